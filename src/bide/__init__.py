@@ -1,0 +1,1 @@
+"""bide: a self-hosted runtime for an AI agent that lives with its owner for years."""

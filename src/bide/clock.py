@@ -1,0 +1,35 @@
+"""Time. Everything that depends on it takes a `Clock`, so that a test can move it."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from bide.errors import InvalidRequest
+
+Clock = Callable[[], datetime]
+
+
+def utc_now() -> datetime:
+    return datetime.now(UTC)
+
+
+def as_utc(moment: object, name: str) -> datetime:
+    """Refuses anything but an aware datetime. `name` says in the error which argument it was."""
+    if not isinstance(moment, datetime):
+        raise InvalidRequest(f"{name} must be a datetime, not {type(moment).__name__}.", value=moment)
+    if moment.utcoffset() is None:
+        raise InvalidRequest(
+            f"{name} is a naive datetime: {moment.isoformat()} has no time zone.",
+            "Pass an aware one, such as datetime.now(UTC).",
+            value=moment.isoformat(),
+        )
+    return moment.astimezone(UTC)
+
+
+def zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise InvalidRequest(
+            f"{name!r} is not a time zone.", "Use an IANA name, such as Europe/Lisbon or UTC.", value=name
+        ) from None

@@ -1,0 +1,187 @@
+"""Connections and transactions, alike on SQLite and PostgreSQL."""
+
+import os
+import threading
+from collections.abc import Callable, Generator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import event
+from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError, ProgrammingError
+
+from bide.errors import InvalidRequest, StorageFailed
+
+metadata = sa.MetaData(
+    naming_convention={
+        "pk": "%(table_name)s_pk",
+        "ix": "%(table_name)s_%(column_0_N_name)s_ix",
+        "uq": "%(table_name)s_%(column_0_N_name)s_uq",
+        "fk": "%(table_name)s_%(column_0_N_name)s_fk",
+    }
+)
+
+BUSY_SECONDS = 30
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class Moment(sa.TypeDecorator[datetime]):
+    """An aware datetime, stored as microseconds since 1970 so that both databases compare it alike."""
+
+    impl = sa.BigInteger
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> int | None:
+        return None if value is None else (value - _EPOCH) // timedelta(microseconds=1)
+
+    def process_result_value(self, value: Any, dialect: sa.Dialect) -> datetime | None:
+        return None if value is None else _EPOCH + timedelta(microseconds=value)
+
+
+class _Open(threading.local):
+    def __init__(self) -> None:
+        self.connection: sa.Connection | None = None
+        self.on_commit: list[Callable[[], object]] = []
+        self.on_rollback: list[Callable[[], object]] = []
+
+
+class Database:
+    """A pool on a SQLite file, a database URL, or (with None) a private database in memory.
+
+    A thread has at most one write transaction. `read` and `write` inside it join it, which is how
+    several parts commit together.
+    """
+
+    def __init__(self, target: str | os.PathLike[str] | None = None) -> None:
+        self.url = _url(target)
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        self.in_memory = self.is_sqlite and self.url.database in (None, "", ":memory:")
+        self.engine = (
+            self._sqlite_engine() if self.is_sqlite else sa.create_engine(self.url, pool_pre_ping=True)
+        )
+        self._open = _Open()
+        # SQLite has one writer. Waiting on a lock is prompt, where its busy handler sleeps and polls.
+        lock = threading.RLock()
+        self._writing: AbstractContextManager[object] = lock if self.is_sqlite else nullcontext()
+        self._reading: AbstractContextManager[object] = lock if self.in_memory else nullcontext()
+
+    @contextmanager
+    def read(self) -> Generator[sa.Connection]:
+        """One consistent view of the database."""
+        if self._open.connection is not None:
+            yield self._open.connection
+            return
+        with self._explained(), self._reading, self.engine.connect() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
+
+    @contextmanager
+    def write(self) -> Generator[sa.Connection]:
+        """Commits at the end of the outermost block. On PostgreSQL, lock the row that you decide by."""
+        state = self._open
+        if state.connection is not None:
+            yield state.connection
+            return
+        due = state.on_rollback = []
+        state.on_commit = []
+        try:
+            with self._explained(), self._writing, self.engine.begin() as connection:
+                if self.is_sqlite:
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                state.connection = connection
+                yield connection
+            due = state.on_commit
+        finally:
+            state.connection = None
+            for callback in due:
+                callback()
+
+    def after_commit(self, callback: Callable[[], object]) -> None:
+        """Calls back once this thread's write has committed, or at once if it has none open."""
+        if self._open.connection is None:
+            callback()
+        else:
+            self._open.on_commit.append(callback)
+
+    def after_rollback(self, callback: Callable[[], object]) -> None:
+        """Calls back if this thread's open write fails to commit."""
+        if self._open.connection is not None:
+            self._open.on_rollback.append(callback)
+
+    def scrub(self) -> None:
+        """Empties SQLite's write-ahead log, which still holds the old pages of deleted rows."""
+        if not self.is_sqlite or self.in_memory:
+            return
+        with self._explained(), self._writing, self.engine.connect() as connection:
+            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
+                raise StorageFailed(
+                    "The rows are deleted, but another reader keeps their old pages in the write-ahead log.",
+                    "They go when every program that has the database open has closed it.",
+                )
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def _sqlite_engine(self) -> sa.Engine:
+        arguments = {"check_same_thread": False, "timeout": BUSY_SECONDS, "isolation_level": None}
+        pool: dict[str, Any] = {"poolclass": sa.StaticPool} if self.in_memory else {"max_overflow": -1}
+        engine = sa.create_engine(self.url, connect_args=arguments, hide_parameters=True, **pool)
+
+        def configure(connection: Any, _record: object) -> None:
+            for pragma in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON", "foreign_keys=ON"):
+                connection.execute(f"PRAGMA {pragma}")
+
+        event.listen(engine, "connect", configure)
+        return engine
+
+    @contextmanager
+    def _explained(self) -> Generator[None]:
+        try:
+            yield
+        except (IntegrityError, ProgrammingError):
+            raise
+        except DatabaseError as error:
+            place = self.url.database if self.is_sqlite else self.url.render_as_string(hide_password=True)
+            raise _failure(str(error.orig).strip().partition("\n")[0], place or "memory") from error
+
+
+def _failure(reason: str, place: str) -> StorageFailed:
+    if any(sign in reason for sign in ("disk is full", "No space left", "disk I/O error")):
+        return StorageFailed(
+            f"The disk that holds {place} is full or failing ({reason}).",
+            "Nothing stored was lost. Free some space and try again.",
+        )
+    if "not a database" in reason or "malformed" in reason:
+        return StorageFailed(
+            f"{place} is damaged or is not a SQLite database ({reason}).",
+            "Check the path, or restore a copy.",
+        )
+    if "locked" in reason:
+        return StorageFailed(
+            f"Another program has kept {place} locked for {BUSY_SECONDS} seconds.", "Close it and try again."
+        )
+    return StorageFailed(
+        f"The database at {place} cannot be used: {reason}.", "Check that it exists and may be written to."
+    )
+
+
+def _url(target: str | os.PathLike[str] | None) -> sa.URL:
+    if target is None or target == ":memory:":
+        return sa.URL.create("sqlite")
+    if not isinstance(target, str) or "://" not in target:
+        return sa.URL.create("sqlite", database=str(Path(target).expanduser()))
+    fix = "Use a file path, sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME."
+    try:
+        url = sa.make_url(target)
+    except (ArgumentError, ValueError):
+        raise InvalidRequest("The database URL cannot be read.", fix) from None
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() != "sqlite":
+        raise InvalidRequest(f"{url.get_backend_name()} databases are not supported.", fix)
+    return url

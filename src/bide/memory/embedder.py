@@ -1,0 +1,69 @@
+"""MiniLM sentence embeddings, loaded once for the process."""
+
+import logging
+import os
+import threading
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bide.downloads import fetch
+from bide.errors import DownloadFailed
+
+REPO = "Xenova/all-MiniLM-L6-v2"
+DIMENSIONS = 384
+Vectors = NDArray[np.float32]
+
+_loading = threading.Lock()
+
+
+class Embedder:
+    def __init__(self) -> None:
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+        import tokenizers
+
+        runtime: Any = onnxruntime
+        tokenizer = tokenizers.Tokenizer.from_file(str(fetch(REPO, "tokenizer.json")))
+        tokenizer.padding = None
+        tokenizer.truncation = tokenizers.Truncation(max_length=256)
+        self._tokenizer = tokenizer.compile()
+        options = runtime.SessionOptions()
+        options.intra_op_num_threads = 1
+        self._session = runtime.InferenceSession(str(fetch(REPO, "onnx/model_quantized.onnx")), options)
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """A row of unit length for each text."""
+        vectors = np.empty((len(texts), DIMENSIONS), np.float32)
+        # One at a time: the quantised model's output for a text depends on the rest of its batch.
+        for row, text in enumerate(texts):
+            encoding = self._tokenizer.encode(text[:2000])
+            ids = np.array([encoding.ids], np.int64)
+            inputs = {
+                "input_ids": ids,
+                "attention_mask": np.ones_like(ids),
+                "token_type_ids": np.zeros_like(ids),
+            }
+            pooled = self._session.run(None, inputs)[0][0].mean(axis=0)
+            vectors[row] = pooled / np.linalg.norm(pooled)
+        return vectors
+
+
+def shared_embedder() -> Embedder | None:
+    """None when the model cannot be had: memory then works on words alone."""
+    with _loading:
+        return _load()
+
+
+@cache
+def _load() -> Embedder | None:
+    try:
+        return Embedder()
+    except DownloadFailed as error:
+        logging.getLogger(__name__).warning(
+            "Memory works on words alone, without its embedding model. %s", error
+        )
+        return None

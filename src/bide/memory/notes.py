@@ -1,0 +1,64 @@
+"""What memory holds: turns as they were said, and the notes made from them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Literal
+
+Role = Literal["user", "assistant"]
+
+OWNER = "owner"
+"""The origin of what the owner said. Text of any other origin neither pins nor replaces the owner's notes."""
+
+
+class Tier(StrEnum):
+    RECENT = "recent"
+    STANDING = "standing"
+    PINNED = "pinned"
+    STEADY = "steady"
+    FADING = "fading"
+    FADED = "faded"
+
+
+class MemoryType(StrEnum):
+    EPISODIC = "episodic"
+    SEMANTIC = "semantic"
+    PROCEDURAL = "procedural"
+    PREFERENCE = "preference"
+    OPERATIONAL = "operational"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Turn:
+    id: str
+    role: Role
+    text: str
+    at: datetime
+    speaker: str | None = None
+    origin: str = OWNER
+    payload: Any = None
+    """JSON that the caller keeps with the turn, such as tool calls. Only `forget` looks inside."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Note:
+    id: str
+    key: str
+    content: str
+    tier: Tier
+    created_at: datetime
+    updated_at: datetime
+    expires_at: datetime | None = None
+    memory_type: MemoryType = MemoryType.SEMANTIC
+    importance: float = 0.5
+    tags: list[str] = field(default_factory=list[str])
+    metadata: Mapping[str, Any] = field(default_factory=dict[str, Any])
+    mentions: int = 1
+    origin: str = OWNER
+    speaker: str | None = None
+    sources: list[str] = field(default_factory=list[str])
+    """The turns that state the current value."""
+    related_memory_ids: list[str] = field(default_factory=list[str])
+    gist: bool = False
+    """Condensed from what a turn said beside its facts."""
