@@ -1,0 +1,72 @@
+"""What is said to a model and what it answers, in a form that belongs to no vendor."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+MALFORMED = "INVALID_JSON"
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """Arguments that were not a JSON object are kept as text, in `{MALFORMED: text}`."""
+
+    id: str
+    name: str
+    args: dict[str, Any]
+
+    @property
+    def malformed(self) -> str | None:
+        """What the model wrote, if that was no JSON object. Tell it so instead of running the tool."""
+        return str(self.args[MALFORMED]) if self.args.keys() == {MALFORMED} else None
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    call_id: str
+    name: str
+    content: str
+
+
+@dataclass(frozen=True)
+class Message:
+    """`calls` and `carry` belong to the assistant's messages, `results` to the "tool" message after one."""
+
+    role: Literal["user", "assistant", "tool"]
+    text: str = ""
+    calls: Sequence[ToolCall] = ()
+    results: Sequence[ToolResult] = ()
+    carry: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+    """A JSON schema of type object."""
+
+
+@dataclass(frozen=True)
+class Prompt:
+    system: str
+    messages: Sequence[Message]
+    tools: Sequence[ToolSpec] = ()
+    max_tokens: int | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Token counts are the provider's own, and 0 where it gave none.
+
+    `carry` is JSON that the vendor wants back with the results of `calls`, such as signed reasoning. Put it
+    on the assistant's `Message`. Every other route ignores it, and it can be dropped once the turn is over.
+    """
+
+    text: str
+    calls: tuple[ToolCall, ...] = ()
+    input_tokens: int = 0
+    output_tokens: int = 0
+    carry: Mapping[str, Any] | None = None
+    truncated: bool = False
+    """The reply ran into its limit of tokens."""
