@@ -1,0 +1,1 @@
+"""Benchmarks of quality and speed. Each runs as `python -m benchmarks.NAME DATA_FOLDER`."""

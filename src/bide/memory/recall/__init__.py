@@ -1,0 +1,22 @@
+"""Finding what bears on a query, and packing it for a prompt.
+
+The store makes an `Entry` of each note and turn, embeds `embedded_text(entry)`, and keeps one `Index` for
+each scope in step with the database. `recall` and `similar` only read it.
+"""
+
+from bide.memory.recall.context import Context, Item
+from bide.memory.recall.entry import Entry, Kind, embedded_text, question_answered
+from bide.memory.recall.index import Index
+from bide.memory.recall.search import recall, similar
+
+__all__ = [
+    "Context",
+    "Entry",
+    "Index",
+    "Item",
+    "Kind",
+    "embedded_text",
+    "question_answered",
+    "recall",
+    "similar",
+]
