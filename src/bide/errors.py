@@ -1,15 +1,17 @@
 """The failures that bide explains to a user. Anything else that is raised is a bug."""
 
-from typing import ClassVar
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 
 class BideError(Exception):
     """A cause and the next step, both in whole sentences.
 
-    `type` is the stable name that the HTTP API reports, and `value` is the offending input, if any.
+    The HTTP API reports it by its stable `type` and `status`. `value` is the offending input, if any.
     """
 
     type: ClassVar[str] = "internal"
+    status: ClassVar[int] = 500
 
     def __init__(self, cause: str, fix: str = "", *, value: object = None) -> None:
         super().__init__(cause, fix)
@@ -23,47 +25,71 @@ class BideError(Exception):
 
 class InvalidRequest(BideError, ValueError):
     type = "invalid_request"
+    status = 400
 
 
 class TooLarge(InvalidRequest):
     type = "too_large"
+    status = 413
 
 
 class NotFound(BideError, KeyError):
     type = "not_found"
+    status = 404
 
 
 class Conflict(BideError, ValueError):
     """The request is well formed, but the present state rules it out."""
 
     type = "conflict"
+    status = 409
 
 
 class AuthFailed(BideError):
     type = "auth"
+    status = 401
 
 
 class ScopeMissing(BideError):
     type = "scope"
+    status = 403
 
 
 class RateLimited(BideError):
     type = "rate_limited"
+    status = 429
 
 
 class RouteFailed(BideError):
     type = "route_failed"
+    status = 502
 
 
 class DownloadFailed(BideError):
     type = "download_failed"
+    status = 502
 
 
 class StorageFailed(BideError):
     type = "storage_failed"
+    status = 507
 
 
 class Unavailable(BideError):
     """The daemon cannot be started or reached."""
 
     type = "unavailable"
+    status = 503
+
+
+def problem_from_error(error: BideError) -> dict[str, Any]:
+    """The error as RFC 9457 problem details."""
+    title = error.type.replace("_", " ").capitalize()
+    problem = {"type": error.type, "title": title, "status": error.status, "detail": error.cause}
+    return {**problem, "fix": error.fix, **({} if error.value is None else {"value": error.value})}
+
+
+def error_from_problem(problem: Mapping[str, Any]) -> BideError:
+    kinds = {kind.type: kind for kind in (*BideError.__subclasses__(), TooLarge) if "type" in vars(kind)}
+    kind = kinds.get(problem["type"], BideError)
+    return kind(problem["detail"], problem["fix"], value=problem.get("value"))

@@ -1,0 +1,208 @@
+"""The JSON that the HTTP API answers with, shared by the server and the client. Times are RFC 3339, in UTC."""
+
+from typing import Any, Literal, NotRequired
+
+# Before Python 3.12 pydantic, which describes these in the OpenAPI document, cannot read typing's own.
+from typing_extensions import TypedDict
+
+Purpose = Literal["chat", "automations", "compactor"]
+Scope = Literal["talk", "memory:read", "memory:write", "wallet:read", "wallet:act", "wallet:confirm", "admin"]
+
+
+class Problem(TypedDict):
+    type: str
+    title: str
+    status: int
+    detail: str
+    fix: str
+    value: NotRequired[Any]
+
+
+class DaemonStatus(TypedDict):
+    url: str
+    pid: int
+    version: str
+    home: str
+    database: Literal["sqlite", "postgresql"]
+    presences: list[str]
+
+
+class RouteInfo(TypedDict):
+    model: str
+    effort: str | None
+    base_url: str | None
+    context: int
+    has_key: bool
+
+
+class RouteChoices(TypedDict):
+    """Without a route of their own, automations use the chat's, and the compactor is the embedded one."""
+
+    chat: RouteInfo
+    automations: RouteInfo | None
+    compactor: RouteInfo | None
+
+
+class MemoryStatus(TypedDict):
+    standing: int
+    pinned: int
+    steady: int
+    fading: int
+    faded: int
+    tokens: int
+    budget_tokens: int | None
+    backlog: int
+    compactor_error: str | None
+    embeddings: bool
+
+
+class PresenceName(TypedDict):
+    name: str
+    created_at: str
+
+
+class PresenceInfo(PresenceName):
+    route: RouteInfo
+    memory: MemoryStatus
+    waiting_messages: int
+    last_event: int
+
+
+class PreferenceValues(TypedDict):
+    call_me: str | None
+    tone: str | None
+    language: str | None
+    timezone: str
+    initiative: Literal["silent", "normal", "forward"]
+    memory: dict[str, Any]
+    """The fields of `MemorySettings`, with the compaction policy under `policy`."""
+
+
+class NoteInfo(TypedDict):
+    id: str
+    key: str
+    note: str
+    tier: str
+    memory_type: str
+    importance: float
+    tags: list[str]
+    metadata: dict[str, Any]
+    mentions: int
+    origin: str
+    speaker: str | None
+    gist: bool
+    sources: list[str]
+    related_memory_ids: list[str]
+    created_at: str
+    updated_at: str
+    expires_at: str | None
+    days_left: NotRequired[int]
+
+
+class MemoryListing(TypedDict):
+    standing: list[NoteInfo]
+    pinned: list[NoteInfo]
+    steady: list[NoteInfo]
+    fading: list[NoteInfo]
+    faded: NotRequired[list[NoteInfo]]
+
+
+class NoteVersion(NoteInfo):
+    reason: str | None
+    """Why it left, if it has."""
+
+
+class RecalledItem(TypedDict):
+    id: str
+    text: str
+    key: str | None
+    tier: str
+    at: str
+    sources: list[str]
+    reason: str
+
+
+class Recalled(TypedDict):
+    text: str
+    tokens: int
+    items: list[RecalledItem]
+
+
+class Erased(TypedDict):
+    notes: int
+    turns: int
+
+
+class DecisionInfo(TypedDict):
+    memory_id: str
+    key: str
+    note: str
+    reason: str
+    score_before: float
+    related_memory_ids: list[str]
+    resulting_memory_id: str | None
+
+
+class Compaction(TypedDict):
+    id: str
+    applied: bool
+    summary: str
+    stats: dict[str, int | float]
+    created: list[NoteInfo]
+    kept: list[DecisionInfo]
+    merged: list[DecisionInfo]
+    discarded: list[DecisionInfo]
+
+
+class Undone(TypedDict):
+    id: str
+    kind: Literal["compaction", "import"]
+
+
+class ToolUse(TypedDict):
+    tool: str
+    args: dict[str, Any]
+
+
+class RecalledRef(TypedDict):
+    id: str
+    key: str | None
+    """None for a turn that is not yet condensed."""
+    reason: str
+
+
+class TurnMemory(TypedDict):
+    touched: list[str]
+    recalled: list[RecalledRef]
+
+
+class MessageResult(TypedDict):
+    id: str
+    status: Literal["waiting", "answered", "stopped", "failed"]
+    reply: str
+    used: list[ToolUse]
+    memory: TurnMemory
+    acted: bool
+    masked: list[str]
+    """The kinds of secret that were taken out of the message before it was stored."""
+    error: NotRequired[Problem]
+
+
+class TurnInfo(TypedDict):
+    id: str
+    role: Literal["user", "assistant"]
+    text: str
+    at: str
+    used: list[ToolUse]
+
+
+class KeyInfo(TypedDict):
+    id: str
+    name: str | None
+    scopes: list[Scope]
+    created_at: str
+    expires_at: str | None
+
+
+class NewKey(KeyInfo):
+    secret: str
