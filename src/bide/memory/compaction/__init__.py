@@ -1,0 +1,25 @@
+"""Compaction as pure functions of notes, a policy and a time. `Memory` applies what they decide."""
+
+from bide.memory.compaction.diff import (
+    CompactionDecision,
+    CompactionDecisionType,
+    CompactionDiff,
+    CompactionStats,
+)
+from bide.memory.compaction.merging import fingerprint
+from bide.memory.compaction.planning import plan, plan_merges
+from bide.memory.compaction.policy import CompactionPolicy, is_protected
+from bide.memory.compaction.scoring import score
+
+__all__ = [
+    "CompactionDecision",
+    "CompactionDecisionType",
+    "CompactionDiff",
+    "CompactionPolicy",
+    "CompactionStats",
+    "fingerprint",
+    "is_protected",
+    "plan",
+    "plan_merges",
+    "score",
+]

@@ -1,0 +1,113 @@
+"""Which notes say the same thing, and the one note that they become."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import tzinfo
+from typing import Any
+
+from bide.memory.compaction.events import is_dated, tells_an_event
+from bide.memory.compaction.policy import CompactionPolicy
+from bide.memory.compaction.wording import normal_form
+from bide.memory.notes import OWNER, MemoryType, Note, Tier
+
+
+@dataclass(frozen=True, slots=True)
+class Merge:
+    """`absorbed` leave, and `result` holds what they said. With a `host`, the result is that pinned note."""
+
+    absorbed: Sequence[Note]
+    result: Note
+    host: Note | None = None
+
+
+def fingerprint(content: str) -> str:
+    """32 hex digits, equal for any two texts that may merge.
+
+    A store that indexes it finds all the candidates for `plan_merges` without reading its other notes.
+    """
+    return digest(normal_form(content))
+
+
+def digest(parts: Iterable[str]) -> str:
+    return hashlib.blake2b(" ".join(parts).encode(errors="surrogatepass"), digest_size=16).hexdigest()
+
+
+def find_merges(notes: Iterable[Note], policy: CompactionPolicy, zone: tzinfo) -> list[Merge]:
+    """Sameness is equality of a normal form, so the cost is linear however alike the notes are."""
+    alike: dict[str, list[Note]] = {}
+    for note in notes:
+        if note.tier != Tier.STANDING:
+            alike.setdefault(" ".join(normal_form(note.content)), []).append(note)
+    merges: list[Merge] = []
+    for form, candidates in alike.items():
+        if len(candidates) > 1:
+            for group in _same_statements(form.split(" "), candidates, zone):
+                if len(group) > 1 and any(note.tier != Tier.PINNED for note in group):
+                    merges.append(_merge(sorted(group, key=lambda n: (n.updated_at, n.id)), policy))
+    return merges
+
+
+def _same_statements(words: Sequence[str], notes: Sequence[Note], zone: tzinfo) -> Iterable[list[Note]]:
+    """The same words mean something else from another mouth, and, for an event, on another day."""
+    dated, event = is_dated(words), tells_an_event(words)
+    groups: dict[object, list[Note]] = {}
+    for note in notes:
+        bound_to_its_day = not dated and (event or note.memory_type == MemoryType.EPISODIC)
+        day = note.created_at.astimezone(zone).date() if bound_to_its_day else None
+        groups.setdefault((note.origin, note.speaker, day), []).append(note)
+    return groups.values()
+
+
+def _merge(group: Sequence[Note], policy: CompactionPolicy) -> Merge:
+    """`group` is ordered oldest first."""
+    absorbed = [note for note in group if note.tier != Tier.PINNED]
+    ids = [note.id for note in absorbed]
+    if host := next((note for note in group if note.tier == Tier.PINNED), None):
+        related = list(dict.fromkeys([*host.related_memory_ids, *ids]))
+        return Merge(absorbed, replace(host, **_pooled([*absorbed, host]), related_memory_ids=related), host)
+    lead = max(group, key=_fitness_to_lead)
+    preserved = [n.memory_type for n in (lead, *group) if n.memory_type in policy.preserve_memory_types]
+    timers = [note.expires_at for note in group if note.expires_at]
+    tier = _tier(group)
+    result = replace(
+        lead,
+        **_pooled(group),
+        id=digest(f"{note.id} {note.updated_at.timestamp()}" for note in group),
+        tier=tier,
+        created_at=min(note.created_at for note in group),
+        expires_at=max(timers) if tier == Tier.FADING and len(timers) == len(group) else None,
+        memory_type=preserved[0] if preserved else lead.memory_type,
+        related_memory_ids=ids,
+        gist=all(note.gist for note in group),
+    )
+    return Merge(absorbed, result)
+
+
+def _fitness_to_lead(note: Note) -> tuple[bool, bool, float]:
+    """The merged note takes its words and key from a fact if it can, and from one written with care."""
+    text = note.content
+    return not note.gist, not (text.islower() or text.isupper()), note.importance
+
+
+def _pooled(notes: Sequence[Note]) -> dict[str, Any]:
+    """Where metadata disagree, the last note's value stands."""
+    return {
+        "tags": list(dict.fromkeys(tag for note in notes for tag in note.tags)),
+        "metadata": {name: value for note in notes for name, value in note.metadata.items()},
+        "sources": list(dict.fromkeys(source for note in notes for source in note.sources)),
+        "importance": max(note.importance for note in notes),
+        "updated_at": max(note.updated_at for note in notes),
+        "mentions": max(len(_stating_messages(notes)), *(note.mentions for note in notes)),
+    }
+
+
+def _stating_messages(notes: Sequence[Note]) -> set[str]:
+    """The owner's messages behind the facts among these notes. Nothing else counts as a mention."""
+    return {note.sources[0] for note in notes if note.sources and note.origin == OWNER and not note.gist}
+
+
+def _tier(notes: Sequence[Note]) -> Tier:
+    if len(_stating_messages(notes)) > 1:
+        return Tier.PINNED
+    return Tier.STEADY if any(note.tier == Tier.STEADY for note in notes) else Tier.FADING

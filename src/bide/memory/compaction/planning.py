@@ -1,0 +1,173 @@
+"""One decision, with its reason, for each live note."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from itertools import islice
+
+from bide.clock import as_utc, zone
+from bide.memory.compaction.diff import (
+    CompactionDecision,
+    CompactionDecisionType,
+    CompactionDiff,
+    CompactionStats,
+)
+from bide.memory.compaction.merging import Merge, digest, find_merges
+from bide.memory.compaction.policy import CompactionPolicy, is_protected, protection
+from bide.memory.compaction.scoring import age_in_days, score
+from bide.memory.notes import Note, Tier
+
+_MOST_RELATED = 20
+_STALE_UNDER_IMPORTANCE = 0.5
+
+
+def plan(
+    notes: Iterable[Note], policy: CompactionPolicy, now: datetime, *, timezone: str = "UTC"
+) -> CompactionDiff:
+    """What compacting these notes would do. Their order does not matter, and faded ones are ignored.
+
+    Duplicates are judged as the note that they would become, so planning again on the outcome changes
+    nothing. `timezone` says where one day ends, for telling two events apart.
+    """
+    now = as_utc(now, "now")
+    live = _live(notes)
+    discards = {note.id: reason for note in live if (reason := _expired(note, policy, now))}
+    running = [note for note in live if note.id not in discards]
+    merges = find_merges(running, policy, zone(timezone)) if policy.merge_duplicates else []
+    absorbed = {note.id for merge in merges for note in merge.absorbed}
+    outcome = [note for note in running if note.id not in absorbed]
+    outcome += [merge.result for merge in merges if merge.host is None]
+
+    unprotected = [note for note in outcome if not is_protected(note, policy)]
+    protected = len(outcome) - len(unprotected)
+    discards |= {note.id: reason for note in unprotected if (reason := _unworthy(note, policy, now))}
+    remark = ""
+    if (limit := policy.max_memories) is not None:
+        discards |= _beyond(limit, protected, [n for n in unprotected if n.id not in discards], now)
+        if protected > limit:
+            remark = f" The {protected} protected notes alone exceed max_memories ({limit})."
+
+    for merge in merges:
+        if reason := discards.get(merge.result.id):
+            discards |= {note.id: f"{reason} Its duplicates go with it." for note in merge.absorbed}
+    merges = [merge for merge in merges if merge.result.id not in discards]
+    return _diff(live, merges, discards, policy, now, remark)
+
+
+def plan_merges(
+    notes: Iterable[Note], policy: CompactionPolicy, now: datetime, *, timezone: str = "UTC"
+) -> CompactionDiff:
+    """The merges of `plan` alone: nothing is discarded.
+
+    It is enough to pass the notes that share a `fingerprint` with one that has changed.
+    """
+    now = as_utc(now, "now")
+    live = _live(notes)
+    running = [note for note in live if not _expired(note, policy, now)]
+    merges = find_merges(running, policy, zone(timezone)) if policy.merge_duplicates else []
+    return _diff(live, merges, {}, policy, now, "")
+
+
+def _live(notes: Iterable[Note]) -> list[Note]:
+    return sorted((note for note in notes if note.tier != Tier.FADED), key=lambda n: (n.created_at, n.id))
+
+
+def _expired(note: Note, policy: CompactionPolicy, now: datetime) -> str | None:
+    if note.expires_at is None or note.expires_at > now or is_protected(note, policy):
+        return None
+    return f"It expired on {note.expires_at:%Y-%m-%d} without being mentioned again."
+
+
+def _unworthy(note: Note, policy: CompactionPolicy, now: datetime) -> str | None:
+    if (stale_after := policy.stale_after_days) and note.importance < _STALE_UNDER_IMPORTANCE:
+        days = age_in_days(note, now)
+        if days > stale_after:
+            return (
+                f"It is stale: of low importance ({note.importance:g}) and not updated for {days:.0f} days, "
+                f"where stale_after_days is {stale_after}."
+            )
+    if (worth := score(note, now)) < policy.min_score_to_keep:
+        shown = f"{worth:.2f}" if round(worth, 2) < policy.min_score_to_keep else f"{worth:g}"
+        return f"Its score of {shown} is under min_score_to_keep ({policy.min_score_to_keep:g})."
+    return None
+
+
+def _beyond(limit: int, protected: int, contenders: Sequence[Note], now: datetime) -> dict[str, str]:
+    """Protected notes take their places first. Of equal scores, the newer note stays."""
+    room = max(limit - protected, 0)
+    if len(contenders) <= room:
+        return {}
+    ranked = sorted(((score(note, now), note.updated_at, note.id) for note in contenders), reverse=True)
+    cause = "Higher-scoring or newer notes" if room else "Protected notes"
+    return {
+        note_id: f"{cause} fill max_memories ({limit}); its score is {worth:.2f}."
+        for worth, _, note_id in ranked[room:]
+    }
+
+
+def _diff(
+    live: Sequence[Note],
+    merges: Sequence[Merge],
+    discards: dict[str, str],
+    policy: CompactionPolicy,
+    now: datetime,
+    remark: str,
+) -> CompactionDiff:
+    merge_of = {note.id: merge for merge in merges for note in merge.absorbed}
+    merge_of |= {merge.host.id: merge for merge in merges if merge.host}
+    decisions = [_decide(note, merge_of.get(note.id), discards.get(note.id), policy, now) for note in live]
+    kept, merged, discarded = (
+        [decision for decision in decisions if decision.decision is kind] for kind in CompactionDecisionType
+    )
+    created = [merge.result for merge in merges if merge.host is None]
+    before, after = len(live), len(kept) + len(created)
+    return CompactionDiff(
+        id=digest([now.isoformat(), *(f"{d.memory_id} {d.decision}" for d in decisions)]),
+        summary=(
+            f"{before} {'note' if before == 1 else 'notes'} before, {after} after: {len(kept)} kept, "
+            f"{len(merged)} merged, {len(discarded)} discarded, {len(created)} created.{remark}"
+        ),
+        stats=CompactionStats(
+            before_count=before,
+            after_count=after,
+            kept_count=len(kept),
+            merged_count=len(merged),
+            discarded_count=len(discarded),
+            created_count=len(created),
+            estimated_reduction_ratio=(before - after) / before if before else 0.0,
+        ),
+        kept=kept,
+        merged=merged,
+        discarded=discarded,
+        created=created,
+        updated=[merge.result for merge in merges if merge.host],
+    )
+
+
+def _decide(
+    note: Note, merge: Merge | None, discard: str | None, policy: CompactionPolicy, now: datetime
+) -> CompactionDecision:
+    worth = score(note, now)
+    kind, related, resulting = CompactionDecisionType.KEPT, list[str](), None
+    if discard:
+        kind, reason = CompactionDecisionType.DISCARDED, discard
+    elif merge is None:
+        reason = protection(note, policy) or f"It scores {worth:.2f}, and nothing in the policy removes it."
+    else:
+        related = list(islice((other.id for other in merge.absorbed if other is not note), _MOST_RELATED))
+        if merge.host is note:
+            reason = "It is pinned. Its duplicates fold into it, and its words stay as they are."
+        elif merge.host:
+            kind, resulting = CompactionDecisionType.MERGED, merge.host.id
+            related = [merge.host.id, *related[: _MOST_RELATED - 1]]
+            reason = "It is a duplicate of a pinned note, and folds into it."
+        else:
+            kind, resulting = CompactionDecisionType.MERGED, merge.result.id
+            reason = f"It is one of {len(merge.absorbed)} duplicates, which are merged into one note."
+    return CompactionDecision(
+        memory_id=note.id,
+        decision=kind,
+        reason=reason,
+        score_before=worth,
+        related_memory_ids=related,
+        resulting_memory_id=resulting,
+    )
