@@ -1,0 +1,216 @@
+"""Which files of a path, a folder or a zip are worth reading."""
+
+import os
+import re
+import stat
+import tempfile
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from bide.errors import InvalidRequest, NotFound, TooLarge
+from bide.memory.imports import limits
+
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+TEXT_SUFFIXES = (".md", ".markdown", ".txt", ".text")
+
+_UNREADABLE = (OSError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error)
+_CHAT_EXPORT = re.compile(r"conversations(-\d+)?\.json")
+_MEMORY_TEXT = re.compile(r"(^|/)(memory\.|user\.|memory/|memories/|\d{4}-\d\d-\d\d[^/]*$)")
+_AGENT_FILES = frozenset(
+    f"{name}.md" for name in ("agents", "boot", "bootstrap", "heartbeat", "identity", "soul", "tools")
+)
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    name: str
+    size: int
+    opener: Callable[[], IO[bytes]]
+    alone: bool = False
+    """Named by the user, not found in a folder or a zip."""
+
+    @property
+    def path(self) -> PurePosixPath:
+        return PurePosixPath(self.name.lower())
+
+    @property
+    def is_chat_export(self) -> bool:
+        return _CHAT_EXPORT.fullmatch(self.path.name) is not None
+
+    @contextmanager
+    def open(self) -> Generator[IO[bytes]]:
+        with explained(self.name):
+            stream = self.opener()
+        with stream:
+            yield stream
+
+
+@contextmanager
+def explained(name: str) -> Generator[None]:
+    """Turns a failure of the disk or of a zip into an error that names the file."""
+    try:
+        yield
+    except _UNREADABLE as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise InvalidRequest(f"{name!r} cannot be read: {error.strerror}.", value=name) from None
+        raise InvalidRequest(
+            f"{name!r} cannot be unpacked: the zip is damaged, cut short or packed in an unusual way.",
+            "Download it again, or unpack it and import the folder.",
+            value=name,
+        ) from None
+
+
+def find_files(path: Path, stack: ExitStack, skipped: Counter[str], tick: Callable[[], object]) -> list[File]:
+    """The files in order of name. They can be opened until `stack` closes."""
+    search = _Search(stack, skipped, tick)
+    with explained(path.name):
+        if not path.exists():
+            raise NotFound(
+                f"There is no file or folder at {str(path)!r}.", "Check the path.", value=str(path)
+            )
+        if path.is_dir():
+            files = list(search.folder(path))
+        elif not path.is_file():
+            raise InvalidRequest(
+                f"{path.name!r} is not an ordinary file.", "Save it as one, and import that."
+            )
+        else:
+            files = [File(path.name, path.stat().st_size, partial(path.open, "rb"), alone=True)]
+            with files[0].open() as stream:
+                packed = stream.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
+            if packed:
+                files = list(search.archive(files[0], depth=1))
+    chosen = _choose(sorted(files, key=lambda file: file.name), skipped)
+    search.spend(sum(file.size for file in chosen))
+    return chosen
+
+
+class _Search:
+    def __init__(self, stack: ExitStack, skipped: Counter[str], tick: Callable[[], object]) -> None:
+        self._stack = stack
+        self._skipped = skipped
+        self._tick = tick
+        self._entries = 0
+        self._bytes = 0
+
+    def folder(self, root: Path) -> Iterator[File]:
+        waiting = [(root, root.resolve().name)]
+        while waiting:
+            folder, name = waiting.pop()
+            with os.scandir(folder) as entries:
+                for entry in entries:
+                    self._count(1)
+                    if _hidden(entry.name):
+                        continue
+                    if entry.is_dir(follow_symlinks=False):
+                        waiting.append((Path(entry.path), f"{name}/{entry.name}"))
+                    elif entry.is_file(follow_symlinks=False):
+                        opener = partial(_open_unlinked, entry.path)
+                        yield from self._found(File(f"{name}/{entry.name}", entry.stat().st_size, opener), 0)
+                    else:
+                        self._skipped["link or special file"] += 1
+
+    def archive(self, file: File, depth: int) -> Iterator[File]:
+        stream = self._stack.enter_context(file.open()) if depth == 1 else self._unpacked(file)
+        with explained(file.name):
+            archive = self._stack.enter_context(zipfile.ZipFile(stream))
+        self._count(len(archive.infolist()))
+        for entry in archive.infolist():
+            name = entry.filename.replace("\\", "/")
+            if name.endswith("/") or any(map(_hidden, PurePosixPath(name).parts)):
+                continue
+            if stat.S_ISLNK(entry.external_attr >> 16):
+                self._skipped["link or special file"] += 1
+                continue
+            opener = partial(_open_entry, archive, entry)
+            yield from self._found(File(f"{file.name}/{name}", entry.file_size, opener), depth)
+
+    def spend(self, size: int) -> None:
+        self._bytes += size
+        if self._bytes > limits.TOTAL_BYTES:
+            raise TooLarge(
+                f"There is more than {limits.TOTAL_BYTES // limits.MB:,} MB to read, unpacked.",
+                "Import it in parts.",
+            )
+
+    def _found(self, file: File, depth: int) -> Iterator[File]:
+        if file.path.suffix in JSON_SUFFIXES + TEXT_SUFFIXES:
+            yield file
+        elif file.path.suffix != ".zip" or _is_upload(file):
+            self._skipped["file of another kind"] += 1
+        elif depth < limits.ZIP_DEPTH:
+            yield from self.archive(file, depth + 1)
+        else:
+            self._skipped["zip nested too deep"] += 1
+
+    def _unpacked(self, file: File) -> IO[bytes]:
+        """A zip is read by seeking, which inside another zip means unpacking from the start each time."""
+        self.spend(file.size)
+        copy = self._stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        with file.open() as stream, explained(file.name):
+            while block := stream.read(limits.MB):
+                copy.write(block)
+        self._tick()
+        return copy
+
+    def _count(self, entries: int) -> None:
+        self._entries += entries
+        if self._entries > limits.ENTRIES:
+            raise TooLarge(
+                f"There are more than {limits.ENTRIES:,} files and folders to look through.",
+                "Name the file or the folder that holds the chats or notes.",
+            )
+
+
+def _choose(files: list[File], skipped: Counter[str]) -> list[File]:
+    """Leaves out what lies beside the memory in a vendor's export or an agent's workspace."""
+    export = any(file.is_chat_export for file in files)
+    workspace = any(file.path.name in ("agents.md", "soul.md") for file in files)
+    chosen: list[File] = []
+    for file in files:
+        text = file.path.suffix in TEXT_SUFFIXES
+        if file.alone:
+            chosen.append(file)
+        elif workspace and file.path.name in _AGENT_FILES:
+            skipped["file of instructions for an agent"] += 1
+        elif (export and _is_upload(file)) or (
+            text and (export or workspace) and not _MEMORY_TEXT.search(str(file.path))
+        ):
+            skipped["file of another kind"] += 1
+        else:
+            chosen.append(file)
+    return chosen
+
+
+def _is_upload(file: File) -> bool:
+    """ChatGPT's name for a file that was attached to a chat."""
+    return re.match(r"file[-_][a-z0-9]{16}", file.path.name) is not None
+
+
+def _hidden(name: str) -> bool:
+    return name.startswith(".") or name in ("__MACOSX", "node_modules")
+
+
+def _open_unlinked(path: str) -> IO[bytes]:
+    return os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW), "rb")
+
+
+def _open_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
+    if entry.flag_bits & 1:
+        raise InvalidRequest("The zip is protected by a password.", "Unpack it and import the folder.")
+    # Python unpacks the other methods without a bound on what one block may grow to.
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise NotImplementedError
+    if entry.file_size > max(limits.RECORD_CHARS, entry.compress_size * limits.PACKING_RATIO):
+        raise TooLarge(
+            f"{entry.filename!r} unpacks to more than {limits.PACKING_RATIO} times its packed size.",
+            "No real export does. If you trust it, unpack it and import the folder.",
+        )
+    return archive.open(entry)

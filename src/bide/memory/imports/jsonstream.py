@@ -1,0 +1,135 @@
+"""JSON read a value at a time, so that a file of any size takes little memory."""
+
+import re
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from typing import Any, cast
+
+import ijson
+
+from bide.errors import InvalidRequest, TooLarge
+from bide.memory.imports import limits
+from bide.memory.imports.decoding import BLOCK
+
+Event = tuple[str, Any]
+
+# Exports hold halves of emoji that were cut in two, and the parser takes only whole ones.
+_ESCAPES = re.compile(
+    r"\\(?:u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(?P<unfinished>.{0,10}\Z)|\\|(?P<half>u[dD][89a-fA-F]\w\w))"
+)
+
+
+class Damaged(InvalidRequest):
+    """The text is not JSON, or stops before its end."""
+
+
+class JsonStream:
+    """The values of one text. Whoever is handed an opening event must read on to the end of that value."""
+
+    def __init__(self, name: str, read: Callable[[int], str]) -> None:
+        self._name = name
+        self._read = read
+        self._record_chars = 0
+        self._events = self._parse()
+
+    def items(self) -> Iterator[Event]:
+        """The opening event of each item of the array that has just been opened, or of the text."""
+        for event in self._events:
+            if event[0] == "end_array":
+                return
+            self._record_chars = 0
+            yield event
+
+    def fields(self) -> Iterator[tuple[str, Event]]:
+        """Each key of the object that has just been opened, with its value's opening event."""
+        for kind, key in self._events:
+            if kind == "end_map":
+                return
+            yield key, next(self._events)
+
+    def record(self, opening: Event) -> Any:
+        """A whole value that counts by itself against the limit on size."""
+        self._record_chars = 0
+        return self.value(opening)
+
+    def value(self, opening: Event, depth: int = 0) -> Any:
+        kind, value = opening
+        if kind == "start_map":
+            self.check_depth(depth)
+            return {key: self.value(event, depth + 1) for key, event in self.fields()}
+        if kind == "start_array":
+            self.check_depth(depth)
+            values: list[Any] = []
+            while (event := next(self._events))[0] != "end_array":
+                values.append(self.value(event, depth + 1))
+            return values
+        return float(value) if isinstance(value, Decimal) else value
+
+    def check_depth(self, depth: int) -> None:
+        if depth >= limits.NESTING:
+            raise TooLarge(
+                f"{self._name!r} is nested more than {limits.NESTING} levels deep.", "No real export is."
+            )
+
+    def _parse(self) -> Iterator[Event]:
+        library = cast(Any, ijson)
+        events: list[Event] = library.sendable_list()
+        parser = library.basic_parse_coro(events, multiple_values=True, allow_comments=True)
+        size, unfinished, lines = BLOCK, "", 1
+        while block := self._read(size):
+            self._grow(len(block))
+            block, unfinished = _mend(unfinished + block)
+            try:
+                if block:
+                    parser.send(block.encode())
+            except (library.JSONError, ValueError, ArithmeticError) as error:
+                yield from events
+                raise self._damaged(error, lines, lines + block.count("\n")) from None
+            lines += block.count("\n")
+            # The parser starts a long string again with each block, so give it ever larger ones.
+            size = BLOCK if events else min(2 * size, limits.MB)
+            yield from events
+            events.clear()
+        try:
+            parser.send(unfinished.encode() + b"\n")
+            parser.close()
+        except (library.JSONError, ValueError):
+            yield from events
+            raise Damaged(
+                f"{self._name!r} is truncated: its JSON is cut short at line {lines:,}.",
+                "Download or copy it again.",
+            ) from None
+        yield from events
+
+    def _grow(self, chars: int) -> None:
+        self._record_chars += chars
+        if self._record_chars > limits.RECORD_CHARS:
+            raise TooLarge(
+                f"{self._name!r} has a record of more than {limits.RECORD_CHARS // limits.MB} MB.",
+                "Remove that message or note from the file.",
+            )
+
+    def _damaged(self, error: Exception, first: int, last: int) -> Damaged:
+        # The lines after the first quote the file, whose words must stay out of logs.
+        detail = error.args[0] if error.args else ""
+        words = detail.decode(errors="replace") if isinstance(detail, bytes) else str(detail)
+        reason = words.partition("\n")[0].partition("error: ")[2].rstrip(". ") or "a value cannot be read"
+        place = f"in line {first:,}" if first == last else f"between lines {first:,} and {last:,}"
+        return Damaged(
+            f"{self._name!r} is damaged: it is not valid JSON {place} ({reason}).",
+            "Export it again, or mend it: `python -m json.tool FILE` shows the place.",
+        )
+
+
+def _mend(block: str) -> tuple[str, str]:
+    """The block without lone surrogates, and an escape at its end that the next block may complete."""
+    unfinished = ""
+
+    def mended(escape: re.Match[str]) -> str:
+        nonlocal unfinished
+        if escape.lastgroup == "unfinished":
+            unfinished = escape[0]
+            return ""
+        return "\ufffd" if escape.lastgroup == "half" else escape[0]
+
+    return _ESCAPES.sub(mended, block), unfinished

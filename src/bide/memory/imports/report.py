@@ -1,0 +1,61 @@
+"""What an import tells its caller."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from bide.errors import InvalidRequest
+
+Progress = Callable[[int, int], object]
+"""Takes the work done and the total. It is never called in a transaction, and may block or raise."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ImportReport:
+    """What an import did or, for a preview, would do. `dataclasses.asdict` makes plain JSON of it."""
+
+    id: str | None
+    """What undoes it. None for a preview, and when memory already had everything."""
+    format: str
+    """Several are joined by "+", for a folder or a zip that mixes them."""
+    preview: bool
+    conversations: int
+    turns: int
+    notes: int
+    """Live notes. A preview counts only those that the file holds as notes, since it reads no turn."""
+    faded: int
+    """Notes that went straight to the bin."""
+    already: int
+    """Messages and notes that memory has, once had, or was told to forget."""
+    skipped: dict[str, int]
+    """Records and files that were passed over, counted by cause."""
+    left: dict[str, int]
+    """The `conversations`, `turns` and `notes` that there was no room for. Empty when everything fitted."""
+    compactor_tokens: int
+    """The size of the turns, which a compactor has to read."""
+    warnings: list[str]
+    samples: list[str]
+    summary: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class UndoReport:
+    id: str
+    turns: int
+    notes: int
+    """Removed, from the bin too."""
+    restored: int
+    """Notes from before the import that are back as they were."""
+    summary: str
+
+
+class SeveralUsers(InvalidRequest):
+    """A mem0 dump needs a choice of user. `choices`, which is also `value`, lists them."""
+
+    def __init__(self, cause: str, choices: Sequence[str]) -> None:
+        self.choices = list(choices)
+        shown = ", ".join(map(repr, choices[:20])) + (" and more" if len(choices) > 20 else "")
+        super().__init__(cause, f"Name the user to import: {shown}.", value=self.choices)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
