@@ -1,0 +1,1 @@
+"""The route that needs no key: llama.cpp in a child process."""

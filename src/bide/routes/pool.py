@@ -1,0 +1,154 @@
+"""The daemon's way to every route."""
+
+import asyncio
+import json
+from collections.abc import AsyncGenerator, Callable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from bide.downloads import Progress
+from bide.errors import RouteFailed
+from bide.providers import PROVIDERS
+from bide.routes.failures import Rejected
+from bide.routes.local.process import LocalModel, LocalStatus
+from bide.routes.messages import Answer, Prompt
+from bide.routes.retries import Patience, persist
+from bide.routes.route import Route
+
+if TYPE_CHECKING:
+    from bide.routes.connection import Connection
+
+
+class Routes:
+    """Keeps clients and local models ready. Use it from one event loop.
+
+    `urls` moves a provider, by name, to another address that speaks its protocol.
+    """
+
+    def __init__(self, patience: Patience | None = None, urls: Mapping[str, str] | None = None) -> None:
+        self._patience = patience or Patience()
+        self._urls = {name: provider.url for name, provider in PROVIDERS.items()} | dict(urls or {})
+        self._connections: dict[tuple[Route, str, str | None], Connection] = {}
+        self._connecting = asyncio.Lock()
+        self._local: dict[tuple[str, int], LocalModel] = {}
+
+    async def prepare(self, route: Route, key: str | None, on_progress: Progress | None = None) -> None:
+        """Does ahead of time what the first request would wait for. No provider is contacted.
+
+        A local model is downloaded and started once for all who ask, and goes on if they are cancelled.
+        """
+        async with self._connection(route, key, on_progress):
+            pass
+
+    async def ask(
+        self,
+        route: Route,
+        key: str | None,
+        prompt: Prompt,
+        on_text: Callable[[str], object] | None = None,
+        on_reset: Callable[[], object] | None = None,
+    ) -> Answer:
+        """The answer's text is the pieces given to `on_text` since the last `on_reset`.
+
+        Raises `RouteFailed`, or its subclass `ContextOverflow`; a local route also `DownloadFailed`.
+        """
+        shown = False
+
+        def show(piece: str) -> None:
+            nonlocal shown
+            shown = True
+            if on_text:
+                on_text(piece)
+
+        async def attempt() -> Answer:
+            nonlocal shown
+            if shown and on_reset:
+                on_reset()
+            shown = False
+            async with self._connection(route, key) as connection:
+                return await connection.stream(prompt, show)
+
+        return await persist(attempt, self._patience)
+
+    async def ask_json(self, route: Route, key: str | None, prompt: Prompt, schema: Mapping[str, Any]) -> str:
+        """The model's JSON for a schema of type object, still to be validated.
+
+        A provider that cannot hold a model to a schema is asked again with the schema in the instructions.
+        """
+
+        async def attempt() -> Answer:
+            async with self._connection(route, key) as connection:
+                return await connection.stream(replace(prompt, tools=()), lambda _: None, schema)
+
+        try:
+            answer = await persist(attempt, self._patience)
+        except Rejected:
+            system = f"{prompt.system}\n\nAnswer with only a JSON object of this schema: {json.dumps(schema)}"
+            answer = await self.ask(route, key, replace(prompt, system=system, tools=()))
+        if answer.truncated:
+            raise RouteFailed(
+                f"{route.label} ran out of tokens midway through its JSON.", "Give it less to read."
+            )
+        start, end = answer.text.find("{"), answer.text.rfind("}")
+        return answer.text[start : end + 1] if 0 <= start < end else answer.text
+
+    def status(self, route: Route) -> LocalStatus | None:
+        """How a local route's model stands. None for any other route."""
+        return self._local_model(route).status if route.is_local else None
+
+    async def close(self) -> None:
+        for model in list(self._local.values()):
+            await model.stop()
+        async with self._connecting:
+            while self._connections:
+                await self._connections.popitem()[1].close()
+
+    def _local_model(self, route: Route) -> LocalModel:
+        which = (route.name, route.context_tokens)
+        if which not in self._local:
+            self._local[which] = LocalModel(*which, idle=self._patience.idle)
+        return self._local[which]
+
+    @asynccontextmanager
+    async def _connection(
+        self, route: Route, key: str | None, on_progress: Progress | None = None
+    ) -> AsyncGenerator["Connection"]:
+        if route.is_local:
+            async with self._local_model(route).serving(on_progress) as (url, secret):
+                yield await self._connect(route, url, secret)
+        else:
+            yield await self._connect(
+                route, route.base_url or self._urls[route.provider], _checked(key, route)
+            )
+
+    async def _connect(self, route: Route, url: str, key: str | None) -> "Connection":
+        which = (route, url, key)
+        if which not in self._connections:
+            # One at a time: threads that import the same packages at once can see them half loaded.
+            async with self._connecting:
+                if which not in self._connections:
+                    stall = self._patience.stall_for(route)
+                    self._connections[which] = await asyncio.to_thread(_open, route, url, key, stall)
+                    for stale in [old for old in self._connections if route.is_local and old[0] == route][
+                        :-1
+                    ]:
+                        await self._connections.pop(stale).close()
+        return self._connections[which]
+
+
+def _open(route: Route, url: str, key: str | None, stall: float) -> "Connection":
+    from bide.routes.connection import Connection
+
+    return Connection(route, url, key, stall)
+
+
+def _checked(key: str | None, route: Route) -> str | None:
+    key = (key or "").strip()
+    if route.needs_key and not key:
+        raise RouteFailed(f"{route.label} needs an API key.", "Give the route one with `bide route set`.")
+    if not (key.isascii() and key.isprintable()):
+        raise RouteFailed(
+            "The route's key has characters that no key has.", "Set it again with `bide route set`."
+        )
+    return key or None
