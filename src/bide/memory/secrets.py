@@ -85,7 +85,7 @@ def mask(text: str) -> Masked:
     """Each secret becomes a marker such as "[API key removed]". Masking the result changes nothing more.
 
     Addresses stay, and so does a 32-byte hex value that the words around it call a hash or a payment. With
-    nothing to go by it is taken for a key: a lost hash can be looked up again, and a leaked key is lost money.
+    nothing to go by it is taken for a key: a hash can be looked up again, but a leaked key is lost money.
     """
     kinds: dict[str, None] = {}
     finders = [_armoured, _vendors, _labelled, _hex_keys] if _pattern("long run").search(text) else []

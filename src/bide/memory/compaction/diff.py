@@ -38,7 +38,7 @@ class CompactionStats:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CompactionDiff:
-    """To apply it: move `merged` and `discarded` to the bin, then insert `created` and overwrite `updated`."""
+    """Applying it moves `merged` and `discarded` to the bin, inserts `created` and overwrites `updated`."""
 
     id: str
     summary: str

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import tzinfo
 from typing import Any
 
-from bide.memory.compaction.events import is_dated, tells_an_event
+from bide.memory.compaction.events import is_bound_to_its_day
 from bide.memory.compaction.policy import CompactionPolicy
 from bide.memory.compaction.wording import normal_form
 from bide.memory.notes import OWNER, MemoryType, Note, Tier
@@ -50,10 +50,10 @@ def find_merges(notes: Iterable[Note], policy: CompactionPolicy, zone: tzinfo) -
 
 def _same_statements(words: Sequence[str], notes: Sequence[Note], zone: tzinfo) -> Iterable[list[Note]]:
     """The same words mean something else from another mouth, and, for an event, on another day."""
-    dated, event = is_dated(words), tells_an_event(words)
+    bound = {episode: is_bound_to_its_day(words, episode=episode) for episode in (False, True)}
     groups: dict[object, list[Note]] = {}
     for note in notes:
-        bound_to_its_day = not dated and (event or note.memory_type == MemoryType.EPISODIC)
+        bound_to_its_day = bound[note.memory_type == MemoryType.EPISODIC]
         day = note.created_at.astimezone(zone).date() if bound_to_its_day else None
         groups.setdefault((note.origin, note.speaker, day), []).append(note)
     return groups.values()

@@ -3,31 +3,32 @@
 import re
 from collections.abc import Sequence
 
+from bide.memory.compaction.lexing import word_set
+
 DATE = "date:"
+CURRENCIES = word_set("$ € £ ¥")
+WEEKDAYS = word_set("monday tuesday wednesday thursday friday saturday sunday")
 
-_SMALL = {
-    word: value
-    for value, word in enumerate(
-        "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "  # noqa: SIM905
-        "fifteen sixteen seventeen eighteen nineteen".split()
-    )
-}
-_TENS = {
-    word: 10 * value
-    for value, word in enumerate("twenty thirty forty fifty sixty seventy eighty ninety".split(), 2)  # noqa: SIM905
-}
-_ORDINALS = {
-    word: f"{value}th"
-    for value, word in enumerate(
-        "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth".split(),  # noqa: SIM905
-        1,
-    )
-}
-_SCALES = {"hundred": "00", "thousand": "000", "million": "000000"}
-NUMBER_WORDS = frozenset([*_SMALL, *_TENS, *_ORDINALS, *_SCALES])
 
-MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_MONTH_NUMBERS = {name: n for n, month in enumerate(MONTHS, 1) for name in (month, month[:3])} | {"sept": 9}
+def _numbered(words: str, first: int, step: int = 1) -> dict[str, int]:
+    return {word: first + n * step for n, word in enumerate(words.split())}
+
+
+_TENS = _numbered("twenty thirty forty fifty sixty seventy eighty ninety", 20, step=10)
+_VALUES = _TENS | _numbered(
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+    "seventeen eighteen nineteen",
+    0,
+)
+_ORDINALS = _numbered("first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth", 1)
+_SCALES = {"hundred": 100, "thousand": 1_000, "million": 1_000_000}
+NUMBER_WORDS = frozenset([*_VALUES, *_ORDINALS, *_SCALES])
+
+_MONTHS = _numbered(
+    "january february march april may june july august september october november december", 1
+)
+_MONTH_NUMBERS = _MONTHS | {month[:3]: number for month, number in _MONTHS.items()} | {"sept": 9}
+MONTHS = frozenset(_MONTHS)
 
 _UNIT_SPELLINGS = {
     "kg": "kilogram kilograms kilo kilos kgs",
@@ -61,25 +62,39 @@ _AMOUNT = r"(?<!\S)([$€£¥]) ([0-9][0-9.,]*)(?!\S)"
 
 
 def with_digits(words: Sequence[str]) -> list[str]:
-    """ "twenty one" is 21, but "one two" stays two numbers."""
+    """Spells "two hundred and five" as 205. "one two" stays two numbers, and "no one" is nobody."""
     result: list[str] = []
-    for before, word in zip(["", *words], words, strict=False):
-        if before in _TENS and 0 < _SMALL.get(word, 0) < 10:
-            result[-1] = str(_TENS[before] + _SMALL[word])
-        elif word in _SMALL or word in _TENS:
-            result.append(str(_SMALL.get(word, _TENS.get(word))))
-        elif word in _SCALES and result and result[-1].isdecimal():
-            result[-1] += _SCALES[word]
-        else:
-            result.append(_ORDINALS.get(word, word))
+    # A number under way can still take a value below `room`: 100 after "two hundred", 10 after "twenty".
+    room = 0
+    for n, word in enumerate(words):
+        value = _VALUES.get(word)
+        if value and value < room:
+            result[-1] = str(int(result[-1]) + value)
+            room = 10 if word in _TENS else 0
+        elif value is not None and (word != "one" or result[-1:] != ["no"]):
+            result.append(str(value))
+            room = 10 if word in _TENS else 0
+        elif word in _SCALES and result and re.fullmatch("[1-9][0-9]{0,8}", result[-1]):
+            room = _SCALES[word]
+            result[-1] = str(_scaled(int(result[-1]), room, spelled=words[n - 1] in NUMBER_WORDS))
+        elif word != "and" or room < 100 or not _VALUES.keys() & words[n + 1 : n + 2]:
+            result.append(f"{_ORDINALS[word]}th" if word in _ORDINALS else word)
+            room = 0
     return result
 
 
+def _scaled(number: int, scale: int, *, spelled: bool) -> int:
+    """In "two thousand five hundred", the hundred scales only the five."""
+    part = number % (1_000 if scale == 100 else 1_000 * scale) if spelled else number
+    return number - part + part * scale if part else number * scale
+
+
 def with_plain_quantities(words: Sequence[str]) -> list[str]:
-    spelled = [
-        _UNITS.get(word, word) if before[-1:].isdecimal() else word
-        for before, word in zip(["", *words], words, strict=False)
-    ]
+    spelled = list(words)
+    if not _UNITS.keys().isdisjoint(words):
+        for n in range(1, len(words)):
+            if words[n] in _UNITS and words[n - 1][-1].isdecimal():
+                spelled[n] = _UNITS[words[n]]
     text = " ".join(spelled)
     if not _MONTH_NUMBERS.keys().isdisjoint(spelled):
         for pattern in _DATES:
@@ -88,8 +103,8 @@ def with_plain_quantities(words: Sequence[str]) -> list[str]:
         text = re.sub(_ISO_DATE, rf"{DATE}\1-\2-\3", text)
     if not {"am", "pm", "m"}.isdisjoint(spelled):
         text = re.sub(_TIME, _time, text)
-    if not {"$", "€", "£", "¥"}.isdisjoint(spelled):
-        text = re.sub(_AMOUNT, r"\2 \1", text)
+    if not CURRENCIES.isdisjoint(spelled):
+        text = re.sub(_AMOUNT, lambda amount: f"{amount[2]} {amount[1]}", text)
     return text.split()
 
 

@@ -7,15 +7,17 @@ and tense. Similarity cannot promise that: the pairs that it scores highest are 
 
 from collections.abc import Sequence
 
-from bide.memory.compaction.lexing import lex
-from bide.memory.compaction.quantities import DATE, MONTHS, NUMBER_WORDS, with_digits, with_plain_quantities
+from bide.memory.compaction.lexing import lex, word_set
+from bide.memory.compaction.quantities import (
+    DATE,
+    MONTHS,
+    NUMBER_WORDS,
+    WEEKDAYS,
+    with_digits,
+    with_plain_quantities,
+)
 
-
-def _set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
-
-_AUXILIARIES = _set("do does did is are was were has have had could should would must need")
+_AUXILIARIES = word_set("do does did is are was were has have had could should would must need")
 _RESPELLED = (
     {f"{verb}nt": f"{verb} not" for verb in _AUXILIARIES}
     | {"cannot": "can not", "cant": "can not", "im": "i am", "ive": "i have", "&": "and", "an": "a"}
@@ -23,12 +25,17 @@ _RESPELLED = (
     | {"favourite": "favorite", "colour": "color", "neighbour": "neighbor", "centre": "center"}
     | {"grey": "gray", "theatre": "theater", "licence": "license", "flavour": "flavor"}
 )
-_BEFORE_NOT = {f"{verb}n": verb for verb in _AUXILIARIES} | {"can": "can", "won": "will", "shan": "shall"}
-_PRONOUNS = _set("i we you he she it they")
-_SUBJECTS_OF_IS = _set("he she it that there here what who where")
-_NEVER_POSSESSED = _set("a an the not in at on from")
-_DETERMINERS = _set("a the my our your his her their")
-_NEGATIONS = _set("not no never nor neither without hardly")
+_BEFORE_NOT = {f"{verb}n": f"{verb} not" for verb in _AUXILIARIES} | {
+    "can": "can not",
+    "won": "will not",
+    "shan": "shall not",
+    "n": "not",
+}
+_PRONOUNS = word_set("i we you he she it they")
+_SUBJECTS_OF_IS = word_set("he she it that there here what who where")
+_NEVER_POSSESSED = word_set("a an the not in at on from")
+_DETERMINERS = word_set("a the my our your his her their")
+_NEGATIONS = word_set("not no never nor neither without hardly")
 
 _OPENERS = tuple(
     phrase.split()
@@ -38,32 +45,32 @@ _OPENERS = tuple(
         *("btw", "fyi", "anyway", "oh", "um", "uh", "hey"),
     )
 )
-_OPENERS_BEFORE_A_SUBJECT = _set("well so ok and yes yeah remember note")
+_OPENERS_BEFORE_A_SUBJECT = word_set("well so ok and yes yeah remember note")
 _FIRST_WORDS = _OPENERS_BEFORE_A_SUBJECT | {opener[0] for opener in _OPENERS}
-_FILLERS = _set("actually basically honestly really also currently")
+_FILLERS = word_set("actually basically honestly really also currently")
 # Elsewhere "a" may be a name: vitamin A, the A train.
-_BEFORE_AN_ARTICLE = _set(
+_BEFORE_AN_ARTICLE = word_set(
     "am is are was were be have has had in on at to for with of from as by and own owns need needs want "
     "wants use uses drive drives"
 )
-_ARTICLE_MATTERS = _set("few little number and or to is was")
-_VERBS_OF_SAYING = _set("think thinks thought say says said know knows knew believe believes hope hopes")
+_ARTICLE_MATTERS = word_set("few little number and or to is was")
+_VERBS_OF_SAYING = word_set("think thinks thought say says said know knows knew believe believes hope hopes")
 _DROPPABLE = _FILLERS | {"a", "the", "that"}
 
-_PREPOSITIONS = _set("in on at every each since during")
-_DAYS = _set("monday tuesday wednesday thursday friday saturday sunday weekday weekend")
-_PERIODS = _DAYS | _set("morning afternoon evening night day week month year spring summer autumn winter")
-_TIMES = _PERIODS | {f"{period}s" for period in _PERIODS} | frozenset(MONTHS) | {"noon", "midnight"}
-_TIMES_ALONE = _set("today yesterday tomorrow tonight")
+_PREPOSITIONS = word_set("in on at every each since during")
+_DAYS = WEEKDAYS | {"weekday", "weekend"}
+_PERIODS = _DAYS | word_set("morning afternoon evening night day week month year spring summer autumn winter")
+_TIMES = _PERIODS | {f"{period}s" for period in _PERIODS} | MONTHS | {"noon", "midnight"}
+_TIMES_ALONE = word_set("today yesterday tomorrow tonight")
 _FRONTS = _PREPOSITIONS | _TIMES_ALONE | {"last", "next", "this"}
 # With any of these in the sentence, a phrase at its end could belong to another verb, or to the negation.
 _BLURS_SCOPE = (
     _NEGATIONS
     | _VERBS_OF_SAYING
-    | _set("and or but that who which when where while if because after before until only told ?")
+    | word_set("and or but that who which when where while if because after before until only told ?")
 )
 _LONGEST_SIMPLE_CLAUSE = 10
-_TAKES_A_SET = _set(
+_TAKES_A_SET = word_set(
     "like likes love loves enjoy enjoys hate hates dislike dislikes speak speaks play plays use uses"
 )
 
@@ -89,22 +96,32 @@ def normal_form(text: str) -> list[str]:
 
 def _spelled_out(words: Sequence[str]) -> list[str]:
     result: list[str] = []
-    for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
-        if word == "'t" and before in _BEFORE_NOT:
-            result[-1:] = [_BEFORE_NOT[before], "not"]
-        elif word == "'t" and before == "n":
-            result[-1] = "not"
-        elif word == "'s" and before in _SUBJECTS_OF_IS and after in ("been", "got", "had"):
-            result.append("has")
-        elif word == "'s" and (
-            after in _NEVER_POSSESSED or (before in _SUBJECTS_OF_IS and after[-2:] != "ed")
-        ):
-            result.append("is")
-        elif word == "'d" and after in ("like", "love", "prefer", "rather"):
-            result.append("would")
+    for n, word in enumerate(words):
+        if word not in _RESPELLED and word[0] != "'":
+            result.append(word)
+        elif word in _RESPELLED:
+            result += _RESPELLED[word].split()
         else:
-            result += _RESPELLED.get(word, word).split()
+            after = words[n + 1] if n + 1 < len(words) else ""
+            result[-1:] = _with_clitic(result[-1], word, after) if result else [word]
     return result
+
+
+def _with_clitic(before: str, clitic: str, after: str) -> list[str]:
+    """One that could stand for two words ("she's finished", "I'd put") stays as it is."""
+    if clitic == "'t" and before in _BEFORE_NOT:
+        return _BEFORE_NOT[before].split()
+    if clitic == "'d" and after in ("like", "love", "prefer", "rather"):
+        return [before, "would"]
+    if clitic != "'s":
+        return [before, clitic]
+    if after in ("been", "got", "had"):
+        return [before, "has"]
+    if after in _NEVER_POSSESSED:
+        return [before, "is"]
+    if before in _SUBJECTS_OF_IS:
+        return [before, clitic if after.endswith("ed") else "is"]
+    return [before + "s"] if before.isalpha() else [before, "s"]
 
 
 def _without_openers(words: list[str]) -> list[str]:
@@ -121,10 +138,10 @@ def _without_openers(words: list[str]) -> list[str]:
 
 def _without_fillers(words: Sequence[str]) -> list[str]:
     kept: list[str] = []
-    for word, after in zip(words, [*words[1:], ""], strict=False):
-        if word not in _DROPPABLE or not after or not _is_idle(kept[-1] if kept else "", word, after):
+    for n, word in enumerate(words[:-1]):
+        if word not in _DROPPABLE or not _is_idle(kept[-1] if kept else "", word, words[n + 1]):
             kept.append(word)
-    return kept
+    return [*kept, words[-1]]
 
 
 def _is_idle(before: str, word: str, after: str) -> bool:
@@ -139,7 +156,7 @@ def _is_idle(before: str, word: str, after: str) -> bool:
 
 
 def _with_front_phrase_last(words: list[str]) -> list[str]:
-    """ "On Mondays I swim" is "I swim on Mondays". Commas play no part, since they come and go."""
+    """Turns "on Mondays I swim" into "I swim on Mondays". Commas play no part, since they come and go."""
     end = 1
     while words[0] not in _TIMES_ALONE and end < len(words) and _is_a_time(words[end]):
         end += 1
@@ -160,7 +177,7 @@ def _is_a_time(word: str) -> bool:
 
 
 def _with_closing_pair_sorted(words: list[str]) -> list[str]:
-    """ "I like tea and coffee", where the verb shows that each side of "and" is one word."""
+    """For "I like tea and coffee", where the verb shows that each side of "and" is one word."""
     if words[-4] in _TAKES_A_SET or words[-5:-3] == ["allergic", "to"]:
         first, second = sorted((words[-3], words[-1]))
         return [*words[:-3], first, "and", second]
