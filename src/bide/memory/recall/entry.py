@@ -49,8 +49,8 @@ class Entry:
 
 
 def embedded_text(entry: Entry) -> str:
-    """The text to embed. It depends on `text`, `speaker` and `asked` alone."""
-    return f"{entry.speaker}: {entry.text}" if entry.speaker else entry.text
+    """The text to embed. It depends on `text` and `asked` alone."""
+    return f"{entry.asked} {entry.text}" if entry.asked else entry.text
 
 
 def question_answered(turn: Turn, before: Sequence[Turn]) -> str:

@@ -1,34 +1,147 @@
 """The entries of one scope, searchable by words and by meaning."""
 
+import re
 import threading
-from collections.abc import Iterable
+from collections import Counter
+from dataclasses import replace
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from bide.memory.notes import Tier
 from bide.memory.recall.entry import Entry
+from bide.memory.recall.vectors import VectorRows
+from bide.memory.substance import substance, tells_time
+from bide.memory.words import is_question, sentences, terms
+from bide.tokens import count_tokens
+
+Slots = NDArray[np.intp]
+Scores = NDArray[np.float64]
+
+_COLUMNS = np.dtype(
+    [
+        ("used", bool),
+        ("faded", bool),
+        ("known", bool),  # among the facts that `similar` searches
+        ("placed", bool),  # it has a position
+        ("assistant", bool),
+        ("fact", bool),
+        ("asks", bool),  # a turn of nothing but questions
+        ("timed", bool),
+        ("speaker", np.int32),  # -1: none
+        ("row", np.int32),  # of its vector; -1: none
+        ("position", np.int64),
+        ("at", np.float64),
+        ("terms", np.float64),
+        ("tokens", np.float64),
+        ("substance", np.float64),
+        ("weight", np.float64),
+    ],
+    align=True,
+)
+_TIER_WEIGHT = {Tier.STANDING: 0.5, Tier.PINNED: 0.5, Tier.STEADY: 0.25}
+_ASKED_SHARE = 0.5
+_SUBSTANCE_OF_A_FACT, _MOST_SUBSTANCE = 6.0, 10.0
+_HAN = re.compile("(?![的了是我你他她们在有不这那个吗呢么什要去一私何])[\u3400-\u4dbf\u4e00-\u9fff]")
+
+
+def search_terms(text: str) -> list[str]:
+    """Its terms, and each Han character alone as well: many words are just one."""
+    return terms(text) if text.isascii() else terms(text) + _HAN.findall(text)
 
 
 class Index:
-    """Thread-safe. A change costs time in proportion to the entry, not to the index."""
+    """Thread-safe. A change costs time in proportion to the entry, not to the index.
+
+    Each entry has a slot: its place in `columns`. Searches hold `lock` for as long as they use slots.
+    """
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
-        self.entries: dict[str, Entry] = {}
+        self.columns: NDArray[Any] = np.zeros(16, _COLUMNS)
+        self.vectors = VectorRows()
+        self.entries: dict[int, Entry] = {}
+        self.slots: dict[str, int] = {}
+        self.speakers: dict[str, int] = {}
+        self._free: list[int] = []
+        self._postings: dict[str, dict[int, float]] = {}
 
     def put(self, entry: Entry) -> None:
         """Adds the entry, in place of any with its id."""
+        counts, described = _term_counts(entry), _describe(entry)
         with self.lock:
-            self.entries[entry.id] = entry
+            self.drop(entry.id)
+            slot = self._free.pop() if self._free else len(self.slots)
+            if slot == len(self.columns):
+                self.columns = np.concatenate([self.columns, np.zeros(slot // 2, _COLUMNS)])
+            speaker = self.speakers.setdefault(entry.speaker, len(self.speakers)) if entry.speaker else -1
+            row = -1 if entry.vector is None else self.vectors.add(entry.vector)
+            values = described | {"speaker": speaker, "row": row, "terms": sum(counts.values())}
+            self.columns[slot] = tuple(values[name] for name in _COLUMNS.names or ())
+            self.entries[slot] = replace(entry, vector=None)
+            self.slots[entry.id] = slot
+            for term, count in counts.items():
+                self._postings.setdefault(term, {})[slot] = count
 
     def drop(self, entry_id: str) -> None:
         """An unknown id is fine."""
         with self.lock:
-            self.entries.pop(entry_id, None)
+            if (slot := self.slots.pop(entry_id, None)) is None:
+                return
+            for term in _term_counts(self.entries.pop(slot)):
+                del self._postings[term][slot]
+                if not self._postings[term]:
+                    del self._postings[term]
+            if (row := int(self.columns["row"][slot])) >= 0:
+                self.vectors.remove(row)
+            self.columns["used"][slot] = False
+            self._free.append(slot)
 
-    def ids(self) -> Iterable[str]:
+    def ids(self) -> list[str]:
         with self.lock:
-            return list(self.entries)
+            return list(self.slots)
 
     def __len__(self) -> int:
-        return len(self.entries)
+        return len(self.slots)
 
     def __contains__(self, entry_id: str) -> bool:
-        return entry_id in self.entries
+        return entry_id in self.slots
+
+    def holding(self, term: str) -> tuple[Slots, Scores]:
+        """The slots that hold a term, and how often each does."""
+        posting = self._postings.get(term, {})
+        return (
+            np.fromiter(posting, np.intp, len(posting)),
+            np.fromiter(posting.values(), np.float64, len(posting)),
+        )
+
+
+def _term_counts(entry: Entry) -> dict[str, float]:
+    """A term that only the question answered holds, or only the key or a tag, counts for less than 1."""
+    # A generated key ends in a run of digits and letters that means nothing.
+    labels = [term for term in terms(" ".join([entry.key or "", *entry.tags])) if term.isalpha()]
+    beside = search_terms(entry.asked) + (labels if entry.kind == "fact" else [])
+    return dict.fromkeys(beside, _ASKED_SHARE) | Counter(search_terms(entry.text))
+
+
+def _describe(entry: Entry) -> dict[str, float]:
+    opening = sentences(entry.text[:2000])
+    statements = [sentence for sentence in opening if not is_question(sentence)]
+    said = max(map(substance, statements), default=0.0)
+    fact, faded = entry.kind == "fact", entry.tier == Tier.FADED
+    return {
+        "used": True,
+        "faded": faded,
+        "known": fact and entry.tier != Tier.STANDING and (entry.expired or not faded),
+        "placed": entry.position is not None,
+        "assistant": entry.role == "assistant",
+        "fact": fact,
+        "asks": entry.kind == "turn" and not said and len(statements) < len(opening),
+        "timed": tells_time(entry.text[:2000]),
+        "position": entry.position or 0,
+        "at": entry.at.timestamp(),
+        "tokens": count_tokens(entry.text),
+        "substance": min(max(said, _SUBSTANCE_OF_A_FACT if fact else 0.0), _MOST_SUBSTANCE),
+        "weight": entry.importance - 0.5 + _TIER_WEIGHT.get(entry.tier, 0.0),
+    }

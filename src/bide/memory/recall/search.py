@@ -4,13 +4,18 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
+import numpy as np
+
+from bide.clock import zone
 from bide.memory.embedder import Embedder
-from bide.memory.notes import Tier
-from bide.memory.recall.context import Context, Item
+from bide.memory.recall.context import Context
 from bide.memory.recall.entry import Entry
-from bide.memory.recall.index import Index
-from bide.memory.words import terms
-from bide.tokens import count_tokens
+from bide.memory.recall.index import Index, Slots
+from bide.memory.recall.packing import pack
+from bide.memory.recall.query import plain_query, read_query
+from bide.memory.recall.ranking import nearest, rank
+
+_SHORT_LINE = 8
 
 
 def recall(
@@ -31,55 +36,44 @@ def recall(
     `faded` searches the bin as well. An entry must have all of `tags` and all of `metadata`. `exclude` holds
     the ids of entries that the prompt has already.
     """
-    entries = [
-        entry
-        for entry in _ranked(index, query, embedder)
-        if entry.id not in exclude
-        and (faded or entry.tier != Tier.FADED)
-        and set(tags or ()) <= set(entry.tags)
-        and (metadata or {}).items() <= entry.metadata.items()
-    ]
-    text, items = "", list[Item]()
-    for e in entries:
-        if count_tokens(longer := f"{text}{e.at:%Y-%m-%d} {e.text}\n") <= budget:
-            text = longer
-            items.append(
-                Item(
-                    id=e.id,
-                    text=e.text,
-                    key=e.key,
-                    tier=e.tier,
-                    at=e.at,
-                    sources=[*e.sources],
-                    reason="words",
-                )
-            )
-    return Context(text=text, tokens=count_tokens(text), items=items)
+    local = zone(timezone)
+    # Embedding the query takes longest, and needs no lock.
+    asked = read_query(query, _speakers(index, faded), now.astimezone(local), embedder)
+    with index.lock:
+        slots = _searched(index, faded, tags or (), metadata or {}, exclude)
+        if asked is None or not len(slots):
+            return Context(text="", tokens=0, items=[])
+        ranking = rank(index, slots, asked, now, limit=max(budget, 0) // _SHORT_LINE + 20)
+    return pack(ranking, budget, local)
 
 
 def similar(index: Index, text: str, limit: int, *, embedder: Embedder | None) -> list[Entry]:
-    """The facts nearest to the text, the nearest first: live or expired ones, and no standing instruction."""
-    return [
-        entry
-        for entry in _ranked(index, text, embedder)
-        if entry.kind == "fact"
-        and entry.tier != Tier.STANDING
-        and (entry.tier != Tier.FADED or entry.expired)
-    ][:limit]
+    """The facts nearest to the text, the nearest first: live or expired ones, and no standing instruction.
 
-
-def _ranked(index: Index, text: str, embedder: Embedder | None) -> list[Entry]:
-    wanted = set(terms(text))
-    vector = embedder.embed([text])[0] if embedder else None
+    They come without their vectors.
+    """
+    asked = plain_query(text, embedder)
     with index.lock:
-        entries = list(index.entries.values())
+        slots = np.flatnonzero(index.columns["used"] & index.columns["known"])
+        return nearest(index, slots, asked, limit) if len(slots) else []
 
-    def score(entry: Entry) -> float:
-        meaning = 0.0 if vector is None or entry.vector is None else float(vector @ entry.vector)
-        return meaning + len(wanted.intersection(terms(entry.text))) / (1 + len(wanted))
 
-    return [
-        entry
-        for value, entry in sorted(((score(e), e) for e in entries), key=lambda p: -p[0])
-        if value > 0.15
-    ]
+def _speakers(index: Index, faded: bool) -> list[str]:
+    with index.lock:
+        if not index.speakers:
+            return []
+        present = set(np.unique(index.columns["speaker"][_searched(index, faded, (), {}, ())]).tolist())
+        return [name for name, number in index.speakers.items() if number in present]
+
+
+def _searched(
+    index: Index, faded: bool, tags: Sequence[str], metadata: Mapping[str, Any], exclude: Collection[str]
+) -> Slots:
+    searched = index.columns["used"] & (faded | ~index.columns["faded"])
+    searched[[index.slots[entry_id] for entry_id in exclude if entry_id in index.slots]] = False
+    if tags or metadata:
+        wanted = set(tags)
+        for slot, entry in index.entries.items():
+            if not (wanted.issubset(entry.tags) and metadata.items() <= entry.metadata.items()):
+                searched[slot] = False
+    return np.flatnonzero(searched)

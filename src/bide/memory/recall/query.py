@@ -1,0 +1,119 @@
+"""What a query asks for: its words and its meaning, and the people and days that it names."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+
+from bide.memory.embedder import Embedder, Vectors
+from bide.memory.recall.index import search_terms
+from bide.memory.recall.periods import named_periods
+from bide.memory.substance import ASSENTS, INTERJECTIONS, topical
+from bide.memory.words import STOP_WORDS, fold, terms, words
+
+_LONGEST = 4000
+_MOST_TERMS = 200
+_ABOUT_MEMORY = "remember recall memory note describe summarize summarise learn discuss conversation"
+_ASKS_FOR_ALL = re.compile(
+    r"\b(?:about (?:me|myself|us)|who (?:am i|i am)|describe me|you (?:know|remember|recall))\b",
+    re.IGNORECASE,
+)
+_ASKS_WHEN = re.compile(r"^\W*when\b|\bhow long\b|\b(?:what|which) (?:day|date|month|year)\b", re.IGNORECASE)
+_ASKS_THE_PRESENCE = re.compile(
+    r"\b(?:did you|you (?:said|told|gave|wrote|sent|made|found|\w{3,12}ed)|your (?:advice|suggestion|idea))",
+    re.IGNORECASE,
+)
+_GREETING = re.compile(r"\bgood (?:morning|afternoon|evening|night)\b", re.IGNORECASE)
+_NAME = re.compile(r"([^\W_]+)(['’]s\b)?")
+_OTHER_SCRIPT = re.compile(r"[^\W\d_a-zA-Z\u00c0-\u024f\u1e00-\u1eff]")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Query:
+    terms: list[str]
+    topics: frozenset[str]
+    """Those of its terms that say what it is about."""
+    vector: Vectors | None
+    speakers: tuple[str, ...] = ()
+    periods: tuple[tuple[float, float], ...] = ()
+    """The start and the end of each, as timestamps."""
+    asks_when: bool = False
+    asks_the_presence: bool = False
+    """It asks what the presence said or did."""
+    broad: bool = False
+    """It asks for whatever there is of a person or a time, and names no subject."""
+
+
+def plain_query(text: str, embedder: Embedder | None) -> Query:
+    """The text's words and meaning, taken as they are."""
+    text = _clip(text)
+    found = list(dict.fromkeys(search_terms(text)))[:_MOST_TERMS]
+    return Query(terms=found, topics=frozenset(found), vector=_meaning(text, embedder))
+
+
+def read_query(text: str, speakers: Iterable[str], now: datetime, embedder: Embedder | None) -> Query | None:
+    """None for a query that asks for nothing, such as a greeting. `now` is in the owner's time zone."""
+    text = _GREETING.sub("hello", _clip(text))
+    named, nameless, as_said = _take_names(text, speakers)
+    periods, timeless = named_periods(nameless, now.date())
+    subjects = set(topical(timeless)) - set(terms(_ABOUT_MEMORY))
+    found = list(dict.fromkeys(search_terms(nameless)))[:_MOST_TERMS]
+    said = set(words(text))
+    polite = not said.isdisjoint(INTERJECTIONS | ASSENTS)
+    asking = not said.isdisjoint({"what", "who", "tell", "anything"})
+    broad = not subjects and bool(
+        _ASKS_FOR_ALL.search(text) or ((named or periods) and (asking or not polite))
+    )
+    if not (subjects or broad or (found and (asking or not polite))):
+        return None
+    return Query(
+        terms=found,
+        topics=frozenset(found) - (set(terms(nameless)) - subjects if subjects else set[str]()),
+        vector=_meaning(as_said, embedder),
+        speakers=named,
+        periods=tuple(
+            (
+                datetime.combine(first, time(), now.tzinfo).timestamp(),
+                datetime.combine(last + timedelta(days=1), time(), now.tzinfo).timestamp(),
+            )
+            for first, last in periods
+        ),
+        asks_when=bool(_ASKS_WHEN.search(text)),
+        asks_the_presence=bool(_ASKS_THE_PRESENCE.search(text)),
+        broad=broad,
+    )
+
+
+def _clip(text: str) -> str:
+    """A long message has its point at the start or at the end."""
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST // 2]}\n{text[-_LONGEST // 2 :]}"
+
+
+def _meaning(text: str, embedder: Embedder | None) -> Vectors | None:
+    # To this model all Chinese sentences mean much the same, and so do all Russian ones.
+    readable = len(_OTHER_SCRIPT.findall(text)) * 3 < len(text.strip())
+    return embedder.embed([text])[0] if embedder and readable else None
+
+
+def _take_names(text: str, speakers: Iterable[str]) -> tuple[tuple[str, ...], str, str]:
+    """The speakers named, the text without their names, and the text as they would have put it.
+
+    People say "my dog", never "Ana's dog", and in their talk a name mostly stands in a greeting to its bearer.
+    """
+    bearers: dict[str, list[str]] = {}
+    for speaker in speakers:
+        for part, _ in _NAME.findall(fold(speaker)):
+            if len(part) > 1:
+                bearers.setdefault(part, []).append(speaker)
+    named: dict[str, None] = {}
+
+    def replace(match: re.Match[str], plain: str, possessive: str) -> str:
+        name = fold(match[1])
+        is_common_word = name in STOP_WORDS and (match[1].islower() or match.start() == 0)
+        if name not in bearers or is_common_word:
+            return match[0]
+        named.update(dict.fromkeys(bearers[name]))
+        return possessive if match[2] else plain
+
+    nameless = _NAME.sub(lambda match: replace(match, "", ""), text)
+    return tuple(named), nameless, _NAME.sub(lambda match: replace(match, "I", "my"), text)

@@ -1,0 +1,182 @@
+"""Which entries bear on a query, and in what order.
+
+Two numbers are kept apart. The score orders entries against each other, so something always has the best.
+The evidence is absolute, and decides whether an entry is relevant at all.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bide.memory.recall.conversation import Conversation
+from bide.memory.recall.entry import Entry
+from bide.memory.recall.index import Index, Scores, Slots
+from bide.memory.recall.matching import Match
+from bide.memory.recall.query import Query
+from bide.memory.words import terms
+
+_DAY = 86_400
+
+# A point of score multiplies the odds that an entry is the one wanted by about e.
+_WORDS = 1.6
+_MEANING = 5.6
+_PASSAGE = 1.7
+_NEIGHBOUR, _NEIGHBOUR_LOSS = 0.25, 1 / 100
+_SITTING, _SITTING_LOSS = 0.6, 1 / 600
+_SPEAKER = 2.5
+_PERIOD = 4.3
+_SUBSTANCE = 1.4
+_TELLS_WHEN = 2.0
+_OWNER = 1.0
+_RECENCY, _RECENCY_DAYS = 0.2, 30
+
+# Evidence is on the scale of a cosine.
+_ENOUGH = 0.3
+_WEAKEST = 0.22
+_SHARE_OF_BEST = 0.4
+_EVIDENCE_LOSS = 1 / 300
+_CLOSE = 0.3
+
+_RIVALS, _SAME_SUBJECT = 5, 0.7
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    entry: Entry
+    close: bool
+    """In meaning."""
+    by_speaker: bool
+    in_period: bool
+    beside_match: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Ranking:
+    hits: list[Hit]
+    rarity: Mapping[str, float]
+    """The weight of each term of the query that some entry holds."""
+
+
+def rank(index: Index, slots: Slots, query: Query, now: datetime, limit: int) -> Ranking:
+    """The relevant entries among `slots`, the best first. The caller holds the index's lock."""
+    match = Match(index, slots, query)
+    columns, conversation = match.columns, Conversation(match.columns)
+    speaker, period = _by_speaker(index, slots, query), _in_period(columns["at"], query)
+    # An earlier asking of the same question is the closest match there can be, and no answer.
+    answers = np.where(columns["asks"], 0.5, 1.0)
+
+    direct = answers * (_WORDS * match.words + _MEANING * match.meaning)
+    own = direct + _SPEAKER * speaker + _PERIOD * period + _standing(match, query, now)
+    score = (
+        own
+        + _PASSAGE * match.passages(conversation)
+        + _NEIGHBOUR * conversation.best_around(direct, _NEIGHBOUR_LOSS)
+        + _SITTING * conversation.best_around(direct, _SITTING_LOSS)
+    )
+
+    evidence = answers * (match.meaning + 0.35 * match.coverage)
+    named = 0.15 * speaker + 0.15 * period
+    if query.broad:
+        relevant = _all_asked_for(match, query, speaker, period) | (match.coverage > 0.9) & bool(
+            query.periods
+        )
+        own = score = own + 2 * (columns["weight"] + columns["fact"])
+        alone = relevant
+    else:
+        best = float((evidence + named).max())
+        least = max(_WEAKEST, _SHARE_OF_BEST * min(best, 0.8)) if best >= _ENOUGH else np.inf
+        alone = evidence + named >= least
+        around = conversation.best_around(evidence, _EVIDENCE_LOSS)
+        relevant = alone | (around + named >= least) & (columns["substance"] > 0)
+
+    order = _best_first(index, slots, score, np.flatnonzero(relevant), limit)
+    if alone.any():
+        (first,) = _best_first(index, slots, own, np.flatnonzero(alone), 1)
+        order = [first, *(n for n in order if n != first)]
+    _newer_rival_first(index, match, order)
+    close = match.embedded & (match.meaning >= _CLOSE)
+    hits = [
+        Hit(index.entries[int(slots[n])], bool(close[n]), speaker[n] == 1, period[n] > 0.25, not alone[n])
+        for n in order
+    ]
+    return Ranking(hits, match.rarity)
+
+
+def nearest(index: Index, slots: Slots, query: Query, limit: int) -> list[Entry]:
+    """By words and meaning alone. The caller holds the index's lock."""
+    match = Match(index, slots, query)
+    score = _WORDS * match.words + _MEANING * match.meaning
+    found = np.flatnonzero(match.embedded | (match.words > 0))
+    return [index.entries[int(slots[n])] for n in _best_first(index, slots, score, found, limit)]
+
+
+def _best_first(index: Index, slots: Slots, score: Scores, among: Slots, limit: int) -> list[int]:
+    """Ties go to the newer entry, so that the order in which entries were put does not matter."""
+    columns, score = index.columns, score.round(6)
+    if len(among) > limit > 0:
+        among = among[score[among] >= np.partition(score[among], -limit)[-limit]]
+    held = slots[among]
+    ids = np.array([index.entries[slot].id for slot in held.tolist()], dtype=object)
+    order = np.lexsort((ids, -columns["position"][held], -columns["at"][held], -score[among]))
+    return among[order[:limit]].tolist()
+
+
+def _standing(match: Match, query: Query, now: datetime) -> Scores:
+    """What speaks for an entry before its subject is known."""
+    columns = match.columns
+    age = np.maximum(now.timestamp() - columns["at"], 0) / _DAY
+    return (
+        _SUBSTANCE * np.log1p(columns["substance"])
+        + columns["weight"]
+        + _TELLS_WHEN * (columns["timed"] & query.asks_when)
+        + _OWNER * (columns["assistant"] == query.asks_the_presence)
+        + _RECENCY / (1 + age / _RECENCY_DAYS)
+    )
+
+
+def _by_speaker(index: Index, slots: Slots, query: Query) -> Scores:
+    """1 for what a named speaker said, and for an unattributed note that names them. Less for others' talk."""
+    speakers = index.columns["speaker"]
+    found = np.zeros(len(speakers))
+    for term in terms(" ".join(query.speakers)):
+        held, _ = index.holding(term)
+        found[held] = np.where(speakers[held] < 0, 0.99, 0.3)
+    found[np.isin(speakers, [index.speakers[name] for name in query.speakers])] = 1
+    return found[slots]
+
+
+def _in_period(at: Scores, query: Query) -> Scores:
+    """Up to 1, for one exact day. People tell of things for some days afterwards, and a little before."""
+    found = np.zeros(len(at))
+    for start, end in query.periods:
+        distance = np.maximum((at - end) / (7 * _DAY), (start - at) / (3 * _DAY)).clip(0, 50)
+        exactness = np.interp((end - start) / _DAY, [1, 31, 365], [1, 0.7, 0.3])
+        found = np.maximum(found, exactness * np.where(distance > 0, 0.8, 1) * np.exp(-distance))
+    return found
+
+
+def _all_asked_for(match: Match, query: Query, speaker: Scores, period: Scores) -> NDArray[np.bool_]:
+    found = match.columns["substance"] > 1
+    if query.speakers:
+        found &= speaker > 0
+    if query.periods:
+        return found & (period > 0.1)
+    return found & ~match.columns["assistant"]
+
+
+def _newer_rival_first(index: Index, match: Match, order: list[int]) -> None:
+    """Of two leading entries that may conflict, the newer must be the one that a small budget keeps."""
+    for high, low in combinations(range(min(len(order), _RIVALS)), 2):
+        leader, rival = match.columns[order[high]], match.columns[order[low]]
+        if (
+            rival["at"] > leader["at"]
+            and min(leader["row"], rival["row"]) >= 0
+            and all(leader[name] == rival[name] for name in ("speaker", "assistant", "asks"))
+            and index.vectors[leader["row"]] @ index.vectors[rival["row"]] >= _SAME_SUBJECT
+            and match.coverage[order[low]] >= match.coverage[order[high]]
+        ):
+            order[high], order[low] = order[low], order[high]
