@@ -38,7 +38,7 @@ _TOKENS = rf"""
   | (?P<sign>
         (?<![\w-])-(?=[ ]?[$€£¥.]?\d) | (?<=[\d$€£¥])[ ]?-[ ]?(?=\d)    # a minus, or a range
       | (?:(?<=\b[A-Za-z])|(?<=\b[Aa][Bb]))-(?![\w-])               # a grade or a blood group
-      | (?<=[\d)])[ ]?\*[ ]?(?=[\d(]) | (?<![\w!])!(?=[\w=])        # operators
+      | (?:(?<=\d)|\))[ ]?[*/][ ]?(?:(?=\d)|\() | (?<![\w!])!(?=[\w=])        # operators
       | (?<!\S)[:;]-?[()](?!\w)                                     # a face
       | (?<=\d)['"](?!\w*['"]\w)                                    # feet and inches
       | (?<=^[Nn][Oo]),                                            # "no, smoking is allowed"
@@ -93,7 +93,7 @@ def _spelling(match: re.Match[str]) -> str | None:
         case "other":
             return None if token in _SILENT else token
         case _:
-            return token if token in _UNITS_BY_CASE else token.strip().casefold()
+            return token if token in _UNITS_BY_CASE else token.replace(" ", "").casefold()
 
 
 def _number(token: str) -> str:

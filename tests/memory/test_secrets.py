@@ -1,0 +1,166 @@
+"""Every key here is a dummy, put together at run time so that no scanner takes it for a real one."""
+
+import hashlib
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from mnemonic import Mnemonic
+
+from bide.memory.secrets import mask
+
+RANDOM = "q7Zk2Rw9" * 16
+HEX = hashlib.sha256(b"one").hexdigest()
+HASH = "0x" + hashlib.sha256(b"two").hexdigest()
+ADDRESS = HASH[:42]
+ENGLISH = Mnemonic("english")
+WORDS = ENGLISH.to_mnemonic(bytes.fromhex(HEX)[:16]).split()
+PEM_HEAD, PEM_FOOT = (f"-----{edge} RSA PRIVATE" + " KEY-----" for edge in ("BEGIN", "END"))
+PEM = f"{PEM_HEAD}\n{RANDOM[:64]}\n{RANDOM[:64]}\nq7Zk==\n{PEM_FOOT}"
+
+PREFIXES = ["sk-", "sk-ant-api03-", "sk-proj-", "sk-or-v1-", "xai-", "gsk_", "hf_", "ghp_", "github_pat_"]
+PREFIXES += ["glpat-", "xoxb-12-", "sk_live_", "AIza", "npm_", "123456789:AA"]
+API_KEYS = [prefix + RANDOM[:40] for prefix in PREFIXES]
+API_KEYS += ["AKIA" + RANDOM[:16].upper(), ".".join(["eyJ" + RANDOM[:20]] * 3)]
+PRIVATE_KEYS = [PEM, HEX, "0x" + HEX, "xprv" + RANDOM[:107], "5K" + RANDOM[:49], "L" + RANDOM[:51]]
+
+
+@pytest.mark.parametrize(
+    ("key", "kind"), [*((k, "API key") for k in API_KEYS), *((k, "private key") for k in PRIVATE_KEYS)]
+)
+@pytest.mark.parametrize("frame", ["{}", "Use `{}`, please.", "这是{}请保存", '{{"a": "b\\n{}"}}'])
+def test_a_key_is_known_by_its_shape(frame, key, kind):
+    assert mask(frame.format(key)) == (frame.format(f"[{kind} removed]"), (kind,))
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "My API key is {}.",
+        "the api key for the weather service is {}",
+        "export WEATHER_KEY={}",
+        "aws_secret_access_key = {}",
+        '{{"accessToken": "{}"}}',
+        "Authorization: Bearer {}",
+        "https://example.com/?apikey={}&q=1",
+        "https://example.com/?key={}&q=1",
+        "**Client secret:** {}",
+        "Here's my Mistral key: {}",
+        "postgresql://ana:{}@localhost/db",
+    ],
+)
+@pytest.mark.parametrize("value", [RANDOM[:20], HEX[:32]])
+def test_a_key_is_known_by_its_label(frame, value):
+    assert mask(frame.format(value)).text == frame.format("[API key removed]")
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "PRIVATE_KEY={}",
+        f"The tx is {HASH} and the private key is {{}}",
+        f"The tx is {HASH} and here is the other thing {{}}",
+        "I sent you the key to the wallet, {}",
+        "The key that signs each transaction is {}",
+        "For the transaction, {} is my private key",
+        "Here is my private key, never put it in a transaction: {}",
+    ],
+)
+def test_a_hex_key_goes_though_a_transaction_is_mentioned(frame):
+    assert mask(frame.format("0x" + HEX)).text == frame.format("[private key removed]")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Transaction hash: {HASH}",
+        f"https://basescan.org/tx/{HASH}",
+        json.dumps({"transactionHash": HASH, "blockHash": HASH, "tx_hash": HASH}),
+        f"Sent 5 USDC to {ADDRESS} ({HASH}).",
+        f"{HASH} is the transaction",
+        f"Did {HASH} confirm yet?",
+        f"The txs:\n1. {HASH}\n2. {HASH}\n3. {HASH}",
+        f"I lost my key. The tx was {HASH}",
+        f"image@sha256:{HEX}",
+        f"{HEX}  release.tar.gz",
+        f"My public key is {HEX}",
+        f"PUBLIC_KEY={RANDOM[:40]}",
+        f"The token is {ADDRESS}, and my address is {ADDRESS}",
+        f"The token {RANDOM[:44]} is on Solana",
+        "api_key = settings.OPENAI_API_KEY",
+        "The API key is YOUR_API_KEY_GOES_HERE",
+        "The private key is /home/ana/.ssh/id_ed25519",
+        "The secret is well-seasoned-cast-iron; see task-1234567890abcdefghij and sk-learn-is-a-library",
+        f"A key file starts with {PEM_HEAD}, they say",
+        "You can make that happen because people always want more time, more space, more fun, more love.",
+        "you know what you want you can have all that you need now just ask",
+        "Shopping list: apple, banana, cherry, lemon, orange, garlic, onion, potato, tomato, bean, rice, salt, milk",
+        "one two three four five six seven eight nine ten eleven twelve",
+        "very " * 30,
+    ],
+)
+def test_what_is_no_secret_stays(text):
+    assert mask(text) == (text, ())
+
+
+def test_a_key_file_goes_when_it_is_cut_short_or_escaped():
+    assert (
+        mask(f"{PEM_HEAD}\n{RANDOM[:64]}\n{RANDOM[:30]}\nIs it whole?").text
+        == "[private key removed]\nIs it whole?"
+    )
+    assert mask(json.dumps({"pem": PEM})).text == '{"pem": "[private key removed]"}'
+
+
+LAYOUTS = [
+    " ".join,
+    ", ".join,
+    "\r\n".join,
+    "\n- ".join,
+    '", "'.join,
+    lambda words: " ".join(words).upper(),
+    lambda words: "\n".join(f"{n}. {word}" for n, word in enumerate(words, 1))[3:],
+    lambda words: " ".join(f"{n}) {word.title()}" for n, word in enumerate(words, 1))[3:],
+]
+
+
+@given(st.integers(), st.sampled_from([16, 20, 24, 28, 32]), st.sampled_from(LAYOUTS), st.booleans())
+def test_a_seed_phrase_goes_in_any_layout_and_with_a_bad_checksum(seed, size, layout, damaged):
+    words = ENGLISH.to_mnemonic(hashlib.sha256(str(seed).encode()).digest()[:size]).split()
+    phrase = layout(words[::-1] if damaged else words)
+    assert mask(f"Voilà: {phrase}. Keep it.") == ("Voilà: [seed phrase removed]. Keep it.", ("seed phrase",))
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["test"] * 11 + ["junk"],
+        ["abandon"] * 12,
+        [*WORDS[:5], "elefant", *WORDS[6:]],
+        [*WORDS[:11], "elefant"],
+    ],
+)
+def test_an_announced_phrase_goes_with_repeats_or_a_typo(words):
+    assert mask(f"My seed phrase is {' '.join(words)}").text == "My seed phrase is [seed phrase removed]"
+
+
+def test_a_test_phrase_goes_with_a_listed_word_beside_it():
+    assert mask("use " + "test " * 11 + "junk please").kinds == ("seed phrase",)
+
+
+def test_of_four_values_only_the_hash_is_left():
+    text = f"Key {API_KEYS[1]}, seed: {' '.join(WORDS)}. Private key 0x{HEX}, tx {HASH}"
+    assert mask(text) == (
+        f"Key [API key removed], seed: [seed phrase removed]. Private key [private key removed], tx {HASH}",
+        ("API key", "private key", "seed phrase"),
+    )
+
+
+PARTS = [*API_KEYS[:2], PEM, PEM_HEAD, HASH, RANDOM[:20], " ".join(WORDS), " ".join(WORDS[:11]), "elefant"]
+PARTS += ["tx", "key", "token:", "is", "seed", "sent", "shopping", "so " * 20, "\n", "."]
+
+
+@given(st.lists(st.sampled_from(PARTS), max_size=12), st.sampled_from([" ", ""]))
+def test_masking_again_changes_nothing(parts, joint):
+    once = mask(joint.join(parts)).text
+    assert mask(once) == (once, ())
