@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import threading
 from collections.abc import Sequence
 from functools import cache
@@ -17,6 +18,7 @@ REPO = "Xenova/all-MiniLM-L6-v2"
 DIMENSIONS = 384
 Vectors = NDArray[np.float32]
 
+_OTHER_SCRIPT = re.compile(r"[^\W\d_a-zA-Z\u00c0-\u024f\u1e00-\u1eff]")
 _loading = threading.Lock()
 
 
@@ -33,6 +35,8 @@ class Embedder:
         self._tokenizer = tokenizer.compile()
         options = runtime.SessionOptions()
         options.intra_op_num_threads = 1
+        # The arena would keep for good what the longest text once needed.
+        options.enable_cpu_mem_arena = False
         self._session = runtime.InferenceSession(str(fetch(REPO, "onnx/model_quantized.onnx")), options)
 
     def embed(self, texts: Sequence[str]) -> Vectors:
@@ -40,7 +44,7 @@ class Embedder:
         vectors = np.empty((len(texts), DIMENSIONS), np.float32)
         # One at a time: the quantised model's output for a text depends on the rest of its batch.
         for row, text in enumerate(texts):
-            encoding = self._tokenizer.encode(text[:2000])
+            encoding = self._tokenizer.encode(text[:2000].encode(errors="replace").decode())
             ids = np.array([encoding.ids], np.int64)
             inputs = {
                 "input_ids": ids,
@@ -50,6 +54,12 @@ class Embedder:
             pooled = self._session.run(None, inputs)[0][0].mean(axis=0)
             vectors[row] = pooled / np.linalg.norm(pooled)
         return vectors
+
+
+def is_readable(text: str) -> bool:
+    """Whether its embedding is of use. To this model all Chinese means much the same, and all Russian."""
+    text = text[:2000].strip()
+    return len(_OTHER_SCRIPT.findall(text)) * 3 < len(text)
 
 
 def shared_embedder() -> Embedder | None:

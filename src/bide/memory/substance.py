@@ -1,4 +1,4 @@
-"""How much a text says, judged by its words. The word lists are English: other languages count as substance."""
+"""How much a text says, judged by its words. The lists are English: other languages count as substance."""
 
 import re
 from collections.abc import Collection

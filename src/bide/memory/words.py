@@ -32,7 +32,7 @@ _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200b-\u200
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _LONGEST_STEMMED = 32
 
-# The stemmer knows endings only, so "Where did I move?" finds "moved" but "What did I buy?" would miss "bought".
+# The stemmer knows endings only, so "What did I buy?" would miss "bought".
 _IRREGULAR_LIST = """
     ate:eat eaten:eat became:become began:begin begun:begin bought:buy broke:break broken:break brought:bring
     built:build came:come caught:catch children:child chose:choose chosen:choose drank:drink drawn:draw
@@ -45,7 +45,7 @@ _IRREGULAR_LIST = """
     told:tell took:take went:go woke:wake women:woman won:win wore:wear worn:wear written:write wrote:write
     favourite:favorite colour:color mum:mom
 """
-_IRREGULAR = dict(pair.split(":") for pair in _IRREGULAR_LIST.split())
+_IRREGULAR = dict[str, str](re.findall(r"(\w+):(\w+)", _IRREGULAR_LIST))
 
 _stemming = threading.Lock()
 

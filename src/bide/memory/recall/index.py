@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bide.memory.embedder import is_readable
 from bide.memory.notes import Tier
 from bide.memory.recall.entry import Entry
 from bide.memory.recall.vectors import VectorRows
 from bide.memory.substance import substance, tells_time
-from bide.memory.words import is_question, sentences, terms
+from bide.memory.words import is_question, sentences, terms, words
 from bide.tokens import count_tokens
 
 Slots = NDArray[np.intp]
@@ -29,6 +30,8 @@ _COLUMNS = np.dtype(
         ("fact", bool),
         ("asks", bool),  # a turn of nothing but questions
         ("timed", bool),
+        ("of_self", bool),  # it says "I"
+        ("leans", bool),  # it is understood only with what came before it
         ("speaker", np.int32),  # -1: none
         ("row", np.int32),  # of its vector; -1: none
         ("position", np.int64),
@@ -43,6 +46,7 @@ _COLUMNS = np.dtype(
 _TIER_WEIGHT = {Tier.STANDING: 0.5, Tier.PINNED: 0.5, Tier.STEADY: 0.25}
 _ASKED_SHARE = 0.5
 _SUBSTANCE_OF_A_FACT, _MOST_SUBSTANCE = 6.0, 10.0
+_POINTING = frozenset({"it", "its", "that", "they", "them", "there", "he", "she", "him", "her", "those"})
 _HAN = re.compile("(?![的了是我你他她们在有不这那个吗呢么什要去一私何])[\u3400-\u4dbf\u4e00-\u9fff]")
 
 
@@ -70,13 +74,14 @@ class Index:
     def put(self, entry: Entry) -> None:
         """Adds the entry, in place of any with its id."""
         counts, described = _term_counts(entry), _describe(entry)
+        vector = entry.vector if is_readable(entry.text) else None
         with self.lock:
             self.drop(entry.id)
             slot = self._free.pop() if self._free else len(self.slots)
             if slot == len(self.columns):
                 self.columns = np.concatenate([self.columns, np.zeros(slot // 2, _COLUMNS)])
             speaker = self.speakers.setdefault(entry.speaker, len(self.speakers)) if entry.speaker else -1
-            row = -1 if entry.vector is None else self.vectors.add(entry.vector)
+            row = -1 if vector is None else self.vectors.add(vector)
             values = described | {"speaker": speaker, "row": row, "terms": sum(counts.values())}
             self.columns[slot] = tuple(values[name] for name in _COLUMNS.names or ())
             self.entries[slot] = replace(entry, vector=None)
@@ -129,6 +134,7 @@ def _describe(entry: Entry) -> dict[str, float]:
     opening = sentences(entry.text[:2000])
     statements = [sentence for sentence in opening if not is_question(sentence)]
     said = max(map(substance, statements), default=0.0)
+    first_words = words(entry.text[:100])
     fact, faded = entry.kind == "fact", entry.tier == Tier.FADED
     return {
         "used": True,
@@ -139,6 +145,8 @@ def _describe(entry: Entry) -> dict[str, float]:
         "fact": fact,
         "asks": entry.kind == "turn" and not said and len(statements) < len(opening),
         "timed": tells_time(entry.text[:2000]),
+        "of_self": "i" in first_words,
+        "leans": entry.role == "assistant" or bool(entry.asked) or not _POINTING.isdisjoint(first_words),
         "position": entry.position or 0,
         "at": entry.at.timestamp(),
         "tokens": count_tokens(entry.text),

@@ -9,8 +9,11 @@ from numpy.typing import NDArray
 from bide.memory.recall.conversation import Conversation
 from bide.memory.recall.index import Index, Scores, Slots
 from bide.memory.recall.query import Query
+from bide.memory.recall.related import related
 
 _SATURATION = 1.2
+_RELATED_SHARE = 0.6
+_ASIDE_SHARE = 0.6
 _MOST_TERMS = 24
 _TERMS_THAT_COVER = 4
 
@@ -21,7 +24,11 @@ class Match:
     def __init__(self, index: Index, slots: Slots, query: Query) -> None:
         self.columns: NDArray[Any] = index.columns.take(slots)
         self._holders = _rarest_terms(index, slots, query)
-        self.rarity = {term: _rarity(len(held), len(slots)) for term, (held, _) in self._holders.items()}
+        self._shares = {term: 1 if term in query.topics else _ASIDE_SHARE for term in self._holders}
+        self.rarity = {
+            term: self._shares[term] * _rarity(len(held), len(slots))
+            for term, (held, _) in self._holders.items()
+        }
 
         self.words: Scores = np.zeros(len(slots))
         """0 to 1, where 1 is the best match that there is."""
@@ -38,7 +45,7 @@ class Match:
         self.coverage = np.minimum(self.coverage / (sum(wanted) or 1), 1)
 
         self.embedded: NDArray[np.bool_] = (self.columns["row"] >= 0) & (query.vector is not None)
-        # Where there is no cosine, the one that such a share of words usually comes with keeps the entry level.
+        # An entry without a vector gets the cosine that usually comes with its share of the words.
         self.meaning: Scores = np.where(self.coverage > 0, 0.2 + 0.45 * self.coverage, 0.05)
         if query.vector is not None:
             cosines = index.vectors.cosines(query.vector)[self.columns["row"]]
@@ -48,9 +55,10 @@ class Match:
         """Like `words`, for each entry together with the turns around it."""
         damping = _damping(conversation.passage_total(self.columns["terms"]), 0.75)
         scores = np.zeros(conversation.turns)
-        for held, counts in self._holders.values():
+        for term, (held, counts) in self._holders.items():
             around = conversation.passage_total(counts, held)
-            scores += _rarity(int(np.count_nonzero(around)), len(around)) * around / (around + damping)
+            rarity = self._shares[term] * _rarity(int(np.count_nonzero(around)), len(around))
+            scores += rarity * around / (around + damping)
         return (scores / (scores.max() or 1))[conversation.turn_of]
 
 
@@ -60,10 +68,22 @@ def _rarest_terms(index: Index, slots: Slots, query: Query) -> dict[str, tuple[S
     place[slots] = np.arange(len(slots))
     found: dict[str, tuple[Slots, Scores]] = {}
     for term in query.terms:
-        held, counts = index.holding(term)
+        held, counts = _holding_or_related(index, term)
         if (seen := place[held] >= 0).any():
             found[term] = place[held[seen]], counts[seen]
     return dict(sorted(found.items(), key=lambda pair: len(pair[1][0]))[:_MOST_TERMS])
+
+
+def _holding_or_related(index: Index, term: str) -> tuple[Slots, Scores]:
+    if not (others := related(term)):
+        return index.holding(term)
+    counts = np.zeros(len(index.columns))
+    for other in others:
+        counts[index.holding(other)[0]] = _RELATED_SHARE
+    held, exact = index.holding(term)
+    counts[held] += exact
+    held = np.flatnonzero(counts)
+    return held, counts[held]
 
 
 def _rarity(holders: int, among: int) -> float:

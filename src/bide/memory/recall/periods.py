@@ -34,13 +34,17 @@ def named_periods(text: str, today: date) -> tuple[list[Period], str]:
     return periods[:_MOST_PERIODS], text
 
 
+def _one_day(day: date) -> list[Period]:
+    return [(day, day)]
+
+
 def _calendar(year: int, month: int, day: int | None) -> list[Period]:
     if not 1 <= month <= 12:
         return []
     last = monthrange(year, month)[1]
     if day is None:
         return [(date(year, month, 1), date(year, month, last))]
-    return [(date(year, month, day),) * 2] if 1 <= day <= last else []
+    return _one_day(date(year, month, day)) if 1 <= day <= last else []
 
 
 def _written(match: re.Match[str], today: date) -> list[Period]:
@@ -64,7 +68,7 @@ def _year(match: re.Match[str], today: date) -> list[Period]:
 
 
 def _near_day(match: re.Match[str], today: date) -> list[Period]:
-    return [(today - timedelta(days=1 if match[1] else 0),) * 2]
+    return _one_day(today - timedelta(days=1 if match[1] else 0))
 
 
 def _ago(match: re.Match[str], today: date) -> list[Period]:
@@ -85,7 +89,7 @@ def _this_or_last(match: re.Match[str], today: date) -> list[Period]:
 
 
 def _weekday(match: re.Match[str], today: date) -> list[Period]:
-    return [(today - timedelta(days=(today.weekday() - _WEEKDAYS.index(match[1].lower())) % 7 or 7),) * 2]
+    return _one_day(today - timedelta(days=(today.weekday() - _WEEKDAYS.index(match[1].lower())) % 7 or 7))
 
 
 # The most exact form comes first, and takes its words out of the text.

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
-from bide.memory.embedder import Embedder, Vectors
+from bide.memory.embedder import Embedder, Vectors, is_readable
 from bide.memory.recall.index import search_terms
 from bide.memory.recall.periods import named_periods
 from bide.memory.substance import ASSENTS, INTERJECTIONS, topical
@@ -15,7 +15,7 @@ _LONGEST = 4000
 _MOST_TERMS = 200
 _ABOUT_MEMORY = "remember recall memory note describe summarize summarise learn discuss conversation"
 _ASKS_FOR_ALL = re.compile(
-    r"\b(?:about (?:me|myself|us)|who (?:am i|i am)|describe me|you (?:know|remember|recall))\b",
+    r"\b(?:about (?:me|myself|us)|who (?:am i|i am)|describe me|what (?:\w+ ){1,2}you (?:know|remember))\b",
     re.IGNORECASE,
 )
 _ASKS_WHEN = re.compile(r"^\W*when\b|\bhow long\b|\b(?:what|which) (?:day|date|month|year)\b", re.IGNORECASE)
@@ -23,9 +23,9 @@ _ASKS_THE_PRESENCE = re.compile(
     r"\b(?:did you|you (?:said|told|gave|wrote|sent|made|found|\w{3,12}ed)|your (?:advice|suggestion|idea))",
     re.IGNORECASE,
 )
+_ASKING = frozenset({"what", "when", "where", "who", "which", "why", "how", "tell", "remind", "show", "list"})
 _GREETING = re.compile(r"\bgood (?:morning|afternoon|evening|night)\b", re.IGNORECASE)
 _NAME = re.compile(r"([^\W_]+)(['’]s\b)?")
-_OTHER_SCRIPT = re.compile(r"[^\W\d_a-zA-Z\u00c0-\u024f\u1e00-\u1eff]")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -40,6 +40,8 @@ class Query:
     asks_when: bool = False
     asks_the_presence: bool = False
     """It asks what the presence said or did."""
+    of_self: bool = False
+    """It says "I"."""
     broad: bool = False
     """It asks for whatever there is of a person or a time, and names no subject."""
 
@@ -60,12 +62,14 @@ def read_query(text: str, speakers: Iterable[str], now: datetime, embedder: Embe
     found = list(dict.fromkeys(search_terms(nameless)))[:_MOST_TERMS]
     said = set(words(text))
     polite = not said.isdisjoint(INTERJECTIONS | ASSENTS)
-    asking = not said.isdisjoint({"what", "who", "tell", "anything"})
-    broad = not subjects and bool(
-        _ASKS_FOR_ALL.search(text) or ((named or periods) and (asking or not polite))
-    )
-    if not (subjects or broad or (found and (asking or not polite))):
+    asking = "?" in text or not said.isdisjoint(_ASKING)
+    if not asking and not said.isdisjoint({"i", "my", "we"}):
+        periods = []  # "I'm tired today" does not ask what was said today.
+    broad = not subjects and bool(_ASKS_FOR_ALL.search(text) or ((named or periods) and not polite))
+    if not (subjects or broad or (found and (not polite or (asking and "i" in said)))):
         return None
+    if broad:
+        found = [term for term in found if term not in terms(f"know tell say talk {_ABOUT_MEMORY}")]
     return Query(
         terms=found,
         topics=frozenset(found) - (set(terms(nameless)) - subjects if subjects else set[str]()),
@@ -80,6 +84,7 @@ def read_query(text: str, speakers: Iterable[str], now: datetime, embedder: Embe
         ),
         asks_when=bool(_ASKS_WHEN.search(text)),
         asks_the_presence=bool(_ASKS_THE_PRESENCE.search(text)),
+        of_self="i" in said,
         broad=broad,
     )
 
@@ -90,15 +95,13 @@ def _clip(text: str) -> str:
 
 
 def _meaning(text: str, embedder: Embedder | None) -> Vectors | None:
-    # To this model all Chinese sentences mean much the same, and so do all Russian ones.
-    readable = len(_OTHER_SCRIPT.findall(text)) * 3 < len(text.strip())
-    return embedder.embed([text])[0] if embedder and readable else None
+    return embedder.embed([text])[0] if embedder and is_readable(text) else None
 
 
 def _take_names(text: str, speakers: Iterable[str]) -> tuple[tuple[str, ...], str, str]:
     """The speakers named, the text without their names, and the text as they would have put it.
 
-    People say "my dog", never "Ana's dog", and in their talk a name mostly stands in a greeting to its bearer.
+    Ana says "my dog", never "Ana's dog", and in a chat her name mostly stands in greetings to her.
     """
     bearers: dict[str, list[str]] = {}
     for speaker in speakers:
@@ -115,5 +118,11 @@ def _take_names(text: str, speakers: Iterable[str]) -> tuple[tuple[str, ...], st
         named.update(dict.fromkeys(bearers[name]))
         return possessive if match[2] else plain
 
+    for match in _NAME.finditer(text):
+        # "Mel" for Melanie. It may be someone else, so it stays among the words.
+        short = fold(match[1])
+        if match.start() and match[1].istitle() and len(short) > 2 and short not in STOP_WORDS:
+            longer = [name for part in bearers if part.startswith(short) for name in bearers[part]]
+            named.update(dict.fromkeys(bearers.get(short, longer)))
     nameless = _NAME.sub(lambda match: replace(match, "", ""), text)
     return tuple(named), nameless, _NAME.sub(lambda match: replace(match, "I", "my"), text)

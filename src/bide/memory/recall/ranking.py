@@ -4,10 +4,12 @@ Two numbers are kept apart. The score orders entries against each other, so some
 The evidence is absolute, and decides whether an entry is relevant at all.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +20,8 @@ from bide.memory.recall.index import Index, Scores, Slots
 from bide.memory.recall.matching import Match
 from bide.memory.recall.query import Query
 from bide.memory.words import terms
+
+Mask = NDArray[np.bool_]
 
 _DAY = 86_400
 
@@ -32,13 +36,18 @@ _PERIOD = 4.3
 _SUBSTANCE = 1.4
 _TELLS_WHEN = 2.0
 _OWNER = 1.0
+_OF_SELF = 1.0
 _RECENCY, _RECENCY_DAYS = 0.2, 30
 
 # Evidence is on the scale of a cosine.
-_ENOUGH = 0.3
-_WEAKEST = 0.22
-_SHARE_OF_BEST = 0.4
-_EVIDENCE_LOSS = 1 / 300
+_COVERAGE = 0.35
+_NAMED = 0.15
+_ENOUGH, _CHANCE = 0.23, 0.012
+_CERTAIN = 0.5
+_SHARE_OF_BEST = 0.6
+_WEAKEST = 0.18
+_EVIDENCE_LOSS, _LEANING_LOSS = 1 / 400, 1 / 100
+_LONG_SHOTS = 0.2
 _CLOSE = 0.3
 
 _RIVALS, _SAME_SUBJECT = 5, 0.7
@@ -78,20 +87,12 @@ def rank(index: Index, slots: Slots, query: Query, now: datetime, limit: int) ->
         + _SITTING * conversation.best_around(direct, _SITTING_LOSS)
     )
 
-    evidence = answers * (match.meaning + 0.35 * match.coverage)
-    named = 0.15 * speaker + 0.15 * period
     if query.broad:
-        relevant = _all_asked_for(match, query, speaker, period) | (match.coverage > 0.9) & bool(
-            query.periods
-        )
         own = score = own + 2 * (columns["weight"] + columns["fact"])
-        alone = relevant
+        alone = relevant = _all_asked_for(match, query, speaker, period)
     else:
-        best = float((evidence + named).max())
-        least = max(_WEAKEST, _SHARE_OF_BEST * min(best, 0.8)) if best >= _ENOUGH else np.inf
-        alone = evidence + named >= least
-        around = conversation.best_around(evidence, _EVIDENCE_LOSS)
-        relevant = alone | (around + named >= least) & (columns["substance"] > 0)
+        evidence = answers * (match.meaning + _COVERAGE * match.coverage)
+        alone, relevant = _relevant(evidence, _NAMED * (speaker + period), score, columns, conversation)
 
     order = _best_first(index, slots, score, np.flatnonzero(relevant), limit)
     if alone.any():
@@ -100,7 +101,13 @@ def rank(index: Index, slots: Slots, query: Query, now: datetime, limit: int) ->
     _newer_rival_first(index, match, order)
     close = match.embedded & (match.meaning >= _CLOSE)
     hits = [
-        Hit(index.entries[int(slots[n])], bool(close[n]), speaker[n] == 1, period[n] > 0.25, not alone[n])
+        Hit(
+            index.entries[int(slots[n])],
+            bool(close[n]),
+            speaker[n] == 1,
+            period[n] > 0.25,
+            not (alone[n] or match.words[n]),
+        )
         for n in order
     ]
     return Ranking(hits, match.rarity)
@@ -112,6 +119,25 @@ def nearest(index: Index, slots: Slots, query: Query, limit: int) -> list[Entry]
     score = _WORDS * match.words + _MEANING * match.meaning
     found = np.flatnonzero(match.embedded | (match.words > 0))
     return [index.entries[int(slots[n])] for n in _best_first(index, slots, score, found, limit)]
+
+
+def _relevant(
+    evidence: Scores, named: Scores, score: Scores, columns: NDArray[Any], conversation: Conversation
+) -> tuple[Mask, Mask]:
+    """Those that are relevant in themselves, and those together with what the talk around them adds."""
+    best = float((evidence + named).max())
+    # The more entries there are, the closer one of them comes by chance.
+    enough = _ENOUGH + _CHANCE * math.log(len(evidence))
+    least = max(enough, _SHARE_OF_BEST * min(best, 0.7))
+    alone = evidence + named >= least
+    says_something = columns["substance"] > 0
+    follows = columns["leans"] & says_something & (conversation.best_around(evidence, _LEANING_LOSS) >= least)
+    # In a large memory the best match is often not the answer, so a clear query gets some long shots too.
+    long_shots = int(_LONG_SHOTS * (len(evidence) - 20) * np.interp(best, [enough, _CERTAIN], [0, 1]))
+    if long_shots <= 0:
+        return alone, alone | follows
+    plausible = says_something & (conversation.best_around(evidence, _EVIDENCE_LOSS) + named >= _WEAKEST)
+    return alone, alone | follows | (plausible & (score >= np.partition(score, -long_shots)[-long_shots]))
 
 
 def _best_first(index: Index, slots: Slots, score: Scores, among: Slots, limit: int) -> list[int]:
@@ -134,12 +160,13 @@ def _standing(match: Match, query: Query, now: datetime) -> Scores:
         + columns["weight"]
         + _TELLS_WHEN * (columns["timed"] & query.asks_when)
         + _OWNER * (columns["assistant"] == query.asks_the_presence)
+        + _OF_SELF * (columns["of_self"] & query.of_self)
         + _RECENCY / (1 + age / _RECENCY_DAYS)
     )
 
 
 def _by_speaker(index: Index, slots: Slots, query: Query) -> Scores:
-    """1 for what a named speaker said, and for an unattributed note that names them. Less for others' talk."""
+    """1 for what a named speaker said, nearly 1 for a note of nobody's that names them, less for others."""
     speakers = index.columns["speaker"]
     found = np.zeros(len(speakers))
     for term in terms(" ".join(query.speakers)):
@@ -159,12 +186,12 @@ def _in_period(at: Scores, query: Query) -> Scores:
     return found
 
 
-def _all_asked_for(match: Match, query: Query, speaker: Scores, period: Scores) -> NDArray[np.bool_]:
+def _all_asked_for(match: Match, query: Query, speaker: Scores, period: Scores) -> Mask:
     found = match.columns["substance"] > 1
     if query.speakers:
         found &= speaker > 0
     if query.periods:
-        return found & (period > 0.1)
+        return found & ((period > 0.1) | (match.coverage > 0.9))
     return found & ~match.columns["assistant"]
 
 
