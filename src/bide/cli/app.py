@@ -1,0 +1,114 @@
+"""The tree of commands."""
+
+from collections.abc import Callable, Iterator
+from importlib.metadata import version
+from typing import Annotated, Any, cast
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+
+from bide.cli.commands import (
+    daemon,
+    doctor,
+    keys,
+    mcp,
+    memory,
+    prefs,
+    presences,
+    route,
+    standing,
+    talk,
+    thread,
+)
+from bide.cli.run import Run
+from bide.errors import InvalidRequest
+
+Command = TyperCommand | TyperGroup
+
+
+def build() -> TyperGroup:
+    app = typer.Typer(
+        add_completion=False,
+        rich_markup_mode=None,
+        subcommand_metavar="[COMMAND]",
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback(invoke_without_command=True)(_bide)
+    app.command("say")(talk.say)
+    app.command("raise")(presences.raise_presence)
+    app.command("status")(daemon.status)
+    app.command("stop")(daemon.stop)
+    app.command("serve")(daemon.serve)
+    app.command("doctor")(doctor.doctor)
+    app.command("mcp")(mcp.serve)
+    for module in (memory, standing, prefs, route, thread, presences, keys):
+        app.add_typer(module.commands, name=module.__name__.rpartition(".")[2])
+
+    shared = typer.Typer(add_completion=False)
+    shared.command()(_shared_options)
+    options = typer.main.get_command(shared).params
+    root = typer.main.get_group(app)
+    for _, command in walk(root):
+        command.context_class = Run
+        command.params += options
+        command.callback = command.callback and _with_valid_text(command.callback)
+    return root
+
+
+def walk(command: Command, path: str = "bide") -> Iterator[tuple[str, Command]]:
+    yield path, command
+    if isinstance(command, TyperGroup):
+        for name, child in command.commands.items():
+            yield from walk(cast(Command, child), f"{path} {name}")
+
+
+def _bide(
+    run: Run, show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
+) -> None:
+    """An AI agent that lives with you, and remembers what matters.
+
+    With no command, chats with your presence, and raises one first if there is none. Piped input is one
+    message a line.
+    """
+    if show_version:
+        run.show({"version": version("bide")}, f"bide {version('bide')}")
+        raise typer.Exit
+    if run.invoked_subcommand is None:
+        talk.chat(run)
+
+
+def _keep(context: typer.Context, option: typer.CallbackParam, value: object) -> None:
+    if value is not None and value is not False:
+        context.meta[str(option.name)] = value
+
+
+def _shared_options(
+    presence: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Which presence, if there are several.", callback=_keep, expose_value=False
+        ),
+    ] = None,
+    json: Annotated[
+        bool, typer.Option("--json", help="Print JSON.", callback=_keep, expose_value=False)
+    ] = False,
+) -> None:
+    """Lends its options to every command."""
+
+
+def _with_valid_text(callback: Callable[..., Any]) -> Callable[..., Any]:
+    """Refuses arguments that are not UTF-8. Paths are not text, and may be anything."""
+
+    def checked(**arguments: object) -> Any:
+        for name, value in arguments.items():
+            values = cast(list[object], value) if isinstance(value, list | tuple) else [value]
+            try:
+                "".join(text for text in values if isinstance(text, str)).encode()
+            except UnicodeEncodeError:
+                raise InvalidRequest(
+                    f"The {name.replace('_', ' ')} given is not valid UTF-8.",
+                    "Convert it with iconv, or set your terminal to UTF-8.",
+                ) from None
+        return callback(**arguments)
+
+    return checked

@@ -1,0 +1,79 @@
+"""One message and its reply, carried through a Ctrl-C or a restart of the daemon."""
+
+import time
+from collections.abc import Callable
+from typing import cast
+
+from bide import shapes
+from bide.cli.connection import Connection
+from bide.client import Event
+from bide.errors import BideError, InvalidRequest, RouteFailed, Unavailable, error_from_problem
+
+_RESTARTS = 2
+
+
+class Exchange:
+    def __init__(self, connection: Connection, watch: Callable[[Event], object]) -> None:
+        self._connection = connection
+        self._watch = watch
+        self._id: str | None = None
+
+    def send(self, text: str, *, allow_act: bool) -> shapes.MessageResult:
+        """Passes the reply's events to `watch` as they come. The result may be a failed one."""
+        check_message(text)
+        try:
+            for event in self._connection.client().stream(text, allow_act=allow_act):
+                if event.type == "done":
+                    return cast(shapes.MessageResult, event.data)
+                if event.type == "accepted":
+                    self._id = event.data["id"]
+                self._watch(event)
+        except Unavailable:
+            if self._id is None:
+                raise
+        if self._id is None:
+            raise Unavailable("The daemon stopped before it took the message.", "Send it again.")
+        return self._recover(self._id)
+
+    def stop(self) -> shapes.MessageResult | None:
+        """Ends the reply where it stands. None if the message never reached a daemon that still runs."""
+        client = self._connection.running()
+        return client.stop(self._id) if client and self._id else None
+
+    def _recover(self, id: str) -> shapes.MessageResult:
+        self._watch(Event("progress", {"label": "The daemon went away; fetching the reply"}))
+        failures = 0
+        while True:
+            try:
+                result = self._connection.client().message(id, wait=True)
+            except Unavailable as error:
+                if (failures := failures + 1) > _RESTARTS:
+                    raise Unavailable(
+                        str(error), "Your message is kept, and is answered once it runs."
+                    ) from error
+                time.sleep(0.5)
+            else:
+                if result["status"] != "waiting":
+                    return result
+
+
+def check_message(text: str) -> None:
+    if not text.strip():
+        raise InvalidRequest("The message is empty.", "Write something to send.")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise InvalidRequest(
+            "The message is not valid UTF-8.", "Convert it, with iconv for example."
+        ) from None
+
+
+def failure(result: shapes.MessageResult) -> BideError | None:
+    if problem := result.get("error"):
+        return error_from_problem(problem)
+    return RouteFailed("There was no reply.", "Try again.") if result["status"] == "failed" else None
+
+
+def masked_notice(kinds: list[str]) -> str:
+    names = ", ".join(dict.fromkeys(kind.replace("_", " ") for kind in kinds))
+    return f"A secret was masked before your message was stored or sent to a model: {names}."

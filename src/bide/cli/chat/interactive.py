@@ -1,0 +1,81 @@
+"""The chat on a terminal."""
+
+from contextlib import closing
+
+import typer
+from rich.console import Console
+
+from bide import shapes
+from bide.cli.chat import slash
+from bide.cli.chat.editor import PROMPT, Editor
+from bide.cli.chat.markdown import rendered
+from bide.cli.chat.notices import Notices
+from bide.cli.chat.reply import stream_reply
+from bide.cli.connection import Connection
+from bide.cli.terminal import Page, complain, counted, shorten, tell
+from bide.errors import BideError
+
+_TURNS_SHOWN = 6
+_TURNS_IN_HISTORY = 200
+_LONGEST_SHOWN = 1200
+
+
+def converse(connection: Connection, presence: shapes.PresenceInfo) -> None:
+    turns = connection.client().thread(limit=_TURNS_IN_HISTORY)
+    _greet(presence, turns[-_TURNS_SHOWN:])
+    with closing(Notices(connection, presence)) as notices:
+        notices.open()
+        editor = Editor(connection, notices, _typed(turns))
+        while True:
+            try:
+                text = editor.read()
+                if command := slash.parse(text):
+                    slash.obey(connection, *command)
+                    if command[0] == "/forget":
+                        turns = connection.client().thread(limit=_TURNS_IN_HISTORY)
+                        editor = Editor(connection, notices, _typed(turns))
+                elif text.strip() and (result := stream_reply(connection, text, allow_act=True)):
+                    show_recalled(result["memory"]["recalled"])
+            except EOFError:
+                return
+            except BideError as error:
+                complain(error)
+            except (KeyboardInterrupt, typer.Abort, typer.Exit):
+                # These end a question or a wait, and not the chat.
+                continue
+
+
+def show_recalled(recalled: list[shapes.RecalledRef]) -> None:
+    keys = list(dict.fromkeys(item["key"] for item in recalled if item["key"]))
+    turns = sum(not item["key"] for item in recalled)
+    if not recalled:
+        return
+    with Page() as page:
+        for shown in range(min(len(keys), 6), -1, -1):
+            more = [counted(len(keys) - shown, "more note" if shown else "note")] if shown < len(keys) else []
+            parts = [*keys[:shown], *more, *([counted(turns, "earlier turn")] if turns else [])]
+            if len(line := f"· recalled: {', '.join(parts)}") <= page.width:
+                break
+        page.text(shorten(line, page.width), "dim")  # pyright: ignore[reportPossiblyUnboundVariable]
+
+
+def _typed(turns: list[shapes.TurnInfo]) -> list[str]:
+    return [turn["text"] for turn in turns if turn["role"] == "user"]
+
+
+def _greet(presence: shapes.PresenceInfo, turns: list[shapes.TurnInfo]) -> None:
+    memory = presence["memory"]
+    notes = counted(memory["pinned"] + memory["steady"] + memory["fading"], "note")
+    with Page() as page:
+        page.heading(presence["name"], f"{presence['route']['model']} · {notes}")
+        page.text("/help for commands, Ctrl-D to leave.", "dim")
+        if waiting := presence["waiting_messages"]:
+            page.text(f"Still answering {counted(waiting, 'earlier message')}.", "dim")
+    console = Console(highlight=False)
+    for turn in turns:
+        text = turn["text"] if len(turn["text"]) <= _LONGEST_SHOWN else turn["text"][:_LONGEST_SHOWN] + "…"
+        if turn["role"] == "user":
+            tell("\n" + PROMPT + text.replace("\n", "\n  "), "dim")
+        else:
+            console.print(rendered(text), style="dim")
+    tell()

@@ -1,0 +1,63 @@
+"""Commands typed into the chat."""
+
+import re
+from typing import cast
+
+from bide import shapes
+from bide.cli import notes
+from bide.cli.connection import Connection
+from bide.cli.terminal import Page, tell
+from bide.errors import InvalidRequest
+
+HELP = {
+    "/memory [QUERY]": "List the notes, or search them",
+    "/pin KEY": "Keep a note for good",
+    "/forget KEY": "Erase a note, with no undo",
+    "/help": "This list",
+    "/quit": "Leave; the presence keeps running",
+    "Alt-Enter": "A new line; so is \\ before Enter",
+    "Up": "Your earlier messages",
+    "Tab": "Complete a command or a key",
+    "Ctrl-C": "Stop a reply, or clear the line",
+    "Ctrl-D": "Leave",
+}
+COMMANDS = [typed.split()[0] for typed in HELP if typed.startswith("/")]
+_NOTES_SHOWN = 10
+
+
+def parse(text: str) -> tuple[str, str] | None:
+    """The command and its argument. A path such as /etc/hosts begins an ordinary message."""
+    found = re.fullmatch(r"(/[a-z]+|/\?)(?: (.*))?", text.strip())
+    return (found[1], (found[2] or "").strip()) if found else None
+
+
+def obey(connection: Connection, command: str, argument: str) -> None:
+    """Raises EOFError to leave."""
+    if command in ("/quit", "/exit"):
+        raise EOFError
+    if command in ("/help", "/?"):
+        with Page() as page:
+            page.rows(((label, "cyan"), does) for label, does in HELP.items())
+    elif command not in COMMANDS:
+        raise InvalidRequest(f"There is no command {command}.", "/help lists them.")
+    elif command == "/memory":
+        _memory(connection, argument)
+    elif not argument:
+        raise InvalidRequest(f"{command} needs a note's key.", "/memory lists them, and Tab completes them.")
+    elif command == "/pin":
+        note = connection.client().pin(argument)
+        # A pin that is news arrives as a notice, with the note's words.
+        tell(f"{note['key']} is kept for good.")
+    else:
+        notes.confirm_forgetting(connection.client(), argument, yes=False)
+        tell(notes.forgotten(argument, connection.client().forget(argument)))
+
+
+def _memory(connection: Connection, query: str) -> None:
+    client = connection.client()
+    with Page() as page:
+        if query:
+            notes.write_recalled(page, client.recall(query, budget=500))
+            return
+        listing = cast(dict[str, list[shapes.NoteInfo]], client.memory())
+        notes.write_listing(page, listing, limit=_NOTES_SHOWN)

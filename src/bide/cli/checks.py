@@ -1,0 +1,230 @@
+"""What `bide doctor` looks at."""
+
+import os
+import platform
+import shutil
+import sqlite3
+import stat
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Literal
+
+from rich.filesize import decimal
+
+from bide import downloads, shapes
+from bide.cli.connection import Connection, is_locked
+from bide.cli.routing import keyed_provider
+from bide.cli.terminal import counted
+from bide.errors import BideError, InvalidRequest, NotFound
+from bide.settings import Home
+
+# Named again here, since a front end imports neither memory nor routes. A test keeps them in step.
+EMBEDDER = ("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx")
+LOCAL_MODELS = ("Qwen/Qwen3-4B-GGUF", "HuggingFaceTB/SmolLM2-1.7B-Instruct")
+
+_FULL_DISK, _LOW_DISK = 50_000_000, 1_000_000_000
+_LONG_BACKLOG = 100
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    status: Literal["ok", "note", "warning", "broken"]
+    detail: str
+    fix: str = ""
+
+
+def examine(connection: Connection) -> Iterator[Finding]:
+    yield _python()
+    if not connection.remote:
+        yield from (_home(connection.home), _disk(connection.home), _database(connection.home))
+    try:
+        yield from _daemon(connection)
+    except BideError as error:
+        yield Finding("daemon", "broken", error.cause, error.fix)
+
+
+def _python() -> Finding:
+    detail = f"{platform.python_version()}, SQLite {sqlite3.sqlite_version}, bide {version('bide')}"
+    # RETURNING came with this release.
+    if sqlite3.sqlite_version_info < (3, 35):
+        return Finding("python", "broken", detail, "Use a Python whose SQLite is 3.35 or newer.")
+    return Finding("python", "ok", detail)
+
+
+def _home(home: Home) -> Finding:
+    path, other = home.path, "Set BIDE_HOME to a folder of your own."
+    if not (nearest := _nearest(path)).is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        return Finding("home", "broken", f"{nearest} is not a folder that you can write to.", other)
+    if nearest != path:
+        return Finding("home", "note", f"{path} does not exist yet.", "`bide` makes it.")
+    if (mode := stat.S_IMODE(path.stat().st_mode)) & 0o077:
+        return Finding("home", "broken", f"{path} is open to others (mode {mode:o}).", f"chmod 700 {path}")
+    return Finding("home", "ok", f"{path}, private")
+
+
+def _disk(home: Home) -> Finding:
+    free = shutil.disk_usage(_nearest(home.path)).free
+    if free >= _LOW_DISK:
+        return Finding("disk", "ok", f"{decimal(free)} free")
+    status = "broken" if free < _FULL_DISK else "warning"
+    return Finding("disk", status, f"Only {decimal(free)} is free.", "Free some space, or move BIDE_HOME.")
+
+
+def _nearest(path: Path) -> Path:
+    return next(place for place in (path, *path.parents) if os.path.exists(place))  # noqa: PTH110
+
+
+def _database(home: Home) -> Finding:
+    scheme, is_url, rest = home.database.partition("://")
+    if is_url and scheme.startswith("postgres"):
+        return _postgres(f"postgresql://{rest}")
+    if is_url and not scheme.startswith("sqlite"):
+        return Finding("database", "broken", f"{scheme} is not supported.", "Correct BIDE_DATABASE_URL.")
+    path = Path(rest[1:] if is_url else home.database).expanduser().absolute()
+    if _nearest(path) != path:
+        return Finding("database", "note", "None yet.")
+    for file in (path, home.engine_file):
+        if file.exists() and (damage := _damage(file)):
+            fix = (
+                "Run `bide stop`, keep a copy of the file, and put back a backup (or try sqlite3's .recover)."
+            )
+            return Finding("database", "broken", f"{file} is damaged: {damage}", fix)
+    return Finding("database", "ok", f"SQLite, {decimal(path.stat().st_size)}, passed its integrity check")
+
+
+def _damage(file: Path) -> str | None:
+    try:
+        with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True, timeout=30)) as database:
+            verdict: str = database.execute("PRAGMA integrity_check(1)").fetchone()[0]
+    except sqlite3.Error as error:
+        return str(error)
+    return None if verdict == "ok" else verdict
+
+
+def _postgres(url: str) -> Finding:
+    import psycopg
+
+    fix = "Check BIDE_DATABASE_URL, and that the server runs."
+    try:
+        with psycopg.connect(url, connect_timeout=10) as database:
+            if database.execute("SHOW transaction_read_only").fetchone() != ("off",):
+                return Finding("database", "broken", "PostgreSQL takes no writes.", "Point at the primary.")
+            release = database.info.server_version // 10000
+    except psycopg.OperationalError as error:
+        return Finding("database", "broken", str(error).partition("\n")[0], fix)
+    except psycopg.ProgrammingError:
+        # The message would repeat the URL, password and all.
+        return Finding("database", "broken", "The PostgreSQL URL cannot be read.", fix)
+    return Finding("database", "ok", f"PostgreSQL {release} answers and takes writes")
+
+
+def _daemon(connection: Connection) -> Iterator[Finding]:
+    client = connection.running()
+    if client is None:
+        if is_locked(connection.home):
+            fix = f"If that lasts, look in {connection.home.log_file}."
+            yield Finding("daemon", "warning", "It is starting or stopping.", fix)
+        else:
+            yield Finding(
+                "daemon", "note", "Not running, so routes and memory were not checked.", "Run `bide`."
+            )
+        yield _embedder(None)
+        return
+    if connection.remote:
+        presence = client.me()
+        yield Finding("daemon", "ok", f"{client.url} answers, and takes the key")
+    else:
+        status = client.status()
+        if status["version"] == version("bide"):
+            yield Finding("daemon", "ok", f"{status['url']}, pid {status['pid']}")
+        else:
+            fix = "Run `bide stop`; the next command starts the new one."
+            yield Finding("daemon", "warning", f"It still runs version {status['version']}.", fix)
+        presence = None
+    yield from _presences(connection, presence)
+
+
+def _presences(connection: Connection, known: shapes.PresenceInfo | None) -> Iterator[Finding]:
+    named = known["name"] if known else connection.presence
+    names = [named] if named else [presence["name"] for presence in connection.client().presences()]
+    if not names:
+        yield Finding("presence", "note", "None yet.", "`bide` raises one.")
+        yield _embedder(None)
+    for number, name in enumerate(names):
+        connection.presence = name
+        try:
+            presence = connection.client().me()
+        except (NotFound, InvalidRequest) as error:
+            yield Finding("presence", "broken", error.cause, error.fix)
+            continue
+        if number == 0:
+            yield _embedder(presence["memory"]["embeddings"], remote=bool(connection.remote))
+        yield from _routes(connection, presence)
+        yield _compactor(presence)
+
+
+def _embedder(in_use: bool | None, *, remote: bool = False) -> Finding:
+    here = in_use if remote else downloads.cached(*EMBEDDER) is not None
+    if here and in_use is not False:
+        return Finding("embeddings", "ok", "MiniLM is downloaded")
+    if in_use is not False:
+        return Finding("embeddings", "note", "MiniLM (21 MB) is downloaded when it is first needed.")
+    fix = "Check that huggingface.co can be reached, then run `bide stop` and `bide`."
+    return Finding("embeddings", "warning", "MiniLM is not loaded, so memory works on words alone.", fix)
+
+
+def _routes(connection: Connection, presence: shapes.PresenceInfo) -> Iterator[Finding]:
+    choices = connection.client().routes()
+    for purpose in ("chat", "automations", "compactor"):
+        if (route := choices[purpose]) is None:
+            continue
+        model, url = route["model"], route["base_url"]
+        detail = f"{presence['name']}'s {purpose}: {model}" + (f" at {url}" if url else "")
+        if (provider := keyed_provider(model, url)) and not route["has_key"]:
+            fix = f"bide route set {model} --for {purpose} --key-env {provider.key_variables[0]}"
+            yield Finding("route", "broken", f"{detail} has no key.", fix)
+        else:
+            yield Finding("route", "ok", detail + (", key kept (not tried)" if route["has_key"] else ""))
+        if not url and model.partition(":")[0] == "local" and not connection.remote:
+            yield _local_model(connection.home, model.partition(":")[2])
+
+
+def _local_model(home: Home, source: str) -> Finding:
+    if source.startswith("/"):
+        files = [Path(source)]
+    else:
+        repos = [source.partition(":")[0]] if source else LOCAL_MODELS
+        files = [file for repo in repos for file in _downloaded(home, repo)]
+    if not files:
+        return Finding("model", "note", "The local model is not downloaded yet.", "`bide` downloads it.")
+    try:
+        with files[0].open("rb") as file:
+            problem = None if file.read(4) == b"GGUF" else "It is not a GGUF file"
+    except OSError as error:
+        problem = error.strerror
+    if problem:
+        fix = "Put a sound model there, or choose another with `bide route set`."
+        return Finding("model", "broken", f"{files[0]}: {problem}.", fix)
+    return Finding("model", "ok", f"{files[0].name}, {decimal(files[0].stat().st_size)}")
+
+
+def _downloaded(home: Home, repo: str) -> list[Path]:
+    published = (
+        downloads.cached(repo, name) for name in downloads.cached_files(repo) if name.endswith(".gguf")
+    )
+    return [*filter(None, published), *(home.models / "bide").glob(f"{repo.partition('/')[2]}-*.gguf")]
+
+
+def _compactor(presence: shapes.PresenceInfo) -> Finding:
+    memory = presence["memory"]
+    detail = f"{presence['name']} has {counted(memory['backlog'], 'turn')} waiting to be read"
+    if error := memory["compactor_error"]:
+        fix = "No turn is lost. Mend its route, or run `bide route unset compactor`."
+        return Finding("compactor", "broken", f"{detail}. Last error: {error}", fix)
+    if memory["backlog"] > _LONG_BACKLOG:
+        return Finding("compactor", "warning", f"{detail}.", "Leave the daemon running until it catches up.")
+    return Finding("compactor", "ok", detail)

@@ -1,0 +1,75 @@
+"""`bide` by itself, and `bide say`."""
+
+import sys
+from typing import Annotated, cast
+
+import typer
+
+from bide import shapes
+from bide.cli import founding
+from bide.cli.chat import plain
+from bide.cli.chat.exchange import check_message
+from bide.cli.connection import Connection
+from bide.cli.progress import Meter, follow
+from bide.cli.questions import can_ask, choose
+from bide.cli.run import Run
+from bide.cli.terminal import complain, remark
+from bide.errors import DownloadFailed, InvalidRequest, NotFound, RouteFailed
+
+
+def chat(run: Run) -> None:
+    connection = run.connection
+    presence = _presence(connection)
+    # From here on it is named, in case another is raised while this chat is open.
+    connection.presence = presence["name"]
+    if not (can_ask() and sys.stdout.isatty()) or run.json:
+        _prepare(connection)
+        raise typer.Exit(0 if plain.converse(connection, as_json=run.json) else 1)
+    try:
+        _prepare(connection)
+    except (DownloadFailed, RouteFailed) as error:
+        complain(error)
+    from bide.cli.chat.interactive import converse
+
+    converse(connection, presence)
+
+
+def say(
+    run: Run,
+    text: Annotated[
+        list[str], typer.Argument(metavar="TEXT", help="The message, or - to read it from a pipe.")
+    ],
+    allow_act: Annotated[bool, typer.Option("--allow-act", help="Let it use tools that act.")] = False,
+) -> None:
+    """Send one message, and print the reply."""
+    message = plain.whole_input() if text == ["-"] else " ".join(text)
+    check_message(message)
+    if run.json or not sys.stdout.isatty():
+        plain.say(run.connection, message, allow_act=allow_act, as_json=run.json)
+        return
+    from bide.cli.chat.reply import stream_reply
+
+    result = stream_reply(run.connection, message, allow_act=allow_act)
+    if result is None or result["status"] == "stopped":
+        raise typer.Abort
+
+
+def _presence(connection: Connection) -> shapes.PresenceInfo:
+    try:
+        return connection.client().me()
+    except NotFound:
+        if connection.client().presences():
+            raise
+    except InvalidRequest as error:
+        if not (can_ask() and isinstance(names := error.value, list)):
+            raise
+        connection.presence = choose("Talk with whom?", cast(list[str], names), default=cast(str, names[0]))
+        return connection.client().me()
+    return founding.found_by_asking(connection) if can_ask() else founding.found_by_default(connection)
+
+
+def _prepare(connection: Connection) -> None:
+    with Meter() as meter:
+        done = follow(connection.client().prepare_route(), meter)
+    if notice := done.get("notice"):
+        remark(notice, "yellow")

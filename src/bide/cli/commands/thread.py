@@ -1,0 +1,45 @@
+"""`bide thread`."""
+
+from typing import Annotated
+
+import typer
+
+from bide import shapes
+from bide.cli.questions import confirm
+from bide.cli.run import Run, Yes, group
+from bide.cli.terminal import Page, local_time
+
+
+def show(
+    run: Run,
+    limit: Annotated[int, typer.Option("--limit", "-n", metavar="N", min=1, help="How many turns.")] = 20,
+    before: Annotated[str | None, typer.Option(metavar="ID", help="Only turns before this one.")] = None,
+) -> None:
+    """Show the latest turns of the conversation."""
+
+    def write(page: Page, turns: list[shapes.TurnInfo]) -> None:
+        name = run.client.me()["name"]
+        for turn in turns:
+            page.heading("You" if turn["role"] == "user" else name, local_time(turn["at"]))
+            if turn["used"]:
+                page.text("used " + ", ".join(use["tool"] for use in turn["used"]), "dim", indent=2)
+            page.text(turn["text"], indent=2)
+        if not turns:
+            page.text("Nothing earlier." if before else "The thread is empty. `bide` opens the chat.")
+        elif len(turns) == limit:
+            page.text(f"\nEarlier: bide thread show --before {turns[0]['id']}", "dim")
+
+    run.show(run.client.thread(limit=limit, before=before), write)
+
+
+commands = group("The conversation so far.", alone=show)
+commands.command()(show)
+
+
+@commands.command()
+def clear(run: Run, yes: Yes = False) -> None:
+    """Delete the conversation and keep the notes."""
+    name = run.client.me()["name"]
+    confirm(f"This deletes your whole conversation with {name}. The notes stay.", "Clear it?", yes=yes)
+    run.client.clear_thread()
+    run.show({"cleared": True}, "The thread is cleared. The notes are as they were.")

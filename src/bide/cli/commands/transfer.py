@@ -1,0 +1,144 @@
+"""`bide memory import` and `export`."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO, Annotated, Any, cast
+
+import typer
+from rich.filesize import decimal
+
+from bide.cli.packing import packed
+from bide.cli.progress import Meter, follow
+from bide.cli.questions import agree, can_ask, choose
+from bide.cli.run import Run
+from bide.cli.terminal import Page, counted, inert, remark
+from bide.errors import InvalidRequest, StorageFailed
+
+_BLOCK = 1 << 20
+
+
+def import_(
+    run: Run,
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="A file, a folder or a zip.", readable=False)],
+    preview: Annotated[
+        bool, typer.Option("--preview", help="Show what is there and change nothing.")
+    ] = False,
+    user: Annotated[str | None, typer.Option(metavar="ID", help="Whose memories, in a mem0 dump.")] = None,
+    use_model: Annotated[
+        bool | None,
+        typer.Option(help="Whether the compactor's route may spend tokens on it. Asks if not said."),
+    ] = None,
+) -> None:
+    """Bring in chats or notes from elsewhere.
+
+    Reads exports from ChatGPT, Claude, mem0, Mneno and bide, chat messages as JSON, and Markdown. Importing
+    the same thing twice adds nothing.
+    """
+    with Meter() as meter, packed(path, meter) as (name, file):
+
+        def send(*, preview: bool, use_model: bool = False) -> dict[str, Any]:
+            nonlocal user
+            blocks = _blocks(file, meter)
+            events = run.client.import_memory(blocks, name, preview=preview, user=user, use_model=use_model)
+            try:
+                with meter:
+                    return follow(events, meter, in_bytes=False)
+            except InvalidRequest as error:
+                user = _which_user(error, user)
+            return send(preview=preview, use_model=use_model)
+
+        route = None if preview or use_model is not None else run.client.routes()["compactor"]
+        if route and not can_ask():
+            remark(f"The embedded compactor reads this. Add --use-model to spend tokens of {route['model']}.")
+        elif route and (tokens := send(preview=True)["compactor_tokens"]):
+            remark(
+                f"{route['model']} would have {tokens:,} tokens to read. The embedded compactor is free.", ""
+            )
+            use_model = agree(f"Spend them on {route['model']}?")
+        report = send(preview=preview, use_model=bool(use_model))
+    run.show(report, _write_report)
+
+
+def export(
+    run: Run,
+    file: Annotated[
+        Path | None, typer.Argument(metavar="FILE", help="Without it, standard output.", readable=False)
+    ] = None,
+    format: Annotated[
+        str, typer.Option(metavar="F", help="bide keeps everything; markdown, mneno and mem0 keep the notes.")
+    ] = "bide",
+) -> None:
+    """Write the whole memory to a file that only you can read."""
+    blocks = run.client.export_memory(format)
+    if file is not None and str(file) != "-":
+        size = _save(file, blocks)
+        run.show({"path": str(file), "format": format, "bytes": size}, f"Wrote {file} ({decimal(size)}).")
+    elif sys.stdout.isatty():
+        print(inert(b"".join(blocks).decode(errors="replace")).rstrip("\n"))
+    else:
+        sys.stdout.buffer.writelines(blocks)
+
+
+def _blocks(file: IO[bytes], meter: Meter) -> Iterator[bytes]:
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    while block := file.read(_BLOCK):
+        if size > _BLOCK:
+            meter.update("Uploading", file.tell(), size)
+        yield block
+
+
+def _which_user(error: InvalidRequest, named: str | None) -> str:
+    """Asks, if the refusal is that a dump holds several users. Otherwise raises."""
+    if named is not None or not isinstance(value := error.value, list):
+        raise error
+    if not can_ask():
+        raise InvalidRequest(str(error), "Give one with --user.") from error
+    remark(error.cause, "")
+    return choose("Whose memories?", [str(user) for user in cast(list[object], value)])
+
+
+def _save(file: Path, blocks: Iterable[bytes]) -> int:
+    try:
+        if file.exists() and not file.is_file():
+            # A device or a pipe is written to, never replaced.
+            with file.open("wb") as stream:
+                return sum(map(stream.write, blocks))
+        target = file.resolve()
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".bide-export-") as folder:
+            draft = Path(folder, "export")
+            draft.touch(mode=0o600)
+            with draft.open("wb") as stream:
+                size = sum(map(stream.write, blocks))
+                stream.flush()
+                os.fsync(stream.fileno())
+            draft.replace(target)
+    except OSError as error:
+        raise StorageFailed(
+            f"{file} cannot be written: {error.strerror}.",
+            "Name a file in a folder of yours, with free space.",
+        ) from error
+    return size
+
+
+def _write_report(page: Page, report: dict[str, Any]) -> None:
+    page.text(report["summary"], "bold")
+    for sample in report["samples"]:
+        page.rows([(("+", "green"), sample)], indent=2)
+    if report["skipped"]:
+        page.heading("Skipped")
+        page.rows(((f"{count:,}", cause) for cause, count in report["skipped"].items()), indent=2)
+    if report["left"]:
+        left = ", ".join(counted(count, kind.removesuffix("s")) for kind, count in report["left"].items())
+        page.text(
+            f"No room for {left}. Raise memory.budget_tokens with `bide prefs`, and import again.", "yellow"
+        )
+    for warning in report["warnings"]:
+        page.text(warning, "yellow")
+    if report["preview"]:
+        page.text("Nothing has changed yet. Run it again without --preview to import.")
+    elif report["id"]:
+        page.text(f"To take it back: bide memory undo {report['id']}")

@@ -1,0 +1,91 @@
+"""Raising a presence, and the few questions of a first run."""
+
+import warnings
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from bide import shapes
+from bide.cli import routing
+from bide.cli.connection import Connection
+from bide.cli.questions import ask, ask_secret, chosen, list_choices
+from bide.cli.terminal import complain, remark
+from bide.errors import InvalidRequest
+from bide.providers import PROVIDERS
+
+NAME = "Bide"
+INSTRUCTION = "Be a helpful, honest companion, and keep your answers brief."
+_OTHER = "other"
+
+
+def found(connection: Connection, name: str, instruction: str, route: dict[str, Any]) -> shapes.PresenceInfo:
+    route = {field: value for field, value in route.items() if value is not None}
+    preferences = {"timezone": _timezone()}
+    return connection.client().raise_presence(name, instruction, route=route, preferences=preferences)
+
+
+def found_by_default(connection: Connection) -> shapes.PresenceInfo:
+    presence = found(connection, connection.presence or NAME, INSTRUCTION, {"model": "local"})
+    remark(f"Raised {presence['name']}, on the local model. `bide route set` picks another.")
+    return presence
+
+
+def found_by_asking(connection: Connection) -> shapes.PresenceInfo:
+    remark("Welcome to bide.", "bold")
+    remark("Three questions raise your presence: an agent that lives here and remembers what matters.", "")
+    remark("Enter takes the default. You can change it all later.\n")
+    name = _name(connection.presence or NAME)
+    remark(f"\nA founding instruction holds in every conversation. The default:\n“{INSTRUCTION}”")
+    instruction = ask("Instruction:") or INSTRUCTION
+    route = None
+    while True:
+        try:
+            route = route or _route()
+            presence = found(connection, name, instruction, route)
+        except InvalidRequest as error:
+            complain(error)
+            if "presence's name" in error.cause:
+                name = _name(NAME)
+            elif "instruction" in error.cause.lower():
+                instruction = ask("Instruction:") or INSTRUCTION
+            else:
+                route = None
+        else:
+            remark()
+            return presence
+
+
+def _name(default: str) -> str:
+    return ask("What is its name?", default)
+
+
+def _route() -> dict[str, Any]:
+    remarks = {"local": "on this machine, no key; a download of 2 to 4 GB"}
+    for name, provider in PROVIDERS.items():
+        variable = routing.variable_with_key(provider)
+        needs = "needs an API key" if provider.key_variables else "if you run Ollama"
+        remarks[name] = f"found {variable}" if variable else needs
+    remarks[_OTHER] = "any OpenAI-compatible server"
+    remark("\nThe route is the model that it thinks with.")
+    list_choices(list(remarks), list(remarks.values()))
+    model = chosen(ask("Route:", "local"), list(remarks))
+    if model == _OTHER:
+        url, model = ask("Base URL:", "http://localhost:8000/v1"), ask("Model:")
+        return {"model": model, "base_url": url, "api_key": ask_secret("API key, if any (hidden):") or None}
+    if model in PROVIDERS:
+        name = ask("Model:", PROVIDERS[model].default_model.partition(":")[2])
+        model = f"{model}:{name.removeprefix(f'{model}:')}"
+    key = None
+    if (provider := routing.keyed_provider(model, None)) and not (key := routing.ask_for_key(provider)):
+        raise InvalidRequest(f"{provider.label} needs an API key.", "The route `local` needs none.")
+    return {"model": routing.full_name(model, None), "api_key": key}
+
+
+def _timezone() -> str:
+    import tzlocal
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ZoneInfo(tzlocal.get_localzone_name() or "UTC").key
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        remark("This machine's time zone has no known name, so UTC is used: `bide prefs set timezone ZONE`.")
+        return "UTC"

@@ -1,0 +1,85 @@
+"""How notes read in a terminal, for the commands and the chat alike."""
+
+from collections.abc import Sequence
+
+from bide import shapes
+from bide.cli.questions import confirm
+from bide.cli.terminal import Cell, Page, counted, local_time, width_of_labels
+from bide.client import Client
+
+TIERS = {
+    "standing": "in every conversation",
+    "pinned": "kept for good",
+    "steady": "kept, with no timer",
+    "fading": "pinned if you mention them again",
+    "faded": "`bide memory restore KEY` brings one back",
+}
+
+
+def write_listing(page: Page, listing: dict[str, list[shapes.NoteInfo]], *, limit: int | None = None) -> None:
+    """Each tier with its facts and then its gists, the newest first, and at most `limit` of them."""
+    tiers = {tier: sorted(listing[tier], key=_rank, reverse=True) for tier in TIERS if listing.get(tier)}
+    column = width_of_labels(note["key"] for notes in tiers.values() for note in notes[:limit])
+    for tier, notes in tiers.items():
+        page.heading(f"{tier.capitalize()} ({len(notes):,})", TIERS[tier])
+        page.rows(map(_row, notes[:limit]), indent=2, label_width=column)
+        if limit is not None and len(notes) > limit:
+            page.text(f"and {len(notes) - limit:,} more: bide memory ls --tier {tier}", "dim", indent=2)
+
+
+def write_memory(page: Page, listing: dict[str, list[shapes.NoteInfo]], *, limit: int | None = None) -> None:
+    write_listing(page, listing, limit=limit)
+    if not any(notes for tier, notes in listing.items() if tier != "standing"):
+        page.heading("No notes yet")
+        page.text("Talk with `bide`, and what matters is noted. Or start with one of these:", indent=2)
+        page.text('bide memory add "I live in Lisbon."\nbide memory import PATH', "cyan", indent=2)
+
+
+def write_recalled(page: Page, recalled: shapes.Recalled) -> None:
+    for item in recalled["items"]:
+        page.text(item["text"])
+        about = (item["key"], item["tier"], local_time(item["at"], "%Y-%m-%d"), item["reason"])
+        page.text(" · ".join(filter(None, about)), "dim", indent=2)
+    if not recalled["items"]:
+        page.text("Nothing comes to mind.")
+
+
+def write_history(page: Page, versions: Sequence[shapes.NoteVersion]) -> None:
+    page.rows(
+        (
+            (local_time(version["updated_at"]), "dim"),
+            version["note"],
+            (version["reason"], "dim") if version["reason"] else (version["tier"], "green"),
+        )
+        for version in versions
+    )
+
+
+def confirm_forgetting(client: Client, key: str, *, yes: bool) -> None:
+    if not yes:
+        note = client.note(key)
+        warning = (
+            f"This erases “{note['note']}” with its history and what was said of it, and cannot be undone."
+        )
+        confirm(warning, "Forget it?", yes=False)
+
+
+def forgotten(key: str, erased: shapes.Erased) -> str:
+    extent = f"{counted(erased['notes'], 'note')} and words from {counted(erased['turns'], 'turn')}"
+    return f"Forgot {key}: erased {extent}. Backups and exports are untouched."
+
+
+def _rank(note: shapes.NoteInfo) -> tuple[bool, str]:
+    return not note["gist"], note["updated_at"]
+
+
+def _row(note: shapes.NoteInfo) -> tuple[Cell, ...]:
+    text = f"{note['speaker']}: {note['note']}" if note["speaker"] else note["note"]
+    days = note.get("days_left")
+    left = "" if days is None else f"{counted(days, 'day')} left" if days else "last day"
+    return (
+        (note["key"], "dim" if note["gist"] else "cyan"),
+        (text, "dim" if note["gist"] else ""),
+        (" ".join(f"#{tag}" for tag in note["tags"]), "dim"),
+        (left, "yellow" if days is not None and days <= 2 else "dim"),
+    )

@@ -1,0 +1,71 @@
+"""Asking the person at the terminal. Questions go to standard error, so a pipe gets only results."""
+
+import getpass
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from bide.cli.terminal import Page, inert, remark
+from bide.errors import InvalidRequest
+
+
+def can_ask() -> bool:
+    return sys.stdin.isatty()
+
+
+def ask(question: str, default: str = "") -> str:
+    label = inert(f"{question} [{default}]" if default else question).lstrip() + " "
+    try:
+        if sys.stdout.isatty():
+            from prompt_toolkit import prompt
+
+            return prompt(label).strip() or default
+        print(label, end="", file=sys.stderr, flush=True)
+        return input().strip() or default
+    except EOFError:
+        raise typer.Abort from None
+
+
+def ask_secret(question: str) -> str:
+    try:
+        return getpass.getpass(f"{inert(question)} ").strip()
+    except EOFError:
+        raise typer.Abort from None
+
+
+def agree(question: str) -> bool:
+    """Anything but a plain yes is a no."""
+    return ask(f"{question} [y/N]").lower() in ("y", "yes")
+
+
+def choose(question: str, choices: Sequence[str], remarks: Sequence[str] = (), *, default: str = "") -> str:
+    """One of the choices, picked by its name or number."""
+    list_choices(choices, remarks)
+    while (answer := chosen(ask(question, default), choices)) not in choices:
+        remark(f"Type a name or a number from 1 to {len(choices)}.")
+    return answer
+
+
+def list_choices(choices: Sequence[str], remarks: Sequence[str] = ()) -> None:
+    padded = [*remarks, *[""] * len(choices)]
+    with Page(sys.stderr) as page:
+        numbered = enumerate(zip(choices, padded, strict=False), 1)
+        page.rows((((str(n), "cyan"), name, (note, "dim")) for n, (name, note) in numbered), indent=2)
+
+
+def chosen(answer: str, choices: Sequence[str]) -> str:
+    numbered = {str(number): choice for number, choice in enumerate(choices, 1)}
+    return answer if answer in choices else numbered.get(answer, answer)
+
+
+def confirm(warning: str, question: str, *, yes: bool) -> None:
+    """Returns only if the owner wants something destroyed."""
+    if yes:
+        return
+    if not can_ask():
+        raise InvalidRequest(f"{warning} There is no terminal to ask on.", "Add --yes to go ahead.")
+    remark(warning, "")
+    if not agree(question):
+        remark("Nothing was changed.")
+        raise typer.Exit(1)

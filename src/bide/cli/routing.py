@@ -1,0 +1,91 @@
+"""The options that name a route, and getting its key. A key in the environment is only ever offered."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bide.cli.questions import agree, ask_secret, can_ask
+from bide.cli.terminal import remark
+from bide.errors import InvalidRequest
+from bide.providers import EFFORTS, PROVIDERS, Provider
+
+MODEL_HELP = f"`local`, or provider:name with one of {', '.join(PROVIDERS)}."
+_LONGEST_KEY = 8192
+
+BaseUrl = Annotated[
+    str | None,
+    typer.Option(metavar="URL", help="MODEL is served here, by OpenAI's Chat Completions protocol."),
+]
+Effort = Annotated[str | None, typer.Option(metavar="E", help=f"How hard it thinks: {', '.join(EFFORTS)}.")]
+ContextSize = Annotated[
+    int | None,
+    typer.Option("--context", metavar="TOKENS", help="For a model whose context is not known."),
+]
+KeyEnv = Annotated[str | None, typer.Option(metavar="VARIABLE", help="Use the API key in this variable.")]
+KeyStdin = Annotated[bool, typer.Option("--key-stdin", help="Read the API key from standard input.")]
+
+
+def full_name(model: str, base_url: str | None) -> str:
+    """A provider's name alone means its default model. A path is made absolute, as the daemon is elsewhere."""
+    kind, _, source = model.partition(":")
+    if base_url:
+        return model
+    if kind.lower() == "local" and (source.startswith(".") or source.lower().endswith(".gguf")):
+        return model if source.startswith("~") else f"local:{Path(source).absolute()}"
+    return PROVIDERS[model.lower()].default_model if model.lower() in PROVIDERS else model
+
+
+def keyed_provider(model: str, base_url: str | None) -> Provider | None:
+    """The route's provider, if it needs a key."""
+    provider = None if base_url else PROVIDERS.get(model.partition(":")[0].strip().lower())
+    return provider if provider and provider.key_variables else None
+
+
+def variable_with_key(provider: Provider) -> str | None:
+    return next((name for name in provider.key_variables if os.environ.get(name, "").strip()), None)
+
+
+def given_key(variable: str | None, from_stdin: bool) -> str | None:
+    if variable is not None and from_stdin:
+        raise InvalidRequest("--key-env and --key-stdin each give a key.", "Use one of them.")
+    if variable is not None:
+        if key := os.environ.get(variable, "").strip():
+            return key
+        # It goes unnamed, since a key given here by mistake would be printed.
+        raise InvalidRequest(
+            "The variable named by --key-env is empty or not set.",
+            "Export it, and give its name without a $.",
+        )
+    if not from_stdin:
+        return None
+    if can_ask():
+        key = ask_secret("Paste the key (it stays hidden):")
+    else:
+        key = sys.stdin.buffer.read(_LONGEST_KEY).decode("utf-8-sig", "replace").strip()
+    if not key:
+        raise InvalidRequest("Standard input holds no key.", "Pipe the key in, or use --key-env VARIABLE.")
+    return key
+
+
+def ask_for_key(provider: Provider) -> str | None:
+    found = variable_with_key(provider)
+    if found and agree(f"{found} is set. Use that key, and keep a copy for the daemon?"):
+        return os.environ[found].strip()
+    remark("The key is kept in a file that only you can read.")
+    return ask_secret(f"Paste your {provider.label} key (hidden):") or None
+
+
+def missing_key(provider: Provider) -> str:
+    """Asks for the key, or says how to give it."""
+    if can_ask() and (key := ask_for_key(provider)):
+        return key
+    found = variable_with_key(provider)
+    offer = f"{found} is set, but is never used unasked. " if found else ""
+    raise InvalidRequest(
+        f"{provider.label} needs an API key.",
+        f"{offer}Add --key-env {found or provider.key_variables[0]}, or pipe the key to --key-stdin. "
+        "The route `local` needs none.",
+    )
