@@ -40,7 +40,10 @@ def read_message(record: Fields, spool: Spool, time: object = None) -> Message:
     """A message of Claude or of a chat API. `time` is that of the record around it, if there is one."""
     role = _role(_role_word(record))
     # Claude repeats the text blocks in `text`, along with its thinking.
-    text = _text(record.get("content", "parts")) or record.text("text", "message", "value")
+    content = record.get("content", "parts")
+    text = _text(content)
+    if not text and all(Fields(block).word("type") in _TEXT_PARTS for block in as_list(content)):
+        text = record.text("text", "message", "value")
     speaker = record.text("name", "speaker") if role == "user" else ""
     return spool.message(role, text, record.get(*TIME_KEYS) or time, record.text("id", "uuid"), speaker)
 
@@ -146,7 +149,10 @@ class Tree:
             raise Skipped("tool call or result")
         text = _text(content.get("parts", "text")) or message.text("content")
         text = _MARKUP.sub(_plain, text)
-        return self._spool.message(role, text, message.get(*TIME_KEYS), message.text("id") or node_id)
+        speaker = message.inner("author").text("name") if role == "user" else ""
+        return self._spool.message(
+            role, text, message.get(*TIME_KEYS), message.text("id") or node_id, speaker
+        )
 
 
 def _messages(nodes: list[_Node]) -> int:

@@ -22,6 +22,7 @@ _MARKS = (
 _CODE_PAGES = [f"cp{number}" for number in (*range(1250, 1258), 874, 932, 949, 950)] + ["gb18030"]
 _STRAY = re.compile("[\udc80-\udcff]")
 _HIGH_RUN = re.compile(rb"[\x80-\xff]+")
+_SIGN_IN_WORD = re.compile(rb"[a-z][\xa3\xa5\xb3\xb9\xbe\xbf][a-z]")
 
 
 class Text:
@@ -38,6 +39,10 @@ class Text:
             errors = "surrogateescape" if self.encoding == "utf-8" else "replace"
             self._text = io.TextIOWrapper(stream, self.encoding, errors)
             self.head = self._text.read(4 * BLOCK).lstrip("\ufeff")
+        self.rewind()
+
+    def rewind(self) -> None:
+        with explained(self.name):
             self._text.seek(0)
             if self._text.read(1) != "\ufeff":
                 self._text.seek(0)
@@ -79,14 +84,9 @@ def _encoding(stream: IO[bytes]) -> str:
 def _code_page(sample: bytes) -> str:
     # Only the passages around the telling bytes: in JSON, the keys would make every file look English.
     passages = b" ".join(part for part in re.split(rb'["\n]', sample) if not part.isascii())
-    matches = charset_normalizer.from_bytes(passages, cp_isolation=_CODE_PAGES)
-    best = matches.best()
     runs = _HIGH_RUN.findall(passages)
-    scattered = sum(map(len, runs)) < 1.5 * len(runs)
-    if best is None or (scattered and len(runs) < 8):
+    # Statistics cannot tell Latin code pages apart on a few accents, and the Western one is the commonest.
+    if sum(map(len, runs)) < 1.5 * len(runs) and not _SIGN_IN_WORD.search(passages):
         return "cp1252"
-    for match in matches:
-        western = "cp1252" in match.could_be_from_charset
-        if western and scattered and match.chaos <= best.chaos and match.coherence >= best.coherence - 0.1:
-            return "cp1252"
-    return best.encoding
+    best = charset_normalizer.from_bytes(passages, cp_isolation=_CODE_PAGES).best()
+    return best.encoding if best else "cp1252"

@@ -1,8 +1,8 @@
 """Finds the messages and notes in JSON, telling the formats apart by their keys."""
 
+import re
 from typing import Any
 
-from bide.errors import InvalidRequest
 from bide.memory.imports import chats, stores
 from bide.memory.imports.fields import Fields, as_object, fold
 from bide.memory.imports.jsonstream import Event, JsonStream
@@ -11,13 +11,10 @@ from bide.memory.imports.records import Findings, Skipped, Spool
 
 OWN_FORMAT = "bide.memory_export"
 OWN_LISTS = ("notes", "turns", "forgotten")
+LINK = "link to a download"
 
 _CHAT_LISTS = ("messages", "chatmessages", "conversation", "conversations", "history", "chats")
 _LISTS = (*_CHAT_LISTS, "results", "memories", "data", "items")
-
-
-class OnlyLinks(InvalidRequest):
-    """A manifest that points to the export, in place of the export."""
 
 
 class Document:
@@ -123,11 +120,8 @@ class Document:
             found.entries.append(self._spool.keep(stores.read_mneno(record, self._spool)))
         elif record.has("conversations_memory", "project_memories"):
             self._claude_memory(record, found)
-        elif record.has("data_files", "export_url", "download_url", "download_urls"):
-            raise OnlyLinks(
-                f"{self._name!r} holds only links to an export, not the export itself.",
-                "Download the zips that it links to, and import them or the folder that holds them.",
-            )
+        elif _links_to_zips(record):
+            raise Skipped(LINK)
         elif under in _CHAT_LISTS or chats.is_message(record):
             raise Skipped(
                 "message without text" if chats.is_message(record) else "message without a known role"
@@ -144,3 +138,12 @@ class Document:
                 summary = read_markdown("", [f"{line}\n" for line in text.split("\n")], self._spool)
                 summary.formats = {"claude"}
                 found.absorb(summary)
+
+
+def _links_to_zips(record: Fields) -> bool:
+    """The manifest's keys are not documented, so this goes by what it holds."""
+    text = record.as_json()
+    return (
+        "https://" in text
+        and re.search(r"\.zip\b|(export|download)urls?\b", text.replace("_", "")) is not None
+    )

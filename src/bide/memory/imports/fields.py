@@ -1,6 +1,7 @@
 """A record's values, however its writer spelled the keys, the times and the text."""
 
 import functools
+import json
 import re
 import unicodedata
 from datetime import UTC, datetime, tzinfo
@@ -40,7 +41,10 @@ class Fields:
         return next((str(value).strip() for value in values if type(value) in (str, int) and value != ""), "")
 
     def word(self, *keys: str) -> str:
-        return self.text(*keys).lower()
+        return unicodedata.normalize("NFKC", self.text(*keys)[:64]).lower().rstrip(".:")
+
+    def as_json(self) -> str:
+        return json.dumps(self._values)
 
     def flag(self, key: str) -> bool:
         return str(self.get(key)).lower() in ("true", "1")
@@ -59,7 +63,7 @@ def as_list(value: object) -> list[Any]:
 
 def clean(text: str) -> str:
     """Without control characters, which PostgreSQL refuses and terminals obey, and with accents composed."""
-    text = _COLOURS.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
+    text = _COLOURS.sub("", text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " "))
     return unicodedata.normalize("NFC", _CONTROLS.sub("", text)).strip()
 
 

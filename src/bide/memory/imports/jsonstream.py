@@ -18,6 +18,8 @@ _ESCAPES = re.compile(
     r"\\(?:u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(?P<unfinished>.{0,10}\Z)|\\|(?P<half>u[dD][89a-fA-F]\w\w))"
 )
 
+_SLIPS = re.compile(r'("(?:[^"\\]|\\.)*+"?)|(NaN|-?Infinity)|,(?=\s*+(?:[\]}]|\Z))|^```\w*$', re.MULTILINE)
+
 
 class Damaged(InvalidRequest):
     """The text is not JSON, or stops before its end."""
@@ -84,14 +86,14 @@ class JsonStream:
                     parser.send(block.encode())
             except (library.JSONError, ValueError, ArithmeticError) as error:
                 yield from events
-                raise self._damaged(error, lines, lines + block.count("\n")) from None
+                raise self._damaged(error, lines, lines + block.count("\n", 0, -1)) from None
             lines += block.count("\n")
             # The parser starts a long string again with each block, so give it ever larger ones.
             size = BLOCK if events else min(2 * size, limits.MB)
             yield from events
             events.clear()
         try:
-            parser.send(unfinished.encode() + b"\n")
+            parser.send(_mend(unfinished + " " * 12)[0].encode())
             parser.close()
         except (library.JSONError, ValueError):
             yield from events
@@ -119,6 +121,11 @@ class JsonStream:
             f"{self._name!r} is damaged: it is not valid JSON {place} ({reason}).",
             "Export it again, or mend it: `python -m json.tool FILE` shows the place.",
         )
+
+
+def without_slips(text: str) -> str:
+    """Mends what JSON forbids but has one meaning: Python's NaN, a trailing comma, a Markdown fence."""
+    return _SLIPS.sub(lambda slip: slip[1] or ("null" if slip[2] else ""), text)
 
 
 def _mend(block: str) -> tuple[str, str]:

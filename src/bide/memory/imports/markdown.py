@@ -28,8 +28,8 @@ _TITLE = re.compile(
     re.IGNORECASE,
 )
 _PLACEHOLDER = re.compile(
-    r"([^:]{1,60}:)?\W*(tbd|tba|todo|n/a|none yet|nothing (here )?yet|not set( yet)?|empty|placeholder)?\W*|"
-    r"\W*(none|add .{1,60} here)\W*",
+    r"([^:]{1,60}:)?[ (\[_*]*+(tb[ad]|todo|n/a|(none|nothing( here)?) yet|not set( yet)?|placeholder)?"
+    r"[ )\]_*.…?–—-]*+|\W*+(none|empty|add .{1,60} here)\W*+",
     re.IGNORECASE,
 )
 # A template's hints are in brackets and italics, or in italics under the file's title.
@@ -39,13 +39,13 @@ _LABELLED = re.compile(r"\*\*[^*]{1,60}(:\*\*|\*\*:)")
 
 
 def read_markdown(name: str, lines: Iterable[str], spool: Spool) -> Findings:
-    """`name` dates the notes if it holds a date. A date in a heading, or in brackets before a note, outranks it."""
+    """A note is dated by a date in brackets before it, or else in a heading above it, or else in `name`."""
     outline = _Outline(name, spool)
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
     # Indentation in notes is seldom meant as code, and "&" is meant as it stands.
     parser.disable(["code", "entity"])
     for piece in _pieces(name, _without_comments(_without_front_matter(iter(lines)))):
-        blocks = SyntaxTreeNode(parser.parse(piece)).children
+        blocks = SyntaxTreeNode(parser.parse(piece.replace("\0", ""))).children
         for block in blocks:
             outline.read(block, (), by_line=len(blocks) == 1 and not outline.headings and "§" not in piece)
     return outline.found
@@ -164,7 +164,7 @@ class _Outline:
         text = " ".join(_plain(block.children[0]) for block in own).replace("\n", " ")
         source = own[0].children[0].content if own else ""
         nested = item.children[len(own) :]
-        if re.match(r"(\[[ xX]\] )?~~", source) and (source.endswith("~~") or len(text) < len(source) / 2):
+        if re.match(r"(\[[ xX]\] )?~~", source) and re.fullmatch(r"(\[.\])?\W*(\(.*\))?", text):
             self.found.skipped["struck-out item"] += 1
             return
         if not (nested and (text.endswith(":") or source == f"**{text}**")):

@@ -1,15 +1,16 @@
 """Reads everything at a path before memory is touched, so that a bad file changes nothing."""
 
+import io
 import re
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from bide.errors import InvalidRequest
 from bide.memory.imports import limits
 from bide.memory.imports.decoding import BLOCK, Text
-from bide.memory.imports.documents import Document, OnlyLinks
+from bide.memory.imports.documents import LINK, Document
 from bide.memory.imports.files import JSON_SUFFIXES, TEXT_SUFFIXES, File, find_files
-from bide.memory.imports.jsonstream import Damaged, JsonStream
+from bide.memory.imports.jsonstream import Damaged, JsonStream, without_slips
 from bide.memory.imports.markdown import read_markdown
 from bide.memory.imports.records import Findings, Spool
 from bide.memory.imports.report import Progress
@@ -22,6 +23,10 @@ _FOREIGN = re.compile(r"\s*(%PDF|\{\\rtf|<(!doctype|html|\?xml))", re.IGNORECASE
 
 class Unknown(InvalidRequest):
     """A file in no format that can be imported."""
+
+
+class OnlyLinks(Unknown):
+    """A manifest that points to the export, in place of the export."""
 
 
 def read_path(path: Path, spool: Spool, on_progress: Progress) -> Findings:
@@ -37,7 +42,7 @@ def read_path(path: Path, spool: Spool, on_progress: Progress) -> Findings:
                 with file.open() as stream:
                     text = Text(stream, file.name, lambda at, done=done: on_progress(done + at, total))
                     found.absorb(_read_file(file, text, spool))
-            except (Unknown, OnlyLinks) as error:
+            except Unknown as error:
                 passed_over.append(error)
                 found.skipped["file of another kind"] += 1
             done += file.size
@@ -58,17 +63,22 @@ def _read_file(file: File, text: Text, spool: Spool) -> Findings:
         raise _refusal(file, f"{file.name!r} is neither JSON nor Markdown nor a zip.", _FORMATS)
     if _is_json_lines(file, text.head):
         found = _read_lines(text, spool)
-    elif _JSON.match(text.head):
+    elif _JSON.match(text.head) or (
+        file.path.suffix in JSON_SUFFIXES and text.head.lstrip().startswith(("[", "{", "```"))
+    ):
         found = _read_document(file, text, spool)
     elif file.path.suffix in JSON_SUFFIXES:
-        raise _refusal(
-            file, f"{file.name!r} is not valid JSON: it must begin with [ or {{ and a key.", _FORMATS
-        )
+        raise _refusal(file, f"{file.name!r} is not valid JSON: it must begin with [ or {{.", _FORMATS)
     elif file.path.suffix in ("", *TEXT_SUFFIXES) or re.match(r"\s*(#+|[-*]) ", text.head):
         lines = iter(lambda: text.read(limits.MESSAGE_CHARS + 1, line=True), "")
         found = read_markdown(file.name, lines, spool)
     else:
         raise Unknown(f"{file.name!r} is in an unknown format.", f"{_FORMATS} Name plain text .txt.")
+    if not found.formats and LINK in found.skipped:
+        raise OnlyLinks(
+            f"{file.name!r} holds only links to an export, not the export itself.",
+            "Download the zips that it links to, and import them or the folder that holds them.",
+        )
     if not found.formats:
         causes = f" ({', '.join(found.skipped)})" if found.skipped else ""
         raise Unknown(f"{file.name!r} is JSON with no chats or notes in a known format{causes}.", _FORMATS)
@@ -98,6 +108,13 @@ def _is_json_lines(file: File, head: str) -> bool:
 def _read_document(file: File, text: Text, spool: Spool) -> Findings:
     document = Document(file.name, JsonStream(file.name, text.read), spool)
     try:
+        if file.size <= limits.RECORD_CHARS:
+            with suppress(Damaged):
+                return document.read()
+            # Small enough to have been edited by hand. Line by line, an error can name its line.
+            text.rewind()
+            mended = io.StringIO(without_slips(text.read(limits.RECORD_CHARS)))
+            document = Document(file.name, JsonStream(file.name, mended.readline), spool)
         return document.read()
     except Damaged as error:
         if document.recognised:
@@ -125,9 +142,10 @@ def _read_lines(text: Text, spool: Spool) -> Findings:
     found = Findings()
     bad, last_is_bad = 0, False
     while start := text.read(BLOCK, line=True):
-        if not start.strip("\ufeff\x00 \t\n"):
+        whole = len(start) < BLOCK
+        if whole and (not start.strip("\ufeff\x00 \t\n") or start.startswith(("#", "```"))):
             continue
-        line = _Line(text, start)
+        line = _Line(text, without_slips(start.rstrip()) + "\n" if whole else start)
         try:
             found.absorb(Document(text.name, JsonStream(text.name, line.read), spool).read())
             last_is_bad = False

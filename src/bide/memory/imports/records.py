@@ -140,7 +140,8 @@ class Spool:
             raise Skipped(f"note of more than {limits.NOTE_CHARS:,} characters")
         if not (content := clean(entry.content)):
             raise Skipped("note without text")
-        values = {name: getattr(entry, name) for name in Entry.__slots__} | {"content": content}
+        values: dict[str, Any] = {name: getattr(entry, name) for name in Entry.__slots__}
+        values["content"] = content
         for name in ("created_at", "updated_at"):
             values[name] = values[name] and values[name].isoformat()
         return Kept(entry.updated_at or entry.created_at, bool(entry.retired), entry.user, self.put(values))

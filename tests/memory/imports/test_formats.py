@@ -1,0 +1,188 @@
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from bide.errors import InvalidRequest
+from bide.memory.imports.fields import read_time
+
+
+def node(parent, text, time=None):
+    message = {"author": {"role": "user"}, "create_time": time, "content": {"parts": [text]}}
+    return {"parent": parent, "message": message}
+
+
+def test_chatgpt_gives_the_branch_that_was_shown_and_counts_the_rest(read, samples):
+    found = read(samples / "chatgpt.json")
+    assert found.said == [
+        ("user", "I live in Málaga."),
+        ("assistant", "Málaga is mild in winter."),
+        ("user", "My boat is in berth 42."),
+        ("assistant", "Noted, berth 42."),
+    ]
+    assert found.skipped == {
+        "edited or regenerated message": 1,
+        "hidden message": 1,
+        "the model's reasoning": 1,
+        "tool call or result": 2,
+    }
+
+
+def test_chatgpt_without_a_current_node_takes_the_newest_leaf(read, save):
+    mapping = {
+        "a": node(None, "first", 1700000000),
+        "new": node("a", "edited", 1700000900),
+        "undated": node("new", "last"),
+        "old": node("a", "original", 1700000100),
+    }
+    assert [text for _, text in read(save([{"mapping": mapping}])).said] == ["first", "edited", "last"]
+
+
+@pytest.mark.parametrize("current", ["b", None])
+def test_a_cycle_of_parents_ends(read, save, current):
+    chat = {"mapping": {"a": node("b", "one"), "b": node("a", "two")}, "current_node": current}
+    assert [text for _, text in read(save([chat])).said] == ["one", "two"]
+
+
+def test_claude_gives_each_message_once_without_thinking_or_attachments(read, samples):
+    found = read(samples / "claude.json")
+    assert found.formats == {"claude"}
+    assert found.said == [
+        ("user", "My sister Zoë lives in Ghent."),
+        ("assistant", "Ghent is an hour from Lille."),
+        ("user", "I play the cello."),
+    ]
+
+
+def test_a_claude_message_that_is_only_thinking_is_skipped(read, save):
+    thinking = {"sender": "assistant", "text": "Hmm.", "content": [{"type": "thinking", "thinking": "Hmm."}]}
+    found = read(save([{"chat_messages": [{"sender": "human", "text": "Hello"}, thinking]}]))
+    assert found.said == [("user", "Hello")]
+
+
+def test_claudes_summary_of_its_user_becomes_notes(read, save):
+    summary = [{"conversations_memory": "**Work context**\n\nRuns a bakery.", "project_memories": {}}]
+    assert read(save(summary)).notes == ["Work context: Runs a bakery."]
+
+
+def test_a_manifest_of_links_says_to_download_the_zips(read, save):
+    manifest = {"files": [{"name": "conversations-000.zip", "url": "https://example.com/1"}]}
+    with pytest.raises(InvalidRequest, match="Download the zips"):
+        read(save(manifest, "manifest-1.json"))
+
+
+@pytest.mark.parametrize("name", ["messages.json", "messages.jsonl"])
+def test_chat_messages_leave_out_system_prompts_and_tool_calls(read, samples, name):
+    found = read(samples / name)
+    assert [role for role, _ in found.said] == ["user", "assistant", "user"]
+    assert found.conversations == 1
+    assert found.skipped == {"system message": 1, "message without text": 1}
+
+
+def test_json_lines_may_hold_conversations_and_split_on_newline_only(read, save):
+    line = '{"messages": [{"role": "user", "content": "one\u2028two\x85three"}]}\n'
+    found = read(save(line + "\n" + line, "log.txt"))
+    assert found.conversations == 2
+    assert found.said[0] == ("user", "one\u2028two\x85three")
+
+
+def test_bad_lines_are_skipped_and_a_half_written_last_one_is_named(read, save):
+    good = '{"role": "user", "content": "Café"}\n'.encode()
+    found = read(save(good + b"{oops\n" + good + good[:-4], "log.jsonl"))
+    assert found.said == [("user", "Café")] * 2
+    assert found.skipped == {"line that is not valid JSON": 1, "half-written last line": 1}
+
+
+def test_bad_records_do_not_stop_the_good_ones(read, save):
+    records = [7, None, {"role": "narrator", "content": "x"}, {"role": "user", "content": "x" * 100_001}]
+    found = read(save([*records, {"Role": "Human", "Content": "Fine."}]))
+    assert found.said == [("user", "Fine.")]
+    assert sum(found.skipped.values()) == 4
+
+
+@pytest.mark.parametrize(
+    ("results", "page", "warned"),
+    [
+        (20, {}, True),
+        (19, {}, False),
+        (3, {"next": "https://example.com/2"}, True),
+        (20, {"count": 20}, False),
+    ],
+)
+def test_a_mem0_dump_that_looks_cut_short_gets_a_warning(read, save, results, page, warned):
+    found = read(save({"results": [{"memory": f"Fact {n}"} for n in range(results)], **page}))
+    assert any("cut short" in warning for warning in found.warnings) == warned
+
+
+def test_mneno_keeps_its_fields_and_marks_what_it_retired(read, samples):
+    entries = read(samples / "mneno.json").entries
+    assert [entry.retired for entry in entries] == ["", "superseded", "", "archived"]
+    first = entries[0]
+    assert (first.memory_type, first.importance, first.tags) == ("operational", 0.9, ["ops"])
+    assert first.metadata == {"team": "harbour"}
+
+
+def test_markdown_gives_a_note_for_each_bullet_or_paragraph(read, samples):
+    found = read(samples / "MEMORY.md")
+    assert found.notes == [
+        "Oda: Is the choir's treasurer",
+        "Oda: Phone: +47 555 0142",
+        "Oda / Children: Åse, born in 2019",
+        "Boat: The mast was replaced in the spring.",
+        "Boat: To do: Renew the insurance",
+        "Paid 2*3*4 euros for the harbour permit (https://example.com/permit)",
+    ]
+    assert found.skipped == {"placeholder": 3, "struck-out item": 1}
+
+
+@pytest.mark.parametrize(
+    ("text", "notes"),
+    [
+        ("Keeps bees.\nTwo hives.\n§\nOwns a kayak.\n", ["Keeps bees. Two hives.", "Owns a kayak."]),
+        ("Keeps bees\nOwns a kayak\n", ["Keeps bees", "Owns a kayak"]),
+        ("• Keeps bees\n• Owns a kayak", ["Keeps bees", "Owns a kayak"]),
+        ("- Lives in ~~Bergen~~ Oslo <!-- check -->", ["Lives in Oslo"]),
+        ("- ~~Bergen and its surroundings~~ Oslo now", ["Oslo now"]),
+        ("- Opens with `<!--`\n- Edits __init__.py", ["Opens with <!--", "Edits __init__.py"]),
+        ("- One <!-- never closed\n- Two", ["One never closed", "Two"]),
+        ("| Name | Age |\n|---|---|\n| Åse | 6 |", ["Name: Åse; Age: 6"]),
+        ("- Allergies: none\n- Pets:", ["Allergies: none"]),
+        ("# Memory\n\n- Mood: 🙂\n- Timezone: (not set)", ["Mood: 🙂"]),
+    ],
+)
+def test_notes_as_people_type_them(read, save, text, notes):
+    assert read(save(text, "notes.md")).notes == notes
+
+
+def test_a_daily_file_dates_its_notes(read, save):
+    (entry,) = read(save("- Repotted the fig", "memory/2025-04-09.md")).entries
+    assert entry.created_at == datetime(2025, 4, 9, 12, tzinfo=UTC)
+
+
+def test_a_long_markdown_file_loses_nothing_between_pieces(read, save):
+    notes = read(save("## Shelf\n" + "".join(f"- Book {n}\n" for n in range(4000)), "notes.md")).notes
+    assert notes == [f"Shelf: Book {n}" for n in range(4000)]
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        1741944600,
+        1741944600000,
+        "1741944600.0",
+        "2025-03-14T09:30:00Z",
+        "2025-03-14 10:30",
+        "2025-03-14T15:00:00+0530",
+        "14.03.2025 10:30",
+        "3/14/2025 10:30 AM",
+        "Fri, 14 Mar 2025 09:30:00 GMT",
+        "Fri Mar 14 2025 10:30:00 GMT+0100 (Central European Time)",
+    ],
+)
+def test_a_time_is_the_same_in_any_spelling(value):
+    assert read_time(value, ZoneInfo("Europe/Paris")) == datetime(2025, 3, 14, 9, 30, tzinfo=UTC)
+
+
+@pytest.mark.parametrize("value", ["01/02/2025", "10:30", "soon", 0, True, 1e300, "2025-13-45", "9" * 60])
+def test_what_is_not_clearly_one_time_is_not_guessed(value):
+    assert read_time(value, UTC) is None
