@@ -1,0 +1,39 @@
+"""A memory that keeps what its owner comes back to, and lets the rest go."""
+
+from bide.memory.changes import Change, ChangeKind
+from bide.memory.compaction import CompactionDecision, CompactionDiff, CompactionPolicy, CompactionStats
+from bide.memory.library import Memory
+from bide.memory.notes import MemoryType, Note, Tier, Turn
+from bide.memory.proposals import Compactor, Fact, Known, Mention, Reading, Withdrawal
+from bide.memory.recall import Context, Item
+from bide.memory.settings import MemorySettings
+from bide.memory.stats import MemoryStats
+from bide.memory.thread import Opened, Thread
+from bide.memory.upkeep.forgetting import Forgotten
+
+__all__ = [
+    "Change",
+    "ChangeKind",
+    "CompactionDecision",
+    "CompactionDiff",
+    "CompactionPolicy",
+    "CompactionStats",
+    "Compactor",
+    "Context",
+    "Fact",
+    "Forgotten",
+    "Item",
+    "Known",
+    "Memory",
+    "MemorySettings",
+    "MemoryStats",
+    "MemoryType",
+    "Mention",
+    "Note",
+    "Opened",
+    "Reading",
+    "Thread",
+    "Tier",
+    "Turn",
+    "Withdrawal",
+]

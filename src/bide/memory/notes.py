@@ -39,6 +39,9 @@ class Turn:
     origin: str = OWNER
     payload: Any = None
     """JSON that the caller keeps with the turn, such as tool calls. Only `forget` looks inside."""
+    reply_to: str | None = None
+    finished: bool = True
+    """False from `thread.open` until `thread.finish`."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -62,3 +65,7 @@ class Note:
     related_memory_ids: list[str] = field(default_factory=list[str])
     gist: bool = False
     """Condensed from what a turn said beside its facts."""
+    deliberate: bool = False
+    """Pinned by hand or at the owner's word, not by repetition. The budget never removes it."""
+    reason: str | None = None
+    """Why it is in the bin, if it is."""

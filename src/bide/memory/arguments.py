@@ -1,0 +1,195 @@
+"""Checks what callers pass, and masks the secrets in it, before anything is stored."""
+
+import math
+import re
+import reprlib
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Any, TypeVar, cast
+
+from bide.clock import as_utc
+from bide.errors import InvalidRequest, TooLarge
+from bide.memory.notes import Role
+from bide.memory.proposals import Compactor
+from bide.memory.secrets import Masked, mask
+
+LONGEST_TURN = 1_000_000
+LONGEST_NOTE = 100_000
+LONGEST_NAME = 200
+MOST_TAGS = 100
+LARGEST_METADATA = 100_000
+LARGEST_PAYLOAD = 10_000_000
+DEEPEST_JSON = 64
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_EARLIEST, _LATEST = datetime(1000, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
+
+T = TypeVar("T")
+E = TypeVar("E", bound=StrEnum)
+
+
+def refusal(name: str, wanted: str, value: object) -> InvalidRequest:
+    shown = reprlib.repr(value)
+    return InvalidRequest(f"{name} must be {wanted}, not {shown}.", value=shown)
+
+
+def string(name: str, value: object, longest: int) -> str:
+    """Text that both databases can hold. It may be empty."""
+    if not isinstance(value, str):
+        raise InvalidRequest(f"{name} must be a string, not {type(value).__name__}.")
+    if len(value) > longest:
+        raise TooLarge(
+            f"{name} has {len(value):,} characters, and the limit is {longest:,}.", "Shorten it or split it."
+        )
+    if found := _UNSTORABLE.search(value):
+        what = "a NUL character" if found[0] == "\x00" else "a lone surrogate, which is not valid Unicode,"
+        raise InvalidRequest(
+            f"{name} has {what} at position {found.start()}.", "Check the encoding that it was read with."
+        )
+    return value
+
+
+def storable(value: str) -> str:
+    """For text that cannot be sent back to its author, such as a model's."""
+    return _UNSTORABLE.sub("\ufffd", value)
+
+
+def filled(name: str, value: object, longest: int = LONGEST_NAME) -> str:
+    checked = string(name, value, longest)
+    if not checked.strip():
+        raise InvalidRequest(f"{name} is empty.", "Give it some text.")
+    return checked
+
+
+def label(name: str, value: object) -> str:
+    """A short name that is stored beside the text, and so is masked too."""
+    return mask(filled(name, value)).text
+
+
+def text(name: str, value: object, longest: int) -> Masked:
+    return mask(filled(name, value, longest))
+
+
+def key(value: object) -> str:
+    """A suffix or a mask can make a stored key longer than the one that was given."""
+    return filled("key", value, 2 * LONGEST_NAME)
+
+
+def query(value: object) -> str:
+    """Any text will do, since none of it is stored."""
+    return storable(instance("query", value, str)[:LONGEST_TURN])
+
+
+def instance(name: str, value: object, kind: type[T]) -> T:
+    if not isinstance(value, kind):
+        raise InvalidRequest(f"{name} must be a {kind.__name__}, not {type(value).__name__}.")
+    return value
+
+
+def compactor(value: Compactor | None) -> Compactor | None:
+    if value is not None and not all(callable(getattr(value, job, None)) for job in ("extract", "condense")):
+        raise refusal("compactor", "an object with extract and condense methods", value)
+    return value
+
+
+def role(value: object) -> Role:
+    if value == "user":
+        return "user"
+    if value == "assistant":
+        return "assistant"
+    raise refusal("role", '"user" or "assistant"', value)
+
+
+def member(name: str, value: object, kind: type[E]) -> E:
+    try:
+        return kind(value.lower() if isinstance(value, str) else "")
+    except ValueError:
+        raise refusal(name, f"one of {', '.join(kind)}", value) from None
+
+
+def moment(name: str, value: object) -> datetime:
+    if isinstance(value, datetime) and value.utcoffset() is not None and not _EARLIEST <= value < _LATEST:
+        raise refusal(name, "between the years 1000 and 9000", value.isoformat())
+    return as_utc(value, name)
+
+
+def number(name: str, value: object, low: float, high: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
+        raise refusal(name, f"a number from {low:,} to {high:,}", value)
+    return value
+
+
+def count(name: str, value: object, low: int = 0) -> int:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, bool) or not isinstance(value, int) or not low <= value < 10**15:
+        raise refusal(name, f"a whole number of {low} or more", value)
+    return value
+
+
+def strings(name: str, value: object) -> list[str]:
+    given = value
+    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
+        raise refusal(name, "a list of strings", given)
+    items = cast(Iterable[object], value)
+    return list(dict.fromkeys(filled(f"An item of {name}", item) for item in items))
+
+
+def labels(name: str, value: object) -> list[str]:
+    items = strings(name, value)
+    if len(items) > MOST_TAGS:
+        raise TooLarge(f"{name} has {len(items):,} items, and the limit is {MOST_TAGS}.", "Use fewer.")
+    return list(dict.fromkeys(mask(item).text for item in items))
+
+
+def metadata(value: object) -> dict[str, Any]:
+    given = value
+    if not isinstance(value, Mapping):
+        raise refusal("metadata", "a mapping of JSON values", given)
+    return _Json("metadata", LARGEST_METADATA).copy(given)
+
+
+def payload(value: object) -> Any:
+    return _Json("payload", LARGEST_PAYLOAD).copy(value)
+
+
+class _Json:
+    def __init__(self, name: str, largest: int) -> None:
+        self._name = name
+        self._largest = largest
+        self._size = 0
+
+    def copy(self, value: object, depth: int = 0, under: str = "") -> Any:
+        self._size += len(value) + 2 if isinstance(value, str) else 4
+        if self._size > self._largest:
+            raise TooLarge(f"{self._name} is over its limit of {self._largest:,} characters.", "Store less.")
+        if depth > DEEPEST_JSON:
+            raise TooLarge(
+                f"{self._name} is nested over {DEEPEST_JSON} deep, or holds itself.", "Flatten it."
+            )
+        if isinstance(value, str):
+            return self._masked(value, under)
+        if isinstance(value, list | tuple):
+            return [self.copy(item, depth + 1, under) for item in cast(Iterable[object], value)]
+        if isinstance(value, Mapping):
+            pairs = cast(Mapping[object, object], value).items()
+            return {self._key(key): self.copy(item, depth + 1, str(key)) for key, item in pairs}
+        if value is None or (isinstance(value, int) and value.bit_length() <= 1024):
+            return value
+        if isinstance(value, float) and math.isfinite(value):
+            return value
+        kind = str(value) if isinstance(value, float) else f"a value of type {type(value).__name__}"
+        raise InvalidRequest(
+            f"{self._name} holds {kind}, which JSON cannot.",
+            "Use strings, finite numbers, booleans, None, lists and mappings.",
+        )
+
+    def _key(self, key: object) -> str:
+        return self.copy(string(f"A key of {self._name}", key, self._largest))
+
+    def _masked(self, value: str, under: str) -> str:
+        # The field's name tells a transaction's hash from a private key.
+        heading = f"{under[:LONGEST_NAME]}: " if under else ""
+        masked = mask(heading + string(f"A string in {self._name}", value, self._largest)).text
+        return masked.removeprefix(heading) if masked.startswith(heading) else mask(value).text

@@ -1,0 +1,316 @@
+"""`Memory`: checks a caller's arguments, and hands each call to the part that does the work."""
+
+import copy
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from datetime import datetime
+from typing import Any, Self
+
+from bide.clock import Clock, utc_now
+from bide.errors import InvalidRequest
+from bide.memory import arguments
+from bide.memory.changes import OnChange
+from bide.memory.compaction import CompactionDiff, CompactionPolicy
+from bide.memory.embedder import shared_embedder
+from bide.memory.notes import OWNER, MemoryType, Note, Role, Tier
+from bide.memory.proposals import Compactor
+from bide.memory.recall import Context, recall
+from bide.memory.settings import MemorySettings, settings_text
+from bide.memory.stats import MemoryStats, stats_of
+from bide.memory.store.records import FOUNDING, NoteRecord, Pin, new_id
+from bide.memory.store.scope import Scope, Store, Target
+from bide.memory.store.transaction import Transaction
+from bide.memory.store.vectors import Embeddings
+from bide.memory.store.view import NOTE
+from bide.memory.thread import Thread, append, draft
+from bide.memory.upkeep import compacting, editing, forgetting, tiers, undoing
+from bide.memory.upkeep.budget import bounded, hold_budget, within_budget
+from bide.memory.upkeep.forgetting import Forgotten
+from bide.memory.upkeep.settling import Settling
+
+DEFAULT_SCOPE = "default"
+
+
+class Memory:
+    """One owner's memory, in a SQLite file, at a database URL, or (with neither) in this process alone.
+
+    It is thread-safe, and several processes may open one store. Wherever a method takes a key, a note's id
+    will do. Given a `Database`, it joins the calling thread's open write, and never closes it.
+    """
+
+    def __init__(
+        self,
+        database: Target = None,
+        *,
+        settings: MemorySettings | None = None,
+        clock: Clock = utc_now,
+        compactor: Compactor | None = None,
+        on_change: OnChange | None = None,
+    ) -> None:
+        first_settings = settings_text(MemorySettings() if settings is None else settings)
+        self._compactor = arguments.compactor(compactor)
+        self._scope = Scope(Store(database, clock, first_settings, on_change), DEFAULT_SCOPE)
+        self._is_root = True
+        if settings is not None:
+            self.configure(settings)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Closes the store for all of its scopes. On what `scope` gave, it only frees that scope's index."""
+        if self._is_root:
+            self._scope.store.close()
+        else:
+            self._scope.store.indexes.discard(self.name)
+
+    @property
+    def name(self) -> str:
+        """The scope's."""
+        return self._scope.name
+
+    def scope(self, name: str, compactor: Compactor | None = None) -> Self:
+        """Another owner's memory in the same store. Without a compactor of its own it uses this one's."""
+        other = copy.copy(self)
+        other._scope = Scope(self._scope.store, arguments.filled("The scope's name", name))
+        other._compactor = arguments.compactor(compactor) or self._compactor
+        other._is_root = False
+        return other
+
+    def scopes(self) -> list[str]:
+        """The names of those that hold anything."""
+        return self._scope.store.names()
+
+    def erase(self) -> None:
+        """Deletes everything in this scope, its settings and standing instructions included."""
+        self._scope.erase()
+
+    def wipe(self) -> None:
+        """Deletes the notes and the bin's notes. Turns and standing instructions stay."""
+        with self._scope.write() as tx:
+            editing.wipe(tx)
+        self._scope.scrub()
+
+    @property
+    def settings(self) -> MemorySettings:
+        with self._scope.read() as view:
+            return copy.deepcopy(view.settings)
+
+    def configure(self, settings: MemorySettings) -> None:
+        """Stores the scope's settings. A smaller budget and a new `fade_days` apply at once."""
+        text = settings_text(settings)
+        with bounded(self._scope) as tx:
+            editing.configure(tx, text)
+
+    def stats(self) -> MemoryStats:
+        embeddings = shared_embedder() is not None
+        with self._scope.read() as view:
+            return stats_of(view, embeddings=embeddings)
+
+    @property
+    def thread(self) -> Thread:
+        return Thread(self._scope)
+
+    def observe(
+        self,
+        text: str,
+        role: Role = "user",
+        speaker: str | None = None,
+        at: datetime | None = None,
+        id: str | None = None,
+        *,
+        origin: str = OWNER,
+    ) -> str:
+        """Stores a turn, and returns its id. Recall finds it at once; `settle` makes notes of it.
+
+        Observing an id twice is a no-op.
+        """
+        masked = arguments.text("The turn's text", text, arguments.LONGEST_TURN).text
+        turn = draft(self._scope, masked, arguments.role(role), id=id, origin=origin, speaker=speaker, at=at)
+        append(self._scope, turn)
+        return turn.id
+
+    def settle(self, limit: int | None = None) -> bool:
+        """Does the compactor's pending work, on at most `limit` turns. Says whether more is ready now."""
+        limit = None if limit is None else arguments.count("limit", limit, 1)
+        return Settling(self._scope, self._compactor).run(limit)
+
+    def settle_all(self) -> None:
+        for name in self.scopes():
+            self.scope(name).settle()
+
+    def recall(
+        self,
+        query: str,
+        budget: int = 2000,
+        faded: bool = False,
+        tags: Iterable[str] | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        *,
+        exclude: Iterable[str] = (),
+    ) -> Context:
+        """What bears on the query, in at most `budget` tokens. It changes nothing.
+
+        `faded` searches the bin too. `exclude` names the turns and notes that the prompt has already.
+        """
+        query, budget = arguments.query(query), arguments.count("budget", budget)
+        wanted_tags = None if tags is None else arguments.labels("tags", tags)
+        wanted_metadata = None if metadata is None else arguments.metadata(metadata)
+        excluded = set(arguments.strings("exclude", exclude))
+        embedder, now = shared_embedder(), self._scope.store.now()
+        with self._scope.search(with_bin=bool(faded)) as (view, index):
+            return recall(
+                index,
+                query,
+                embedder=embedder,
+                now=now,
+                timezone=view.settings.timezone,
+                budget=budget,
+                faded=bool(faded),
+                tags=wanted_tags,
+                metadata=wanted_metadata,
+                exclude=excluded,
+            )
+
+    def add(
+        self,
+        content: str,
+        memory_type: MemoryType | str = MemoryType.SEMANTIC,
+        importance: float = 0.5,
+        tags: Iterable[str] | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        key: str | None = None,
+        at: datetime | None = None,
+        *,
+        origin: str = OWNER,
+        pinned: bool = False,
+    ) -> Note:
+        """Stores a steady note, or a deliberate pin. It never merges; with a key it replaces."""
+        note = replace(
+            self._drafted(content, "note", at),
+            memory_type=arguments.member("memory_type", memory_type, MemoryType),
+            importance=float(arguments.number("importance", importance, 0, 1)),
+            tags=[] if tags is None else arguments.labels("tags", tags),
+            metadata={} if metadata is None else arguments.metadata(metadata),
+            origin=arguments.label("origin", origin),
+        )
+        if key is not None:
+            note = replace(note, key=arguments.label("key", key))
+        if pinned and note.origin != OWNER:
+            raise InvalidRequest("Only the owner's words can be pinned.", "Leave out pinned or origin.")
+        note = tiers.pinned(note, Pin.ASKED) if pinned else note
+        return self._change(lambda tx: editing.add(tx, note), Embeddings([note.entry()]))
+
+    def add_standing(self, text: str, founding: bool = False) -> Note:
+        """An instruction for every window. The founding one can be edited, but never forgotten."""
+        note = replace(
+            self._drafted(text, "standing", None),
+            tier=Tier.STANDING,
+            memory_type=MemoryType.OPERATIONAL,
+            importance=1.0,
+            unmatched=False,
+        )
+        return self._change(
+            lambda tx: editing.add_standing(tx, replace(note, key=FOUNDING) if founding else note)
+        )
+
+    def notes(self, tier: Tier | str | None = None) -> list[Note]:
+        """The live notes, or one tier's: oldest first, facts before gists. "faded" lists the bin."""
+        wanted = None if tier is None else arguments.member("tier", tier, Tier)
+        with self._scope.read() as view:
+            found = view.notes(
+                NOTE.tier == wanted.value if wanted else NOTE.tier != Tier.FADED.value, order=()
+            )
+        return [note.public() for note in sorted(found, key=lambda note: (note.gist, note.seq))]
+
+    def always_remembered(self) -> list[Note]:
+        """The live notes that the `always_remember` list pinned, oldest first."""
+        with self._scope.read() as view:
+            found = view.notes(NOTE.pin == Pin.ALWAYS.value, order=())
+        return [note.public() for note in sorted(found, key=lambda note: note.seq) if note.live]
+
+    def get(self, key: str) -> Note:
+        """The key's live note, or the one that faded from it. Raises `NotFound` if there is neither."""
+        with self._scope.read() as view:
+            return editing.find(view, arguments.key(key)).public()
+
+    def history(self, key: str) -> list[Note]:
+        """Every value that it has had, oldest first, and the live one last."""
+        with self._scope.read() as view:
+            return [note.public() for note in editing.history(view, arguments.key(key))]
+
+    def edit(self, key: str, content: str) -> Note:
+        text = arguments.text("The note's content", content, arguments.LONGEST_NOTE).text.strip()
+        return self._change(lambda tx: editing.edit(tx, arguments.key(key), text))
+
+    def pin(self, key: str) -> Note:
+        return self._change(lambda tx: editing.pin(tx, arguments.key(key)))
+
+    def unpin(self, key: str) -> Note:
+        return self._change(lambda tx: editing.unpin(tx, arguments.key(key)))
+
+    def restore(self, key: str) -> Note:
+        """Takes a note out of the bin. Name a replaced value by its id, and it replaces the current one."""
+        return self._change(lambda tx: editing.restore(tx, arguments.key(key)))
+
+    def forget(self, key: str) -> Forgotten:
+        """Erases the note, its history, and the stored text that holds its value. There is no undo."""
+        with bounded(self._scope) as tx:
+            forgotten = forgetting.forget(tx, arguments.key(key))
+        self._scope.scrub()
+        return forgotten
+
+    def preview_compaction(self, policy: CompactionPolicy | None = None) -> CompactionDiff:
+        """What `compact` would do, by this policy or the scope's own. It changes nothing."""
+        with self._scope.read() as view:
+            return compacting.preview(view, _policy(policy), self._scope.store.now())
+
+    def compact(self, policy: CompactionPolicy | None = None) -> CompactionDiff:
+        with bounded(self._scope) as tx:
+            diff = compacting.preview(tx, _policy(policy), tx.now)
+            compacting.apply_previewed(tx, diff)
+        return diff
+
+    def apply(self, diff: CompactionDiff) -> CompactionDiff:
+        """Applies a preview. Raises `Conflict` if a note or a setting has changed since it was made."""
+        arguments.instance("diff", diff, CompactionDiff)
+        with bounded(self._scope) as tx:
+            compacting.apply_previewed(tx, diff)
+        return diff
+
+    def undo(self, diff_id: str) -> None:
+        """Reverses a compaction, for `bin_days` after it."""
+        with bounded(self._scope) as tx:
+            undoing.undo_compaction(tx, arguments.filled("The compaction's id", diff_id))
+
+    def _drafted(self, content: str, kind: str, at: datetime | None) -> NoteRecord:
+        id, now = new_id(), self._scope.store.now()
+        said_at = now if at is None else arguments.moment("at", at)
+        return NoteRecord(
+            id=id,
+            key=f"{kind}:{id[:12]}",
+            content=arguments.text("The note's content", content, arguments.LONGEST_NOTE).text.strip(),
+            tier=Tier.STEADY,
+            created_at=said_at,
+            updated_at=said_at,
+            said_at=said_at,
+            timer_from=now,
+        )
+
+    def _change(
+        self, change: Callable[[Transaction], NoteRecord], embeddings: Embeddings | None = None
+    ) -> Note:
+        """Returns the note as the budget left it."""
+        with bounded(self._scope, embeddings) as tx:
+            note = change(tx)
+            if not within_budget(tx):
+                hold_budget(tx)
+                [note] = tx.notes_by_id([note.id])
+        return note.public()
+
+
+def _policy(policy: CompactionPolicy | None) -> CompactionPolicy | None:
+    return None if policy is None else arguments.instance("policy", policy, CompactionPolicy)

@@ -1,0 +1,1 @@
+"""Rows, transactions and the indexes derived from them. What to keep is decided above this package."""

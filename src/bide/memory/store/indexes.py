@@ -1,0 +1,133 @@
+"""The search indexes of a store's scopes, each brought up to date just before it is used."""
+
+import json
+import threading
+from collections import OrderedDict
+from collections.abc import Collection, Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from bide.memory.notes import Tier
+from bide.memory.recall import Entry, Index
+from bide.memory.store import tables
+from bide.memory.store.records import LAPSED, Stage
+from bide.memory.store.rows import NOTE_COLUMNS, TURN_COLUMNS, note_of, turn_of
+from bide.memory.store.transaction import RECENT
+from bide.memory.store.vectors import vector_of
+from bide.memory.store.view import NOTE, TURN, View, chunks
+
+MOST_INDEXES = 128
+MOST_ENTRIES = 250_000
+
+_SCOPE = sa.bindparam("of_scope", type_=sa.Text)
+_IDS = sa.bindparam("ids", type_=sa.Text, expanding=True)
+_NOTES = sa.select(*NOTE_COLUMNS, NOTE.vector).where(NOTE.scope == _SCOPE)
+_TURNS = sa.select(*TURN_COLUMNS, TURN.vector).where(TURN.scope == _SCOPE)
+_SOME_NOTES = _NOTES.where(NOTE.id.in_(_IDS))
+_SOME_TURNS = _TURNS.where(TURN.id.in_(_IDS))
+_JOURNAL = sa.select(tables.journal.c.note_ids, tables.journal.c.turn_ids).where(
+    tables.journal.c.scope == _SCOPE, tables.journal.c.revision > sa.bindparam("since")
+)
+
+
+class _Follower:
+    """An index that follows a scope: its live notes, lapsed facts and recent turns, or the bin as well."""
+
+    def __init__(self, with_bin: bool) -> None:
+        self.lock = threading.RLock()
+        self.index = Index()
+        self._with_bin = with_bin
+        self._stages = (*RECENT, Stage.BINNED) if with_bin else RECENT
+        self._epoch: str | None = None
+        self._revision = 0
+        self._uncommitted: tuple[set[str], set[str]] = (set(), set())
+
+    def catch_up(self, view: View, committed: bool) -> None:
+        """Makes the index show what `view` sees.
+
+        What an open transaction wrote may yet be rolled back, so it is read again the next time.
+        """
+        state = view.state
+        behind = state.revision - self._revision
+        journal = view.run(_JOURNAL, since=self._revision).all() if behind and self._epoch else []
+        # Unset while it changes, so that an index which an error left half done is built anew.
+        epoch, self._epoch = self._epoch, None
+        if epoch != state.epoch or len(journal) != behind:
+            self._rebuild(view)
+            if not committed:
+                return
+        else:
+            note_ids, turn_ids = self._uncommitted
+            for notes, turns in journal:
+                note_ids.update(json.loads(notes))
+                turn_ids.update(json.loads(turns))
+            self._refresh(view, note_ids, turn_ids)
+        self._epoch = state.epoch
+        if committed:
+            self._revision, self._uncommitted = state.revision, (set(), set())
+
+    def _rebuild(self, view: View) -> None:
+        self.index = Index()
+        shown = sa.or_(NOTE.left_at.is_(None), NOTE.exit.in_([str(exit) for exit in LAPSED]))
+        notes = _NOTES.where(shown).order_by(NOTE.seq)
+        turns = _TURNS.where(TURN.stage.in_([str(stage) for stage in self._stages])).order_by(TURN.seq)
+        for entries in (self._note_entries(view.run(notes)), self._turn_entries(view.run(turns))):
+            for entry in entries:
+                self.index.put(entry)
+
+    def _refresh(self, view: View, note_ids: Collection[str], turn_ids: Collection[str]) -> None:
+        missing = {*note_ids, *turn_ids}
+        for ids, statement, entries in (
+            (note_ids, _SOME_NOTES, self._note_entries),
+            (turn_ids, _SOME_TURNS, self._turn_entries),
+        ):
+            rows = [row for chunk in chunks(ids) for row in view.run(statement, ids=chunk)]
+            for entry in entries(iter(sorted(rows, key=lambda row: row.seq))):
+                self.index.put(entry)
+                missing.discard(entry.id)
+        for id in missing:
+            self.index.drop(id)
+
+    def _note_entries(self, rows: Iterator[Any]) -> Iterator[Entry]:
+        for row in rows:
+            note = note_of(row)
+            searched = note.live or (note.lapsed and (self._with_bin or not note.gist))
+            if searched and note.tier != Tier.STANDING:
+                yield replace(note.entry(), vector=vector_of(row.vector))
+
+    def _turn_entries(self, rows: Iterator[Any]) -> Iterator[Entry]:
+        for row in rows:
+            turn = turn_of(row)
+            if turn.stage in self._stages and (entry := turn.entry()).text:
+                yield replace(entry, vector=vector_of(row.vector))
+
+
+class Indexes:
+    """Keeps the most recently used ones, up to a number of indexes and of entries."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._followers: OrderedDict[tuple[str, bool], _Follower] = OrderedDict()
+
+    @contextmanager
+    def current(self, view: View, *, with_bin: bool, committed: bool) -> Generator[Index]:
+        """`view` must not have read yet: a snapshot older than the lock could be older than the index."""
+        name = (view.scope, with_bin)
+        with self._lock:
+            follower = self._followers[name] = self._followers.pop(name, None) or _Follower(with_bin)
+        with follower.lock:
+            follower.catch_up(view, committed)
+            yield follower.index
+        with self._lock:
+            entries = sum(len(kept.index) for kept in self._followers.values())
+            while len(self._followers) > (1 if entries > MOST_ENTRIES else MOST_INDEXES):
+                entries -= len(self._followers.popitem(last=False)[1].index)
+
+    def discard(self, scope: str | None = None) -> None:
+        """Lets go of one scope's indexes, or of all."""
+        with self._lock:
+            for name in [name for name in self._followers if scope in (None, name[0])]:
+                del self._followers[name]

@@ -1,0 +1,188 @@
+"""Notes and turns with the bookkeeping that callers never see."""
+
+import uuid
+from dataclasses import dataclass, fields, replace
+from datetime import datetime
+from enum import StrEnum
+from typing import NamedTuple
+
+from bide.memory.notes import Note, Role, Tier, Turn
+from bide.memory.recall import Entry
+from bide.tokens import count_tokens
+
+FOUNDING = "founding"
+"""The key of the founding instruction."""
+THREAD = ""
+"""The conversation of every turn that was not imported."""
+ERASED = "[forgotten]"
+"""The text of a turn that `forget` left nothing of."""
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex
+
+
+class Pin(StrEnum):
+    EARNED = "earned"
+    ASKED = "asked"
+    ALWAYS = "always"
+    """By the `always_remember` list."""
+
+
+class Exit(StrEnum):
+    EXPIRED = "expired"
+    DISCARDED = "discarded"
+    EVICTED = "evicted"
+    MERGED = "merged"
+    REPLACED = "replaced"
+    WITHDRAWN = "withdrawn"
+
+
+LAPSED = (Exit.EXPIRED, Exit.DISCARDED, Exit.EVICTED)
+"""The exits of a note that may well be true still."""
+
+
+class Stage(StrEnum):
+    """A live turn goes OPEN, UNREAD, READ, BINNED; an imported one QUEUED, SIFTED, BINNED."""
+
+    OPEN = "open"
+    UNREAD = "unread"
+    READ = "read"
+    QUEUED = "queued"
+    SIFTED = "sifted"
+    BINNED = "binned"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NoteRecord(Note):
+    said_at: datetime
+    """When its value was last stated. Of two values, the one said later stands."""
+    timer_from: datetime
+    """When its timer starts, should it be fading."""
+    seq: int = 0
+    pin: Pin | None = None
+    role: Role = "user"
+    asked: str = ""
+    position: int | None = None
+    left_at: datetime | None = None
+    left_from: Tier | None = None
+    exit: Exit | None = None
+    ended_at: datetime | None = None
+    """When it was said to hold no longer."""
+    successor: str | None = None
+    """The note that replaced it, or that it was merged into."""
+    import_id: str | None = None
+    unmatched: bool = True
+    """`settle` has not looked for its duplicates yet."""
+
+    @property
+    def live(self) -> bool:
+        return self.tier != Tier.FADED
+
+    @property
+    def lapsed(self) -> bool:
+        return self.exit in LAPSED
+
+    @property
+    def fixed(self) -> bool:
+        """The budget cannot remove it."""
+        return self.tier == Tier.STANDING or (self.tier == Tier.PINNED and self.pin != Pin.EARNED)
+
+    @property
+    def tokens(self) -> int:
+        return count_tokens(self.content)
+
+    def public(self) -> Note:
+        shown = {name: getattr(self, name) for name in _NOTE_FIELDS}
+        shown["deliberate"] = self.tier == Tier.PINNED and self.fixed
+        return Note(**shown)
+
+    def binned(self, exit: Exit, reason: str, now: datetime, successor: str | None = None) -> "NoteRecord":
+        return replace(
+            self,
+            tier=Tier.FADED,
+            left_from=self.left_from or self.tier,
+            left_at=now,
+            exit=exit,
+            reason=reason,
+            successor=successor,
+            expires_at=None,
+            unmatched=False,
+        )
+
+    def entry(self) -> Entry:
+        return Entry(
+            id=self.id,
+            text=self.content,
+            kind="gist" if self.gist else "fact",
+            key=self.key,
+            tier=self.tier,
+            at=self.said_at,
+            role=self.role,
+            speaker=self.speaker,
+            origin=self.origin,
+            sources=self.sources,
+            tags=self.tags,
+            metadata=self.metadata,
+            importance=self.importance,
+            position=self.position,
+            asked=self.asked,
+            expired=self.lapsed,
+        )
+
+
+class Claim(NamedTuple):
+    """A passage of a turn that a note took up, so that no gist repeats it."""
+
+    note_id: str
+    span: str
+    retired: bool = False
+    """What it says was replaced or withdrawn, so recall leaves it out."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TurnRecord(Turn):
+    stage: Stage
+    stored_at: datetime
+    seq: int
+    exchange: int
+    """The `seq` of the message that began the exchange. Turns are in order of (exchange, seq)."""
+    conversation: str = THREAD
+    asked: str = ""
+    claims: tuple[Claim, ...] = ()
+    left_at: datetime | None = None
+    cleared: bool = False
+    """The thread was cleared before the compactor had read it. It is deleted then."""
+    import_id: str | None = None
+
+    def public(self) -> Turn:
+        shown = {name: getattr(self, name) for name in _TURN_FIELDS}
+        shown["finished"] = self.stage != Stage.OPEN
+        return Turn(**shown)
+
+    @property
+    def standing_text(self) -> str:
+        """The text without what was retired since."""
+        text = "" if self.text == ERASED else self.text
+        for span in sorted({claim.span for claim in self.claims if claim.retired}, key=len, reverse=True):
+            text = text.replace(span, "")
+        return text.strip() if text == self.text or any(map(str.isalnum, text)) else ""
+
+    def entry(self) -> Entry:
+        return Entry(
+            id=self.id,
+            text=self.standing_text,
+            kind="turn",
+            tier=Tier.FADED if self.stage == Stage.BINNED else Tier.RECENT,
+            at=self.at,
+            role=self.role,
+            speaker=self.speaker,
+            origin=self.origin,
+            sources=(self.id,),
+            position=self.seq,
+            asked=self.asked,
+        )
+
+
+_NOTE_FIELDS = [field.name for field in fields(Note)]
+_TURN_FIELDS = [field.name for field in fields(Turn)]

@@ -1,0 +1,84 @@
+"""Records as rows and as JSON, and back."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import fields
+from datetime import datetime
+from typing import Any
+
+from bide.memory.compaction import fingerprint
+from bide.memory.notes import MemoryType, Tier
+from bide.memory.store import tables
+from bide.memory.store.records import Claim, Exit, NoteRecord, Pin, Stage, TurnRecord
+from bide.tokens import count_tokens
+
+_NOTE_NAMES = [field.name for field in fields(NoteRecord) if field.name in tables.notes.c]
+_TURN_NAMES = [field.name for field in fields(TurnRecord) if field.name in tables.turns.c]
+NOTE_COLUMNS = [tables.notes.c[name] for name in _NOTE_NAMES]
+TURN_COLUMNS = [tables.turns.c[name] for name in _TURN_NAMES]
+
+_JSON = ("tags", "metadata", "sources", "related_memory_ids")
+_ENUMS = {"tier": Tier, "left_from": Tier, "memory_type": MemoryType, "pin": Pin, "exit": Exit}
+_MOMENTS = ("created_at", "updated_at", "said_at", "timer_from", "expires_at", "left_at", "ended_at")
+
+
+def encode(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def twin_hash(note: NoteRecord) -> int:
+    """Equal for any two notes that may merge."""
+    return int(fingerprint(note.content)[:15], 16)
+
+
+def note_row(note: NoteRecord) -> dict[str, Any]:
+    row = {name: getattr(note, name) for name in _NOTE_NAMES}
+    row |= {name: encode(row[name]) for name in _JSON}
+    row |= {name: str(row[name]) for name in _ENUMS if row[name] is not None}
+    return row | {"tokens": note.tokens, "fingerprint": twin_hash(note) if note.live else None}
+
+
+def note_of(row: Sequence[Any]) -> NoteRecord:
+    """`row` starts with NOTE_COLUMNS."""
+    values = dict(zip(_NOTE_NAMES, row, strict=False))
+    for name in _JSON:
+        values[name] = [] if values[name] == "[]" else json.loads(values[name])
+    return _typed(values)
+
+
+def note_json(note: NoteRecord) -> dict[str, Any]:
+    values = {name: getattr(note, name) for name in _NOTE_NAMES}
+    return values | {name: values[name].isoformat() for name in _MOMENTS if values[name]}
+
+
+def note_from_json(values: dict[str, Any]) -> NoteRecord:
+    return _typed(values | {name: datetime.fromisoformat(values[name]) for name in _MOMENTS if values[name]})
+
+
+def _typed(values: dict[str, Any]) -> NoteRecord:
+    for name, kind in _ENUMS.items():
+        if values[name] is not None:
+            values[name] = kind(values[name])
+    return NoteRecord(**values)
+
+
+def turn_tokens(turn: TurnRecord) -> int:
+    return count_tokens(turn.text) + (0 if turn.payload is None else count_tokens(encode(turn.payload)))
+
+
+def turn_row(turn: TurnRecord) -> dict[str, Any]:
+    return {name: getattr(turn, name) for name in _TURN_NAMES} | {
+        "stage": str(turn.stage),
+        "claims": encode(turn.claims),
+        "payload": encode(turn.payload),
+        "tokens": turn_tokens(turn),
+    }
+
+
+def turn_of(row: Sequence[Any]) -> TurnRecord:
+    """`row` starts with TURN_COLUMNS."""
+    values = dict(zip(_TURN_NAMES, row, strict=False))
+    values["stage"] = Stage(values["stage"])
+    values["claims"] = tuple(Claim(*claim) for claim in json.loads(values["claims"]))
+    values["payload"] = json.loads(values["payload"])
+    return TurnRecord(**values)

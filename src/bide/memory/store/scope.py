@@ -1,0 +1,141 @@
+"""A store, and the way into one scope of it."""
+
+import os
+import threading
+from collections.abc import Generator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from weakref import WeakValueDictionary
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import sqlite
+from sqlalchemy.schema import CreateIndex, CreateTable
+
+from bide.clock import Clock, as_utc
+from bide.database import Database
+from bide.errors import Conflict
+from bide.memory.changes import OnChange
+from bide.memory.recall import Index
+from bide.memory.store import tables
+from bide.memory.store.indexes import Indexes
+from bide.memory.store.transaction import Transaction
+from bide.memory.store.vectors import Embeddings
+from bide.memory.store.view import View
+from bide.migrations import upgrade
+
+Target = str | os.PathLike[str] | Database | None
+
+
+class Store:
+    """What the scopes of one `Memory` share."""
+
+    def __init__(self, target: Target, clock: Clock, first_settings: str, on_change: OnChange | None) -> None:
+        self._borrowed = isinstance(target, Database)
+        self._database = target if isinstance(target, Database) else Database(target)
+        self._closed = False
+        self._clock = clock
+        self._lock = threading.Lock()
+        self._settling: WeakValueDictionary[str, threading.RLock] = WeakValueDictionary()
+        self.first_settings = first_settings
+        """What a scope starts with."""
+        self.on_change = on_change
+        self.indexes = Indexes()
+        if self._database.in_memory and not self._borrowed:
+            with self._database.write() as connection:
+                for statement in _schema():
+                    connection.exec_driver_sql(statement)
+        else:
+            upgrade(self._database)
+
+    @property
+    def database(self) -> Database:
+        if self._closed:
+            raise Conflict("This memory is closed.", "Open it again with Memory(...).")
+        return self._database
+
+    def now(self) -> datetime:
+        return as_utc(self._clock(), "The clock's time")
+
+    def in_transaction(self) -> bool:
+        called: list[bool] = []
+        self.database.after_commit(lambda: called.append(True))
+        return not called
+
+    def settling(self, scope: str) -> AbstractContextManager[object]:
+        """Keeps two threads from paying a compactor for the same turn. Correctness does not rest on it."""
+        if self.in_transaction():
+            # Whoever holds it may be waiting for this very transaction.
+            return nullcontext()
+        with self._lock:
+            return self._settling.setdefault(scope, threading.RLock())
+
+    def names(self) -> list[str]:
+        """The scopes that hold a note or a turn."""
+        name = tables.scopes.c.scope
+        holding = [sa.exists().where(table.c.scope == name) for table in (tables.notes, tables.turns)]
+        with self.database.read() as connection:
+            return list(connection.scalars(sa.select(name).where(sa.or_(*holding)).order_by(name)))
+
+    def close(self) -> None:
+        self._closed = True
+        self.indexes.discard()
+        if not self._borrowed:
+            self._database.close()
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    store: Store
+    name: str
+
+    @contextmanager
+    def read(self) -> Generator[View]:
+        with self.store.database.read() as connection:
+            yield View(connection, self.name, self.store.first_settings)
+
+    @contextmanager
+    def search(self, *, with_bin: bool = False) -> Generator[tuple[View, Index]]:
+        """A view, and an index that agrees with it."""
+        committed = not self.store.in_transaction()
+        with (
+            self.read() as view,
+            self.store.indexes.current(view, with_bin=with_bin, committed=committed) as index,
+        ):
+            yield view, index
+
+    @contextmanager
+    def write(self, embeddings: Embeddings | None = None) -> Generator[Transaction]:
+        """All or nothing, also inside a caller's transaction that goes on after an error."""
+        store = self.store
+        joined = store.in_transaction()
+        with store.database.write() as connection, connection.begin_nested() if joined else nullcontext():
+            tx = Transaction(
+                connection, self.name, store.first_settings, store.now(), embeddings or Embeddings()
+            )
+            yield tx
+            tx.close()
+            if tx.changes and store.on_change:
+                store.on_change(self.name, tx.changes)
+
+    def scrub(self) -> None:
+        """Once the deletes have committed, clears what this process and SQLite's log still hold of them."""
+        database = self.store.database
+        database.after_commit(lambda: self.store.indexes.discard(self.name))
+        database.after_commit(database.scrub)
+
+    def erase(self) -> None:
+        with self.store.database.write() as connection:
+            # The scope's own row is first: deleting it waits for whoever holds its lock.
+            for table in tables.ALL:
+                connection.execute(sa.delete(table).where(table.c.scope == self.name))
+        self.scrub()
+
+
+@cache
+def _schema() -> list[str]:
+    """Compiled once, which is most of the cost of a store in memory."""
+    statements = [CreateTable(table) for table in tables.ALL]
+    statements += [CreateIndex(index) for table in tables.ALL for index in sorted(table.indexes, key=str)]
+    return [str(statement.compile(dialect=sqlite.dialect())) for statement in statements]

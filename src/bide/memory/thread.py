@@ -1,0 +1,162 @@
+"""The conversation, as a view of memory's turns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from bide.errors import Conflict, NotFound
+from bide.memory import arguments
+from bide.memory.notes import OWNER, Role, Turn
+from bide.memory.recall import question_answered
+from bide.memory.secrets import mask
+from bide.memory.store.records import THREAD, Stage, TurnRecord, new_id
+from bide.memory.store.scope import Scope
+from bide.memory.store.transaction import RECENT, Transaction
+from bide.memory.store.vectors import Embeddings
+from bide.memory.store.view import IN_ORDER, NEWEST_FIRST, TURN
+
+_LOOK_BACK = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Opened:
+    id: str
+    masked: tuple[str, ...]
+    """The kinds of secret that were taken out of the message."""
+
+
+class Thread:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    def open(self, text: str, *, id: str | None = None, origin: str = OWNER) -> Opened:
+        """Stores a message that awaits its reply. The compactor, recall and `recent` pass over it until then.
+
+        Opening an id twice is a no-op.
+        """
+        masked = arguments.text("The message", text, arguments.LONGEST_TURN)
+        turn = draft(self._scope, masked.text, "user", id=id, origin=origin)
+        with self._scope.write() as tx:
+            if not tx.seen([turn.id]):
+                seq = tx.next_seq()
+                tx.insert_turns([replace(turn, stage=Stage.OPEN, seq=seq, exchange=seq)])
+        return Opened(turn.id, masked.kinds)
+
+    def finish(
+        self, id: str, reply: str | None = None, *, reply_id: str | None = None, payload: object = None
+    ) -> Turn | None:
+        """Releases the message, and stores the reply with it. Returns the reply, if there is one.
+
+        A reply may be empty when it has a payload. Finishing twice is a no-op that returns the first reply.
+        """
+        arguments.filled("id", id)
+        text = mask(
+            arguments.string("The reply", "" if reply is None else reply, arguments.LONGEST_TURN)
+        ).text
+        answer = replace(
+            draft(self._scope, text, "assistant", id=reply_id), payload=arguments.payload(payload)
+        )
+        with self._scope.read() as view:
+            embeddings = Embeddings(turn.entry() for turn in (*view.turns_by_id([id]), answer))
+        with self._scope.write(embeddings) as tx:
+            message = tx.turn(id)
+            if message is None and not tx.seen([id]):
+                raise NotFound(f"No message has the id {id!r}.", "Open it first.", value=id)
+            if message and message.stage == Stage.OPEN:
+                _release(tx, message, answer if text.strip() or payload is not None else None)
+            replies = [turn for turn in tx.exchange(message) if turn.reply_to == id] if message else []
+        return replies[0].public() if replies else None
+
+    def get(self, id: str) -> Turn | None:
+        """Also one that is unfinished, imported or in the bin."""
+        with self._scope.read() as view:
+            turn = view.turn(arguments.filled("id", id))
+        return turn.public() if turn and not turn.cleared else None
+
+    def recent(self) -> list[Turn]:
+        """The finished turns that are not condensed yet, each reply directly after its message."""
+        with self._scope.read() as view:
+            turns = view.turns(TURN.stage.in_([stage.value for stage in RECENT]), ~TURN.cleared, order=())
+        return [turn.public() for turn in sorted(turns, key=lambda turn: (turn.exchange, turn.seq))]
+
+    def page(self, before: str | None = None, limit: int = 50) -> list[Turn]:
+        """The last turns, or those before the one with this id, oldest first. The bin is included."""
+        limit = arguments.count("limit", limit, 1)
+        where = [TURN.conversation == THREAD, ~TURN.cleared]
+        with self._scope.read() as view:
+            if before is not None:
+                if (last := view.turn(arguments.filled("before", before))) is None:
+                    raise NotFound(
+                        f"No turn has the id {before!r}.", "It may have been erased.", value=before
+                    )
+                where.append(sa.tuple_(*IN_ORDER) < (last.exchange, last.seq))
+            return [turn.public() for turn in reversed(view.turns(*where, order=NEWEST_FIRST, limit=limit))]
+
+    def clear(self) -> None:
+        """Deletes the finished turns and keeps the notes. An unread one is hidden, and goes once read."""
+        with self._scope.write() as tx:
+            turns = tx.turns(TURN.conversation == THREAD)
+            tx.delete_turns([turn for turn in turns if turn.stage in (Stage.READ, Stage.BINNED)])
+            tx.update_turns([replace(turn, cleared=True) for turn in turns if turn.stage == Stage.UNREAD])
+            tx.state.erasures += 1
+        self._scope.scrub()
+
+
+def draft(
+    scope: Scope,
+    text: str,
+    role: Role,
+    *,
+    id: str | None,
+    origin: str = OWNER,
+    speaker: str | None = None,
+    at: datetime | None = None,
+) -> TurnRecord:
+    """A turn that has no place in the conversation yet. `text` is masked already."""
+    now = scope.store.now()
+    return TurnRecord(
+        id=new_id() if id is None else arguments.filled("id", id),
+        role=role,
+        text=text,
+        at=now if at is None else arguments.moment("at", at),
+        speaker=None if speaker is None else arguments.label("speaker", speaker),
+        origin=arguments.label("origin", origin),
+        stage=Stage.UNREAD if role == "user" else Stage.READ,
+        stored_at=now,
+        seq=0,
+        exchange=0,
+    )
+
+
+def append(scope: Scope, turn: TurnRecord) -> None:
+    """An assistant's turn that follows a user's is the reply to it."""
+    with scope.write(Embeddings([turn.entry()])) as tx:
+        if tx.seen([turn.id]):
+            return
+        seq = tx.next_seq()
+        before = tx.before(THREAD, seq, seq, _LOOK_BACK)
+        turn = replace(turn, seq=seq, exchange=seq)
+        if turn.role == "assistant" and before and before[-1].role == "user" and before[-1].stage in RECENT:
+            turn = replace(turn, exchange=before[-1].exchange, reply_to=before[-1].id)
+        tx.insert_turns([_answering(turn, before)])
+
+
+def _release(tx: Transaction, message: TurnRecord, reply: TurnRecord | None) -> None:
+    before = tx.before(THREAD, message.exchange, message.seq, _LOOK_BACK)
+    tx.update_turns([_answering(replace(message, stage=Stage.UNREAD), before)])
+    if reply is None:
+        return
+    if tx.seen([reply.id]):
+        raise Conflict(f"Another turn has the id {reply.id!r}.", "Give the reply its own id.", value=reply.id)
+    placed = replace(
+        reply, seq=tx.next_seq(), exchange=message.exchange, reply_to=message.id, origin=message.origin
+    )
+    tx.insert_turns([_answering(placed, [*before, message])])
+
+
+def _answering(turn: TurnRecord, before: Sequence[TurnRecord]) -> TurnRecord:
+    return replace(
+        turn, asked=question_answered(turn, [earlier for earlier in before if not earlier.cleared])
+    )

@@ -1,0 +1,91 @@
+"""Making a compaction plan for what is stored, and applying one."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from bide.errors import Conflict
+from bide.memory.changes import ChangeKind
+from bide.memory.compaction import CompactionDiff, CompactionPolicy, plan
+from bide.memory.notes import Note, Tier
+from bide.memory.store.records import Exit, NoteRecord, Pin
+from bide.memory.store.transaction import Transaction
+from bide.memory.store.view import NOTE, View
+from bide.memory.upkeep import undoing
+
+_POOLED = (
+    *("tier", "created_at", "updated_at", "expires_at", "memory_type", "importance", "tags", "metadata"),
+    *("mentions", "sources", "related_memory_ids", "gist"),
+)
+
+
+def preview(view: View, policy: CompactionPolicy | None, now: datetime) -> CompactionDiff:
+    settings = view.settings
+    notes = [note.public() for note in view.notes(NOTE.tier != Tier.FADED.value, order=())]
+    diff = plan(notes, policy or settings.policy, now, timezone=settings.timezone)
+    return replace(diff, basis=_basis(view, empty=not notes))
+
+
+def apply_previewed(tx: Transaction, diff: CompactionDiff) -> None:
+    if diff.basis != _basis(tx, empty=not tx.state.live_tokens):
+        raise Conflict(
+            "This preview is stale: memory has changed since it was made, or it is another memory's.",
+            "Preview the compaction again. Nothing was changed.",
+            value=diff.id,
+        )
+    apply(tx, diff)
+    undoing.record(tx, diff.id)
+
+
+def apply(tx: Transaction, diff: CompactionDiff) -> None:
+    leaving = [*diff.merged, *diff.discarded]
+    ids = [*(decision.memory_id for decision in leaving), *(note.id for note in diff.updated)]
+    stored = {note.id: note for note in tx.notes_by_id(ids)}
+    groups: defaultdict[str | None, list[NoteRecord]] = defaultdict(list)
+    for decision in diff.merged:
+        groups[decision.resulting_memory_id].append(stored[decision.memory_id])
+    gone = [
+        stored[d.memory_id].binned(
+            Exit.MERGED if d.resulting_memory_id else Exit.DISCARDED, d.reason, tx.now, d.resulting_memory_id
+        )
+        for d in leaving
+    ]
+    tx.update_notes([*gone, *(_pooled(stored[n.id], n, groups[n.id]) for n in diff.updated)])
+    # A merged note's id comes from those of its parts, which may have been merged and restored before.
+    tx.delete_notes(tx.notes_by_id(note.id for note in diff.created))
+    created = tx.insert_notes(_created(note, groups) for note in diff.created)
+    for note in gone:
+        tx.report(ChangeKind.MERGED if note.exit == Exit.MERGED else ChangeKind.FADED, note)
+    for note in created:
+        tx.report(ChangeKind.PINNED if note.tier == Tier.PINNED else ChangeKind.NOTED, note)
+
+
+def _basis(view: View, *, empty: bool) -> str:
+    # An empty scope may have no row yet, and so no epoch.
+    return "empty" if empty else f"{view.state.epoch}:{view.state.notes_revision}"
+
+
+def _created(planned: Note, groups: Mapping[str | None, Sequence[NoteRecord]]) -> NoteRecord:
+    group = groups[planned.id]
+    lead = next(note for note in group if note.key == planned.key)
+    imports = {note.import_id for note in group}
+    return replace(
+        _pooled(lead, planned, group),
+        id=planned.id,
+        seq=0,
+        pin=Pin.EARNED if planned.tier == Tier.PINNED else None,
+        import_id=imports.pop() if len(imports) == 1 else None,
+    )
+
+
+def _pooled(base: NoteRecord, planned: Note, group: Sequence[NoteRecord]) -> NoteRecord:
+    latest = max([base, *group], key=lambda note: note.said_at)
+    return replace(
+        base,
+        **{name: getattr(planned, name) for name in _POOLED},
+        said_at=latest.said_at,
+        position=latest.position,
+        timer_from=max(note.timer_from for note in [base, *group]),
+        unmatched=False,
+    )

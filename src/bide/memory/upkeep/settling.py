@@ -1,0 +1,181 @@
+"""Feeding turns to the compactor. It runs outside any transaction, so its answer is checked on commit."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import TypeVar
+
+from bide.errors import BideError
+from bide.memory.arguments import storable
+from bide.memory.embedded import EmbeddedCompactor
+from bide.memory.proposals import Compactor, Fact, Reading
+from bide.memory.secrets import mask
+from bide.memory.store.records import ERASED, Stage, TurnRecord
+from bide.memory.store.scope import Scope
+from bide.memory.store.transaction import Transaction
+from bide.memory.store.vectors import Embeddings
+from bide.memory.store.view import IN_ORDER, TURN, View
+from bide.memory.upkeep import tiers, undoing, window
+from bide.memory.upkeep.ageing import age
+from bide.memory.upkeep.applying import Application, drafted
+from bide.memory.upkeep.budget import bounded, hold_budget
+from bide.memory.upkeep.known import StoredFacts
+from bide.memory.upkeep.support import Evidence
+
+RETRY_SECONDS = (2, 10, 60, 300)
+"""The waits between attempts at one turn. After the last attempt, the embedded compactor reads it."""
+_TURNS_BEFORE = 4
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class _Task:
+    turn: TurnRecord
+    reading: Reading
+    erasures: int
+    failures: int
+    resting: bool
+    """The compactor has failed, and its wait is not over."""
+
+
+class Settling:
+    def __init__(self, scope: Scope, compactor: Compactor | None) -> None:
+        self._scope = scope
+        self._embedded = EmbeddedCompactor()
+        self._compactor = compactor or self._embedded
+        self._answered = False
+
+    def run(self, limit: int | None) -> bool:
+        """Whether more is ready now."""
+        with self._scope.store.settling(self._scope.name):
+            for handled, task in enumerate(self._tasks()):
+                if task.resting and task.failures <= len(RETRY_SECONDS):
+                    break
+                if handled == limit:
+                    age(self._scope)
+                    return True
+                step = self._extract if task.turn.stage in (Stage.UNREAD, Stage.QUEUED) else self._condense
+                if not step(task):
+                    break
+            while (more := age(self._scope)) and limit is None:
+                pass
+            return more
+
+    def _tasks(self) -> Iterator[_Task]:
+        """Live turns come before imported ones, and facts before gists."""
+        leaving: Iterator[str] | None = None
+        while True:
+            with self._scope.read() as view:
+                turn = _first(view, Stage.UNREAD)
+                if turn:
+                    leaving = None
+                else:
+                    leaving = leaving or iter(window.leaving(view, self._scope.store.now()))
+                    found = (view.turn(id) for id in leaving)
+                    turn = next((turn for turn in found if turn and turn.stage == Stage.READ), None)
+                turn = turn or _first(view, Stage.QUEUED) or _first(view, Stage.SIFTED)
+                if turn is None:
+                    return
+                task = self._task(view, turn)
+            yield task
+
+    def _task(self, view: View, turn: TurnRecord) -> _Task:
+        state, settings = view.state, view.settings
+        before = view.before(turn.conversation, turn.exchange, turn.seq, _TURNS_BEFORE)
+        reading = Reading(
+            turn=turn.public(),
+            before=[earlier.public() for earlier in before if earlier.text != ERASED],
+            known=StoredFacts(self._scope),
+            timezone=settings.timezone,
+            always_remember=settings.always_remember,
+        )
+        waiting = state.retry_at is not None and self._scope.store.now() < state.retry_at
+        resting = waiting and self._compactor is not self._embedded
+        return _Task(turn, reading, state.erasures, state.failures, resting)
+
+    def _extract(self, task: _Task) -> bool:
+        turn = task.turn
+        proposed = self._ask(task, lambda compactor: compactor.extract(task.reading))
+        if proposed is None:
+            return False
+        replaced = [id for fact in proposed if isinstance(fact, Fact) for id in fact.replaces]
+        known: dict[str, str] = {}
+        if replaced:
+            with self._scope.read() as view:
+                known = {note.id: note.content for note in view.notes_by_id(map(storable, replaced))}
+        proposals = Evidence(task.reading).proposals(proposed, known) if proposed else []
+        embeddings = Embeddings(drafted(turn, p.content).entry() for p in proposals if isinstance(p, Fact))
+        with bounded(self._scope, embeddings) as tx:
+            if self._still_stands(tx, task):
+                claims = Application(tx, turn).run(proposals)
+                [turn] = tx.turns_by_id([turn.id])
+                stage = Stage.SIFTED if turn.import_id else Stage.READ
+                tx.update_turns([replace(turn, stage=stage, claims=(*turn.claims, *claims))])
+                if turn.cleared:
+                    tx.delete_turns([turn])
+                _contain_import(tx, turn)
+        return True
+
+    def _condense(self, task: _Task) -> bool:
+        turn = task.turn
+        covered = list(dict.fromkeys(claim.span for claim in turn.claims))
+        proposed = self._ask(task, lambda compactor: compactor.condense(task.reading, covered))
+        if proposed is None:
+            return False
+        gists = [drafted(turn, text) for text in Evidence(task.reading).gists(proposed)] if proposed else []
+        with bounded(self._scope, Embeddings(gist.entry() for gist in gists)) as tx:
+            if self._still_stands(tx, task):
+                tx.insert_notes(tiers.one_off(gist, tx.settings) for gist in gists)
+                tx.update_turns([replace(turn, stage=Stage.BINNED, left_at=tx.now)])
+                _contain_import(tx, turn)
+        return True
+
+    def _still_stands(self, tx: Transaction, task: _Task) -> bool:
+        """Meanwhile another process may have handled the turn, or the owner forgotten something in it."""
+        if self._answered:
+            tx.state.failures, tx.state.retry_at, tx.state.last_error = 0, None, None
+        return tx.state.erasures == task.erasures and tx.turn(task.turn.id) == task.turn
+
+    def _ask(self, task: _Task, question: Callable[[Compactor], Sequence[T]]) -> Sequence[T] | None:
+        """None when the turn has to wait."""
+        self._answered = False
+        if task.turn.text == ERASED:
+            return []
+        if not task.resting:
+            try:
+                answer = list(question(self._compactor))
+            except (BideError, OSError) as error:
+                if self._compactor is self._embedded:
+                    raise
+                if self._failed(error) <= len(RETRY_SECONDS):
+                    return None
+            else:
+                self._answered = True
+                return answer
+        return list(question(self._embedded))
+
+    def _failed(self, error: Exception) -> int:
+        logging.getLogger(__name__).warning("The compactor failed with %s.", type(error).__name__)
+        with self._scope.write() as tx:
+            state = tx.state
+            state.failures += 1
+            state.last_error = mask(storable(str(error)[:1000])).text or type(error).__name__
+            # After giving up on a turn, the next is tried at once: the fault may have been the turn's.
+            gave_up = state.failures == len(RETRY_SECONDS) + 1
+            wait = 0 if gave_up else RETRY_SECONDS[min(state.failures, len(RETRY_SECONDS)) - 1]
+            state.retry_at = tx.now + timedelta(seconds=wait)
+            return state.failures
+
+
+def _first(view: View, stage: Stage) -> TurnRecord | None:
+    order = IN_ORDER if stage == Stage.UNREAD else (TURN.at, TURN.seq)
+    return next(iter(view.turns(TURN.stage == stage.value, order=order, limit=1)), None)
+
+
+def _contain_import(tx: Transaction, turn: TurnRecord) -> None:
+    """An import makes room at its own expense, and leaves a record of what it did to other notes."""
+    if turn.import_id and tx.originals:
+        hold_budget(tx, turn.import_id)
+        undoing.record(tx, turn.import_id, is_import=True)

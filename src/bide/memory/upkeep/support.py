@@ -1,0 +1,114 @@
+"""Checking a compactor's proposals against the turn. What the turn does not support is dropped."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from bide.memory.arguments import LONGEST_NAME, LONGEST_NOTE, storable
+from bide.memory.notes import Turn
+from bide.memory.proposals import Fact, Proposal, Reading
+from bide.memory.secrets import mask
+from bide.memory.substance import ASSENTS
+from bide.memory.words import terms, words
+
+_MOST_PROPOSALS = 500
+_LONGEST_LOOSE_SPAN = 2_000
+_YEARS_AHEAD = 100
+# What a note may add to the turn's own words: who spoke, and the date that "tomorrow" was.
+_ADDED_LIST = """
+    owner user assistant presence said asked told advised suggested week weekend month
+    january february march april may june july august september october november december
+    jan feb mar apr jun jul aug sep oct nov dec monday tuesday wednesday thursday friday saturday sunday
+"""
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_DATE = re.compile(
+    rf"(?i)\b(?:\d{{4}}-\d\d(?:-\d\d)?|(?:\d\d?(?:[-–]| to | and ))?\d\d?(?:st|nd|rd|th)? {_MONTH}"
+    rf"|{_MONTH} \d\d?(?:st|nd|rd|th)?|(?:19|20|21)\d\d)\b"
+)
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3})")
+_SPELLED = "zero one two three four five six seven eight nine ten eleven twelve"
+_STEM = 5
+
+
+class Evidence:
+    """The words that a proposal about one turn may draw on."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._turn = reading.turn
+        self._context = [*reading.before, reading.turn]
+        self._said = _stems(" ".join(turn.text for turn in self._context))
+        self._free = _stems(f"{_ADDED_LIST} {_speakers(self._context)}")
+
+    def proposals(self, proposed: Sequence[Proposal], known: dict[str, str]) -> list[Proposal]:
+        """Those that hold up, with their spans as the turn has them. `known` holds the replaced notes."""
+        checked: list[Proposal] = []
+        for proposal in proposed[:_MOST_PROPOSALS]:
+            if (span := self._located(proposal.span)) is None:
+                continue
+            if not isinstance(proposal, Fact):
+                checked.append(replace(proposal, span=span))
+            elif fact := self._fact(replace(proposal, span=span), known):
+                checked.append(fact)
+        return checked
+
+    def gists(self, proposed: Sequence[str]) -> list[str]:
+        cleaned = dict.fromkeys(_clean(gist) for gist in proposed[:_MOST_PROPOSALS])
+        return [gist for gist in cleaned if gist and self._supports(gist, self._turn.text, "")]
+
+    def _fact(self, fact: Fact, known: dict[str, str]) -> Fact | None:
+        content = _clean(fact.content)
+        replaced = " ".join(known.get(id, "") for id in fact.replaces)
+        if not (content and self._supports(content, fact.span, replaced)):
+            return None
+        return replace(
+            fact,
+            key=_clean(fact.key)[: LONGEST_NAME - 10] or "note",
+            content=content,
+            importance=min(max(fact.importance, 0.0), 1.0) if math.isfinite(fact.importance) else 0.5,
+            due=fact.due if _is_ahead(fact.due, self._turn.at) else None,
+        )
+
+    def _located(self, span: str) -> str | None:
+        """A model that copies a passage may change its case or spacing."""
+        text, span = self._turn.text, span.strip()
+        if span in text or len(span) > _LONGEST_LOOSE_SPAN:
+            return span if span and span in text else None
+        found = re.search(r"\s++".join(map(re.escape, span.split())), text, re.IGNORECASE)
+        return found[0] if found else None
+
+    def _supports(self, content: str, span: str, replaced: str) -> bool:
+        """It touches the span, takes half of its words from the conversation, and invents no number."""
+        if content in span:
+            return True
+        claimed = _stems(_DATE.sub(" ", content)) - self._free
+        unsaid = claimed - self._said - _stems(replaced)
+        confirms = not ASSENTS.isdisjoint(words(span)[:1]) and not unsaid
+        if not (confirms or claimed & _stems(span)):
+            return not claimed and bool(set(words(content)) & set(words(span)))
+        return 2 * len(unsaid) <= len(claimed) and not any(stem.isdigit() for stem in unsaid)
+
+
+def _stems(text: str) -> set[str]:
+    """Cut short, so that "allergy" supports "allergic"."""
+    digits = {word: str(n) for n, word in enumerate(terms(_SPELLED))}
+    said = " ".join(re.split(r"(\d+)", _THOUSANDS.sub("", text)))
+    return {digits.get(term) or (term if term.isdigit() else term[:_STEM]) for term in terms(said)}
+
+
+def _speakers(turns: Iterable[Turn]) -> str:
+    return " ".join(turn.speaker for turn in turns if turn.speaker)
+
+
+def _clean(text: str) -> str:
+    return mask(storable(text[:LONGEST_NOTE])).text.strip()
+
+
+def _is_ahead(due: datetime | None, said_at: datetime) -> bool:
+    return (
+        due is not None
+        and due.utcoffset() is not None
+        and said_at < due
+        and due.year < said_at.year + _YEARS_AHEAD
+    )

@@ -1,0 +1,46 @@
+"""Moving a note from one tier to another, as pure functions."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from bide.memory.compaction import is_protected
+from bide.memory.notes import Tier
+from bide.memory.settings import MemorySettings, expiry
+from bide.memory.store.records import NoteRecord, Pin
+
+_FIRMNESS = [None, Pin.EARNED, Pin.ASKED, Pin.ALWAYS]
+
+
+def firmest(*pins: Pin | None) -> Pin | None:
+    return max(pins, key=_FIRMNESS.index)
+
+
+def pinned(note: NoteRecord, pin: Pin) -> NoteRecord:
+    return replace(note, tier=Tier.PINNED, pin=firmest(note.pin, pin), expires_at=None)
+
+
+def steady(note: NoteRecord) -> NoteRecord:
+    return replace(note, tier=Tier.STEADY, pin=None, expires_at=None)
+
+
+def one_off(note: NoteRecord, settings: MemorySettings) -> NoteRecord:
+    """Fading, unless the policy preserves it."""
+    fading = replace(note, tier=Tier.FADING, pin=None, expires_at=expiry(settings, note.timer_from))
+    return steady(fading) if is_protected(fading, settings.policy) else fading
+
+
+def revived(note: NoteRecord, settings: MemorySettings, now: datetime) -> NoteRecord:
+    """Out of the bin and back in its tier, with a fresh timer. Its key may be taken."""
+    back = replace(
+        note,
+        tier=note.left_from or Tier.STEADY,
+        updated_at=max(note.updated_at, now),
+        timer_from=max(note.timer_from, now),
+        left_at=None,
+        left_from=None,
+        exit=None,
+        reason=None,
+        ended_at=None,
+        successor=None,
+    )
+    return one_off(back, settings) if back.tier == Tier.FADING else back

@@ -1,0 +1,142 @@
+"""Undo records: each note as it was before and after a batch, which is a compaction or an import."""
+
+import json
+from collections.abc import Callable, Collection
+from dataclasses import replace
+
+import sqlalchemy as sa
+
+from bide.errors import Conflict, NotFound
+from bide.memory.changes import ChangeKind
+from bide.memory.store import tables
+from bide.memory.store.records import NoteRecord
+from bide.memory.store.rows import encode, note_from_json, note_json
+from bide.memory.store.transaction import Transaction
+from bide.memory.store.view import NOTE, TURN, chunks
+from bide.memory.upkeep.retiring import reinstate_turns
+
+_UNDO = tables.undo.c
+_Step = tuple[str, NoteRecord | None, NoteRecord | None]
+
+
+def record(tx: Transaction, batch_id: str, *, is_import: bool = False) -> None:
+    """Adds what this transaction has done so far. An import's own notes need no record: they carry its id."""
+    if tx.settings.bin_days == 0:
+        return
+    now = {note.id: note for note in tx.notes_by_id(tx.originals)}
+    steps = {
+        id: (before, now.get(id))
+        for id, before in tx.originals.items()
+        if not (is_import and (before is None or before.import_id == batch_id))
+    }
+    if steps:
+        for id, first, _ in _steps(tx, batch_id, steps):
+            steps[id] = (first, steps[id][1])
+        _remove(tx, batch_id, steps)
+    rows = [{"note_id": id, "before": _text(old), "after": _text(new)} for id, (old, new) in steps.items()]
+    if not is_import:
+        # A compaction that changed nothing can be undone too.
+        rows.append({"note_id": "", "before": None, "after": None})
+    for chunk in chunks(rows):
+        tx.insert_missing(tables.undo, [row | {"batch_id": batch_id, "at": tx.now} for row in chunk])
+
+
+def undo_compaction(tx: Transaction, batch_id: str) -> None:
+    steps = _steps(tx, batch_id)
+    if not steps:
+        raise NotFound(
+            f"There is no compaction {batch_id!r} to undo.",
+            "It was undone already, or is older than bin_days.",
+            value=batch_id,
+        )
+    current = {note.id: note for note in tx.notes_by_id(id for id, _, _ in steps)}
+    for id, _, after in steps:
+        if after and after.live and not _same(current.get(id), after):
+            raise Conflict(
+                f"The note {after.key!r}, which this compaction merged into, has changed since.",
+                "Undo later compactions first, or bring single notes back with restore.",
+                value=after.key,
+            )
+    tx.delete_notes([current[id] for id, before, _ in steps if before is None and id in current])
+    _put_back(tx, steps)
+    _remove(tx, batch_id)
+
+
+def undo_import(tx: Transaction, import_id: str) -> tuple[int, int]:
+    """Erases what the import brought, and takes back what it did to other notes, unless they changed since.
+
+    Returns how many notes and turns were erased.
+    """
+    notes, turns = tx.notes(NOTE.import_id == import_id), tx.turns(TURN.import_id == import_id)
+    tx.delete_notes(notes)
+    tx.delete_turns(turns)
+    _put_back(tx, _steps(tx, import_id))
+    _remove(tx, import_id)
+    drop_notes(tx, [note.id for note in notes])
+    marks = tables.marks.c
+    tx.run(sa.delete(tables.marks).where(marks.scope == tx.scope, marks.import_id == import_id))
+    return len(notes), len(turns)
+
+
+def drop_notes(tx: Transaction, note_ids: Collection[str]) -> None:
+    """No undo brings these back."""
+    for chunk in chunks(note_ids):
+        tx.run(sa.delete(tables.undo).where(_UNDO.scope == tx.scope, _UNDO.note_id.in_(chunk)))
+
+
+def rewrite(tx: Transaction, change: Callable[[NoteRecord], NoteRecord | None]) -> None:
+    """Passes every recorded note through `change`. Where it gives None, the note's record goes."""
+    rows = sa.select(_UNDO.batch_id, _UNDO.note_id, _UNDO.before, _UNDO.after).where(_UNDO.scope == tx.scope)
+    for batch_id, note_id, *texts in tx.run(rows).all():
+        old = [_note(text) for text in texts]
+        new = [note and change(note) for note in old]
+        this = _UNDO.scope == tx.scope, _UNDO.batch_id == batch_id, _UNDO.note_id == note_id
+        if new.count(None) > old.count(None):
+            tx.run(sa.delete(tables.undo).where(*this))
+        elif new != old:
+            tx.run(sa.update(tables.undo).where(*this).values(before=_text(new[0]), after=_text(new[1])))
+
+
+def _put_back(tx: Transaction, steps: list[_Step]) -> None:
+    current = {note.id: note for note in tx.notes_by_id(id for id, _, _ in steps)}
+    for id, before, after in steps:
+        found = current.get(id)
+        # A note that has only been erased from the bin since comes back too.
+        if before is None or not (_same(found, after) or (found is None and not (after and after.live))):
+            continue
+        back = replace(before, unmatched=False)
+        if back.live and not (found and found.live and found.key == back.key):
+            back = replace(back, key=tx.free_key(back.key))
+        if found:
+            tx.update_notes([back])
+        else:
+            tx.insert_notes([back])
+        if back.live and not (found and found.live):
+            reinstate_turns(tx, back)
+            tx.report(ChangeKind.RESTORED, back)
+
+
+def _same(one: NoteRecord | None, other: NoteRecord | None) -> bool:
+    return (one and replace(one, unmatched=False)) == (other and replace(other, unmatched=False))
+
+
+def _steps(tx: Transaction, batch_id: str, only: Collection[str] | None = None) -> list[_Step]:
+    rows = sa.select(_UNDO.note_id, _UNDO.before, _UNDO.after).where(
+        _UNDO.scope == tx.scope, _UNDO.batch_id == batch_id
+    )
+    parts = [rows] if only is None else [rows.where(_UNDO.note_id.in_(chunk)) for chunk in chunks(only)]
+    return [(id, _note(before), _note(after)) for part in parts for id, before, after in tx.run(part)]
+
+
+def _remove(tx: Transaction, batch_id: str, only: Collection[str] | None = None) -> None:
+    rows = sa.delete(tables.undo).where(_UNDO.scope == tx.scope, _UNDO.batch_id == batch_id)
+    for part in [rows] if only is None else [rows.where(_UNDO.note_id.in_(c)) for c in chunks(only)]:
+        tx.run(part)
+
+
+def _text(note: NoteRecord | None) -> str | None:
+    return note and encode(note_json(note))
+
+
+def _note(text: str | None) -> NoteRecord | None:
+    return note_from_json(json.loads(text)) if text else None
