@@ -30,6 +30,7 @@ _ADVISES_OR_DOES = re.compile(
     r"|I(?:['’]ve| have|['’]ll| will) \w+|I (?:\w{2,12}ed|sent|set|made|found|wrote|paid|bought|ran))\b",
     re.IGNORECASE,
 )
+_ACKNOWLEDGES = re.compile(r"\b(?:noted?|remember|in mind)\b", re.IGNORECASE)
 _OFFERS_MORE = re.compile(
     r"\b(?:let me know|feel free|(?:happy|glad|here) to (?:help|assist)|hope (?:this|that) helps|as an AI)\b",
     re.IGNORECASE,
@@ -97,9 +98,8 @@ def _of_reply(reading: Reading, covered: Sequence[str]) -> list[_Sentence]:
         text = _without_opening(_EMPHASIS.sub("", whole), (), INTERJECTIONS)
         points, acts = substance(text), bool(_ADVISES_OR_DOES.search(text))
         # An echo of the owner's words would outlive the fact when that is changed or withdrawn.
-        adds = len(set(topical(text)) - heard) >= (1 if acts else 2) or bool(
-            set(re.findall(r"\d+", text)) - heard
-        )
+        new = set(topical(text)) - heard
+        adds = len(new) > 1 or any(map(str.isdigit, new)) or (acts and not _ACKNOWLEDGES.search(text))
         if points >= _ENOUGH and adds and not (is_question(text) or _OFFERS_MORE.search(text)):
             kept.append(_Sentence(place, text, min(points, 8) + 3 * acts + 4 / (1 + len(kept))))
     return kept

@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection
 from functools import cache
 
-from bide.memory.words import STOP_WORDS, stem, words
+from bide.memory.words import STOP_WORDS, sentences, stem, words
+from bide.tokens import count_tokens
 
 _INTERJECTION_LIST = """
     ah aha ahh alright anyway anyways aw aww awww btw bye cheers congrats congratulations dude gosh goodbye
@@ -17,18 +18,22 @@ _ASSENT_LIST = (
 )
 # Words of politeness, praise and emphasis, and those that could stand in a sentence about anything.
 _SMALL_TALK_LIST = """
-    actually agree almost along already always amazing another anyone anything anytime appreciate around ask
-    assist awesome away back bad beautiful believe best bet better big bit brilliant bummer care catch chat
-    check come completely cool course curious cute day dear else enjoy enough especially even ever everyone
-    everything excellent excited fantastic fascinating feel fine free fun get give glad go gonna good gorgeous
-    gotta great guess happen happy hard hear help helpful honestly hope hopefully huge idea important
-    impressive incredible inspiring interesting keep kind kinda know lately later let like little long look
-    lot love lovely luck make many matter maybe mean mention much must need never nice nothing now one perfect
-    please pleasure point pretty probably problem proud question quite rather real really right say see seem
-    sense share someone something sometimes soon sorry sound special still stuff stunning super sweet take
-    talk tell thing think though time tough true truly try u understand ur wait wanna want way welcome wish
-    wonderful worry ya yet
+    actually almost along already always amazing another anyone anything anytime around assist away awesome
+    back bad beautiful best better big bit brilliant bummer completely cool course curious cute dear else
+    enough especially even ever everyone everything excellent excited exciting fantastic fascinating fine free
+    fun glad gonna good gorgeous gotta great happy hard helpful honestly hopefully huge important impressive
+    incredible inspire inspired inspires inspiring interesting kind kinda lately later little long lovely luck
+    many maybe much must never nice nothing now perfect please pleasure pretty probably proud quite rather
+    real really right sense someone something sometimes soon sorry special still stuff stunning super sweet
+    though tough true truly u ur wanna welcome wonderful ya yet
 """
+# These count in all their forms.
+_LIGHT_LIST = """
+    agree appreciate ask believe bet care catch chat check come day enjoy feel get give go guess happen hear
+    help hope idea keep know let like look lot love make matter mean mention need one point problem question
+    say see seem share sound take talk tell thing think time try understand wait want way wish worry
+"""
+_SMALL_TALK = frozenset(_SMALL_TALK_LIST.split())
 INTERJECTIONS = frozenset(words(_INTERJECTION_LIST))
 ASSENTS = frozenset(_ASSENT_LIST.split())
 
@@ -75,14 +80,27 @@ def substance(sentence: str, names: Collection[str] = ()) -> float:
     )
 
 
+def worth(text: str) -> float:
+    """From 0 to 1: how likely a note is to be wanted later, for the room that it takes.
+
+    It goes by the note's best sentence. What people did, and when, is asked for more than what they remarked.
+    """
+    points = [
+        (substance(sentence) + 2 * tells_time(sentence))
+        / (2 if _FIRST_PERSON.isdisjoint(words(sentence)) else 1)
+        for sentence in sentences(text[:2000])
+    ]
+    return round(min(max([0.0, *points]) / (5 * max(count_tokens(text), 1) ** 0.25), 1.0), 2)
+
+
 def tells_time(text: str) -> bool:
     return bool(_WHEN.search(text))
 
 
 def _is_small_talk(word: str) -> bool:
-    return word in INTERJECTIONS or word in ASSENTS or stem(word) in _small_talk()
+    return word in INTERJECTIONS or word in ASSENTS or word in _SMALL_TALK or stem(word) in _light()
 
 
 @cache
-def _small_talk() -> frozenset[str]:
-    return frozenset(map(stem, _SMALL_TALK_LIST.split()))
+def _light() -> frozenset[str]:
+    return frozenset(map(stem, _LIGHT_LIST.split()))

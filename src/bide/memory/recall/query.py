@@ -41,7 +41,7 @@ class Query:
     asks_the_presence: bool = False
     """It asks what the presence said or did."""
     of_self: bool = False
-    """It says "I"."""
+    """It is about the asker, not about someone or something of theirs."""
     broad: bool = False
     """It asks for whatever there is of a person or a time, and names no subject."""
 
@@ -84,7 +84,7 @@ def read_query(text: str, speakers: Iterable[str], now: datetime, embedder: Embe
         ),
         asks_when=bool(_ASKS_WHEN.search(text)),
         asks_the_presence=bool(_ASKS_THE_PRESENCE.search(text)),
-        of_self="i" in said,
+        of_self="i" in said and "my" not in said,
         broad=broad,
     )
 
