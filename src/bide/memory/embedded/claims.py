@@ -1,0 +1,146 @@
+"""Reading a statement as a claim: about whom or what, which attribute, what value, and what it ends."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, reduce
+from operator import or_
+
+from bide.memory.embedded import clauses
+from bide.memory.embedded.clauses import Head
+from bide.memory.embedded.dates import unstamped
+from bide.memory.embedded.endings import Ending, endings_in
+from bide.memory.embedded.english import cues, grammar
+from bide.memory.embedded.english.attributes import Attribute
+from bide.memory.embedded.english.cues import Cue
+from bide.memory.embedded.slots import Slot, slot_of
+from bide.memory.embedded.spelling import phrase, plain
+from bide.memory.embedded.topics import Topic, idea
+from bide.memory.words import words
+
+LONGEST = 700
+"""Characters of a statement that are read."""
+
+_LATER_WORD = re.compile(r"(?<=[\w,;:&] )[\"'“*]?([^\W\d_]\w+)")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Claim:
+    text: str
+    plain: str
+    """The clauses that hold now, in plain spelling."""
+    head: Head
+    subject: frozenset[str]
+    """Empty when the speaker is the subject."""
+    attribute: Attribute | None
+    topic: Topic
+    """Of all that holds now."""
+    core: Topic
+    """Of the main clause alone."""
+    names: frozenset[str]
+    dates: frozenset[str]
+    negative: bool
+    cues: frozenset[Cue]
+    endings: tuple[Ending, ...]
+    only_ends: bool
+    """It says that something has ended, and not what holds instead."""
+    points_back: bool
+    english: bool
+
+    @property
+    def ideas(self) -> frozenset[str]:
+        """With the attribute's name, which "I sold my car" shares with "I drive a Skoda"."""
+        return self.topic.ideas | ({idea(self.attribute.name)} if self.attribute else set[str]())
+
+    @property
+    def is_event(self) -> bool:
+        """It tells of something that happened once, rather than of how things stand."""
+        return self.head.past and not self.only_ends and (self.attribute is None or self.is_a("plays"))
+
+    def is_a(self, *names: str) -> bool:
+        return self.attribute is not None and self.attribute.name in names
+
+
+@lru_cache(maxsize=2048)
+def claim_of(statement: str) -> Claim:
+    text, dates = unstamped(statement[:LONGEST])
+    parts = [plain(text[start:end]) for start, end in clauses.split(text)] or [plain(text)]
+    holding, endings = _sort(parts)
+    only_ends, holding = not holding, holding or parts
+    slots = [slot_of(part) for part in holding]
+    at = _main(slots)
+    main, core = slots[at], slots[at].topic
+    points_back = bool(phrase(cues.POINTING_BACK).search(holding[at]))
+    ceased = [ending for ending in endings if ending.how == "ceased"]
+    if points_back or _says_nothing(core):
+        core = reduce(or_, [*(ending.topic for ending in ceased), *(slot.topic for slot in slots[: at + 1])])
+    attribute = main.attribute or (ceased[0].attribute if ceased and (only_ends or points_back) else None)
+    held = ", ".join(holding)
+    return Claim(
+        text=text,
+        plain=held,
+        head=main.head,
+        subject=main.subject,
+        attribute=attribute,
+        topic=reduce(or_, [core, *(slot.topic for slot in slots)]),
+        core=core,
+        names=_names(text, main.head),
+        dates=dates,
+        negative=_is_negative(main, ceased, only_ends),
+        cues=cues_of(held) | cues_of(plain(text)) - {Cue.FORMER, Cue.UNSURE},
+        endings=tuple(endings),
+        only_ends=only_ends,
+        points_back=points_back,
+        english=clauses.is_english(text),
+    )
+
+
+@lru_cache(maxsize=256)
+def cues_of(text: str) -> frozenset[Cue]:
+    """Of text in plain spelling."""
+    return frozenset(cue for cue, source in cues.CUES.items() if phrase(source).search(text))
+
+
+def _sort(parts: Sequence[str]) -> tuple[list[str], list[Ending]]:
+    """The clauses that hold now, and the endings."""
+    holding: list[str] = []
+    endings: list[Ending] = []
+    for n, part in enumerate(parts):
+        ending, rest = endings_in(part)
+        if ending and n and _says_nothing(ending.topic) and not endings:
+            ending = replace(ending, topic=slot_of(parts[n - 1]).topic | ending.topic)
+        endings += [ending] if ending else []
+        holding += [rest] if rest else []
+    if any(phrase(cues.STILL_SO).search(part) for part in holding):
+        return list(parts), []
+    if any(ending.how in ("ceased", "dropped", "finished") for ending in endings):
+        holding = [
+            part for part in holding if slot_of(part).attribute or not _says_nothing(slot_of(part).topic)
+        ]
+    return holding, endings
+
+
+def _main(slots: Sequence[Slot]) -> int:
+    """Which clause makes the claim: the first with an attribute, or else with something to say."""
+    with_attribute = [n for n, slot in enumerate(slots) if slot.attribute]
+    saying = [n for n, slot in enumerate(slots) if not _says_nothing(slot.topic)]
+    return (with_attribute or saying or [0])[0]
+
+
+def _is_negative(main: Slot, ceased: Sequence[Ending], only_ends: bool) -> bool:
+    if ceased and (
+        only_ends or (main.attribute is None and ceased[0].attribute and ceased[0].attribute.name == "likes")
+    ):
+        return not ceased[0].negative
+    return only_ends or main.negative
+
+
+def _says_nothing(topic: Topic) -> bool:
+    return not (topic.specific or topic.values)
+
+
+def _names(text: str, head: Head) -> frozenset[str]:
+    found = [word for word in _LATER_WORD.findall(text) if word[0].isupper()]
+    if head.kind == "named" and head.subject and head.subject[0] not in grammar.DETERMINERS:
+        found += text.split()[:1] if text[0].isupper() else []
+    return frozenset(idea(word) for name in found for word in words(name)[:1])

@@ -1,0 +1,237 @@
+"""Whether a new claim repeats an old one, changes it, or stands beside it.
+
+Rules say what can never be a change or a repeat. Between those bounds a small network weighs the evidence.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from bide.memory.embedded.claims import Claim
+from bide.memory.embedded.english import attributes, vocabulary
+from bide.memory.embedded.english.cues import Cue
+from bide.memory.embedded.meaning import Meaning
+from bide.memory.embedded.slots import SOMEBODY, people_among
+from bide.memory.embedded.spelling import DAY, HANDLE, NUMBER, phrase
+from bide.memory.embedded.topics import COLOUR, VALUE_KINDS, idea, ideas_of, share, weight
+
+VERDICTS = ("both", "repeat", "change")
+"""The network's classes, in order."""
+
+_MOST_WORDS = 6
+_CHANGING = frozenset({Cue.CHANGE, Cue.CORRECTION, Cue.NOW, Cue.NEW})
+
+
+@dataclass(frozen=True)
+class Pair:
+    old: Claim
+    new: Claim
+    meaning: Meaning | None
+    question: bool = False
+
+    @cached_property
+    def only_old(self) -> list[str]:
+        return [one for one in self.old.topic.spellings if one not in self.new.ideas]
+
+    @cached_property
+    def only_new(self) -> list[str]:
+        return [one for one in self.new.topic.spellings if one not in self.old.ideas]
+
+    @cached_property
+    def clashes(self) -> frozenset[str]:
+        """The kinds of value in which each claim has one that the other lacks."""
+        old, new = self.old.topic, self.new.topic
+        return frozenset(
+            k for k in VALUE_KINDS if old.of_kind(k) - new.values and new.of_kind(k) - old.values
+        )
+
+    @property
+    def same_attribute(self) -> bool:
+        return self.old.attribute is not None and self.old.attribute is self.new.attribute
+
+    @property
+    def related(self) -> bool:
+        """Worth weighing at all."""
+        old, new = self.old, self.new
+        if self.same_attribute or old.ideas & new.ideas or old.topic.values & new.topic.values:
+            return True
+        return bool(new.cues & _CHANGING or new.endings) and self._near(old.text, new.text) > 0.25
+
+    @cached_property
+    def other_party(self) -> bool:
+        """They are about different people."""
+        old, new = self.old, self.new
+        if old.subject & new.subject & (old.names | new.names):
+            return False
+        if SOMEBODY in old.subject ^ new.subject:
+            return True
+        if people_among(old.subject) and people_among(new.subject):
+            return people_among(old.subject).isdisjoint(new.subject)
+        if self.same_attribute and bool(old.subject) != bool(new.subject):
+            named, other = (old, new) if old.subject else (new, old)
+            return (
+                bool(named.subject & named.names or people_among(named.subject))
+                and not named.subject & other.ideas
+            )
+        return False
+
+    @property
+    def may_change(self) -> bool:
+        old, new = self.old, self.new
+        if self.question or self.other_party or new.only_ends:
+            return False
+        if old.is_event and new.is_event and not new.cues & {Cue.CORRECTION, Cue.CHANGE}:
+            return False
+        flipped = old.negative != new.negative
+        if Cue.ADDED in new.cues and Cue.CHANGE not in new.cues and not (flipped or self.clashes):
+            return False
+        if old.is_a("allergy") and not flipped and not new.cues & {Cue.CORRECTION}:
+            return False
+        return bool(flipped or self.clashes or self.only_new or new.topic.values - old.topic.values)
+
+    @property
+    def may_repeat(self) -> bool:
+        old, new = self.old, self.new
+        if self.other_party or self.clashes or (old.negative != new.negative and not self.question):
+            return False
+        return not (old.is_event and new.is_event and old.dates != new.dates and old.dates and new.dates)
+
+    def features(self) -> dict[str, float]:
+        found = self._overlap() | self._subjects() | self._values() | self._forms() | self._nearness()
+        found |= {f"new {cue}": cue in self.new.cues for cue in Cue}
+        found |= {f"old {cue}": cue in self.old.cues for cue in (Cue.PASSING, Cue.FORMER, Cue.UNSURE)}
+        return {name: float(value) for name, value in found.items()}
+
+    def _overlap(self) -> dict[str, float]:
+        old, new = self.old, self.new
+        old_frame, new_frame = old.core.ideas - old.names, new.core.ideas - new.names
+        return {
+            "old covered": share(old.core.ideas, new.ideas) if old.core.ideas else self.same_attribute,
+            "new covered": share(new.core.ideas, old.ideas) if new.core.ideas else self.same_attribute,
+            "old frame covered": share(old_frame, new.ideas),
+            "new frame covered": share(new_frame, old.ideas),
+            "shared": _scaled(weight(old.ideas & new.ideas)),
+            "only old": _scaled(weight(self.only_old)),
+            "only new": _scaled(weight(self.only_new)),
+            "nothing only old": weight(self.only_old) < 1,
+            "nothing only new": weight(self.only_new) < 1,
+            "each has its own": min(weight(self.only_old), weight(self.only_new)) >= 1,
+        }
+
+    def _subjects(self) -> dict[str, float]:
+        old, new = self.old, self.new
+        same = old.subject == new.subject
+        single = self.same_attribute and old.attribute is not None and old.attribute.single
+        people = people_among(old.subject) & new.subject
+        return {
+            "same subject": same and bool(old.subject),
+            "both mine": same and not old.subject,
+            "old subject covered": share(old.subject, new.ideas),
+            "new subject covered": share(new.subject, old.ideas),
+            "old subject absent": bool(old.subject) and old.subject.isdisjoint(new.ideas),
+            "new subject absent": bool(new.subject) and new.subject.isdisjoint(old.ideas),
+            "subjects differ": bool(old.subject - new.ideas and new.subject - old.ideas),
+            "subjects swap": bool(old.subject and new.subject and old.subject.isdisjoint(new.subject))
+            and old.subject <= new.ideas
+            and new.subject <= old.ideas,
+            "another person": bool(people_among(new.core.ideas) - old.ideas),
+            "sole role": bool(people & ideas_of(vocabulary.SOLE_RELATIONS)),
+            "shared role": bool(people - ideas_of(vocabulary.SOLE_RELATIONS)),
+            "same single attribute": single,
+            "single attribute, other value": single
+            and bool(self.clashes or (self.only_old and self.only_new)),
+            "same plural attribute": self.same_attribute and not single,
+            "attributes differ": bool(old.attribute and new.attribute) and not self.same_attribute,
+            "one attribute": bool(old.attribute) != bool(new.attribute),
+            "old attribute single": bool(old.attribute and old.attribute.single),
+            "new attribute single": bool(new.attribute and new.attribute.single),
+        }
+
+    def _values(self) -> dict[str, float]:
+        old, new = self.old, self.new
+        old_names, new_names = old.names.intersection(self.only_old), new.names.intersection(self.only_new)
+        gone = [ending for ending in new.endings if ending.how != "happened"]
+        return {
+            "values clash": bool(self.clashes),
+            **{f"clash {kind}": kind in self.clashes for kind in (NUMBER, DAY, HANDLE, COLOUR)},
+            "values clash alone": bool(self.clashes)
+            and min(weight(self.only_old), weight(self.only_new)) < 1,
+            "values shared": bool(old.topic.values & new.topic.values),
+            "value only old": bool(old.topic.values - new.topic.values),
+            "value only new": bool(new.topic.values - old.topic.values),
+            "names clash": bool(old_names - old.subject and new_names - new.subject),
+            "subject names clash": bool(old_names & old.subject and new_names & new.subject),
+            "name only old": bool(old_names),
+            "name only new": bool(new_names),
+            "names shared": bool((old.names | new.names) & old.topic.ideas & new.topic.ideas),
+            "dates differ": bool(old.dates and new.dates) and old.dates != new.dates,
+            "new ends something": bool(gone),
+            "new ends this": any(ending.topic.ideas & old.ideas for ending in gone),
+        }
+
+    def _forms(self) -> dict[str, float]:
+        old, new = self.old, self.new
+        verb = idea(old.head.verb)
+        return {
+            "same verb": verb == idea(new.head.verb) and verb not in ("", "be", "have"),
+            "both be": old.head.verb == new.head.verb == "be",
+            "old have": verb in ("have", "has", "get", "own"),
+            "both placed": all(phrase(attributes.PLACING).search(claim.plain) for claim in (old, new)),
+            "same preposition": bool(_preposition(old)) and _preposition(old) == _preposition(new),
+            "flipped": old.negative != new.negative,
+            "flipped alone": old.negative != new.negative and share(old.core.ideas, new.ideas) > 0.7,
+            "old event": old.is_event,
+            "new event": new.is_event,
+            "old order": old.head.kind == "order",
+            "new order": new.head.kind == "order",
+            "old liking": old.is_a("likes"),
+            "new liking": new.is_a("likes"),
+            "old task": old.is_a("todo"),
+            "new task": new.is_a("todo"),
+            "new changing": bool(new.cues & _CHANGING),
+            "new points back": new.points_back,
+            "question": self.question,
+            "foreign": not (old.english and new.english),
+        }
+
+    def _nearness(self) -> dict[str, float]:
+        old, new = self._words(self.old, self.only_old), self._words(self.new, self.only_new)
+        all_old, all_new = (
+            self._words(self.old, self.old.core.spellings),
+            self._words(self.new, self.new.core.spellings),
+        )
+        old_value = " ".join(
+            self._words(self.old, [i for i in self.only_old if i not in self.old.subject])[-3:]
+        )
+        new_value = " ".join(
+            self._words(self.new, [i for i in self.only_new if i not in self.new.subject])[-3:]
+        )
+        meaning = self.meaning
+        forward = meaning.nearest(old, all_new) if meaning else []
+        backward = meaning.nearest(new, all_old) if meaning else []
+        return {
+            "has meaning": meaning is not None,
+            "near": 2 * self._near(self.old.text, self.new.text),
+            "values near": 2 * self._near(old_value, new_value),
+            "values of a kind": meaning.same_kind(old_value, new_value) if meaning else 0,
+            "words nearest": 2 * max(meaning.nearest(old, new), default=0) if meaning else 0,
+            "old words far": 2 * (1 - min(forward, default=1)),
+            "new words far": 2 * (1 - min(backward, default=1)),
+        }
+
+    def _near(self, one: str, other: str) -> float:
+        return self.meaning.near(one, other) if self.meaning else 0.0
+
+    @staticmethod
+    def _words(claim: Claim, ideas: Iterable[str]) -> list[str]:
+        specific = claim.topic.specific
+        return [claim.topic.spellings[one] for one in ideas if one in specific][:_MOST_WORDS]
+
+
+def _scaled(count: float) -> float:
+    return min(count, 6) / 3
+
+
+def _preposition(claim: Claim) -> str:
+    found = phrase("in|on|at|with|for|by|about|from|under").search(claim.plain)
+    return found[0] if found else ""

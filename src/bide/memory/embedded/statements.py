@@ -1,0 +1,162 @@
+"""Cutting a turn into the statements and questions that it makes, each able to stand alone."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from bide.memory.embedded import clauses, wording
+from bide.memory.embedded.claims import LONGEST, Claim, claim_of
+from bide.memory.embedded.english import cues, grammar, phrases
+from bide.memory.embedded.spelling import pattern, phrase, plain
+from bide.memory.notes import Turn
+from bide.memory.words import is_question, sentence_spans, sentences
+
+MOST_SENTENCES = 60
+"""Of a longer message, only these first sentences are read, and as many more that ask to be remembered."""
+
+_CODE = r"[{};]\s*$ | \w\(.{0,80}\)\s*[:;{]?$(?<!\d\)) | \s(?:=|==|=>|->|:=|\+=)\s | </?\w+> | ^\s*(?:\$|//|\#include|import\ \w+$|def\ |at\ \S+\()"
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    text: str
+    start: int
+    end: int
+    """Where the passage that it came from lies in the turn."""
+    kind: Literal["statement", "question", "remember that"] = "statement"
+    asked: bool = False
+    """The owner asked to have it remembered."""
+
+
+def statements_in(turn: Turn, before: Sequence[Turn]) -> list[Statement]:
+    found: list[Statement] = []
+    earlier = ""
+    for start, end in _sentences(turn.text):
+        sentence = turn.text[start:end]
+        if not found and before and (said := _as_answer(before[-1], turn, sentence)):
+            found.append(Statement(wording.as_sentence(said), start, end))
+        for statement in _read(sentence, start) if not found or found[-1].start != start else ():
+            _add(found, statement, earlier)
+            earlier = found[-1].text if found else ""
+    return found
+
+
+def _sentences(text: str) -> list[tuple[int, int]]:
+    """Those of the owner's own prose: no code, and nothing quoted from elsewhere."""
+    prose = re.sub(
+        r"(```|~~~)(?s:.*?)(?:\1|\Z)|^>.*$", lambda found: "\n" * len(found[0]), text, flags=re.MULTILINE
+    )
+    spans = [span for span in sentence_spans(prose) if span[1] - span[0] <= LONGEST]
+    late = [span for span in spans[MOST_SENTENCES:] if pattern(phrases.URGENT).search(text, *span)]
+    chosen = spans[:MOST_SENTENCES] + late[:MOST_SENTENCES]
+    return [span for span in chosen if not pattern(_CODE).search(text[slice(*span)])]
+
+
+def _as_answer(last: Turn, turn: Turn, sentence: str) -> str | None:
+    if (last.role, last.speaker) == (turn.role, turn.speaker) or is_question(sentence):
+        return None
+    question = sentences(last.text[-400:])[-1:]
+    reply = sentence if len(sentence.split()) < 4 else wording.without_lead_in(sentence)[0]
+    return wording.answer(question[0], reply) if question and reply.strip(" .!") else None
+
+
+def _read(sentence: str, offset: int) -> Iterator[Statement]:
+    text, asked = wording.without_lead_in(sentence)
+    end = offset + len(sentence)
+    if pattern(phrases.REMEMBER_THAT).match(sentence) and len(sentence.split()) > 1:
+        yield Statement(sentence, offset, end, "remember that")
+        return
+    if not text or (at := sentence.find(text)) < 0:
+        return
+    asks = is_question(sentence) and not (at and pattern(phrases.TELLING_QUESTION).search(sentence[:at]))
+    spans = clauses.split(text)
+    groups = _groups(text, spans, asks)
+    for n, (first, last) in enumerate(groups):
+        part, asked_here = wording.without_lead_in(text[first:last])
+        is_last = n + 1 == len(groups)
+        where = (offset + at + first if n else offset, end if is_last else offset + at + last)
+        if (asks and is_last) or pattern(phrases.ASKING).match(part):
+            yield Statement(part, *where, "question")
+        elif part and not phrase(cues.SUPPOSING).search(plain(part)):
+            for single in _one_for_each(_with_subject(part.rstrip("?"), text[:first])):
+                yield Statement(wording.as_sentence(single), *where, asked=asked or asked_here)
+
+
+def _groups(text: str, spans: Sequence[tuple[int, int]], asks: bool) -> list[tuple[int, int]]:
+    """Clauses part only where each can stand alone and one may change without the other."""
+    groups = list(spans[:1])
+    for start, end in spans[1:]:
+        left, right = text[slice(*groups[-1])], text[start:end]
+        is_question_part = bool(pattern(phrases.ASKING).match(right)) or (asks and end == len(text))
+        if is_question_part or _come_apart(claim_of(left), text[groups[-1][1] : start], claim_of(right)):
+            groups.append((start, end))
+        else:
+            groups[-1] = (groups[-1][0], end)
+    return groups
+
+
+def _come_apart(left: Claim, joint: str, right: Claim) -> bool:
+    if any(ending.how != "happened" for ending in left.endings) and left.only_ends:
+        return False
+    if phrase(cues.SUPPOSING).search(left.plain) or not (left.ideas or left.topic.values):
+        return right.head.kind in ("self", "named") or not left.ideas
+    stands = right.head.kind in ("self", "named") or (right.head.kind == "order" and "and" in joint)
+    if (
+        not stands
+        or right.points_back
+        or "because" in joint
+        or not (right.topic.specific or right.topic.values)
+    ):
+        return False
+    return any(claim.attribute or (claim.topic.values and not claim.is_event) for claim in (left, right))
+
+
+def _with_subject(part: str, before: str) -> str:
+    """Gives "work at Halden" the "I" of the clause before it."""
+    head = clauses.head(plain(part))
+    subject = pattern(r"\b(?:i|we)\b").search(before)
+    is_bare = head.kind == "order" or head.implied
+    if (
+        subject
+        and is_bare
+        and before.rstrip().lower().endswith("and")
+        and part.split()[0] not in grammar.ADVERBS
+    ):
+        return f"{subject[0]} {part}"
+    return part
+
+
+def _one_for_each(text: str) -> list[str]:
+    """An allergy or a language gets a note of its own, so that each can change by itself."""
+    found = pattern(cues.LIST).search(text)
+    if not found or not claim_of(text).is_a("allergy", "speaks") or claim_of(text).endings:
+        return [text]
+    items = re.split(r",? and |, ", found[1])
+    return [text[: found.start(1)] + item + text[found.end(1) :] for item in items]
+
+
+def _add(found: list[Statement], statement: Statement, earlier: str) -> None:
+    """Adds a statement, tying it to the one before when it leans on that."""
+    last = found[-1] if found and found[-1].kind == "statement" else None
+    if last and statement.kind == "remember that":
+        found[-1] = replace(last, asked=True, end=statement.end)
+    elif statement.kind != "statement" or not last:
+        found.append(statement)
+    elif named := wording.with_person(statement.text, earlier):
+        found.append(replace(statement, text=wording.as_sentence(named)))
+    elif _leans_on(claim_of(statement.text), claim_of(last.text)):
+        joined = f"{last.text} {statement.text}"
+        found[-1] = Statement(joined, last.start, statement.end, asked=last.asked or statement.asked)
+    else:
+        found.append(statement)
+
+
+def _leans_on(claim: Claim, earlier: Claim) -> bool:
+    """As "I loved it." and "It's on Friday." do."""
+    if (
+        not (claim.points_back and earlier.topic.specific)
+        or len(claim.text) + len(earlier.text) > LONGEST // 2
+    ):
+        return False
+    return bool(claim.attribute or claim.topic.values or claim.only_ends)

@@ -1,0 +1,1 @@
+"""Fits the embedded compactor's two networks. See docs/compactor.md."""
