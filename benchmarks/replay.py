@@ -3,7 +3,7 @@
 import argparse
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -60,9 +60,9 @@ class Replay:
         """The tokens of the live notes, as a percentage of the tokens fed."""
         return 100 * sum(tokens(note.content) for note in self.memory.notes()) / self.fed
 
-    def recall(self, query: str, budget: int):
+    def recall(self, query: str, budget: int, exclude: Collection[str] = ()):
         """The items recalled, once they are known to stand in a context that keeps to the budget."""
-        context = self.memory.recall(query, budget=budget)
+        context = self.memory.recall(query, budget=budget, exclude=exclude)
         if tokens(context.text) > budget:
             raise AssertionError(f"The context for {query!r} is over its budget.")
         if any(item.text not in context.text for item in context.items):

@@ -83,7 +83,8 @@ def test_a_long_reply_leaves_a_short_gist_of_its_advice():
     reply = (
         "Great question! Bicycle chains wear with grit and water. "
         + "Steel links stretch slowly under repeated load. " * 30
-        + "\n```sh\nrm -rf Chain 12 34\n```\nI recommend a **wax** lubricant every 300 km. Let me know if that helps!"
+        + "\n```sh\nrm -rf Chain 12 34\n```\nI recommend a **wax** lubricant every 300 km."
+        + " Let me know if that helps!"
     )
     (gist,) = gists(reply, role="assistant")
     assert "I recommend a wax lubricant every 300 km." in gist

@@ -47,6 +47,7 @@ _TIER_WEIGHT = {Tier.STANDING: 0.5, Tier.PINNED: 0.5, Tier.STEADY: 0.25}
 _ASKED_SHARE = 0.5
 _SUBSTANCE_OF_A_FACT, _MOST_SUBSTANCE = 6.0, 10.0
 _POINTING = frozenset({"it", "its", "that", "they", "them", "there", "he", "she", "him", "her", "those"})
+_GENERATED_KEY = re.compile(r"^[a-z]+:[0-9a-f]{12}$")
 _HAN = re.compile("(?![的了是我你他她们在有不这那个吗呢么什要去一私何])[\u3400-\u4dbf\u4e00-\u9fff]")
 
 
@@ -124,9 +125,8 @@ class Index:
 
 def _term_counts(entry: Entry) -> dict[str, float]:
     """A term that only the question answered holds, or only the key or a tag, counts for less than 1."""
-    # A generated key ends in a run of digits and letters that means nothing.
-    labels = [term for term in terms(" ".join([entry.key or "", *entry.tags])) if term.isalpha()]
-    beside = search_terms(entry.asked) + (labels if entry.kind == "fact" else [])
+    key = _GENERATED_KEY.sub("", entry.key or "")
+    beside = search_terms(" ".join([entry.asked, key, *entry.tags]))
     return dict.fromkeys(beside, _ASKED_SHARE) | Counter(search_terms(entry.text))
 
 

@@ -1,0 +1,74 @@
+"""How the time and the memory of recall and of a compaction preview grow, from 1,000 notes to 100,000.
+
+Each size is measured in a new process. Memory is the peak of what Python and NumPy allocate; recall's
+includes building the index.
+"""
+
+import multiprocessing
+import sys
+import tempfile
+import tracemalloc
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from itertools import pairwise
+from pathlib import Path
+
+from benchmarks.replay import arguments, report
+from benchmarks.workload import milliseconds, notes_and_queries, unbounded
+
+SIZES = (1_000, 10_000, 100_000)
+QUERIES = 50
+MOST_GROWTH = 15
+
+
+def megabytes(call: Callable, given: object) -> float:
+    tracemalloc.start()
+    call(given)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def measure(path: Path, queries: list[str]) -> dict[str, float]:
+    # What is loaded once for a process would hide the growth of the rest.
+    with unbounded(path.with_name("warm-up.db")) as memory:
+        memory.add(queries[0])
+        memory.recall(queries[0])
+        memory.preview_compaction()
+    with unbounded(path) as memory:
+        figures = {
+            "first recall, ms": milliseconds(memory.recall, queries[:1]),
+            "recall, ms": milliseconds(memory.recall, queries),
+            "preview, ms": milliseconds(memory.preview_compaction, [None] * 3),
+        }
+    with unbounded(path) as memory:
+        figures["recall, MB"] = megabytes(memory.recall, queries[0])
+        figures["preview, MB"] = megabytes(memory.preview_compaction, None)
+    return figures
+
+
+def main() -> bool:
+    parser = arguments(__doc__)
+    parser.add_argument("--up-to", type=int, choices=SIZES[1:], default=SIZES[-1], help="the largest size")
+    options = parser.parse_args()
+    sizes = [size for size in SIZES if size <= options.up_to]
+    notes, queries = notes_and_queries(options.data, sizes[-1], QUERIES)
+    found, met = {}, True
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "memory.db"
+        for held, size in pairwise([0, *sizes]):
+            with unbounded(path) as memory:
+                for note in notes[held:size]:
+                    memory.add(note)
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+                found[size] = process.submit(measure, path, queries).result()
+            report(f"At {size:,} notes", found[size])
+    for small, large in pairwise(sizes):
+        growth = {name: value / found[small][name] for name, value in found[large].items()}
+        targets = dict.fromkeys(growth, (0, MOST_GROWTH))
+        met &= report(f"Growth from {small:,} to {large:,} notes, times", growth, targets)
+    return met
+
+
+if __name__ == "__main__":
+    sys.exit(not main())

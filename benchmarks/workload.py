@@ -1,0 +1,36 @@
+"""The notes and queries that the timing benchmarks use, and how a call is timed."""
+
+import random
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from statistics import median
+
+from benchmarks import locomo
+from bide.memory import Memory, MemorySettings
+from bide.memory.words import sentences
+
+
+def notes_and_queries(data: Path, notes: int, queries: int) -> tuple[list[str], list[str]]:
+    """LoCoMo's questions, and distinct notes of two of its sentences each: about the length of one turn."""
+    chats, chance = locomo.load(data), random.Random(0)
+    asked = chance.sample([question.text for chat in chats for question in chat.questions], queries)
+    said = sorted({s for chat in chats for turn in chat.turns.values() for s in sentences(turn.text)})
+    made: dict[str, None] = {}
+    while len(made) < notes:
+        made[" ".join(chance.sample(said, 2))] = None
+    return list(made), asked
+
+
+def unbounded(path: Path) -> Memory:
+    return Memory(path, settings=MemorySettings(budget_tokens=None))
+
+
+def milliseconds(call: Callable, inputs: Iterable) -> float:
+    """The median time on the wall clock of calling it with each input."""
+    times = []
+    for given in inputs:
+        start = time.perf_counter()
+        call(given)
+        times.append(time.perf_counter() - start)
+    return 1000 * median(times)
