@@ -40,7 +40,7 @@ def cached_files(repo: str) -> list[str]:
 
 def list_files(repo: str) -> list[str]:
     with _hub(f"the list of files of {repo}") as hub:
-        return [file.rfilename for file in hub.model_info(repo, timeout=HUB_TIMEOUT).siblings or ()]
+        return [file.rfilename for file in hub.HfApi().model_info(repo, timeout=HUB_TIMEOUT).siblings or ()]
 
 
 def fetch(repo: str, filename: str, on_progress: Progress | None = None) -> Path:

@@ -78,21 +78,26 @@ class Request:
 
     @property
     def system(self) -> str:
-        return "\n".join(m["content"] for m in self.messages if m["role"] == "system")
+        return "\n".join(_text(m) for m in self.messages if m["role"] == "system")
 
     @property
     def last(self) -> str:
         """The text of the last message, whether the user's or a tool's."""
-        return self.messages[-1].get("content") or ""
+        return _text(self.messages[-1])
 
     @property
     def text(self) -> str:
         """The text of all messages."""
-        return "\n".join(m.get("content") or "" for m in self.messages)
+        return "\n".join(map(_text, self.messages))
 
     @property
     def tools(self) -> list[str]:
         return [tool["function"]["name"] for tool in self.body.get("tools", ())]
+
+
+def _text(message: dict[str, Any]) -> str:
+    content = message.get("content") or ""
+    return content if isinstance(content, str) else "".join(part["text"] for part in content)
 
 
 Step = str | Reply | Status | Callable[[Request], "Step"]

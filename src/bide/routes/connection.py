@@ -1,10 +1,12 @@
 """One route's client, and one attempt at a streamed request through it."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncGenerator, Callable, Mapping
+from contextlib import aclosing
 from dataclasses import replace
 from typing import Any
 
+import anyio
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.messages import (
     InstructionPart,
@@ -39,6 +41,8 @@ class Connection:
         self._stall = stall
         self._http = vendors.http_client(route, url, key)
         self._model = vendors.build_model(route, url, self._http)
+        # anyio imports its backend and its sockets on first use, which would be on the event loop.
+        anyio.run(anyio.sleep, 0)
 
     async def close(self) -> None:
         await self._http.aclose()
@@ -47,32 +51,45 @@ class Connection:
         self, prompt: Prompt, on_text: Callable[[str], object], schema: Mapping[str, Any] | None = None
     ) -> Answer:
         """A whole answer that is not empty, or `RouteFailed`."""
-        messages = to_vendor(prompt, self._route)
+        pieces: list[str] = []
+        response = None
+        async with aclosing(self._receive(prompt, schema)) as received:
+            async for item in received:
+                if isinstance(item, ModelResponse):
+                    response = item
+                elif len(pieces) == MOST_PIECES:
+                    raise RouteFailed(f"{self._route.label} does not stop writing.", diagnosis.LATER)
+                else:
+                    pieces.append(item)
+                    if item:
+                        on_text(item)
+        assert response
+        return self._checked(response, "".join(pieces))
+
+    async def _receive(
+        self, prompt: Prompt, schema: Mapping[str, Any] | None
+    ) -> AsyncGenerator[str | ModelResponse]:
+        """Each event's text, then the response. A generator, so a listener's bug is not the route's."""
         settings = vendors.model_settings(self._route, prompt.max_tokens)
         if schema is not None and self._route.is_local:
             settings["temperature"] = 0
         request = model_request_stream(
             self._model,
-            messages,
+            to_vendor(prompt, self._route),
             model_settings=settings,
             model_request_parameters=self._parameters(prompt, schema),
             instrument=False,
         )
-        pieces: list[str] = []
         now = asyncio.get_running_loop().time
         try:
             async with asyncio.timeout(self._stall) as silence, request as stream:
                 async for event in stream:
                     silence.reschedule(now() + self._stall)
-                    pieces.append(_text_of(event))
-                    if len(pieces) > MOST_PIECES:
-                        raise RouteFailed(f"{self._route.label} does not stop writing.", diagnosis.LATER)
-                    if pieces[-1]:
-                        on_text(pieces[-1])
+                    yield _text_of(event)
                 response = stream.get()
         except diagnosis.FAULTS as error:
             raise diagnosis.diagnose(error, self._route) from None
-        return self._checked(response, "".join(pieces))
+        yield response
 
     def _parameters(self, prompt: Prompt, schema: Mapping[str, Any] | None) -> ModelRequestParameters:
         parameters = ModelRequestParameters(
@@ -101,7 +118,9 @@ class Connection:
             raise RouteFailed(f"{route.label} used up its tokens before it answered.", "Lower the effort.")
         if not said_anything:
             raise diagnosis.empty(route)
-        if reason == "error" or not (reason or (response.provider_details or {}).get("finish_reason")):
+        # Over Chat Completions, pydantic-ai has checked already that the stream came to its end.
+        ended = reason or self._model.profile.get("openai_chat_streaming_requires_finish_reason")
+        if reason == "error" or not (ended or "finish_reason" in (response.provider_details or {})):
             raise Transient(f"{route.label} broke off its reply.", diagnosis.LATER)
         return to_answer(response, text, route)
 

@@ -12,12 +12,14 @@ from bide.errors import RouteFailed
 from bide.routes.failures import ContextOverflow, Rejected, Stalled, Transient
 from bide.routes.route import Route
 
-FAULTS = (faults.AgentRunError, faults.UserError, httpx2.HTTPError, TimeoutError)
+# The vendors' libraries do not validate a stream, so JSON of the wrong shape trips them up as the last two.
+FAULTS = (faults.AgentRunError, faults.UserError, httpx2.HTTPError, TimeoutError, AttributeError, TypeError)
 LATER = "Try again in a while, or choose another model with `bide route set`."
 
 # Wordings of llama.cpp, vLLM, LM Studio and gateways, beyond those that pydantic-ai knows.
 _TOO_LONG = re.compile(
-    r"context[ _](length|window|size)|maximum (model|prompt) length|(prompt|input) is too long|too many tokens"
+    r"context[ _](length|window|size)|maximum (model|prompt) length|(prompt|input) is too long"
+    r"|too many tokens|input token count"
 )
 
 
@@ -69,7 +71,7 @@ def _refusal(error: Exception, status: int | None, route: Route) -> RouteFailed 
         return RouteFailed(f"{who} has no model named {route.name!r}{http}.", _find(route))
     unfit = isinstance(error, faults.ModelRequestRejectedError | faults.UserError)
     if unfit or (status and status < 500 and status not in (408, 409, 429)):
-        fix = "Check that the model supports tools and the chosen effort, or pick another with `bide route set`."
+        fix = "Check that the model supports tools and this effort, or pick another with `bide route set`."
         return Rejected(f"{who} rejected the request{http}.", fix)
     return None
 

@@ -52,7 +52,11 @@ def _exit_with_parent() -> None:
 
 
 def _serve(path: Path, context: int, key: str) -> Any:
-    import xllamacpp
+    try:
+        import xllamacpp
+    except ImportError as error:
+        fix = "It needs the OpenMP library: on Debian and Ubuntu, `apt install libgomp1`."
+        raise RouteFailed(f"llama.cpp does not load on this machine: {error}.", fix) from None
 
     llama: Any = xllamacpp
     params = llama.CommonParams()

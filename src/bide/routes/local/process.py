@@ -129,7 +129,7 @@ class LocalModel:
                     pass
         raise RouteFailed(
             f"The local model's process ended as it started (status {await child.wait()}).",
-            "Check that the machine has about 4 GB of memory free, or choose another model with `bide route set`.",
+            "Check that about 4 GB of memory is free, or choose another model with `bide route set`.",
         )
 
 

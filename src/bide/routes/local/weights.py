@@ -1,4 +1,4 @@
-"""Finds the GGUF file for a local route. What is on the disk comes first, so only a first start needs the network."""
+"""Finds the GGUF file for a local route. The disk comes first, so only one start needs the network."""
 
 import re
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ class Weights:
 
 
 def obtain(source: str, on_progress: Progress) -> Weights:
-    """`source` is empty for the default, an absolute path, or `owner/name` with an optional `:QUANTISATION`."""
+    """`source` is empty for the default, an absolute path, or `owner/name[:QUANTISATION]`."""
     if not source:
         return _default(on_progress)
     if Path(source).is_absolute():
