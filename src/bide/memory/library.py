@@ -217,6 +217,10 @@ class Memory:
             lambda tx: editing.add_standing(tx, replace(note, key=FOUNDING) if founding else note)
         )
 
+    def remove_standing(self, key: str) -> Note:
+        """Moves it to the bin. Unlike `forget`, it leaves alone the turns that speak of the same thing."""
+        return self._change(lambda tx: editing.remove_standing(tx, arguments.key(key)))
+
     def notes(self, tier: Tier | str | None = None) -> list[Note]:
         """The live notes, or one tier's: oldest first, facts before gists. "faded" lists the bin."""
         wanted = None if tier is None else arguments.member("tier", tier, Tier)
@@ -269,8 +273,11 @@ class Memory:
             return compacting.preview(view, _policy(policy), self._scope.store.now())
 
     def compact(self, policy: CompactionPolicy | None = None) -> CompactionDiff:
+        # Planned before the lock is taken, so that other writers wait only for the changes.
+        diff = self.preview_compaction(policy)
         with bounded(self._scope) as tx:
-            diff = compacting.preview(tx, _policy(policy), tx.now)
+            if compacting.is_stale(tx, diff):
+                diff = compacting.preview(tx, policy, tx.now)
             compacting.apply_previewed(tx, diff)
         return diff
 

@@ -52,7 +52,7 @@ class _Follower:
         """
         state = view.state
         behind = state.revision - self._revision
-        journal = view.run(_JOURNAL, since=self._revision).all() if behind and self._epoch else []
+        journal = view.run(_JOURNAL, since=self._revision).all() if behind and self._epoch else ()
         # Unset while it changes, so that an index which an error left half done is built anew.
         epoch, self._epoch = self._epoch, None
         if epoch != state.epoch or len(journal) != behind:

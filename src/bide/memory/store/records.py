@@ -153,6 +153,8 @@ class TurnRecord(Turn):
     left_at: datetime | None = None
     cleared: bool = False
     """The thread was cleared before the compactor had read it. It is deleted then."""
+    crashes: int = 0
+    """How often a compactor has raised an unforeseen error on it."""
     import_id: str | None = None
 
     def public(self) -> Turn:

@@ -7,15 +7,18 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
+from typing import cast
 from weakref import WeakValueDictionary
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.schema import CreateIndex, CreateTable
 
 from bide.clock import Clock, as_utc
 from bide.database import Database
-from bide.errors import Conflict
+from bide.errors import Conflict, StorageFailed
+from bide.memory.arguments import refusal
 from bide.memory.changes import OnChange
 from bide.memory.recall import Index
 from bide.memory.store import tables
@@ -32,6 +35,8 @@ class Store:
     """What the scopes of one `Memory` share."""
 
     def __init__(self, target: Target, clock: Clock, first_settings: str, on_change: OnChange | None) -> None:
+        if not isinstance(cast(object, target), str | os.PathLike | Database | None):
+            raise refusal("The database", "a path or a URL", target)
         self._borrowed = isinstance(target, Database)
         self._database = target if isinstance(target, Database) else Database(target)
         self._closed = False
@@ -78,6 +83,20 @@ class Store:
         with self.database.read() as connection:
             return list(connection.scalars(sa.select(name).where(sa.or_(*holding)).order_by(name)))
 
+    def rewrite_files(self) -> None:
+        """`secure_delete` misses the stale copies that rows leave when they move between pages."""
+        database = self._database
+        if database.is_sqlite and not database.in_memory:
+            try:
+                with database.engine.connect() as connection:
+                    connection.exec_driver_sql("VACUUM")
+            except OperationalError as error:
+                raise StorageFailed(
+                    f"The rows are deleted, but the file could not be rewritten without them: {error.orig}.",
+                    "Free some disk space, close other programs that use the file, and run VACUUM on it.",
+                ) from error
+        database.scrub()
+
     def close(self) -> None:
         self._closed = True
         self.indexes.discard()
@@ -120,16 +139,15 @@ class Scope:
                 store.on_change(self.name, tx.changes)
 
     def scrub(self) -> None:
-        """Once the deletes have committed, clears what this process and SQLite's log still hold of them."""
-        database = self.store.database
-        database.after_commit(lambda: self.store.indexes.discard(self.name))
-        database.after_commit(database.scrub)
+        """Once the deletes have committed, clears what SQLite's files still hold of them."""
+        self.store.database.after_commit(self.store.rewrite_files)
 
     def erase(self) -> None:
         with self.store.database.write() as connection:
             # The scope's own row is first: deleting it waits for whoever holds its lock.
             for table in tables.ALL:
                 connection.execute(sa.delete(table).where(table.c.scope == self.name))
+        self.store.indexes.discard(self.name)
         self.scrub()
 
 

@@ -108,6 +108,7 @@ turns = sa.Table(
     _column("stored_at", Moment),
     _column("left_at", Moment, null=True),
     _column("cleared", sa.Boolean),
+    _column("crashes", sa.BigInteger),
     _column("import_id", _NAME, null=True),
     _column("tokens", sa.BigInteger),
     _column("text", sa.Text),

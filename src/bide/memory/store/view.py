@@ -95,7 +95,7 @@ class View:
     def settings(self) -> MemorySettings:
         return settings_of(self.state.settings)
 
-    def run(self, statement: sa.Executable, **values: object) -> sa.CursorResult[Any]:
+    def run(self, statement: sa.Executable, **values: object) -> sa.CursorResult[*tuple[Any, ...]]:
         return self.connection.execute(statement, {"of_scope": self.scope, **values})
 
     def notes(

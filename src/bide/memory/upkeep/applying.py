@@ -65,10 +65,10 @@ class Application:
     def run(self, proposals: Sequence[Proposal]) -> list[Claim]:
         """Returns the passages that were taken up."""
         # A withdrawal goes last, so that a note which is also replaced keeps its successor.
-        for kind in (Fact, Mention, Withdrawal):
-            for proposal in proposals:
-                if isinstance(proposal, kind):
-                    self._apply(proposal)
+        for proposal in sorted(
+            proposals, key=lambda p: isinstance(p, Mention) + 2 * isinstance(p, Withdrawal)
+        ):
+            self._apply(proposal)
         return self._claims
 
     def _apply(self, proposal: Proposal) -> None:
@@ -88,10 +88,10 @@ class Application:
         asked_pin = Pin.ALWAYS if fact.importance >= _ALWAYS_FROM else Pin.ASKED
         under_key = tx.under(fact.key)
         if same := next((note for note in reversed(under_key) if self._restates(fact, note)), None):
-            self._mention(same, Mention(note_id=same.id, span=fact.span, pin=fact.pin), asked_pin)
             for other in self._rivals(fact):
                 if other.id != same.id and other.said_at <= turn.at:
                     self._displace(other, same)
+            self._mention(same, Mention(note_id=same.id, span=fact.span, pin=fact.pin), asked_pin)
             return
         note = replace(
             drafted(turn, fact.content),

@@ -24,11 +24,15 @@ def preview(view: View, policy: CompactionPolicy | None, now: datetime) -> Compa
     settings = view.settings
     notes = [note.public() for note in view.notes(NOTE.tier != Tier.FADED.value, order=())]
     diff = plan(notes, policy or settings.policy, now, timezone=settings.timezone)
-    return replace(diff, basis=_basis(view, empty=not notes))
+    return replace(diff, basis=_basis(view))
+
+
+def is_stale(view: View, diff: CompactionDiff) -> bool:
+    return diff.basis != _basis(view)
 
 
 def apply_previewed(tx: Transaction, diff: CompactionDiff) -> None:
-    if diff.basis != _basis(tx, empty=not tx.state.live_tokens):
+    if is_stale(tx, diff):
         raise Conflict(
             "This preview is stale: memory has changed since it was made, or it is another memory's.",
             "Preview the compaction again. Nothing was changed.",
@@ -61,9 +65,10 @@ def apply(tx: Transaction, diff: CompactionDiff) -> None:
         tx.report(ChangeKind.PINNED if note.tier == Tier.PINNED else ChangeKind.NOTED, note)
 
 
-def _basis(view: View, *, empty: bool) -> str:
+def _basis(view: View) -> str:
     # An empty scope may have no row yet, and so no epoch.
-    return "empty" if empty else f"{view.state.epoch}:{view.state.notes_revision}"
+    state = view.state
+    return f"{state.epoch}:{state.notes_revision}" if state.live_tokens else "empty"
 
 
 def _created(planned: Note, groups: Mapping[str | None, Sequence[NoteRecord]]) -> NoteRecord:

@@ -90,6 +90,17 @@ def add_standing(tx: Transaction, note: NoteRecord) -> NoteRecord:
     return note
 
 
+def remove_standing(tx: Transaction, key: str) -> NoteRecord:
+    note = find(tx, key)
+    if note.tier != Tier.STANDING:
+        raise NotFound(f"{key!r} is not a standing instruction.", "List them to see their keys.", value=key)
+    if note.key == FOUNDING:
+        raise Conflict("The founding instruction cannot be removed.", "Edit it to change it.", value=key)
+    gone = retire(tx, note, tx.now)
+    tx.report(ChangeKind.WITHDRAWN, gone)
+    return gone
+
+
 def edit(tx: Transaction, key: str, content: str) -> NoteRecord:
     """The note keeps its id, and a copy with the old words goes into its history."""
     old = _live(tx, key, "edit")

@@ -1,6 +1,7 @@
 """Feeding turns to the compactor. It runs outside any transaction, so its answer is checked on commit."""
 
 import logging
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -25,6 +26,7 @@ from bide.memory.upkeep.support import Evidence
 
 RETRY_SECONDS = (2, 10, 60, 300)
 """The waits between attempts at one turn. After the last attempt, the embedded compactor reads it."""
+CRASHES_BORNE = 3
 _TURNS_BEFORE = 4
 
 T = TypeVar("T")
@@ -46,6 +48,7 @@ class Settling:
         self._embedded = EmbeddedCompactor()
         self._compactor = compactor or self._embedded
         self._answered = False
+        self._leaving: Iterator[str] | None = None
 
     def run(self, limit: int | None) -> bool:
         """Whether more is ready now."""
@@ -65,15 +68,14 @@ class Settling:
 
     def _tasks(self) -> Iterator[_Task]:
         """Live turns come before imported ones, and facts before gists."""
-        leaving: Iterator[str] | None = None
         while True:
             with self._scope.read() as view:
                 turn = _first(view, Stage.UNREAD)
                 if turn:
-                    leaving = None
+                    self._leaving = None
                 else:
-                    leaving = leaving or iter(window.leaving(view, self._scope.store.now()))
-                    found = (view.turn(id) for id in leaving)
+                    self._leaving = self._leaving or iter(window.leaving(view, self._scope.store.now()))
+                    found = (view.turn(id) for id in self._leaving)
                     turn = next((turn for turn in found if turn and turn.stage == Stage.READ), None)
                 turn = turn or _first(view, Stage.QUEUED) or _first(view, Stage.SIFTED)
                 if turn is None:
@@ -136,25 +138,44 @@ class Settling:
         """Meanwhile another process may have handled the turn, or the owner forgotten something in it."""
         if self._answered:
             tx.state.failures, tx.state.retry_at, tx.state.last_error = 0, None, None
-        return tx.state.erasures == task.erasures and tx.turn(task.turn.id) == task.turn
+        if tx.state.erasures == task.erasures and tx.turn(task.turn.id) == task.turn:
+            return True
+        self._leaving = None
+        return False
 
     def _ask(self, task: _Task, question: Callable[[Compactor], Sequence[T]]) -> Sequence[T] | None:
         """None when the turn has to wait."""
         self._answered = False
-        if task.turn.text == ERASED:
-            return []
-        if not task.resting:
+        compactors = (
+            [self._embedded] if self._compactor is self._embedded else [self._compactor, self._embedded]
+        )
+        # A turn that keeps crashing one compactor goes to the next, and in the end makes no notes.
+        for compactor in compactors[task.turn.crashes // CRASHES_BORNE :] if task.turn.text != ERASED else ():
+            if compactor is not self._embedded and task.resting:
+                continue
+            crashed = True
             try:
-                answer = list(question(self._compactor))
+                answer = list(question(compactor))
             except (BideError, OSError) as error:
-                if self._compactor is self._embedded:
+                if compactor is self._embedded:
                     raise
+                crashed = False
                 if self._failed(error) <= len(RETRY_SECONDS):
                     return None
             else:
-                self._answered = True
+                crashed, self._answered = False, compactor is self._compactor
                 return answer
-        return list(question(self._embedded))
+            finally:
+                if crashed and isinstance(error := sys.exception(), Exception):
+                    self._crashed(task.turn, error)
+        return []
+
+    def _crashed(self, turn: TurnRecord, error: Exception) -> None:
+        with self._scope.write() as tx:
+            tx.update_turns(
+                [replace(found, crashes=found.crashes + 1) for found in tx.turns_by_id([turn.id])]
+            )
+            tx.state.last_error = f"The compactor raised {type(error).__name__}."
 
     def _failed(self, error: Exception) -> int:
         logging.getLogger(__name__).warning("The compactor failed with %s.", type(error).__name__)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import cached_property
 
 from bide.memory.arguments import LONGEST_NAME, LONGEST_NOTE, storable
 from bide.memory.notes import Turn
@@ -28,7 +29,8 @@ _DATE = re.compile(
     rf"|{_MONTH} \d\d?(?:st|nd|rd|th)?|(?:19|20|21)\d\d)\b"
 )
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3})")
-_SPELLED = "zero one two three four five six seven eight nine ten eleven twelve"
+_SPELLED_LIST = "zero one two three four five six seven eight nine ten eleven twelve"
+_DIGITS = {word: str(n) for n, word in enumerate(_SPELLED_LIST.split())}
 _STEM = 5
 
 
@@ -38,8 +40,14 @@ class Evidence:
     def __init__(self, reading: Reading) -> None:
         self._turn = reading.turn
         self._context = [*reading.before, reading.turn]
-        self._said = _stems(" ".join(turn.text for turn in self._context))
-        self._free = _stems(f"{_ADDED_LIST} {_speakers(self._context)}")
+
+    @cached_property
+    def _said(self) -> set[str]:
+        return _stems(" ".join(turn.text for turn in self._context))
+
+    @cached_property
+    def _free(self) -> set[str]:
+        return _stems(f"{_ADDED_LIST} {_speakers(self._context)}")
 
     def proposals(self, proposed: Sequence[Proposal], known: dict[str, str]) -> list[Proposal]:
         """Those that hold up, with their spans as the turn has them. `known` holds the replaced notes."""
@@ -92,9 +100,9 @@ class Evidence:
 
 def _stems(text: str) -> set[str]:
     """Cut short, so that "allergy" supports "allergic"."""
-    digits = {word: str(n) for n, word in enumerate(terms(_SPELLED))}
     said = " ".join(re.split(r"(\d+)", _THOUSANDS.sub("", text)))
-    return {digits.get(term) or (term if term.isdigit() else term[:_STEM]) for term in terms(said)}
+    spelled = {_DIGITS[word] for word in words(said) if word in _DIGITS}
+    return spelled | {term if term.isdigit() else term[:_STEM] for term in terms(said) if term not in _DIGITS}
 
 
 def _speakers(turns: Iterable[Turn]) -> str:

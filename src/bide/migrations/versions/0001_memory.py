@@ -122,6 +122,7 @@ def upgrade() -> None:
         stored_at=_MOMENT,
         left_at=_MOMENT,
         cleared=sa.Boolean,
+        crashes=sa.BigInteger,
         import_id=_NAME,
         tokens=sa.BigInteger,
         text=sa.Text,
