@@ -42,7 +42,7 @@ class Connection:
         self._http = vendors.http_client(route, url, key)
         self._model = vendors.build_model(route, url, self._http)
         # anyio imports its backend and its sockets on first use, which would be on the event loop.
-        anyio.run(anyio.sleep, 0)
+        asyncio.run(anyio.sleep(0))
 
     async def close(self) -> None:
         await self._http.aclose()
