@@ -5,7 +5,7 @@ from importlib.metadata import version
 from typing import Annotated, Any, cast
 
 import typer
-from typer.core import TyperCommand, TyperGroup
+from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 from bide.cli.commands import (
     daemon,
@@ -51,6 +51,9 @@ def build() -> TyperGroup:
     for _, command in walk(root):
         command.context_class = Run
         command.params += options
+        for parameter in command.params:
+            if isinstance(parameter, TyperArgument):
+                parameter.__class__ = _PlainArgument
         command.callback = command.callback and _with_valid_text(command.callback)
     return root
 
@@ -60,6 +63,16 @@ def walk(command: Command, path: str = "bide") -> Iterator[tuple[str, Command]]:
     if isinstance(command, TyperGroup):
         for name, child in command.commands.items():
             yield from walk(cast(Command, child), f"{path} {name}")
+
+
+class _PlainArgument(TyperArgument):
+    """Help shows `KEY`, where Typer would show `{KEY}` and a Python type."""
+
+    def get_usage_pieces(self, ctx: object) -> list[str]:
+        return [str(self.metavar) if self.required else f"[{self.metavar}]"]
+
+    def get_help_record(self, ctx: object) -> tuple[str, str]:
+        return str(self.metavar), self.help or ""
 
 
 def _bide(

@@ -22,14 +22,14 @@ BaseUrl = Annotated[
 Effort = Annotated[str | None, typer.Option(metavar="E", help=f"How hard it thinks: {', '.join(EFFORTS)}.")]
 ContextSize = Annotated[
     int | None,
-    typer.Option("--context", metavar="TOKENS", help="For a model whose context is not known."),
+    typer.Option("--context", metavar="TOKENS", help="Its context, if bide cannot tell."),
 ]
 KeyEnv = Annotated[str | None, typer.Option(metavar="VARIABLE", help="Use the API key in this variable.")]
 KeyStdin = Annotated[bool, typer.Option("--key-stdin", help="Read the API key from standard input.")]
 
 
 def full_name(model: str, base_url: str | None) -> str:
-    """A provider's name alone means its default model. A path is made absolute, as the daemon is elsewhere."""
+    """A provider alone means its default model. A path is made absolute, for a daemon that is elsewhere."""
     kind, _, source = model.partition(":")
     if base_url:
         return model

@@ -21,7 +21,7 @@ _ACTIVE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u206f\ud800
 # Ordinary in Arabic and Hebrew, so they are dropped rather than spelled out.
 _DIRECTION_MARKS = re.compile("[\u061c\u200e\u200f]")
 _WIDEST_KEY = 26
-_NARROWEST_TEXT = 36
+_NARROWEST_TEXT = 32
 
 
 def inert(text: str) -> str:
@@ -79,6 +79,14 @@ class Page:
             self._lines.append("")
         self._flow([(one_line(title), "bold"), (one_line(remark), "dim")], "", 0)
 
+    def offer(self, words: str, command: str) -> None:
+        """A command to copy, so it is never broken over lines."""
+        command = one_line(command)
+        if cell_len(f"{words} {command}") > self.width:
+            self.text(words)
+            words = ""
+        self._lines.append(f"{words} {self._paint(command, 'cyan')}".lstrip())
+
     def rows(self, rows: Iterable[Sequence[Cell]], *, indent: int = 0, label_width: int = 0) -> None:
         """Each row is a label and the cells that flow beside it, or under it where there is no room."""
         table = [[_cleaned(cell) for cell in row] for row in rows]
@@ -88,10 +96,7 @@ class Page:
         for (label, style), *cells in table:
             size = cell_len(label)
             lead = " " * indent + self._paint(label, style) + " " * (max(column - size, 0) + 2)
-            fits = margin + sum(cell_len(text) + 2 for text, _ in cells) - 2 <= self.width
-            if self.width == sys.maxsize or (
-                size <= column and (fits or not narrow) and not (narrow and indent)
-            ):
+            if self.width == sys.maxsize or (size <= column and not narrow):
                 self._flow(cells, lead, margin)
             else:
                 self._flow([(label, style)], " " * indent, indent)
@@ -105,7 +110,6 @@ class Page:
         for text, style in cells:
             if not text:
                 continue
-            # A later cell is a short remark, which reads best unbroken.
             for number, piece in enumerate(_wrapped(text, room)):
                 size = cell_len(piece)
                 if lines[-1] and (number or used + size > room):

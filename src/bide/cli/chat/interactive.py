@@ -17,6 +17,7 @@ from bide.errors import BideError
 
 _TURNS_SHOWN = 6
 _TURNS_IN_HISTORY = 200
+_KEYS_NAMED = 5
 _LONGEST_SHOWN = 1200
 
 
@@ -35,7 +36,7 @@ def converse(connection: Connection, presence: shapes.PresenceInfo) -> None:
                         turns = connection.client().thread(limit=_TURNS_IN_HISTORY)
                         editor = Editor(connection, notices, _typed(turns))
                 elif text.strip() and (result := stream_reply(connection, text, allow_act=True)):
-                    show_recalled(result["memory"]["recalled"])
+                    _show_recalled(result["memory"]["recalled"])
             except EOFError:
                 return
             except BideError as error:
@@ -45,18 +46,23 @@ def converse(connection: Connection, presence: shapes.PresenceInfo) -> None:
                 continue
 
 
-def show_recalled(recalled: list[shapes.RecalledRef]) -> None:
+def _show_recalled(recalled: list[shapes.RecalledRef]) -> None:
+    """One line, naming as many of the notes as fit."""
     keys = list(dict.fromkeys(item["key"] for item in recalled if item["key"]))
     turns = sum(not item["key"] for item in recalled)
-    if not recalled:
-        return
+
+    def naming(count: int) -> str:
+        parts = keys[:count]
+        if more := len(keys) - count:
+            parts.append(counted(more, "more note" if count else "note"))
+        if turns:
+            parts.append(counted(turns, "earlier turn"))
+        return f"· recalled: {', '.join(parts)}"
+
     with Page() as page:
-        for shown in range(min(len(keys), 6), -1, -1):
-            more = [counted(len(keys) - shown, "more note" if shown else "note")] if shown < len(keys) else []
-            parts = [*keys[:shown], *more, *([counted(turns, "earlier turn")] if turns else [])]
-            if len(line := f"· recalled: {', '.join(parts)}") <= page.width:
-                break
-        page.text(shorten(line, page.width), "dim")  # pyright: ignore[reportPossiblyUnboundVariable]
+        lines = map(naming, range(min(len(keys), _KEYS_NAMED), 0, -1))
+        if recalled:
+            page.text(shorten(next((s for s in lines if len(s) <= page.width), naming(0)), page.width), "dim")
 
 
 def _typed(turns: list[shapes.TurnInfo]) -> list[str]:

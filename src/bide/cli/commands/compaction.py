@@ -49,8 +49,7 @@ def apply(
     run: Run, id: Annotated[str, typer.Argument(metavar="ID", help="From `compact --preview`.")]
 ) -> None:
     """Carry out a preview, unless memory has changed since."""
-    diff = run.client.apply(id)
-    run.show(diff, f"{diff['summary']}\nTo take it back: bide memory undo {diff['id']}")
+    run.show(run.client.apply(id), _write_outcome)
 
 
 def undo(
@@ -74,13 +73,17 @@ def _write_diff(page: Page, diff: shapes.Compaction, *, everything: bool) -> Non
         page.heading(f"Discarded ({len(diff['discarded']):,})", "to the bin")
         for decision in diff["discarded"]:
             _write_decision(page, "-", "red", decision)
+    _write_outcome(page, diff)
+
+
+def _write_outcome(page: Page, diff: shapes.Compaction) -> None:
     page.heading(diff["summary"])
     if not (diff["merged"] or diff["discarded"]):
         page.text("There is nothing to merge or discard.")
     elif diff["applied"]:
-        page.text(f"To take it back: bide memory undo {diff['id']}")
+        page.offer("To take it back:", f"bide memory undo {diff['id']}")
     else:
-        page.text(f"Nothing has changed yet. To go ahead: bide memory apply {diff['id']}")
+        page.offer("Nothing has changed yet. To go ahead:", f"bide memory apply {diff['id']}")
 
 
 def _write_merges(page: Page, diff: shapes.Compaction) -> None:

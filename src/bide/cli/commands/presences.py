@@ -46,7 +46,9 @@ commands.command()(ls)
 
 
 @commands.command()
-def rename(run: Run, name: Name, new_name: Annotated[str, typer.Argument(metavar="NEW_NAME")]) -> None:
+def rename(
+    run: Run, name: Name, new_name: Annotated[str, typer.Argument(metavar="NEW_NAME", help="Its next.")]
+) -> None:
     """Give a presence another name."""
     run.connection.presence = name
     presence = run.client.rename(new_name)

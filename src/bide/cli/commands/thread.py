@@ -27,7 +27,8 @@ def show(
         if not turns:
             page.text("Nothing earlier." if before else "The thread is empty. `bide` opens the chat.")
         elif len(turns) == limit:
-            page.text(f"\nEarlier: bide thread show --before {turns[0]['id']}", "dim")
+            page.text()
+            page.offer("Earlier:", f"bide thread show --before {turns[0]['id']}")
 
     run.show(run.client.thread(limit=limit, before=before), write)
 

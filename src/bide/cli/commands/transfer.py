@@ -141,4 +141,4 @@ def _write_report(page: Page, report: dict[str, Any]) -> None:
     if report["preview"]:
         page.text("Nothing has changed yet. Run it again without --preview to import.")
     elif report["id"]:
-        page.text(f"To take it back: bide memory undo {report['id']}")
+        page.offer("To take it back:", f"bide memory undo {report['id']}")

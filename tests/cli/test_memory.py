@@ -1,0 +1,153 @@
+"""`bide memory`."""
+
+import json
+import zipfile
+
+from bide.cli.packing import packed
+from bide.cli.progress import Meter
+from support.daemon import eventually
+
+TWO_USERS = [
+    {"id": "1", "memory": "Keeps bees on the roof", "user_id": "ana"},
+    {"id": "2", "memory": "Plays the oboe", "user_id": "bo"},
+]
+
+
+def live(api):
+    return sorted(note["note"] for tier in ("pinned", "steady", "fading") for note in api.memory()[tier])
+
+
+def test_a_note_is_added_changed_recalled_and_forgotten(bide, api):
+    assert "No notes yet" in bide("memory")
+    assert "(pinned)" in bide(
+        "memory", "add", "My boat is in berth 42.", "--key", "boat:berth", "--tag", "sea"
+    )
+    bide("memory", "edit", "boat:berth", "My boat is in berth 17.")
+    assert "berth 17" in bide("memory", "recall", "where", "is", "my", "boat")
+    assert "berth 42" in bide("memory", "history", "boat:berth")
+    assert bide.json("memory", "unpin", "boat:berth")["tier"] != "pinned"
+    assert bide.json("memory", "pin", "boat:berth")["tier"] == "pinned"
+    with bide.on_terminal("memory", "forget", "boat:berth") as terminal:
+        terminal.expect("berth 17")
+        terminal.answer("[y/N]", "")
+        assert terminal.finish() == 1
+    assert live(api) == ["My boat is in berth 17."]
+    assert "Backups and exports are untouched" in bide("memory", "forget", "boat:berth", "--yes")
+    assert live(api) == []
+    assert "boat:berth" in bide.refused("memory", "pin", "boat:berth")
+
+
+def test_the_listing_has_tiers_and_days_left_and_fits_a_narrow_terminal(bide, api):
+    api.add_note(
+        "The spare key to the boat shed hangs behind the third rafter from the door.", key="shed:key"
+    )
+    api.say("I live in Lisbon.")
+    eventually(lambda: api.memory()["fading"])
+    with bide.on_terminal("memory", "ls", columns=50) as terminal:
+        for text in ("Standing (1)", "Pinned (1)", "shed:key", "Fading (1)", "Lisbon", "7 days left"):
+            terminal.expect(text)
+        assert terminal.finish() == 0
+    assert max(map(len, terminal.text.splitlines())) <= 50
+
+
+def test_a_terminal_gets_the_newest_of_a_long_tier_and_a_pipe_gets_all(bide, api):
+    for number in range(45):
+        api.add_note(f"Shelf {number} holds jars.", key=f"shelf:{number}")
+    assert bide("memory", "ls").count("holds jars") == 45
+    with bide.on_terminal("memory", "ls") as terminal:
+        terminal.expect("Shelf 44")
+        terminal.expect("and 5 more: bide memory ls --tier pinned")
+
+
+def test_a_preview_gives_reasons_and_is_applied_undone_and_restored_from(bide, api):
+    api.add_note("The van is blue.", from_owner=False, importance=0.9)
+    api.add_note("the van is blue", from_owner=False, importance=0.9)
+    api.add_note("The kettle is dented.", key="kettle", from_owner=False, importance=0.1)
+    before = live(api)
+    preview = bide("memory", "compact", "--preview", "--max-memories", "1")
+    assert live(api) == before
+    planned = api.compact(preview=True, policy={"max_memories": 1})
+    assert all(decision["reason"] in preview for decision in planned["merged"] + planned["discarded"])
+    assert "-  The kettle is dented." in preview
+    assert "~  the van is blue" in preview
+    assert "bide memory undo" in bide(*preview.rpartition("bide ")[2].split())
+    assert len(live(api)) == 1
+    bide("memory", "undo")
+    assert live(api) == before
+    assert "bide memory undo" in bide("memory", "compact", "--max-memories", "1")
+    assert "kettle" in bide("memory", "ls", "--tier", "faded")
+    bide("memory", "restore", "kettle")
+    assert "The kettle is dented." in live(api)
+    assert "min_score_to_keep" in bide.refused("memory", "compact", "--min-score-to-keep", "7")
+
+
+def test_a_folder_is_packed_with_its_names_and_without_its_links(tmp_path):
+    (tmp_path / "outside").mkdir()
+    (tmp_path / "outside" / "private.md").write_text("- Not for import.")
+    folder = tmp_path / "notes"
+    (folder / "días").mkdir(parents=True)
+    (folder / "días" / "2025-03-01.md").write_text("- Met Oda.")
+    (folder / "caf\udce9.md").write_text("- Coffee.")
+    (folder / "photo.png").write_bytes(b"png")
+    (folder / "link.md").symlink_to(tmp_path / "outside" / "private.md")
+    (folder / "linked").symlink_to(tmp_path / "outside")
+    with packed(folder, Meter()) as (name, file):
+        assert name == "notes.zip"
+        assert sorted(zipfile.ZipFile(file).namelist()) == ["notes/caf%e9.md", "notes/días/2025-03-01.md"]
+
+
+def test_a_folder_is_previewed_imported_and_undone(bide, api, tmp_path):
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes" / "2025-03-01.md").write_text("- Oda is the choir's treasurer.\n")
+    assert "without --preview" in bide("memory", "import", tmp_path / "notes", "--preview")
+    assert live(api) == []
+    report = bide("memory", "import", tmp_path / "notes")
+    assert api.memory()["steady"][0]["created_at"].startswith("2025-03-01")
+    bide(*report.rpartition("bide ")[2].split())
+    assert live(api) == []
+
+
+def test_a_dump_of_several_users_needs_a_choice(bide, api, tmp_path):
+    dump = tmp_path / "mem0.json"
+    dump.write_text(json.dumps({"results": TWO_USERS}))
+    assert "--user" in bide.refused("memory", "import", dump)
+    with bide.on_terminal("memory", "import", dump) as terminal:
+        terminal.answer("Whose memories?", "bo")
+        assert terminal.finish() == 0
+    assert live(api) == ["Plays the oboe"]
+    assert bide.json("memory", "import", dump, "--user", "ana")["notes"] == 1
+
+
+def test_a_hosted_compactor_spends_tokens_only_when_allowed(bide, api, model, tmp_path):
+    api.set_route("scripted", purpose="compactor", base_url=model.url)
+    model.default = "{}"
+    for number, town in enumerate(("Lisbon", "Porto")):
+        (tmp_path / f"{number}.json").write_text(
+            json.dumps([{"role": "user", "content": f"I live in {town}."}])
+        )
+    assert "--use-model" in bide.run("memory", "import", tmp_path / "0.json").err
+    assert live(api)
+    assert model.requests == []
+    with bide.on_terminal("memory", "import", tmp_path / "1.json") as terminal:
+        terminal.expect("tokens to read")
+        assert model.requests == []
+        terminal.answer("[y/N]", "y")
+        model.wait_for_requests(1)
+    assert "Porto" in model.requests[0].text
+
+
+def test_an_export_is_private_whole_and_importable(bide, api, tmp_path):
+    api.add_note("Größe 42 fits.")
+    (tmp_path / "out").mkdir()
+    file = tmp_path / "out" / "memory.json"
+    file.write_text("earlier")
+    bide.refused("memory", "export", file, "--format", "punchcards")
+    assert file.read_text() == "earlier"
+    bide("memory", "export", file)
+    assert file.stat().st_mode & 0o777 == 0o600
+    assert list(file.parent.iterdir()) == [file]
+    assert "Größe 42 fits." in bide("memory", "export", "--format", "markdown")
+    assert "cannot be written" in bide.refused("memory", "export", tmp_path / "nowhere" / "memory.json")
+    api.wipe_memory()
+    bide("memory", "import", file)
+    assert live(api) == ["Größe 42 fits."]

@@ -1,0 +1,114 @@
+"""Presences, routes, preferences, standing instructions and keys."""
+
+import pytest
+
+from bide.errors import AuthFailed
+from support.commands import Commands
+from support.daemon import files_holding
+from support.scripted import ScriptedRoute
+
+OFFERED = {"ANTHROPIC_API_KEY": "dummy-offered-key"}
+
+
+def test_a_presence_is_raised_renamed_and_deleted(shared, api, model, name):
+    bide = Commands(shared.home.path, TZ="Asia/Tokyo")
+    route = ["--route", "scripted", "--base-url", model.url]
+    assert bide.json("raise", f"Zoë {name}", "--instruction", "Speak in riddles.", *route)["route"][
+        "base_url"
+    ]
+    client = shared.client(f"Zoë {name}")
+    assert client.preferences()["timezone"] == "Asia/Tokyo"
+    assert [note["note"] for note in client.standing()] == ["Speak in riddles."]
+    assert "--presence" in bide.refused("say", "Hello")
+    bide("presences", "rename", f"Zoë {name}", f"Bo{name}")
+    assert "--yes" in bide.refused("presences", "rm", f"Bo{name}")
+    assert f"Bo{name}" in bide("presences", "ls")
+    bide("presences", "rm", f"Bo{name}", "--yes")
+    assert not {f"Bo{name}", f"Zoë {name}"} & {presence["name"] for presence in api.presences()}
+
+
+def test_a_key_in_the_environment_is_not_used_unasked(bide, api, shared):
+    for command in (["route", "set", "anthropic"], ["raise", "Cy", "--route", "anthropic:claude-haiku-5-5"]):
+        error = bide.refused(*command, env=OFFERED)
+        assert "--key-env ANTHROPIC_API_KEY" in error
+        assert "--key-stdin" in error
+        assert "dummy-offered-key" not in error
+    assert api.routes()["chat"]["model"] == "scripted"
+    assert not files_holding(shared.home.path, "dummy-offered-key")
+
+
+def test_a_key_in_the_environment_is_offered_on_a_terminal(bide, api, shared):
+    command = ("route", "set", "anthropic", "--for", "automations")
+    with bide.on_terminal(*command, env={"ANTHROPIC_API_KEY": "dummy-accepted-key"}) as terminal:
+        terminal.answer("ANTHROPIC_API_KEY is set", "y")
+        assert terminal.finish() == 0
+    assert "dummy-accepted-key" not in terminal.text
+    assert api.routes()["automations"]["has_key"]
+    assert "the same as chat" in bide("route", "unset", "automations")
+    assert "key kept" in bide(*command)
+
+
+@pytest.mark.parametrize(
+    ("flags", "given"),
+    [
+        (["--key-env", "MINE"], {"env": {"MINE": "dummy-1"}}),
+        (["--key-stdin"], {"input": "\ufeffdummy-1\r\n"}),
+    ],
+)
+def test_the_daemon_goes_on_with_the_key_that_a_flag_gave(bide, api, flags, given):
+    with ScriptedRoute("Unlocked.", key="dummy-1") as locked:
+        assert "dummy-1" not in bide("route", "set", "other", "--base-url", locked.url, *flags, **given)
+        assert api.say("Hello")["reply"] == "Unlocked."
+
+
+def test_an_unknown_route_and_a_key_in_place_of_its_variable_are_refused(bide):
+    assert "Did you mean anthropic" in bide.refused("route", "set", "antropic:claude")
+    assert "dummy-2" not in bide.refused("route", "set", "openai", "--key-env", "dummy-2")
+
+
+def test_preferences_take_dotted_names_lists_and_none(bide, api):
+    settings = ["call_me", "007", "memory.fade_days=none", "memory.policy.preserve_tags", "work, health"]
+    bide("prefs", "set", *settings, "max-memories", "500", "merge_duplicates", "no")
+    preferences = api.preferences()
+    policy = preferences["memory"]["policy"]
+    assert (preferences["call_me"], preferences["memory"]["fade_days"]) == ("007", None)
+    assert sorted(policy["preserve_tags"]) == ["health", "work"]
+    assert (policy["max_memories"], policy["merge_duplicates"]) == (500, False)
+    assert ["memory.fade_days", "none"] in [line.split() for line in bide("prefs").splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        (["fade_dys", "3"], "Did you mean memory.fade_days?"),
+        (["fade_days", "soon"], "Give a number"),
+        (["fade_days", "-3"], "fade_days"),
+        (["language"], "has no value"),
+    ],
+)
+def test_a_bad_preference_changes_none(bide, api, setting, cause):
+    before = api.preferences()
+    assert cause in bide.refused("prefs", "set", "tone", "dry", *setting)
+    assert api.preferences() == before
+
+
+def test_standing_instructions_are_added_reworded_and_removed(bide, api):
+    key = bide.json("standing", "add", "Answer in French.")["key"]
+    bide("standing", "edit", key, "Answer in Welsh.")
+    assert "Welsh" in bide.refused("standing", "rm", key)
+    bide("standing", "rm", key, "-y")
+    assert [note["note"] for note in api.standing()] == ["Be honest."]
+
+
+def test_keys_are_made_rotated_and_revoked(bide, shared):
+    key = bide.json("keys", "create", "--scope", "talk", "memory:read", "--scope", "memory:write")
+    assert sorted(key["scopes"]) == ["memory:read", "memory:write", "talk"]
+    listing = bide("keys", "ls")
+    assert key["id"] in listing
+    assert key["secret"] not in listing
+    client = shared.client(key=bide("keys", "rotate", key["id"]).strip())
+    assert client.memory()["standing"]
+    for made in bide.json("keys"):
+        bide("keys", "revoke", made["id"], "--yes")
+    with pytest.raises(AuthFailed):
+        client.memory()

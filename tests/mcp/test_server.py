@@ -1,0 +1,74 @@
+"""`bide mcp`, with the official client against a real daemon."""
+
+import asyncio
+import os
+
+from mcp import Client, StdioServerParameters
+
+from support.commands import BIDE
+
+
+def session(use):
+    async def connected():
+        server = StdioServerParameters(command=BIDE[0], args=[*BIDE[1:], "mcp"], env=dict(os.environ))
+        async with Client(server) as client:
+            await use(client)
+
+    asyncio.run(connected())
+
+
+async def result(client, tool, **arguments):
+    outcome = await client.call_tool(tool, arguments)
+    assert not outcome.is_error, outcome.content
+    return outcome.structured_content
+
+
+async def refusal(client, tool, **arguments):
+    outcome = await client.call_tool(tool, arguments)
+    assert outcome.is_error
+    return outcome.content[0].text
+
+
+def test_another_agent_remembers_recalls_previews_and_forgets(ada):
+    async def use(client):
+        tools = {tool.name: tool.annotations for tool in (await client.list_tools()).tools}
+        assert list(tools) == ["recall", "remember", "forget", "preview"]
+        assert [name for name, hints in tools.items() if hints.destructive_hint] == ["forget"]
+        assert [name for name, hints in tools.items() if hints.read_only_hint] == ["recall", "preview"]
+
+        note = await result(client, "remember", note="Deploys need two approvals.", key="deploys:rule")
+        assert note["tier"] == "steady"
+        assert note["origin"] != "owner"
+        recalled = await result(client, "recall", query="What do deploys need?")
+        assert [item["key"] for item in recalled["items"]] == ["deploys:rule"]
+
+        for text in ("The van is blue.", "the van is blue"):
+            await result(client, "remember", note=text)
+        before = ada.memory()
+        assert (await result(client, "preview"))["merged"][0]["reason"]
+        assert ada.memory() == before
+
+        assert (await result(client, "forget", key="deploys:rule"))["notes"] == 1
+        assert "approvals" not in (await result(client, "recall", query="What do deploys need?"))["text"]
+
+    session(use)
+
+
+def test_refusals_reach_the_agent_and_leave_the_owners_words_alone(daemon, model):
+    async def use(client):
+        assert "no presence yet" in await refusal(client, "recall", query="anything")
+        ada = daemon.raise_presence(model)
+        ada.add_note("I live in Lisbon.", key="me:home")
+        await client.call_tool("remember", {"note": "The user lives in Oslo.", "key": "me:home"})
+        assert ada.note("me:home")["note"] == "I live in Lisbon."
+        (founding,) = ada.standing()
+        for name in (founding["key"], founding["id"]):
+            assert "standing" in await refusal(client, "forget", key=name)
+        assert "nothing:here" in await refusal(client, "forget", key="nothing:here")
+        assert "empty" in await refusal(client, "remember", note=" ")
+
+        daemon.port = 0
+        daemon.restart()
+        assert "Lisbon" in (await result(client, "recall", query="Where do I live?"))["text"]
+
+    session(use)
