@@ -36,11 +36,11 @@ def read(clock):
         with closing(Spool(UTC, clock())) as spool:
             found = read_path(path, spool, lambda done, total: None)
             messages = [message for chat in found.conversations for message in chat.messages]
-            entries = [spool.entry(kept) for kept in found.entries]
+            entries = [spool.entry(kept.place) for kept in found.entries]
             return SimpleNamespace(
                 formats=found.formats,
                 conversations=len(found.conversations),
-                said=[(message.role, spool.get(message.place)[1]) for message in messages],
+                said=[tuple(spool.get(message.place)[:2]) for message in messages],
                 times=[message.at for message in messages],
                 entries=entries,
                 notes=[entry.content for entry in entries],

@@ -1,5 +1,18 @@
-"""Brings chats and notes from other tools into memory."""
+"""Brings chats and notes from other tools, or from another bide, into memory."""
 
-from bide.memory.imports.report import ImportReport, Progress, SeveralUsers, UndoReport
+from bide.memory.imports.importer import import_from
+from bide.memory.imports.report import ImportReport, PastImport, Progress, SeveralUsers, UndoReport
+from bide.memory.imports.room import ID_PREFIX
+from bide.memory.imports.undoing import past_imports, undo_import
 
-__all__ = ["ImportReport", "Progress", "SeveralUsers", "UndoReport"]
+__all__ = [
+    "ID_PREFIX",
+    "ImportReport",
+    "PastImport",
+    "Progress",
+    "SeveralUsers",
+    "UndoReport",
+    "import_from",
+    "past_imports",
+    "undo_import",
+]

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from bide.memory.imports.fields import Fields, as_list
-from bide.memory.imports.records import Findings, Message, Skipped, Spool
+from bide.memory.imports.records import Findings, Item, Skipped, Spool
 from bide.memory.notes import Role
 
 TIME_KEYS = (
@@ -36,7 +36,7 @@ def is_message(record: Fields) -> bool:
     return record.has("role") or (record.has(*ROLE_KEYS, "type") and _role_word(record) in _ROLES)
 
 
-def read_message(record: Fields, spool: Spool, time: object = None) -> Message:
+def read_message(record: Fields, spool: Spool, time: object = None) -> Item:
     """A message of Claude or of a chat API. `time` is that of the record around it, if there is one."""
     role = _role(_role_word(record))
     # Claude repeats the text blocks in `text`, along with its thinking.
@@ -76,7 +76,7 @@ def _text(content: object) -> str:
 
 class _Node(NamedTuple):
     parent: str
-    message: Message | str | None
+    message: Item | str | None
     """Or the cause for which it is skipped."""
 
 
@@ -101,7 +101,7 @@ class Tree:
             branch = list(self._nodes.values())
         else:
             branch = self._climb(current_node if current_node in self._nodes else self._newest_leaf())
-        found.loose += [node.message for node in branch if isinstance(node.message, Message)]
+        found.loose += [node.message for node in branch if isinstance(node.message, Item)]
         found.skipped.update(node.message for node in branch if isinstance(node.message, str))
         others = _messages(list(self._nodes.values())) - _messages(branch)
         found.skipped += Counter({"edited or regenerated message": others})
@@ -124,7 +124,7 @@ class Tree:
         climbed: list[str] = []
         while node_id in self._nodes and node_id not in times:
             parent, message = self._nodes[node_id]
-            if isinstance(message, Message) and message.at:
+            if isinstance(message, Item) and message.at:
                 times[node_id] = message.at.timestamp()
                 break
             times[node_id] = 0
@@ -134,7 +134,7 @@ class Tree:
         times.update(dict.fromkeys(climbed, time))
         return time
 
-    def _message(self, node_id: str, message: Fields) -> Message:
+    def _message(self, node_id: str, message: Fields) -> Item:
         content = message.inner("content")
         kind = content.word("content_type")
         if (

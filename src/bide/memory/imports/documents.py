@@ -10,6 +10,7 @@ from bide.memory.imports.markdown import read_markdown
 from bide.memory.imports.records import Findings, Skipped, Spool
 
 OWN_FORMAT = "bide.memory_export"
+OWN_VERSION = 1
 OWN_LISTS = ("notes", "turns", "forgotten")
 LINK = "link to a download"
 
@@ -64,7 +65,7 @@ class Document:
         record = Fields(values)
         if record.word("format") == OWN_FORMAT:
             found.formats.add("bide")
-            found.own.append(values | rows)
+            found.own.append({key: values[key] for key in ("version", "settings") if key in values} | rows)
         elif tree is not None:
             self._conversation(tree, record, found)
         elif inner is not None and (inner.formats or not (record.has("memory") or chats.is_message(record))):

@@ -67,6 +67,16 @@ def explained(name: str) -> Generator[None]:
         ) from None
 
 
+def local_path(path: str | os.PathLike[str]) -> Path:
+    try:
+        text = os.fsdecode(path)
+    except TypeError:
+        text = ""
+    if not text or "\0" in text:
+        raise InvalidRequest("The path is empty, or is not a path.", "Give it as a string or a Path.")
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's raises on a name such as ~draft.md)
+
+
 def find_files(path: Path, stack: ExitStack, skipped: Counter[str], tick: Callable[[], object]) -> list[File]:
     """The files in order of name. They can be opened until `stack` closes."""
     search = _Search(stack, skipped, tick)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import tempfile
 from collections import Counter
 from dataclasses import dataclass, field
@@ -12,22 +13,30 @@ from bide.errors import StorageFailed, TooLarge
 from bide.memory.imports import limits
 from bide.memory.imports.fields import clean, read_time
 from bide.memory.notes import MemoryType, Role
+from bide.tokens import count_tokens
+
+OWN_ID = re.compile("[0-9a-f]{32}")
 
 
 class Skipped(Exception):
     """A record is passed over. The argument is the cause, in words that hold nothing from the file."""
 
 
-class Message(NamedTuple):
-    role: Role
-    at: datetime | None
+class Item(NamedTuple):
+    """A turn or a note without its words, which stay in the spool."""
+
+    id: str
+    tokens: int
     place: int
-    """Where the spool has its source id, text and speaker."""
+    at: datetime | None
+    conversation: str = ""
+    live: bool = False
+    """It does not go to the bin."""
 
 
 @dataclass(frozen=True, slots=True)
 class Conversation:
-    messages: list[Message]
+    messages: list[Item]
     at: datetime | None = None
     """When it began, for messages that do not say."""
 
@@ -61,7 +70,7 @@ class Kept(NamedTuple):
 class Findings:
     formats: set[str] = field(default_factory=set[str])
     conversations: list[Conversation] = field(default_factory=list[Conversation])
-    loose: list[Message] = field(default_factory=list[Message])
+    loose: list[Item] = field(default_factory=list[Item])
     """Messages whose conversation has not ended yet."""
     entries: list[Kept] = field(default_factory=list[Kept])
     own: list[dict[str, Any]] = field(default_factory=list[dict[str, Any]])
@@ -128,12 +137,15 @@ class Spool:
         self._file.seek(place)
         return json.loads(self._file.readline())
 
-    def message(self, role: Role, text: str, time: object, source_id: str, speaker: str = "") -> Message:
+    def message(self, role: Role, text: str, time: object, source_id: str, speaker: str = "") -> Item:
         if len(text) > limits.MESSAGE_CHARS:
             raise Skipped(f"message of more than {limits.MESSAGE_CHARS:,} characters")
         if not (text := clean(text)):
             raise Skipped("message without text")
-        return Message(role, self.time(time), self.put([source_id[:200], text, clean(speaker)[:100]]))
+        at = self.time(time)
+        # bide's own ids come back from its exports, and are what its marks of the forgotten go by.
+        id = source_id if OWN_ID.fullmatch(source_id) else fingerprint(source_id, role, text, at)
+        return Item(id, count_tokens(text), self.put([role, text, clean(speaker)[:100]]), at)
 
     def keep(self, entry: Entry) -> Kept:
         if len(entry.content) > limits.NOTE_CHARS:
@@ -146,8 +158,8 @@ class Spool:
             values[name] = values[name] and values[name].isoformat()
         return Kept(entry.updated_at or entry.created_at, bool(entry.retired), entry.user, self.put(values))
 
-    def entry(self, kept: Kept) -> Entry:
-        values = self.get(kept.place)
+    def entry(self, place: int) -> Entry:
+        values = self.get(place)
         for name in ("created_at", "updated_at"):
             values[name] = values[name] and datetime.fromisoformat(values[name])
         values["memory_type"] = MemoryType(values["memory_type"])

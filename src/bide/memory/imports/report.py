@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from bide.errors import InvalidRequest
 
@@ -13,15 +14,15 @@ Progress = Callable[[int, int], object]
 class ImportReport:
     """What an import did or, for a preview, would do. `dataclasses.asdict` makes plain JSON of it."""
 
-    id: str | None
-    """What undoes it. None for a preview, and when memory already had everything."""
+    id: str
+    """What undoes it. The same records always get the same id, in a preview too."""
     format: str
     """Several are joined by "+", for a folder or a zip that mixes them."""
     preview: bool
     conversations: int
     turns: int
     notes: int
-    """Live notes. A preview counts only those that the file holds as notes, since it reads no turn."""
+    """Live notes. A preview counts only the file's own notes, not those that its turns will give."""
     faded: int
     """Notes that went straight to the bin."""
     already: int
@@ -48,6 +49,15 @@ class UndoReport:
     summary: str
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PastImport:
+    id: str
+    at: datetime
+    notes: int
+    turns: int
+    """Those that memory still holds, in the bin too."""
+
+
 class SeveralUsers(InvalidRequest):
     """A mem0 dump needs a choice of user. `choices`, which is also `value`, lists them."""
 
@@ -59,3 +69,24 @@ class SeveralUsers(InvalidRequest):
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def summary_of(report: ImportReport) -> str:
+    brought = [counted(report.notes, "note")] if report.notes else []
+    if report.faded:
+        brought.append(f"{counted(report.faded, 'note')} for the bin")
+    if report.turns:
+        brought.insert(
+            0, f"{counted(report.turns, 'turn')} of {counted(report.conversations, 'conversation')}"
+        )
+    verb = "Would import" if report.preview else "Imported"
+    clauses = [f"{verb} {', '.join(brought)} ({report.format})" if brought else "Nothing new to import"]
+    if report.already:
+        clauses.append(f"{report.already:,} already known")
+    if report.skipped:
+        clauses.append(f"{sum(report.skipped.values()):,} skipped")
+    if left := [
+        counted(report.left[f"{noun}s"], noun) for noun in ("turn", "note") if f"{noun}s" in report.left
+    ]:
+        clauses.append(f"no room for the oldest {' and '.join(left)}")
+    return "; ".join(clauses) + "."

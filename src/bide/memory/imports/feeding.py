@@ -1,0 +1,125 @@
+"""Has a compactor read imported turns, one at a time.
+
+A turn is stored in the same transaction as its notes. So none ever waits in the store, where the scope's own
+compactor would find it and might spend tokens that the owner has not agreed to.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from bide.errors import BideError
+from bide.memory.arguments import storable
+from bide.memory.embedded import EmbeddedCompactor
+from bide.memory.imports.room import contained
+from bide.memory.proposals import Compactor, Fact, Mention, Proposal, Reading
+from bide.memory.recall import question_answered
+from bide.memory.store.records import ERASED, Stage, TurnRecord
+from bide.memory.store.scope import Scope
+from bide.memory.store.transaction import Transaction
+from bide.memory.store.vectors import Embeddings
+from bide.memory.upkeep import tiers
+from bide.memory.upkeep.applying import Application, drafted
+from bide.memory.upkeep.known import StoredFacts
+from bide.memory.upkeep.support import Evidence
+
+UNCONDENSED = (Stage.QUEUED, Stage.SIFTED)
+
+_TURNS_BEFORE = 4
+_MOST_FAILURES_IN_A_ROW = 3
+
+T = TypeVar("T")
+
+
+class Feeder:
+    def __init__(self, scope: Scope, import_id: str, compactor: Compactor | None) -> None:
+        self._scope = scope
+        self._import_id = import_id
+        self._compactor = compactor
+        self._embedded = EmbeddedCompactor()
+        self._failures = 0
+        self.fell_back = False
+        """The embedded compactor has had to stand in for the one that was given."""
+
+    def facts(self, turn: TurnRecord) -> list[str]:
+        """What would be noted, without storing anything."""
+        return [fact.content for fact in self._extract(self._reading(turn, [])) if isinstance(fact, Fact)]
+
+    def feed(self, turn: TurnRecord) -> None:
+        """Facts are taken from a QUEUED turn, and gists from it or a SIFTED one. Then it goes to the bin.
+
+        A turn without a `seq` goes at the end of its conversation.
+        """
+        while not self._attempt(turn):
+            pass
+
+    def _attempt(self, turn: TurnRecord) -> bool:
+        """False if something was forgotten meanwhile, which the compactor may have seen."""
+        with self._scope.read() as view:
+            erasures, end = view.state.erasures, view.state.last_seq + 1
+            before = view.before(turn.conversation, turn.exchange or end, turn.seq or end, _TURNS_BEFORE)
+        turn = turn if turn.seq else _following(turn, before)
+        reading = self._reading(turn, before)
+        proposals = self._extract(reading) if turn.stage == Stage.QUEUED else ()
+        spans = [p.span for p in proposals if not isinstance(p, Mention) or p.restated]
+        covered = list(dict.fromkeys([*(claim.span for claim in turn.claims), *spans]))
+        gists = Evidence(reading).gists(self._ask(lambda compactor: compactor.condense(reading, covered)))
+        texts = [*gists, *(fact.content for fact in proposals if isinstance(fact, Fact))]
+        embeddings = Embeddings(drafted(turn, text).entry() for text in texts)
+        with contained(self._scope, self._import_id, embeddings) as tx:
+            if tx.state.erasures != erasures:
+                return False
+            if not tx.seen([turn.id]):
+                _store(tx, turn, proposals, gists)
+        return True
+
+    def _reading(self, turn: TurnRecord, before: Sequence[TurnRecord]) -> Reading:
+        with self._scope.read() as view:
+            settings = view.settings
+        return Reading(
+            turn=turn.public(),
+            before=[earlier.public() for earlier in before if earlier.text != ERASED],
+            known=StoredFacts(self._scope),
+            timezone=settings.timezone,
+            always_remember=settings.always_remember,
+        )
+
+    def _extract(self, reading: Reading) -> Sequence[Proposal]:
+        proposed = self._ask(lambda compactor: compactor.extract(reading))
+        with self._scope.read() as view:
+            rivals = view.notes_by_id(
+                storable(id) for p in proposed if isinstance(p, Fact) for id in p.replaces
+            )
+        return Evidence(reading).proposals(proposed, {note.id: note.content for note in rivals})
+
+    def _ask(self, question: Callable[[Compactor], Sequence[T]]) -> list[T]:
+        if self._compactor and self._failures < _MOST_FAILURES_IN_A_ROW:
+            try:
+                answer = list(question(self._compactor))
+            except (BideError, OSError):
+                self._failures += 1
+                self.fell_back = True
+            else:
+                self._failures = 0
+                return answer
+        return list(question(self._embedded))
+
+
+def _following(turn: TurnRecord, before: Sequence[TurnRecord]) -> TurnRecord:
+    turn = replace(turn, asked=question_answered(turn, before))
+    if turn.role == "assistant" and before:
+        last = before[-1]
+        return replace(
+            turn, exchange=last.exchange, reply_to=last.id if last.role == "user" else last.reply_to
+        )
+    return turn
+
+
+def _store(tx: Transaction, turn: TurnRecord, proposals: Sequence[Proposal], gists: Sequence[str]) -> None:
+    seq = turn.seq or tx.next_seq()
+    turn = replace(turn, seq=seq, exchange=turn.exchange or seq, stage=Stage.BINNED, left_at=tx.now)
+    tx.insert_turns([turn])
+    if claims := Application(tx, turn).run(proposals):
+        [turn] = tx.turns_by_id([turn.id])
+        tx.update_turns([replace(turn, claims=(*turn.claims, *claims))])
+    tx.insert_notes(tiers.one_off(drafted(turn, gist), tx.settings) for gist in gists)

@@ -1,0 +1,278 @@
+"""Reads a path, decides what there is room for, and stores it in many short transactions."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from bide.clock import zone
+from bide.errors import Conflict, InvalidRequest
+from bide.memory import arguments
+from bide.memory.imports.cargo import Cargo
+from bide.memory.imports.feeding import UNCONDENSED, Feeder
+from bide.memory.imports.files import local_path
+from bide.memory.imports.foreign import ForeignCargo
+from bide.memory.imports.native import NativeCargo
+from bide.memory.imports.reading import read_path
+from bide.memory.imports.records import Findings, Item, Spool
+from bide.memory.imports.report import ImportReport, Progress, counted, summary_of
+from bide.memory.imports.room import Room, bookmark, contained, set_bookmark, set_start
+from bide.memory.notes import Tier
+from bide.memory.proposals import Compactor
+from bide.memory.settings import settings_text
+from bide.memory.store.records import FOUNDING, Exit, NoteRecord, Stage, TurnRecord
+from bide.memory.store.scope import Scope
+from bide.memory.store.vectors import Embeddings
+from bide.memory.store.view import NOTE, View, chunks
+
+STEPS = 1000
+"""The total that `on_progress` is given."""
+
+_READING_STEPS = 200
+_TICKS_PER_CALL = 100
+_BATCH = 16
+_SAMPLES = 5
+_TURNS_TO_SAMPLE = 60
+
+
+def import_from(
+    scope: Scope,
+    path: str | os.PathLike[str],
+    *,
+    preview: bool = False,
+    user: str | None = None,
+    on_progress: Progress | None = None,
+    compactor: Compactor | None = None,
+    standing: bool = True,
+) -> ImportReport:
+    """Imports a file, a folder or a zip. Nothing is stored until all of it has been read.
+
+    `user` chooses among a mem0 dump's users. Chats are read by `compactor`, or without one by the embedded
+    compactor: never by the scope's own. With `standing=False`, the standing instructions of a bide export
+    become ordinary notes. An import that was interrupted is finished by running it again.
+    """
+    path = local_path(path)
+    user = None if user is None else arguments.filled("user", user)
+    with scope.read() as view:
+        timezone = zone(view.settings.timezone)
+    meter = _Meter(on_progress)
+    read_steps = STEPS - 1 if preview else _READING_STEPS
+    with closing(Spool(timezone, scope.store.now())) as spool:
+        found = read_path(path, spool, lambda done, total: meter.reach(read_steps * done // total))
+        if found.own:
+            cargo: Cargo = NativeCargo(scope, found, spool, standing, meter.tick)
+        else:
+            cargo = ForeignCargo(scope, found, spool, user, meter.tick)
+        if spool.unclear_times:
+            found.warnings.append(
+                f"{counted(spool.unclear_times, 'time')} could not be read, could mean two dates, or lay in "
+                "the future, and went unused. Write times as 2025-03-14T09:30:00Z."
+            )
+        _refuse_empty(path, cargo, found)
+        run = _Run(scope, cargo, found, meter)
+        report = run.preview() if preview else run.store(arguments.compactor(compactor))
+    meter.reach(STEPS)
+    return replace(report, summary=summary_of(report))
+
+
+def _refuse_empty(path: Path, cargo: Cargo, found: Findings) -> None:
+    if not (cargo.notes or cargo.turns):
+        causes = "; ".join(f"{cause}: {count:,}" for cause, count in (+found.skipped).most_common())
+        raise InvalidRequest(
+            f"Nothing was imported: {path.name!r} holds no usable message or note.",
+            f"Skipped were {causes}." if causes else "Check that it is the right file.",
+        )
+
+
+class _Meter:
+    def __init__(self, on_progress: Progress | None) -> None:
+        self._on_progress = on_progress
+        self._done = 0
+        self._ticks = 0
+
+    def reach(self, done: int) -> None:
+        self._done = min(max(self._done, done), STEPS)
+        if self._on_progress:
+            self._on_progress(self._done, STEPS)
+
+    def tick(self) -> None:
+        self._ticks += 1
+        if self._ticks % _TICKS_PER_CALL == 0:
+            self.reach(self._done)
+
+
+class _Run:
+    def __init__(self, scope: Scope, cargo: Cargo, found: Findings, meter: _Meter) -> None:
+        self._scope = scope
+        self._cargo = cargo
+        self._found = found
+        self._meter = meter
+        self._stored = 0
+        known = cargo.known | self._known([*cargo.notes, *cargo.turns])
+        self._already = len(known)
+        with scope.read() as view:
+            settings = cargo.settings or view.settings
+            room = Room(settings, view.state)
+            self._cut_name = f"turns within {settings.budget_tokens}"
+            cut = bookmark(view, cargo.id, self._cut_name)
+        self._notes = room.place(note for note in cargo.notes if note.id not in known)
+        # The oldest turns are stored first, so a run that went by the room left would leave a gap.
+        self._cut = cut or room.fitting(t._replace(tokens=0) if t.id in known else t for t in cargo.turns)
+        self._turns = [turn for turn in cargo.turns[: self._cut] if turn.id not in known]
+        self._left = [turn for turn in cargo.turns[self._cut :] if turn.id not in known]
+        self._binned = [*self._notes.crowded_out, *self._notes.retired]
+        self._total = len(self._notes.live) + len(self._binned) + len(self._turns)
+        if not (self._total or self._already):
+            raise Conflict(
+                "Nothing was imported: the budget and the bin have no room for it.",
+                "Raise budget_tokens, or forget or compact some notes, and import it again.",
+            )
+
+    def preview(self) -> ImportReport:
+        samples = list(islice(self._samples(), _SAMPLES))
+        report = self._report(len(self._notes.live), len(self._binned))
+        return replace(report, preview=True, samples=samples)
+
+    def store(self, compactor: Compactor | None) -> ImportReport:
+        if not self._total:
+            return self._report(0, 0)
+        cargo = self._cargo
+        with self._scope.write() as tx:
+            live, faded = _own_notes(tx, cargo.id)
+            if cargo.settings:
+                tx.state.settings = settings_text(cargo.settings)
+            if self._cut:
+                set_bookmark(tx, cargo.id, self._cut_name, self._cut)
+            set_start(tx, cargo.id)
+            cargo.begin(tx)
+        self._store_notes()
+        feeder = Feeder(self._scope, cargo.id, compactor)
+        self._store_turns(feeder)
+        self._store_marks()
+        if feeder.fell_back:
+            self._found.warnings.append("The compactor failed, so the embedded one read some of the turns.")
+        with self._scope.read() as view:
+            live_now, faded_now = _own_notes(view, cargo.id)
+        return self._report(max(0, live_now - live), max(0, faded_now - faded))
+
+    def _known(self, items: Sequence[Item]) -> set[str]:
+        known: set[str] = set()
+        for ids in chunks(item.id for item in items):
+            self._meter.reach(0)
+            with self._scope.read() as view:
+                known |= _known_among(view, ids)
+        return known
+
+    def _samples(self) -> Iterator[str]:
+        for item in self._notes.live:
+            yield self._cargo.note(item).content
+        feeder = Feeder(self._scope, self._cargo.id, None)
+        for item in self._turns[:_TURNS_TO_SAMPLE]:
+            self._meter.reach(0)
+            if (turn := self._cargo.turn(item)).stage == Stage.QUEUED:
+                yield from feeder.facts(turn)
+
+    def _store_notes(self) -> None:
+        crowded_out = {item.id for item in self._notes.crowded_out}
+        reason = "The budget had no room for it when it was imported."
+        for items in chunks(reversed([*self._notes.live, *self._binned]), _BATCH):
+            now = self._scope.store.now()
+            notes = [self._cargo.note(item) for item in items]
+            notes = [n.binned(Exit.EVICTED, reason, now) if n.id in crowded_out else n for n in notes]
+            embeddings = Embeddings()
+            for note in notes:
+                if note.live or note.lapsed:
+                    embeddings.of(note.entry())
+                self._advance()
+            with contained(self._scope, self._cargo.id, embeddings) as tx:
+                known = _known_among(tx, [note.id for note in notes])
+                for note in notes:
+                    if note.id not in known:
+                        tx.insert_notes([_with_free_key(tx, note)])
+
+    def _store_turns(self, feeder: Feeder) -> None:
+        """In the order they were said, so that a later turn can withdraw what an earlier one stated."""
+        waiting: list[TurnRecord] = []
+        self._turns.reverse()
+        for item in sorted(self._turns, key=lambda item: item.at or self._scope.store.now()):
+            turn = self._cargo.turn(item)
+            if turn.stage in UNCONDENSED:
+                self._insert_turns(waiting)
+                feeder.feed(turn)
+            else:
+                waiting.append(turn)
+            if len(waiting) == _BATCH:
+                self._insert_turns(waiting)
+            self._advance()
+        self._insert_turns(waiting)
+
+    def _insert_turns(self, turns: list[TurnRecord]) -> None:
+        """Empties the list."""
+        if turns:
+            embeddings = Embeddings(turn.entry() for turn in turns if turn.stage != Stage.BINNED)
+            with contained(self._scope, self._cargo.id, embeddings) as tx:
+                seen = tx.seen(turn.id for turn in turns)
+                tx.insert_turns([turn for turn in turns if turn.id not in seen])
+            turns.clear()
+
+    def _store_marks(self) -> None:
+        """Last, since a turn that lost a sentence to `forget` is both stored and marked."""
+        for marks in chunks(self._cargo.marks):
+            self._meter.reach(0)
+            with self._scope.write() as tx:
+                tx.mark((mark, self._cargo.id) for mark in marks)
+
+    def _advance(self) -> None:
+        self._stored += 1
+        self._meter.reach(_READING_STEPS + (STEPS - 1 - _READING_STEPS) * self._stored // self._total)
+
+    def _report(self, notes: int, faded: int) -> ImportReport:
+        left = {
+            "conversations": len({turn.conversation for turn in self._left}),
+            "turns": len(self._left),
+            "notes": self._notes.left,
+        }
+        warnings = list(dict.fromkeys(self._found.warnings))
+        if self._notes.crowded_out:
+            count = counted(len(self._notes.crowded_out), "note")
+            warnings.append(f"The budget is full, which sends the oldest {count} to the bin.")
+        if any(left.values()):
+            warnings.append("To bring what was left, raise budget_tokens and import it again.")
+        unread = (turn for turn in self._turns if turn.live or "bide" not in self._found.formats)
+        return ImportReport(
+            id=self._cargo.id,
+            format="+".join(sorted(self._found.formats)),
+            preview=False,
+            conversations=len({turn.conversation for turn in self._turns}),
+            turns=len(self._turns),
+            notes=notes,
+            faded=faded,
+            already=self._already,
+            skipped=dict((+self._found.skipped).most_common()),
+            left={name: count for name, count in left.items() if count},
+            compactor_tokens=sum(turn.tokens for turn in unread),
+            warnings=warnings,
+            samples=[],
+            summary="",
+        )
+
+
+def _known_among(view: View, ids: list[str]) -> set[str]:
+    notes = sa.select(NOTE.id).where(NOTE.scope == view.scope, NOTE.id.in_(ids))
+    return view.seen(ids) | set(view.run(notes).scalars())
+
+
+def _own_notes(view: View, import_id: str) -> tuple[int, int]:
+    """How many are live, and how many in the bin."""
+    counts = sa.select(sa.func.count(), sa.func.count(NOTE.left_at))
+    every, faded = view.run(counts.where(NOTE.scope == view.scope, NOTE.import_id == import_id)).one()
+    return every - faded, faded
+
+
+def _with_free_key(view: View, note: NoteRecord) -> NoteRecord:
+    founds = note.key == FOUNDING and note.tier == Tier.STANDING and view.holder(FOUNDING) is None
+    return replace(note, key=view.free_key(note.key)) if note.live and not founds else note
