@@ -33,3 +33,8 @@ def zone(name: str) -> ZoneInfo:
         raise InvalidRequest(
             f"{name!r} is not a time zone.", "Use an IANA name, such as Europe/Lisbon or UTC.", value=name
         ) from None
+
+
+def stamp(moment: datetime) -> str:
+    """RFC 3339, in UTC, to the second."""
+    return moment.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")

@@ -101,6 +101,11 @@ class Database:
             for callback in due:
                 callback()
 
+    @property
+    def writing(self) -> bool:
+        """Whether this thread has a write open."""
+        return self._open.connection is not None
+
     def after_commit(self, callback: Callable[[], object]) -> None:
         """Calls back once this thread's write has committed, or at once if it has none open."""
         if self._open.connection is None:

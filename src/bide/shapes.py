@@ -1,4 +1,4 @@
-"""The JSON that the HTTP API answers with, shared by the server and the client. Times are RFC 3339, in UTC."""
+"""The JSON that the HTTP API answers with, for the server and the client. Times are RFC 3339, in UTC."""
 
 from typing import Any, Literal, NotRequired
 
@@ -96,6 +96,8 @@ class NoteInfo(TypedDict):
     created_at: str
     updated_at: str
     expires_at: str | None
+    reason: str | None
+    """Why it is in the bin, if it is."""
     days_left: NotRequired[int]
 
 
@@ -107,9 +109,7 @@ class MemoryListing(TypedDict):
     faded: NotRequired[list[NoteInfo]]
 
 
-class NoteVersion(NoteInfo):
-    reason: str | None
-    """Why it left, if it has."""
+NoteVersion = NoteInfo
 
 
 class RecalledItem(TypedDict):
@@ -131,6 +131,8 @@ class Recalled(TypedDict):
 class Erased(TypedDict):
     notes: int
     turns: int
+    also_in: list[str]
+    """The keys of notes that were kept because they say something else, though they share the value."""
 
 
 class DecisionInfo(TypedDict):

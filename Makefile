@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock
+
+.PHONY: run install test lint bench lock
+
+run: install
+	@$(BIN)/bide
+
+install: .venv/installed
+
+test: .venv/installed-dev
+	@sh scripts/system-packages.sh
+	$(BIN)/python -m pytest -n 2 $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/pyright
+	$(BIN)/lint-imports
+
+# DATA is a folder with the public data sets: see docs/benchmarks.md.
+bench: .venv/installed-dev
+	@$(BIN)/python -m benchmarks $(if $(DATA),--data "$(DATA)") $(ONLY)
+
+lock: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--group dev pyproject.toml --output-file requirements.lock
+
+$(BIN)/uv:
+	@sh scripts/make-venv.sh "$(PYTHON)" </dev/null >&2
+
+.venv/installed: pyproject.toml requirements.lock | $(BIN)/uv
+	@echo "Installing bide into .venv ..." >&2
+	@$(INSTALL) --editable . </dev/null
+	@$(BIN)/python -m compileall -q src
+	@touch $@
+
+.venv/installed-dev: .venv/installed
+	@$(INSTALL) --group dev </dev/null
+	@touch $@

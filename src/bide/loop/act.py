@@ -1,0 +1,52 @@
+"""Act: runs one tool call, at most once unless the tool is safe to repeat."""
+
+from collections.abc import Sequence
+
+from pydantic import ValidationError
+
+from bide.errors import BideError, StorageFailed
+from bide.loop.journal import Journal
+from bide.loop.window import clip
+from bide.routes.messages import ToolCall
+from bide.tools.tool import Occasion, Output, Tool
+
+RESULT_TOKENS = 8_000
+UNKNOWN = (
+    "The daemon stopped while this call was running, so its outcome is unknown: it may or may not have "
+    "taken effect. Check before you repeat it, or tell the owner."
+)
+
+
+def act(call: ToolCall, tools: Sequence[Tool], occasion: Occasion, journal: Journal, step: str) -> Output:
+    """Whatever is wrong with the call is told to the model, as its result."""
+    if recorded := journal.recorded(step):
+        return Output(**recorded)
+    tool = next((tool for tool in tools if tool.name == call.name), None)
+    if tool is None:
+        names = ", ".join(tool.name for tool in tools) or "none"
+        output = Output(f"Error: no tool of that name is available. Your tools: {names}.")
+    elif journal.recorded(f"{step} begun"):
+        output = Output(UNKNOWN)
+    else:
+        if not tool.repeatable:
+            journal.record(f"{step} begun", True)
+        output = _run(tool, call, occasion)
+    output = Output(clip(output.text, RESULT_TOKENS), output.touched)
+    journal.record(step, vars(output))
+    return output
+
+
+def _run(tool: Tool, call: ToolCall, occasion: Occasion) -> Output:
+    if call.malformed is not None:
+        return Output("Error: the arguments were not a JSON object.")
+    try:
+        arguments = tool.arguments.model_validate(call.args)
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+        return Output(f"Error in the arguments. {'; '.join(faults)}.")
+    try:
+        return tool.run(arguments, occasion)
+    except StorageFailed:
+        raise
+    except BideError as error:
+        return Output(f"Error: {error}")

@@ -1,0 +1,109 @@
+"""Stimuli: stored first, then handled one at a time and in order for each presence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from datetime import datetime
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from bide.database import Database
+from bide.loop.tables import steps, stimuli
+from bide.shapes import RecalledRef, Scope
+
+Status = Literal["waiting", "answered", "stopped", "failed"]
+
+
+class LeaseLost(Exception):
+    """The stimulus was closed, deleted or taken over while this worker had it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stimulus:
+    id: str
+    presence_id: str
+    turn_id: str
+    """The turn that holds its text. A message that is sent again after a failure shares the first one's."""
+    scopes: Sequence[Scope]
+    allow_act: bool
+    created_at: datetime
+    status: Status = "waiting"
+    lease: int = 0
+    """Rises with each attempt. Only the holder of the latest may commit."""
+    digest: str | None = None
+    """Of the request, when it came with an idempotency key."""
+    masked: Sequence[str] = ()
+    recalled: Sequence[RecalledRef] | None = None
+    error: dict[str, Any] | None = None
+
+    @property
+    def reply_id(self) -> str:
+        return f"{self.id}-reply"
+
+
+def held(stimulus: Stimulus) -> sa.ColumnElement[bool]:
+    """Matches the stimulus's row while this lease on it stands."""
+    return (
+        (stimuli.c.id == stimulus.id) & (stimuli.c.lease == stimulus.lease) & (stimuli.c.status == "waiting")
+    )
+
+
+class Inbox:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, stimulus: Stimulus) -> None:
+        with self._database.write() as connection:
+            connection.execute(stimuli.insert(), vars(stimulus))
+
+    def get(self, presence_id: str, id: str) -> Stimulus | None:
+        return self._first(stimuli.select().where(stimuli.c.presence_id == presence_id, stimuli.c.id == id))
+
+    def latest(self, presence_id: str) -> Stimulus | None:
+        query = stimuli.select().where(stimuli.c.presence_id == presence_id)
+        return self._first(query.order_by(stimuli.c.position.desc()).limit(1))
+
+    def claim(self, presence_id: str) -> Stimulus | None:
+        """The oldest one that waits, under a new lease."""
+        oldest = sa.select(sa.func.min(stimuli.c.position)).where(_waiting(presence_id)).scalar_subquery()
+        claim = stimuli.update().where(stimuli.c.position == oldest, stimuli.c.status == "waiting")
+        with self._database.write():
+            return self._first(claim.values(lease=stimuli.c.lease + 1).returning(stimuli))
+
+    def close(self, stimulus: Stimulus) -> None:
+        """Stores how it ended, and drops its steps."""
+        outcome = {"status": stimulus.status, "recalled": stimulus.recalled, "error": stimulus.error}
+        with self._database.write() as connection:
+            if not connection.execute(stimuli.update().where(held(stimulus)).values(outcome)).rowcount:
+                raise LeaseLost
+            connection.execute(steps.delete().where(steps.c.stimulus_id == stimulus.id))
+
+    def waiting(self, presence_id: str) -> Sequence[str]:
+        with self._database.read() as connection:
+            return connection.scalars(sa.select(stimuli.c.id).where(_waiting(presence_id))).all()
+
+    def presences_waiting(self) -> Sequence[str]:
+        query = sa.select(stimuli.c.presence_id).where(stimuli.c.status == "waiting").distinct()
+        with self._database.read() as connection:
+            return connection.scalars(query).all()
+
+    def drop_recalled(self, presence_id: str) -> None:
+        """The record of what was recalled names keys and matching words, so it goes when words must go."""
+        recorded = (stimuli.c.presence_id == presence_id) & stimuli.c.recalled.is_not(None)
+        with self._database.write() as connection:
+            connection.execute(stimuli.update().where(recorded).values(recalled=None))
+
+    def prune(self, before: datetime) -> None:
+        with self._database.write() as connection:
+            connection.execute(
+                stimuli.delete().where(stimuli.c.status != "waiting", stimuli.c.created_at < before)
+            )
+
+    def _first(self, query: sa.Executable) -> Stimulus | None:
+        with self._database.read() as connection:
+            rows = connection.execute(query).mappings().all()
+        return Stimulus(**{field.name: rows[0][field.name] for field in fields(Stimulus)}) if rows else None
+
+
+def _waiting(presence_id: str) -> sa.ColumnElement[bool]:
+    return (stimuli.c.status == "waiting") & (stimuli.c.presence_id == presence_id)

@@ -1,0 +1,63 @@
+"""The loop's tables. Only `steps` and a stimulus's `recalled` can hold words from a conversation."""
+
+import sqlalchemy as sa
+
+from bide.database import Moment, metadata
+
+
+def presence_column(*, primary_key: bool = False) -> sa.Column[str]:
+    """Ties a row to its presence, and deletes it with the presence."""
+    owner = sa.ForeignKey("bide_presences.id", ondelete="CASCADE")
+    return sa.Column("presence_id", sa.Text, owner, nullable=False, primary_key=primary_key)
+
+
+presences = sa.Table(
+    "bide_presences",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("folded_name", sa.Text, nullable=False, unique=True),
+    sa.Column("preferences", sa.JSON, nullable=False),
+    sa.Column("routes", sa.JSON, nullable=False),
+    sa.Column("last_event", sa.BigInteger, nullable=False),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("compacted_at", Moment, nullable=False),
+)
+
+stimuli = sa.Table(
+    "bide_stimuli",
+    metadata,
+    sa.Column("position", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    sa.Column("id", sa.Text, nullable=False, unique=True),
+    presence_column(),
+    sa.Column("turn_id", sa.Text, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("lease", sa.Integer, nullable=False),
+    sa.Column("scopes", sa.JSON, nullable=False),
+    sa.Column("allow_act", sa.Boolean, nullable=False),
+    sa.Column("digest", sa.Text),
+    sa.Column("masked", sa.JSON, nullable=False),
+    sa.Column("recalled", sa.JSON(none_as_null=True)),
+    sa.Column("error", sa.JSON(none_as_null=True)),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Index(None, "status", "presence_id", "position"),
+    sa.Index(None, "presence_id", "position"),
+)
+
+steps = sa.Table(
+    "bide_steps",
+    metadata,
+    sa.Column("stimulus_id", sa.Text, sa.ForeignKey("bide_stimuli.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("step", sa.Text, primary_key=True),
+    sa.Column("result", sa.JSON, nullable=False),
+)
+
+events = sa.Table(
+    "bide_events",
+    metadata,
+    presence_column(primary_key=True),
+    sa.Column("number", sa.BigInteger, primary_key=True),
+    sa.Column("type", sa.Text, nullable=False),
+    sa.Column("data", sa.JSON, nullable=False),
+    sa.Column("created_at", Moment, nullable=False),
+)

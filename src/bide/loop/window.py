@@ -1,0 +1,117 @@
+"""Fitting a window into a number of tokens. Pure."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from bide.loop.rounds import Round, rounds_of
+from bide.memory import Turn
+from bide.routes.messages import Message, Prompt, ToolSpec
+from bide.tokens import count_tokens
+
+FRAMING_TOKENS = 4
+"""What a vendor's format adds to each message or call."""
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A message with the tool calls and the reply that followed. It is in a window whole or not at all."""
+
+    turn_ids: Sequence[str]
+    messages: Sequence[Message]
+    tokens: int
+
+
+@dataclass(frozen=True)
+class Window:
+    system: str
+    past: Sequence[Exchange]
+    message: str
+    tools: Sequence[ToolSpec]
+    limit: int
+
+    @property
+    def room(self) -> int:
+        """What the parts that are never left out leave for the others. Below zero if they overrun."""
+        return self.limit - prompt_tokens(Prompt(self.system, [Message("user", self.message)], self.tools))
+
+    def prompt(self, rounds: Sequence[Round]) -> Prompt:
+        """With this turn's own rounds, which old exchanges give way to."""
+        room = self.room
+        working = _messages(_squeezed(rounds, room))
+        past = newest(self.past, room - _tokens(working), self.limit)
+        history = [message for exchange in past for message in exchange.messages]
+        return Prompt(self.system, [*history, Message("user", self.message), *working], self.tools)
+
+
+def exchanges(turns: Iterable[Turn]) -> list[Exchange]:
+    groups: list[list[Turn]] = []
+    for turn in turns:
+        if turn.role == "user":
+            groups.append([turn])
+        elif groups:
+            groups[-1].append(turn)
+    return [_exchange(group) for group in groups]
+
+
+def newest(past: Sequence[Exchange], room: int, limit: int) -> Sequence[Exchange]:
+    """The latest exchanges that fit.
+
+    Old ones go a third of a window at a time, so that the start of the prompt stays the same, and cached,
+    for many turns.
+    """
+    excess = sum(exchange.tokens for exchange in past) - room
+    block = max(limit // 3, 1)
+    goal = excess + -excess % block if excess > 0 else 0
+    dropped = 0
+    for start, exchange in enumerate(past):
+        # Rounding up to a block never costs the last exchange, which the new message may refer to.
+        if dropped >= (excess if start == len(past) - 1 else goal):
+            return past[start:]
+        dropped += exchange.tokens
+    return []
+
+
+def prompt_tokens(prompt: Prompt) -> int:
+    tools = sum(count_tokens(f"{t.name} {t.description} {json.dumps(t.parameters)}") for t in prompt.tools)
+    return count_tokens(prompt.system) + tools + _tokens(prompt.messages)
+
+
+def clip(text: str, tokens: int) -> str:
+    """The start of a text that is too long, saying so."""
+    if count_tokens(text) <= tokens:
+        return text
+    mark = "\n[cut short]"
+    kept = text[: max(0, 4 * tokens - len(mark))]
+    while kept and count_tokens(kept + mark) > tokens:
+        kept = kept[: len(kept) * 9 // 10]
+    return kept + mark
+
+
+def _exchange(turns: Sequence[Turn]) -> Exchange:
+    messages: list[Message] = []
+    for turn in turns:
+        messages += [*_messages(rounds_of(turn)), Message(turn.role, turn.text)]
+    return Exchange([turn.id for turn in turns], messages, _tokens(messages))
+
+
+def _squeezed(rounds: Sequence[Round], room: int) -> Sequence[Round]:
+    results = [result for round in rounds for result in round.results]
+    excess = _tokens(_messages(rounds)) - room
+    if excess <= 0 or not results:
+        return rounds
+    share = (sum(map(count_tokens, results)) - excess) // len(results)
+    return [replace(round, results=[clip(result, share) for result in round.results]) for round in rounds]
+
+
+def _messages(rounds: Iterable[Round]) -> list[Message]:
+    return [message for round in rounds for message in round.messages()]
+
+
+def _tokens(messages: Iterable[Message]) -> int:
+    total = 0
+    for message in messages:
+        calls = [f"{call.name} {json.dumps(call.args, ensure_ascii=False)}" for call in message.calls]
+        parts = [message.text, *calls, *(result.content for result in message.results)]
+        total += sum(count_tokens(part) + FRAMING_TOKENS for part in parts)
+    return total

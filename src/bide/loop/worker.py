@@ -1,0 +1,156 @@
+"""Takes a presence's stimuli in order, has each thought through, and remembers how it ended."""
+
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+from bide.clock import Clock
+from bide.database import Database
+from bide.errors import BideError, NotFound, StorageFailed, problem_from_error
+from bide.loop.broadcast import Broadcast
+from bide.loop.events import Events
+from bide.loop.inbox import Inbox, LeaseLost, Status, Stimulus
+from bide.loop.journal import Journal
+from bide.loop.models import Models
+from bide.loop.profiles import Profile
+from bide.loop.progress import Interrupted, Progress
+from bide.loop.rounds import to_payload
+from bide.loop.think import Thinking
+from bide.memory import Memory
+from bide.routes import Route
+from bide.tools.tool import Tool, offered
+
+MAX_ATTEMPTS = 20
+"""A message that keeps bringing the daemon down must not block the ones behind it for good."""
+
+log = logging.getLogger(__name__)
+
+
+class Mind(Protocol):
+    """What the loop needs of a presence."""
+
+    @property
+    def profile(self) -> Profile: ...
+    @property
+    def memory(self) -> Memory: ...
+    def tools(self) -> Sequence[Tool]: ...
+
+
+@dataclass
+class Worker:
+    database: Database
+    inbox: Inbox
+    events: Events
+    broadcast: Broadcast
+    models: Models
+    clock: Clock
+    mind: Callable[[str], Mind]
+    on_remembered: Callable[[str], object]
+    running: dict[str, Progress] = field(default_factory=dict[str, Progress])
+    """By presence."""
+    _limits: dict[Route, int] = field(default_factory=dict[Route, int])
+    _halted: bool = False
+
+    def drain(self, presence_id: str) -> None:
+        """Handles all that waits. If the store fails, the rest stays waiting, for a later call."""
+        try:
+            while not self._halted and (stimulus := self.inbox.claim(presence_id)):
+                progress = self.running[presence_id] = Progress(stimulus.id, self.broadcast)
+                try:
+                    # Both mean that the stimulus is no longer ours: its presence may have been deleted.
+                    with suppress(LeaseLost, NotFound):
+                        self._handle(stimulus, progress)
+                finally:
+                    del self.running[presence_id]
+        except StorageFailed as error:
+            log.error("A message waits until the store works again. %s", error)
+            delayed = StorageFailed(
+                error.cause, f"{error.fix} Your message is kept, and will be answered then."
+            )
+            for id in self.inbox.waiting(presence_id):
+                self.broadcast.publish(id, "error", problem_from_error(delayed))
+
+    def stop(self, stimulus: Stimulus) -> None:
+        """Ends its reply where it stands, or before it has begun."""
+        progress = self.running.get(stimulus.presence_id)
+        if progress and progress.stimulus_id == stimulus.id:
+            progress.interrupt()
+            return
+        try:
+            self._remember(replace(stimulus, status="stopped"))
+        except LeaseLost:
+            claimed = self.inbox.get(stimulus.presence_id, stimulus.id)
+            if claimed and claimed.status == "waiting":
+                self.stop(claimed)
+
+    def halt(self) -> None:
+        """Leaves the turns in progress waiting, for the next daemon to take up."""
+        self._halted = True
+        for progress in [*self.running.values()]:
+            progress.interrupt()
+
+    def _handle(self, stimulus: Stimulus, progress: Progress) -> None:
+        thinking: Thinking | None = None
+        status: Status = "answered"
+        failure: BideError | None = None
+        try:
+            thinking = self._thinking(stimulus, progress)
+            thinking.run()
+        except Interrupted:
+            if self._halted:
+                return
+            status = "stopped"
+        except (StorageFailed, LeaseLost):
+            raise
+        except BideError as error:
+            failure = error
+        except Exception:
+            # Left waiting, a message that hits a bug would block the thread behind it.
+            log.exception("A turn failed.")
+            failure = BideError(
+                "The reply failed on a fault in bide itself.", "The daemon's log has the details."
+            )
+        if failure:
+            progress.reset()
+            stimulus = replace(stimulus, status="failed", error=problem_from_error(failure))
+        else:
+            stimulus = replace(stimulus, status=status)
+        self._remember(stimulus, thinking)
+
+    def _thinking(self, stimulus: Stimulus, progress: Progress) -> Thinking:
+        if stimulus.lease > MAX_ATTEMPTS:
+            raise BideError(f"The reply was cut off {MAX_ATTEMPTS} times.", "The daemon's log may say why.")
+        if stimulus.lease > 1:
+            progress.reset()
+        mind = self.mind(stimulus.presence_id)
+        profile, memory = mind.profile, mind.memory
+        message = memory.thread.get(stimulus.turn_id)
+        if message is None:
+            raise BideError("The message was erased before it could be answered.")
+        tools = offered(
+            mind.tools(), stimulus.scopes, message.text, small_model=profile.routes["chat"].is_local
+        )
+        journal = Journal(self.database, stimulus, progress.scrub)
+        return Thinking(
+            profile, memory, message, tools, self.models, journal, progress, self.clock, self._limits
+        )
+
+    def _remember(self, stimulus: Stimulus, thinking: Thinking | None = None) -> None:
+        """Commits the reply and the stimulus's end together, and only then calls on the compactor."""
+        thread = self.mind(stimulus.presence_id).memory.thread
+        with self.database.write():
+            reply, payload = None, None
+            if thinking:
+                progress = thinking.progress
+                payload = progress.scrub(to_payload(thinking.rounds))
+                reply = progress.scrub(progress.reply).strip()
+                stimulus = replace(stimulus, recalled=None if progress.scrubs else thinking.recalled)
+            thread.finish(stimulus.turn_id, reply=reply, reply_id=stimulus.reply_id, payload=payload)
+            self.inbox.close(stimulus)
+            self.events.append(
+                stimulus.presence_id, [("reply", {"id": stimulus.id, "status": stimulus.status})]
+            )
+        self.broadcast.publish(stimulus.id, "closed")
+        self.on_remembered(stimulus.presence_id)

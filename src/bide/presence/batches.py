@@ -1,0 +1,89 @@
+"""Compactions and imports: changes to many notes at once, which the owner can preview and undo."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from bide.errors import NotFound
+from bide.loop.models import OnProgress
+from bide.memory import CompactionDiff, CompactionPolicy
+from bide.memory.imports import ImportReport
+from bide.presence.presence import Presence, merged
+from bide.shapes import Undone
+
+PREVIEWS_KEPT = 5
+
+
+def preview(presence: Presence, overrides: Mapping[str, Any] | None = None) -> CompactionDiff:
+    diff = presence.memory.preview_compaction(_policy(presence, overrides))
+    earlier = [*presence.parts.previews.get(presence.id, {}).items()]
+    presence.parts.previews[presence.id] = dict([*earlier, (diff.id, diff)][-PREVIEWS_KEPT:])
+    return diff
+
+
+def compact(presence: Presence, overrides: Mapping[str, Any] | None = None) -> CompactionDiff:
+    with presence.parts.database.write():
+        return _logged(presence, presence.memory.compact(_policy(presence, overrides)))
+
+
+def apply(presence: Presence, id: str) -> CompactionDiff:
+    diff = presence.parts.previews.get(presence.id, {}).get(id)
+    if diff is None:
+        cause = "That preview is not held: there have been newer ones, or a note was forgotten, or a restart."
+        raise NotFound(cause, "Preview the compaction again.", value=id)
+    with presence.parts.database.write():
+        return _logged(presence, presence.memory.apply(diff))
+
+
+def import_file(
+    presence: Presence,
+    path: Path,
+    on_progress: OnProgress,
+    *,
+    preview: bool,
+    user: str | None,
+    use_model: bool,
+) -> ImportReport:
+    parts = presence.parts
+
+    def pace(done: int, total: int) -> None:
+        on_progress("Importing", done, total)
+        parts.background.give_way()
+
+    report = presence.memory.import_from(
+        path, preview=preview, user=user, on_progress=pace, embedded=not use_model
+    )
+    if report.id:
+        parts.events.append(presence.id, [("import", {"id": report.id})])
+    return report
+
+
+def undo(presence: Presence, id: str | None) -> Undone:
+    """Without an id, the latest that changed something and still stands."""
+    events = presence.parts.events
+    with presence.parts.database.write():
+        id = id or _latest(presence)
+        imports = {event.data["id"] for event in events.of_types(presence.id, "import")}
+        presence.memory.undo(id)
+        events.append(presence.id, [("undo", {"id": id})])
+    return {"id": id, "kind": "import" if id in imports else "compaction"}
+
+
+def _latest(presence: Presence) -> str:
+    undone: set[str] = set()
+    for event in presence.parts.events.of_types(presence.id, "compaction", "import", "undo"):
+        if event.type == "undo":
+            undone.add(event.data["id"])
+        elif event.data["id"] not in undone:
+            return event.data["id"]
+    raise NotFound("There is no recent compaction or import to undo.", "For an older one, give its id.")
+
+
+def _logged(presence: Presence, diff: CompactionDiff) -> CompactionDiff:
+    if diff.merged or diff.discarded:
+        presence.parts.events.append(presence.id, [("compaction", {"id": diff.id, "summary": diff.summary})])
+    return diff
+
+
+def _policy(presence: Presence, overrides: Mapping[str, Any] | None) -> CompactionPolicy:
+    return CompactionPolicy.from_json(merged(presence.memory.settings.policy.to_json(), overrides or {}))

@@ -1,0 +1,82 @@
+"""The parts that all presences of a daemon share."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+from bide.clock import Clock
+from bide.database import Database
+from bide.loop.background import Background
+from bide.loop.broadcast import Broadcast
+from bide.loop.engine import Engine
+from bide.loop.events import Events
+from bide.loop.inbox import Inbox
+from bide.loop.models import Models
+from bide.loop.profiles import Profiles
+from bide.loop.route_keys import RouteKeys
+from bide.loop.worker import Mind, Worker
+from bide.memory import Change, ChangeKind, CompactionDiff, Memory
+from bide.settings import Home
+
+MESSAGE_PREFIX = "msg_"
+_NOTICES = (ChangeKind.PIN_REPLACED, ChangeKind.PIN_REFUSED, ChangeKind.EVICTED)
+
+
+class Parts:
+    """By its id, `mind` gives a presence to the loop, and `settle` does a piece of its compactor's work."""
+
+    def __init__(
+        self, home: Home, clock: Clock, mind: Callable[[str], Mind], settle: Callable[[str], bool]
+    ) -> None:
+        self.home = home
+        self.clock = clock
+        self.database = Database(home.database)
+        self.memory = Memory(self.database, clock=clock, on_change=self._log_changes)
+        self.broadcast = Broadcast()
+        self.profiles = Profiles(self.database)
+        self.inbox = Inbox(self.database)
+        self.events = Events(self.database, self.broadcast, clock)
+        self.route_keys = RouteKeys(home.route_keys)
+        self.models = Models(self.route_keys)
+        self.background = Background(settle)
+        self.imports = ThreadPoolExecutor(1, thread_name_prefix="import")
+        self.previews: dict[str, dict[str, CompactionDiff]] = {}
+        """Each presence's latest previews, by id, until one is applied."""
+        self.worker = Worker(
+            self.database,
+            self.inbox,
+            self.events,
+            self.broadcast,
+            self.models,
+            clock,
+            mind,
+            self.background.request,
+        )
+        self.engine = Engine(self.database, home.engine_file, self.worker.drain)
+
+    def halt(self) -> None:
+        """Has all work put down. What is unfinished stays stored, for the next daemon."""
+        self.background.stop()
+        self.worker.halt()
+        self.models.cancel_all()
+
+    def close(self) -> None:
+        with ExitStack() as last_first:
+            for step in (self.database.close, self.memory.close, self.models.close):
+                last_first.callback(step)
+            for step in (self.imports.shutdown, self.engine.stop, self.background.join, self.halt):
+                last_first.callback(step)
+
+    def _log_changes(self, presence_id: str, changes: Sequence[Change]) -> None:
+        # What the compactor makes of imported turns would bury every other event.
+        live = [c for c in changes if c.turn_id is None or c.turn_id.startswith(MESSAGE_PREFIX)]
+        self.events.append(
+            presence_id,
+            [
+                (
+                    "message" if c.kind in _NOTICES else "memory",
+                    {"id": c.note_id, "tier": c.tier, "change": c.kind},
+                )
+                for c in live
+            ],
+        )

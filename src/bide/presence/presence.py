@@ -1,0 +1,215 @@
+"""One presence: what its owner can do that touches more than one of its parts."""
+
+import hashlib
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
+from functools import cached_property, partial
+from typing import Any, cast
+
+from bide.errors import InvalidRequest, NotFound, RateLimited, TooLarge
+from bide.loop.inbox import Stimulus
+from bide.loop.journal import scrub_steps
+from bide.loop.listen import capacity, instructions
+from bide.loop.profiles import Preferences, Profile
+from bide.loop.rounds import tools_used
+from bide.memory import Forgotten, Memory, MemorySettings
+from bide.presence.parts import MESSAGE_PREFIX, Parts
+from bide.routes import Route
+from bide.shapes import MessageResult, Problem, Purpose, Scope
+from bide.tokens import count_tokens
+from bide.tools.memory import memory_tools
+from bide.tools.tool import Tool
+
+MAX_MESSAGE = 100_000
+"""Characters."""
+MAX_WAITING = 100
+
+
+class Presence:
+    """Made for one request or one turn: `profile` is as it stood then."""
+
+    def __init__(self, parts: Parts, profile: Profile) -> None:
+        self.parts = parts
+        self.profile = profile
+        self.id = profile.id
+
+    @cached_property
+    def memory(self) -> Memory:
+        route = self.profile.routes.get("compactor")
+        if route:
+            from bide.memory.model_compactor import ModelCompactor
+        compactor = route and ModelCompactor(partial(self.parts.models.complete, self.id, route))
+        return self.parts.memory.scope(self.id, compactor)
+
+    def tools(self) -> list[Tool]:
+        return memory_tools(self.memory, self.forget)
+
+    # Messages
+
+    def message_id(self, idempotency_key: str | None) -> str:
+        seed = f"{self.id} {idempotency_key or secrets.token_hex()}"
+        return MESSAGE_PREFIX + hashlib.sha256(seed.encode()).hexdigest()[:24]
+
+    def accept(
+        self, id: str, text: str, *, scopes: Sequence[Scope], allow_act: bool, digest: str | None = None
+    ) -> tuple[Stimulus, bool]:
+        """Stores a message and queues it. Also says whether it is new: a repeat of an id changes nothing."""
+        self._check_size(text)
+        stimulus = Stimulus(
+            id=id,
+            presence_id=self.id,
+            turn_id=id,
+            scopes=scopes,
+            allow_act=allow_act,
+            digest=digest,
+            created_at=self.parts.clock(),
+        )
+        stimulus, fresh = self._store(stimulus, text)
+        if fresh:
+            self.parts.engine.submit(self.id)
+        elif stimulus.digest != digest:
+            raise InvalidRequest(
+                "This Idempotency-Key was used for another message.", "Give each message its own."
+            )
+        return stimulus, fresh
+
+    def result(self, id: str) -> MessageResult:
+        stimulus = self._stimulus(id)
+        reply = self.memory.thread.get(stimulus.reply_id) if stimulus.status != "waiting" else None
+        recalled = [*(stimulus.recalled or ())]
+        result: MessageResult = {
+            "id": id,
+            "status": stimulus.status,
+            "reply": reply.text if reply else "",
+            "used": tools_used(reply) if reply else [],
+            "memory": {"touched": [*{r["key"]: None for r in recalled if r["key"]}], "recalled": recalled},
+            "acted": False,
+            "masked": [*stimulus.masked],
+        }
+        return {**result, "error": cast(Problem, stimulus.error)} if stimulus.error else result
+
+    def stop(self, id: str) -> None:
+        if (stimulus := self._stimulus(id)).status == "waiting":
+            self.parts.worker.stop(stimulus)
+
+    # Erasing
+
+    def forget(self, key: str) -> Forgotten:
+        """From memory and the thread, from stored results, and from a turn that is in progress."""
+        with self.parts.database.write():
+            forgotten = self.memory.forget(key)
+            scrub_steps(self.parts.database, self.id, forgotten.scrub)
+            self._drop_copies()
+            if progress := self.parts.worker.running.get(self.id):
+                progress.scrubs.append(forgotten.scrub)
+        return forgotten
+
+    def clear_thread(self) -> None:
+        with self.parts.database.write():
+            self.memory.thread.clear()
+            self.parts.inbox.drop_recalled(self.id)
+        self.parts.background.request(self.id)
+
+    def wipe_memory(self) -> None:
+        with self.parts.database.write():
+            self.memory.wipe()
+            self._drop_copies()
+
+    # Settings
+
+    def rename(self, name: str) -> None:
+        with self.parts.database.write():
+            self._save(replace(self.parts.profiles.get(self.id), name=name.strip()))
+
+    def set_route(self, purpose: Purpose, route: Route | None, key: str | None = None) -> None:
+        """None returns automations to the chat's route, and the compactor to the embedded one."""
+        parts = self.parts
+        if route is None and purpose == "chat":
+            raise InvalidRequest("The chat must have a route.", "Set another instead.")
+        with parts.database.write():
+            profile = parts.profiles.get(self.id)
+            routes: dict[Purpose, Route] = {use: old for use, old in profile.routes.items() if use != purpose}
+            self._save(replace(profile, routes={**routes, purpose: route} if route else routes))
+            if route:
+                parts.route_keys.check(self.id, route, key)
+            if route and key:
+                parts.route_keys.put(self.id, route, key)
+        parts.database.after_commit(self.warm)
+
+    def set_preferences(self, changes: Mapping[str, Any]) -> None:
+        """Takes fields of `Preferences`, `timezone`, and under `memory` fields of `MemorySettings`."""
+        own = {field.name: changes[field.name] for field in fields(Preferences) if field.name in changes}
+        of_memory = {**changes.get("memory", {}), **{k: v for k, v in changes.items() if k == "timezone"}}
+        with self.parts.database.write():
+            self.memory.configure(MemorySettings.from_json(merged(self.memory.settings.to_json(), of_memory)))
+            profile = self.parts.profiles.get(self.id)
+            self._save(replace(profile, preferences=replace(profile.preferences, **own)))
+        self.parts.database.after_commit(lambda: self.parts.background.request(self.id))
+
+    def warm(self) -> None:
+        """Loads a hosted route's library ahead of the first message. A local model waits to be asked."""
+        if not (route := self.profile.routes["chat"]).is_local:
+            self.parts.models.prepare(self.id, route)
+
+    def _save(self, profile: Profile) -> None:
+        self.parts.profiles.save(profile)
+        self.profile = profile
+
+    def _stimulus(self, id: str) -> Stimulus:
+        if stimulus := self.parts.inbox.get(self.id, id):
+            return stimulus
+        raise NotFound(
+            "No message of the last week has that id.", "`bide thread show` has older replies.", value=id
+        )
+
+    def _check_size(self, text: str) -> None:
+        if len(text) > MAX_MESSAGE:
+            raise TooLarge(
+                f"The message has {len(text):,} characters, and the limit is {MAX_MESSAGE:,}.",
+                "Send it in parts, or bring it in with `bide memory import`.",
+            )
+        # Of other routes only the provider knows for sure what fits.
+        if (route := self.profile.routes["chat"]).is_local:
+            room = capacity(route) - count_tokens(instructions(self.profile, self.memory, ()))
+            if count_tokens(text) > room:
+                raise TooLarge(
+                    f"The message has about {count_tokens(text):,} tokens, "
+                    f"and the local model has room for {max(room, 0):,}.",
+                    "Send it in parts, or choose a larger model with `bide route set`.",
+                )
+
+    def _store(self, stimulus: Stimulus, text: str) -> tuple[Stimulus, bool]:
+        inbox = self.parts.inbox
+        with self.parts.database.write():
+            if earlier := inbox.get(self.id, stimulus.id):
+                return earlier, False
+            if len(inbox.waiting(self.id)) >= MAX_WAITING:
+                raise RateLimited(f"{MAX_WAITING} messages are waiting already.", "Wait for their replies.")
+            if failed := self._failed_with(text):
+                stimulus = replace(stimulus, turn_id=failed.turn_id)
+            else:
+                stimulus = replace(stimulus, masked=self.memory.thread.open(text, id=stimulus.id).masked)
+            inbox.add(stimulus)
+        return stimulus, True
+
+    def _failed_with(self, text: str) -> Stimulus | None:
+        """The last message, if it said the same and got no reply at all."""
+        last = self.parts.inbox.latest(self.id)
+        if last is None or last.status != "failed":
+            return None
+        turns = self.memory.thread.recent()[-1:]
+        return last if [(turn.id, turn.text) for turn in turns] == [(last.turn_id, text)] else None
+
+    def _drop_copies(self) -> None:
+        self.parts.inbox.drop_recalled(self.id)
+        self.parts.previews.pop(self.id, None)
+
+
+def merged(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`changes` laid over `values`, object within object."""
+    result = dict(values)
+    for name, change in changes.items():
+        nested = isinstance(change, dict) and isinstance(result.get(name), dict)
+        result[name] = merged(result[name], cast(dict[str, Any], change)) if nested else change
+    return result

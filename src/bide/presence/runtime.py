@@ -1,0 +1,120 @@
+"""All the presences of a daemon: raising and deleting them, and the work that goes on between messages."""
+
+import logging
+import secrets
+import shutil
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any
+
+from bide.clock import Clock
+from bide.errors import BideError, NotFound
+from bide.loop.profiles import Profile
+from bide.memory.embedder import shared_embedder
+from bide.presence import batches
+from bide.presence.parts import Parts
+from bide.presence.presence import Presence
+from bide.routes import Route
+from bide.settings import Home
+
+SWEEP_SECONDS = 3
+TEND_SECONDS = 600
+RESULTS_KEPT = timedelta(days=7)
+WARMED = 20
+"""Presences whose routes and indexes are loaded at start-up, so that no first message waits for them."""
+
+log = logging.getLogger(__name__)
+
+
+class Runtime:
+    def __init__(self, home: Home, clock: Clock) -> None:
+        self.parts = Parts(home, clock, self.presence, self._settle)
+        self._retrying: set[str] = set()
+
+    def start(self) -> None:
+        parts = self.parts
+        # What a killed daemon was importing or exporting is in plain text there.
+        shutil.rmtree(parts.home.uploads, ignore_errors=True)
+        parts.engine.start()
+        self._sweep()
+        parts.background.soon(self._warm)
+        parts.background.soon(self.tend)
+        parts.background.every(SWEEP_SECONDS, self._sweep)
+        parts.background.every(TEND_SECONDS, self.tend)
+
+    def presence(self, id: str) -> Presence:
+        return Presence(self.parts, self.parts.profiles.get(id))
+
+    def named(self, name: str) -> Presence:
+        return Presence(self.parts, self.parts.profiles.named(name))
+
+    def raise_presence(
+        self, name: str, instruction: str, route: Route, key: str | None, preferences: Mapping[str, Any]
+    ) -> Presence:
+        parts = self.parts
+        profile = Profile(
+            id=secrets.token_hex(12), name=name.strip(), routes={"chat": route}, created_at=parts.clock()
+        )
+        presence = Presence(parts, profile)
+        with parts.database.write():
+            parts.profiles.add(profile)
+            presence.memory.add_standing(instruction, founding=True)
+            presence.set_preferences(preferences)
+            presence.set_route("chat", route, key)
+        return presence
+
+    def delete(self, presence: Presence) -> None:
+        parts = self.parts
+        waiting = parts.inbox.waiting(presence.id)
+        with parts.database.write():
+            presence.memory.erase()
+            parts.profiles.delete(presence.id)
+            parts.route_keys.delete_all(presence.id)
+        parts.previews.pop(presence.id, None)
+        if progress := parts.worker.running.get(presence.id):
+            progress.interrupt()
+        for id in waiting:
+            parts.broadcast.publish(id, "closed")
+
+    def tend(self) -> None:
+        """What time alone brings about: notes age, each presence compacts once a day, old records go."""
+        parts, now = self.parts, self.parts.clock()
+        for profile in parts.profiles.all():
+            parts.background.give_way()
+            try:
+                if parts.profiles.claim_compaction(profile.id, last_before=now - timedelta(days=1), now=now):
+                    batches.compact(Presence(parts, profile))
+            except BideError as error:
+                log.warning("A daily compaction failed. %s", error)
+            parts.background.request(profile.id)
+        parts.inbox.prune(now - RESULTS_KEPT)
+        parts.engine.prune()
+
+    def _sweep(self) -> None:
+        """Takes up what a crash, a full disk or a failing compactor left waiting."""
+        parts = self.parts
+        for id in parts.inbox.presences_waiting():
+            if id not in parts.worker.running:
+                parts.engine.submit(id)
+        for id in [*self._retrying]:
+            parts.background.request(id)
+
+    def _settle(self, id: str) -> bool:
+        self._retrying.discard(id)
+        try:
+            memory = self.presence(id).memory
+        except NotFound:
+            return False
+        self._retrying.add(id)
+        if memory.settle(limit=1):
+            return True
+        if not memory.stats().backlog:
+            self._retrying.discard(id)
+        return False
+
+    def _warm(self) -> None:
+        shared_embedder()
+        for profile in self.parts.profiles.all(limit=WARMED):
+            presence = Presence(self.parts, profile)
+            presence.warm()
+            presence.memory.recall("anything")

@@ -1,0 +1,1 @@
+"""The daemon: its HTTP API, keys and scopes, event streams, and life."""

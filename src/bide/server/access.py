@@ -1,0 +1,81 @@
+"""What a route asks for in its signature: the daemon's parts, and a presence that the caller may reach."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated
+from urllib.parse import unquote
+
+from fastapi import Depends, Header, Request, Security
+from fastapi.security import HTTPBearer, SecurityScopes
+
+from bide.errors import InvalidRequest, NotFound, ScopeMissing
+from bide.presence import Presence, Runtime
+from bide.server.keys import Caller, Keys
+
+# It only describes the scheme in the OpenAPI document. The gate has checked the key by now.
+_BEARER = HTTPBearer(auto_error=False)
+
+
+@dataclass(frozen=True)
+class Services:
+    runtime: Runtime
+    keys: Keys
+    url: str
+    stop: Callable[[], None]
+
+
+async def _services(request: Request) -> Services:
+    return request.app.state.services
+
+
+async def _caller(request: Request, _: Annotated[object, Security(_BEARER)]) -> Caller:
+    return request.state.caller
+
+
+Daemon = Annotated[Services, Depends(_services)]
+Who = Annotated[Caller, Depends(_caller)]
+
+
+async def _operator(daemon: Daemon, caller: Who) -> Services:
+    if caller.presence_id is not None:
+        raise ScopeMissing(
+            "Only the operator's key may do this.", "It is in secrets/operator.key in BIDE_HOME."
+        )
+    return daemon
+
+
+def _presence(
+    needed: SecurityScopes,
+    daemon: Daemon,
+    caller: Who,
+    bide_presence: Annotated[
+        str | None, Header(description="With the operator's key: the presence's name, percent-encoded")
+    ] = None,
+) -> Presence:
+    for scope in needed.scopes:
+        caller.require(scope)
+    runtime, name = daemon.runtime, bide_presence and unquote(bide_presence)
+    if caller.presence_id:
+        presence = runtime.presence(caller.presence_id)
+        if name and name.casefold() != presence.profile.name.casefold():
+            raise ScopeMissing(
+                "This key belongs to another presence.", "Use that presence's key.", value=name
+            )
+        return presence
+    profiles = runtime.parts.profiles
+    candidates = [profiles.named(name)] if name else profiles.all(limit=20)
+    if not candidates:
+        raise NotFound("There is no presence yet.", "Run `bide` to raise one.")
+    if len(candidates) > 1:
+        names = [profile.name for profile in candidates]
+        fix = "Choose one with --presence NAME or BIDE_PRESENCE (over HTTP, the Bide-Presence header)."
+        raise InvalidRequest(f"There are several presences: {', '.join(names)}.", fix, value=names)
+    return Presence(runtime.parts, candidates[0])
+
+
+Operator = Annotated[Services, Depends(_operator)]
+AnyScope = Annotated[Presence, Security(_presence)]
+Talk = Annotated[Presence, Security(_presence, scopes=["talk"])]
+ReadMemory = Annotated[Presence, Security(_presence, scopes=["memory:read"])]
+WriteMemory = Annotated[Presence, Security(_presence, scopes=["memory:write"])]
+Admin = Annotated[Presence, Security(_presence, scopes=["admin"])]

@@ -1,0 +1,149 @@
+from contextlib import suppress
+from typing import Annotated, Any
+
+from fastapi import APIRouter
+from pydantic import Field
+
+from bide.clock import stamp
+from bide.errors import NotFound, ScopeMissing
+from bide.memory import Tier
+from bide.memory.notes import OWNER
+from bide.presence import Presence
+from bide.server.access import Admin, ReadMemory, Who, WriteMemory
+from bide.server.bodies import Body
+from bide.server.keys import Caller
+from bide.server.views import all_shown, shown
+from bide.shapes import Erased, MemoryListing, NoteInfo, Recalled
+
+router = APIRouter(tags=["memory"])
+
+AGENT = "agent"
+"""The origin of notes from a program that does not speak for the owner."""
+
+
+class Key(Body):
+    key: str = Field(description="A note's key, or its id")
+
+
+class Wording(Body):
+    note: str
+
+
+class NewNote(Wording):
+    key: str | None = Field(default=None, description="The note that has this key is replaced")
+    tags: list[str] | None = None
+    metadata: dict[str, Any] | None = None
+    memory_type: str = "semantic"
+    importance: float = 0.5
+    from_owner: bool = Field(default=True, description="The owner's note is pinned, and another's is steady")
+
+
+class Query(Body):
+    query: str
+    budget: Annotated[int, Field(ge=0, le=128_000)] = 2000
+    faded: bool = False
+    tags: list[str] | None = None
+    metadata: dict[str, Any] | None = None
+
+
+@router.get("/memory")
+def list_memory(presence: ReadMemory, faded: bool = False) -> MemoryListing:
+    """Live notes by tier, facts before gists. With `faded`, the bin too."""
+    live = all_shown(presence, presence.memory.notes())
+    standing, pinned, steady, fading = (
+        [note for note in live if note["tier"] == tier]
+        for tier in (Tier.STANDING, Tier.PINNED, Tier.STEADY, Tier.FADING)
+    )
+    listing: MemoryListing = {"standing": standing, "pinned": pinned, "steady": steady, "fading": fading}
+    if faded:
+        listing["faded"] = all_shown(presence, presence.memory.notes(Tier.FADED))
+    return listing
+
+
+@router.post("/memory", status_code=201)
+def add_note(body: NewNote, presence: WriteMemory, caller: Who) -> NoteInfo:
+    if body.key is not None:
+        _guard(presence, caller, body.key)
+    details = body.model_dump(include={"key", "tags", "metadata", "memory_type", "importance"})
+    origin = OWNER if body.from_owner else AGENT
+    return shown(presence, presence.memory.add(body.note, **details, origin=origin, pinned=body.from_owner))
+
+
+@router.post("/memory/recall")
+def recall(body: Query, presence: ReadMemory) -> Recalled:
+    """Changes nothing."""
+    found = presence.memory.recall(**body.model_dump())
+    return {
+        "text": found.text,
+        "tokens": found.tokens,
+        "items": [
+            {
+                "id": item.id,
+                "text": item.text,
+                "key": item.key,
+                "tier": item.tier.value,
+                "at": stamp(item.at),
+                "sources": item.sources,
+                "reason": item.reason,
+            }
+            for item in found.items
+        ],
+    }
+
+
+@router.post("/memory/pin")
+def pin(body: Key, presence: WriteMemory, caller: Who) -> NoteInfo:
+    return shown(presence, presence.memory.pin(_guard(presence, caller, body.key)))
+
+
+@router.post("/memory/unpin")
+def unpin(body: Key, presence: WriteMemory, caller: Who) -> NoteInfo:
+    return shown(presence, presence.memory.unpin(_guard(presence, caller, body.key)))
+
+
+@router.post("/memory/restore")
+def restore(body: Key, presence: WriteMemory, caller: Who) -> NoteInfo:
+    """Takes a note out of the bin."""
+    return shown(presence, presence.memory.restore(_guard(presence, caller, body.key)))
+
+
+@router.post("/memory/wipe", status_code=204)
+def wipe(presence: Admin) -> None:
+    """Erases every note. The thread and the standing instructions stay."""
+    presence.wipe_memory()
+
+
+@router.get("/memory/{key:path}")
+def get_note(key: str, presence: ReadMemory) -> NoteInfo:
+    return shown(presence, presence.memory.get(key))
+
+
+@router.patch("/memory/{key:path}")
+def edit_note(key: str, body: Wording, presence: WriteMemory, caller: Who) -> NoteInfo:
+    """Rewords a note, and pins it."""
+    with presence.parts.database.write():
+        note = presence.memory.edit(_guard(presence, caller, key), body.note)
+        return shown(presence, note if note.tier == Tier.STANDING else presence.memory.pin(note.id))
+
+
+@router.delete("/memory/{key:path}")
+def forget(key: str, presence: WriteMemory, caller: Who) -> Erased:
+    """Erases the note, its history and the stored text that holds its value. There is no undo."""
+    gone = presence.forget(_guard(presence, caller, key))
+    return {"notes": len(gone.note_ids), "turns": len(gone.turn_ids), "also_in": gone.also_in}
+
+
+@router.get("/history")
+def history(key: str, presence: ReadMemory) -> list[NoteInfo]:
+    """Every value that a key has had, oldest first."""
+    return all_shown(presence, presence.memory.history(key))
+
+
+def _guard(presence: Presence, caller: Caller, key: str) -> str:
+    """Standing instructions, and their earlier wordings, are an admin's to change."""
+    with suppress(NotFound):
+        if not caller.may("admin") and any(n.tier == Tier.STANDING for n in presence.memory.history(key)):
+            raise ScopeMissing(
+                "That is a standing instruction.", "Changing it takes the admin scope.", value=key
+            )
+    return key

@@ -1,0 +1,123 @@
+import hashlib
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Annotated, Any, cast
+
+from fastapi import APIRouter, Header, Query, Response
+from starlette.concurrency import run_in_threadpool
+
+from bide.clock import stamp
+from bide.errors import error_from_problem
+from bide.loop.rounds import tools_used
+from bide.presence import Presence
+from bide.server import streams
+from bide.server.access import Admin, Talk, Who
+from bide.server.bodies import Body
+from bide.shapes import MessageResult, TurnInfo
+
+router = APIRouter(tags=["messages"])
+Events = AsyncGenerator[tuple[str, dict[str, Any]]]
+
+
+class MessageRequest(Body):
+    text: str
+    stream: bool = False
+    allow_act: bool = False
+
+
+@router.post("/messages", response_model=MessageResult, responses=streams.EVENT_STREAM)
+async def send_message(
+    body: MessageRequest,
+    presence: Talk,
+    caller: Who,
+    idempotency_key: Annotated[str | None, Header(min_length=1, max_length=255)] = None,
+) -> Response | dict[str, Any]:
+    """One message. Once accepted it is answered once, even if the client leaves or the daemon is killed.
+
+    Streamed, it gives `accepted {id, masked}`, then any of `progress {label, done, total}`, `token {text}`,
+    `tool {name, args}` and `reset {text}` (the reply so far, after a retry), and last `done` or `error`.
+    """
+
+    async def converse() -> Events:
+        id = presence.message_id(idempotency_key)
+        digest = (
+            idempotency_key and hashlib.sha256(f"{id} {body.allow_act} {body.text!a}".encode()).hexdigest()
+        )
+        with streams.subscribed(presence.parts.broadcast, id) as mailbox:
+            stimulus, fresh = await run_in_threadpool(
+                presence.accept, id, body.text, scopes=caller.scopes, allow_act=body.allow_act, digest=digest
+            )
+            yield "accepted", {"id": id, "masked": stimulus.masked}
+            # A repeat has missed the start of the reply, so it gets only the result.
+            async for type, data in _until_closed(presence, id, mailbox, look_first=not fresh):
+                if type == "done" and "error" in data:
+                    raise error_from_problem(data["error"])
+                if fresh or type in ("done", "quiet"):
+                    yield type, data
+
+    events = converse()
+    # Awaited here, so that a refusal gets its own status code.
+    accepted = await anext(events)
+    if not body.stream:
+        return await _result(events)
+
+    async def encoded() -> AsyncGenerator[bytes]:
+        async with aclosing(events):
+            yield streams.event(*accepted)
+            async for type, data in events:
+                yield streams.event(type, data)
+
+    return streams.event_stream(encoded())
+
+
+@router.get("/messages/{id}")
+async def get_message(id: str, presence: Talk, wait: bool = False) -> MessageResult:
+    """What became of a message of the last week. With `wait`, answers once it is no longer waiting."""
+    if not wait:
+        return await run_in_threadpool(presence.result, id)
+    with streams.subscribed(presence.parts.broadcast, id) as mailbox:
+        return cast(MessageResult, await _result(_until_closed(presence, id, mailbox, look_first=True)))
+
+
+@router.post("/messages/{id}/stop")
+async def stop_message(id: str, presence: Talk) -> MessageResult:
+    """Ends the reply where it stands. What was said of it stays in the thread."""
+    await run_in_threadpool(presence.stop, id)
+    return await get_message(id, presence, wait=True)
+
+
+@router.get("/thread")
+def get_thread(
+    presence: Talk, limit: Annotated[int, Query(ge=1, le=1000)] = 50, before: str | None = None
+) -> list[TurnInfo]:
+    """The latest turns, or those before a turn, oldest first. Condensed ones show while in the bin."""
+    return [
+        {"id": turn.id, "role": turn.role, "text": turn.text, "at": stamp(turn.at), "used": tools_used(turn)}
+        for turn in presence.memory.thread.page(before=before, limit=limit)
+    ]
+
+
+@router.delete("/thread", status_code=204)
+def clear_thread(presence: Admin) -> None:
+    """Deletes the turns, once the compactor has read them. Notes stay."""
+    presence.clear_thread()
+
+
+async def _until_closed(presence: Presence, id: str, mailbox: streams.Mailbox, *, look_first: bool) -> Events:
+    type, data = ("closed", {}) if look_first else await mailbox.next()
+    while True:
+        if type == "error":
+            raise error_from_problem(data)
+        if type in ("closed", "quiet"):
+            result = await run_in_threadpool(presence.result, id)
+            if result["status"] != "waiting":
+                yield "done", dict(result)
+                return
+        if type != "closed":
+            yield type, data
+        type, data = await mailbox.next()
+
+
+async def _result(events: Events) -> dict[str, Any]:
+    (result,) = [data async for type, data in events if type == "done"]
+    return result

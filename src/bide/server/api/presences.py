@@ -1,0 +1,87 @@
+import os
+from importlib.metadata import version
+
+from fastapi import APIRouter
+
+from bide.clock import stamp
+from bide.server.access import Admin, AnyScope, Operator
+from bide.server.bodies import Body, PreferenceChanges, RouteRequest
+from bide.server.views import presence_info
+from bide.shapes import DaemonStatus, PresenceInfo, PresenceName
+
+router = APIRouter(tags=["presences"])
+
+
+class Raising(Body):
+    name: str
+    instruction: str
+    route: RouteRequest = RouteRequest(model="local")
+    preferences: PreferenceChanges = PreferenceChanges()
+
+
+class RouteChanges(RouteRequest):
+    """With no `model`, the present route changes only in the fields that are given."""
+
+    model: str = ""
+
+
+class PresenceChanges(Body):
+    name: str | None = None
+    route: RouteChanges | None = None
+    preferences: PreferenceChanges | None = None
+
+
+@router.get("/daemon")
+def get_daemon(daemon: Operator) -> DaemonStatus:
+    parts = daemon.runtime.parts
+    return {
+        "url": daemon.url,
+        "pid": os.getpid(),
+        "version": version("bide"),
+        "home": str(parts.home.path),
+        "database": "sqlite" if parts.database.is_sqlite else "postgresql",
+        "presences": [profile.name for profile in parts.profiles.all()],
+    }
+
+
+@router.post("/daemon/stop", status_code=204)
+def stop_daemon(daemon: Operator) -> None:
+    daemon.stop()
+
+
+@router.get("/presences")
+def list_presences(daemon: Operator) -> list[PresenceName]:
+    return [{"name": p.name, "created_at": stamp(p.created_at)} for p in daemon.runtime.parts.profiles.all()]
+
+
+@router.post("/presences", status_code=201)
+def raise_presence(body: Raising, daemon: Operator) -> PresenceInfo:
+    presence = daemon.runtime.raise_presence(
+        body.name, body.instruction, body.route.route(), body.route.api_key, body.preferences.given()
+    )
+    return presence_info(presence)
+
+
+@router.delete("/presences/{name}", status_code=204)
+def delete_presence(name: str, daemon: Operator) -> None:
+    """Erases its thread, memory and keys. There is no undo."""
+    daemon.runtime.delete(daemon.runtime.named(name))
+
+
+@router.get("/presence/me")
+def get_presence(presence: AnyScope) -> PresenceInfo:
+    return presence_info(presence)
+
+
+@router.patch("/presence/me")
+def change_presence(body: PresenceChanges, presence: Admin) -> PresenceInfo:
+    with presence.parts.database.write():
+        if body.preferences:
+            presence.set_preferences(body.preferences.given())
+        if body.name is not None:
+            presence.rename(body.name)
+        if body.route:
+            present = {} if body.route.model else vars(presence.profile.routes["chat"])
+            request = RouteRequest(**{**present, **body.route.model_dump(exclude_unset=True)})
+            presence.set_route("chat", request.route(), request.api_key)
+    return presence_info(presence)

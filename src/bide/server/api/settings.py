@@ -1,0 +1,92 @@
+from fastapi import APIRouter, Response
+from pydantic import Field
+
+from bide.errors import NotFound
+from bide.memory import Note, Tier
+from bide.presence import Presence
+from bide.server import streams
+from bide.server.access import Admin, ReadMemory, Talk
+from bide.server.bodies import Body, PreferenceChanges, RouteRequest
+from bide.server.views import all_shown, route_info, shown
+from bide.shapes import NoteInfo, PreferenceValues, Purpose, RouteChoices
+
+router = APIRouter(tags=["settings"])
+
+
+class Instruction(Body):
+    text: str = Field(description="It stands verbatim in every window")
+
+
+@router.get("/routes")
+def get_routes(presence: Admin) -> RouteChoices:
+    infos = {purpose: route_info(presence, route) for purpose, route in presence.profile.routes.items()}
+    return {
+        "chat": infos["chat"],
+        "automations": infos.get("automations"),
+        "compactor": infos.get("compactor"),
+    }
+
+
+@router.put("/routes/{purpose}")
+def set_route(purpose: Purpose, body: RouteRequest, presence: Admin) -> RouteChoices:
+    """Nothing else changes with it. A key is kept for its provider or base URL, and is never shown again."""
+    presence.set_route(purpose, body.route(), body.api_key)
+    return get_routes(presence)
+
+
+@router.delete("/routes/{purpose}")
+def unset_route(purpose: Purpose, presence: Admin) -> RouteChoices:
+    """Automations go back to the chat's route, and the compactor to the embedded one."""
+    presence.set_route(purpose, None)
+    return get_routes(presence)
+
+
+@router.post("/routes/chat/prepare", response_class=Response, responses=streams.EVENT_STREAM)
+def prepare_route(presence: Talk) -> Response:
+    """Downloads and starts a local model ahead of the first message: `progress` events, then `done`."""
+    route = presence.profile.routes["chat"]
+    return streams.progress_stream(lambda report: presence.parts.models.prepare(presence.id, route, report))
+
+
+@router.get("/preferences")
+def get_preferences(presence: Admin) -> PreferenceValues:
+    memory = presence.memory.settings.to_json()
+    return PreferenceValues(
+        **vars(presence.profile.preferences), timezone=memory.pop("timezone"), memory=memory
+    )
+
+
+@router.patch("/preferences")
+def change_preferences(body: PreferenceChanges, presence: Admin) -> PreferenceValues:
+    presence.set_preferences(body.given())
+    return get_preferences(presence)
+
+
+@router.get("/standing")
+def list_standing(presence: ReadMemory) -> list[NoteInfo]:
+    return all_shown(presence, presence.memory.notes(Tier.STANDING))
+
+
+@router.post("/standing", status_code=201)
+def add_standing(body: Instruction, presence: Admin) -> NoteInfo:
+    return shown(presence, presence.memory.add_standing(body.text))
+
+
+@router.put("/standing/{key}")
+def edit_standing(key: str, body: Instruction, presence: Admin) -> NoteInfo:
+    return shown(presence, presence.memory.edit(_standing(presence, key).id, body.text))
+
+
+@router.delete("/standing/{key}", status_code=204)
+def remove_standing(key: str, presence: Admin) -> None:
+    """Forgets it. The founding instruction can only be edited."""
+    presence.forget(_standing(presence, key).id)
+
+
+def _standing(presence: Presence, key: str) -> Note:
+    for note in presence.memory.notes(Tier.STANDING):
+        if key in (note.key, note.id):
+            return note
+    raise NotFound(
+        f"No standing instruction has the key {key!r}.", "`bide standing ls` lists them.", value=key
+    )

@@ -1,0 +1,42 @@
+"""Parts of request bodies that several routes share."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from bide.routes import Route
+
+Line = Annotated[
+    str, StringConstraints(strip_whitespace=True, max_length=500, pattern=r"^[^\x00-\x1f\x7f]*$")
+]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+
+class RouteRequest(Body):
+    model: str = Field(
+        description="`provider:name` or `local`; with a base URL, the name that is served there"
+    )
+    base_url: str | None = None
+    effort: str | None = None
+    context: int | None = Field(default=None, description="In tokens, for a model whose context is not known")
+    api_key: Annotated[str, StringConstraints(strip_whitespace=True, max_length=4000)] | None = None
+
+    def route(self) -> Route:
+        return Route(self.model, self.base_url, self.effort, self.context)
+
+
+class PreferenceChanges(Body):
+    """Only the fields that are given change."""
+
+    call_me: Line | None = None
+    tone: Line | None = None
+    language: Line | None = None
+    timezone: str = "UTC"
+    initiative: Literal["silent", "normal", "forward"] = "normal"
+    memory: dict[str, Any] = {}
+
+    def given(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.model_fields_set}

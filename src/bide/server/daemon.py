@@ -1,0 +1,137 @@
+"""The daemon's life: one to a home, from taking the lock to the last turn put down."""
+
+import asyncio
+import errno
+import ipaddress
+import json
+import logging
+import os
+import signal
+import socket
+import sys
+from collections.abc import Callable, Generator
+from contextlib import ExitStack, contextmanager, suppress
+from logging.handlers import RotatingFileHandler
+
+import uvicorn
+from filelock import FileLock, Timeout
+
+from bide.clock import Clock, utc_now
+from bide.errors import Conflict, InvalidRequest, StorageFailed
+from bide.presence import Runtime
+from bide.server.access import Services
+from bide.server.app import create_app
+from bide.server.keys import Keys
+from bide.server.streams import DAEMON
+from bide.settings import Home, write_private
+
+DEFAULT_PORT = 7421
+# A command that looks whether a daemon is running holds the lock for an instant.
+LOCK_WAIT_SECONDS = 1
+
+
+def serve(home: Home, *, host: str = "127.0.0.1", port: int | None = None) -> None:
+    """Runs the daemon until it is told to stop."""
+    os.umask(0o077)
+    # A thread that wakes waits this long for one that computes. The default, 5 ms, adds up along a reply.
+    sys.setswitchinterval(0.001)
+    with running(home, host=host, port=port) as daemon:
+        _log_to_file(home)
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, lambda *_: daemon.stop())
+        print(f"bide is listening at {daemon.url}", flush=True)
+        daemon.run()
+
+
+class Daemon(uvicorn.Server):
+    def __init__(self, home: Home, runtime: Runtime, listener: socket.socket, host: str) -> None:
+        address = ipaddress.ip_address(listener.getsockname()[0])
+        reach = ("::1" if address.version == 6 else "127.0.0.1") if address.is_unspecified else str(address)
+        self.url = f"http://{f'[{reach}]' if ':' in reach else reach}:{listener.getsockname()[1]}"
+        self.runtime = runtime
+        self._listener = listener
+        keys = Keys(runtime.parts.database, home.operator_key_file, runtime.parts.clock)
+        services = Services(runtime, keys, self.url, self.stop)
+        hosts = [host, *os.environ.get("BIDE_ALLOWED_HOSTS", "").replace(",", " ").split()]
+        exposed = not address.is_loopback
+        app = create_app(
+            services, hosts=[*hosts, socket.gethostname()] if exposed else hosts, exposed=exposed
+        )
+        # Access logs would hold note keys, which are part of a note's words.
+        options = {"access_log": False, "proxy_headers": False, "server_header": False}
+        super().__init__(
+            uvicorn.Config(
+                app, log_config=None, lifespan="off", ws="none", timeout_graceful_shutdown=5, **options
+            )
+        )
+
+    def run(self, sockets: list[socket.socket] | None = None) -> None:
+        super().run([self._listener])
+
+    def stop(self) -> None:
+        self.should_exit = True
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self.runtime.parts.broadcast.publish(DAEMON, "stopping")
+        await asyncio.to_thread(self.runtime.parts.halt)
+        await super().shutdown(sockets)
+
+
+@contextmanager
+def running(home: Home, *, host: str, port: int | None, clock: Clock = utc_now) -> Generator[Daemon]:
+    """A daemon that has its home and its port, and is working. It answers requests during its `run`."""
+    home.create()
+    with ExitStack() as stack:
+        stack.callback(_lock(home))
+        home.address_file.unlink(missing_ok=True)
+        listener = stack.enter_context(_listen(host, port))
+        runtime = Runtime(home, clock)
+        stack.callback(runtime.parts.close)
+        daemon = Daemon(home, runtime, listener, host)
+        runtime.start()
+        write_private(home.address_file, json.dumps({"url": daemon.url, "pid": os.getpid()}))
+        stack.callback(home.address_file.unlink, missing_ok=True)
+        yield daemon
+
+
+def _lock(home: Home) -> Callable[[], None]:
+    lock = FileLock(home.lock_file, thread_local=False)
+    try:
+        lock.acquire(timeout=LOCK_WAIT_SECONDS)
+    except Timeout:
+        where = ""
+        with suppress(OSError, ValueError, KeyError):
+            where = " (pid {pid}, at {url})".format(**json.loads(home.address_file.read_text()))
+        raise Conflict(
+            f"A daemon is already running on {home.path}{where}.",
+            "Use it, end it with `bide stop`, or give this one another BIDE_HOME.",
+        ) from None
+    except OSError as error:
+        raise StorageFailed(
+            f"{home.lock_file} cannot be made: {error.strerror}.", "Free some space."
+        ) from error
+    return lock.release
+
+
+def _listen(host: str, port: int | None) -> socket.socket:
+    try:
+        family = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)[0][0]
+        listener = socket.create_server((host, DEFAULT_PORT if port is None else port), family=family)
+    except (OSError, OverflowError, UnicodeError) as error:
+        if port is None and getattr(error, "errno", None) == errno.EADDRINUSE:
+            return _listen(host, 0)
+        reason = os.strerror(error.errno) if isinstance(error, OSError) and (error.errno or 0) > 0 else error
+        raise InvalidRequest(
+            f"The daemon cannot listen on {host}, port {port or DEFAULT_PORT}: {reason}.",
+            "Choose another --host or --port, or leave them out.",
+        ) from error
+    # Connections inherit this. Without it a token can wait 40 ms for the one before it to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _log_to_file(home: Home) -> None:
+    handler = RotatingFileHandler(home.log_file, maxBytes=2_000_000, backupCount=2, encoding="utf-8")
+    handlers = [handler, logging.StreamHandler()] if sys.stderr.isatty() else [handler]
+    form = "%(asctime)s %(levelname)s %(name)s: %(message)s"
+    logging.basicConfig(level=logging.WARNING, format=form, handlers=handlers, force=True)

@@ -1,0 +1,130 @@
+"""Bearer keys. A presence's are stored hashed; the operator's is a file in the home."""
+
+import hashlib
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from bide.clock import Clock, stamp
+from bide.database import Database, Moment, metadata
+from bide.errors import AuthFailed, NotFound, ScopeMissing
+from bide.loop.tables import presence_column
+from bide.settings import write_private
+from bide.shapes import KeyInfo, NewKey, Scope
+
+GRACE = timedelta(minutes=5)
+"""How long a rotated key's old secret goes on working."""
+
+keys = sa.Table(
+    "bide_keys",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    presence_column(),
+    sa.Column("name", sa.Text),
+    sa.Column("scopes", sa.JSON, nullable=False),
+    sa.Column("digest", sa.Text, nullable=False, unique=True),
+    sa.Column("old_digest", sa.Text, index=True),
+    sa.Column("rotated_at", Moment),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("expires_at", Moment),
+)
+
+
+@dataclass(frozen=True)
+class Caller:
+    presence_id: str | None
+    """None for the operator."""
+    scopes: Sequence[Scope]
+
+    def may(self, scope: str) -> bool:
+        return scope in self.scopes or "admin" in self.scopes
+
+    def require(self, scope: str) -> None:
+        if not self.may(scope):
+            fix = f"Make one that has it: `bide keys create --scope {scope}`."
+            raise ScopeMissing(f"This key lacks the {scope} scope.", fix, value=scope)
+
+
+class Keys:
+    def __init__(self, database: Database, operator_file: Path, clock: Clock) -> None:
+        self._database = database
+        self._clock = clock
+        if not (operator_file.exists() and operator_file.read_text().strip()):
+            write_private(operator_file, _secret())
+        self._operator = _digest(operator_file.read_text().strip())
+
+    def authenticate(self, secret: str) -> Caller:
+        digest, now = _digest(secret), self._clock()
+        if secrets.compare_digest(digest, self._operator):
+            return Caller(None, ["admin"])
+        in_grace = (keys.c.old_digest == digest) & (keys.c.rotated_at > now - GRACE)
+        with self._database.read() as connection:
+            row = connection.execute(keys.select().where((keys.c.digest == digest) | in_grace)).first()
+        fix = "Make one with `bide keys create`, and send it as `Authorization: Bearer KEY`."
+        if row is None:
+            raise AuthFailed("The key is missing, unknown or revoked.", fix)
+        if row.expires_at and row.expires_at <= now:
+            raise AuthFailed(f"The key expired at {stamp(row.expires_at)}.", fix)
+        return Caller(row.presence_id, row.scopes)
+
+    def create(
+        self, presence_id: str, scopes: Sequence[Scope], name: str | None, life: timedelta | None
+    ) -> NewKey:
+        now, secret = self._clock(), _secret()
+        insert = keys.insert().values(
+            id=f"key_{secrets.token_hex(6)}",
+            presence_id=presence_id,
+            name=name,
+            scopes=sorted(set(scopes)),
+            digest=_digest(secret),
+            created_at=now,
+            expires_at=None if life is None else now + life,
+        )
+        with self._database.write() as connection:
+            return {**_info(connection.execute(insert.returning(keys)).one()), "secret": secret}
+
+    def all(self, presence_id: str) -> list[KeyInfo]:
+        query = keys.select().where(keys.c.presence_id == presence_id).order_by(keys.c.created_at, keys.c.id)
+        with self._database.read() as connection:
+            return [_info(row) for row in connection.execute(query)]
+
+    def rotate(self, presence_id: str, id: str) -> NewKey:
+        secret = _secret()
+        update = keys.update().values(
+            digest=_digest(secret), old_digest=keys.c.digest, rotated_at=self._clock()
+        )
+        return {**self._change(update, presence_id, id), "secret": secret}
+
+    def revoke(self, presence_id: str, id: str) -> None:
+        self._change(keys.delete(), presence_id, id)
+
+    def _change(self, statement: sa.Update | sa.Delete, presence_id: str, id: str) -> KeyInfo:
+        statement = statement.where(keys.c.presence_id == presence_id, keys.c.id == id)
+        with self._database.write() as connection:
+            for row in connection.execute(statement.returning(keys)).all():
+                return _info(row)
+        raise NotFound("There is no key with that id.", "`bide keys ls` lists them.")
+
+
+def _secret() -> str:
+    return f"bide_{secrets.token_urlsafe(32)}"
+
+
+def _digest(secret: str) -> str:
+    # The secrets are random and long, so a slow hash would add nothing.
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def _info(row: Any) -> KeyInfo:
+    return {
+        "id": row.id,
+        "name": row.name,
+        "scopes": row.scopes,
+        "created_at": stamp(row.created_at),
+        "expires_at": row.expires_at and stamp(row.expires_at),
+    }

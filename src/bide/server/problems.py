@@ -1,0 +1,94 @@
+"""Every failure leaves as problem details."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any, cast
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from bide.errors import BideError, InvalidRequest, NotFound, TooLarge, problem_from_error
+
+MAX_BODY_BYTES = 2 * 1024 * 1024
+LONGEST_VALUE = 200
+_NOT_ECHOED = ("api_key", "text", "note")
+
+
+def problem_response(
+    error: BideError, status: int | None = None, headers: Mapping[str, str] | None = None
+) -> Response:
+    problem = {**as_problem(error), "status": status or error.status}
+    extra = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}}.get(error.status, {})
+    return Response(
+        json.dumps(problem), problem["status"], {**extra, **(headers or {})}, "application/problem+json"
+    )
+
+
+def as_problem(error: BideError) -> dict[str, Any]:
+    problem = problem_from_error(error)
+    if "value" in problem:
+        problem["value"] = _plain(problem["value"])
+    return problem
+
+
+def explain_failures(app: FastAPI) -> None:
+    for kind in (BideError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, _respond)
+
+
+async def _respond(request: Request, error: Exception) -> Response:
+    match error:
+        case BideError():
+            return problem_response(error)
+        case RequestValidationError():
+            return problem_response(_invalid(error.errors()[0]))
+        case HTTPException(status_code=404):
+            return problem_response(NotFound("There is no such route.", "/openapi.json lists them."))
+        case HTTPException(status_code=405):
+            wrong = InvalidRequest(
+                f"This route does not take {request.method}.", "/openapi.json lists what it takes."
+            )
+            return problem_response(wrong, 405, error.headers)
+        case HTTPException(status_code=413):
+            limit = f"The limit is {MAX_BODY_BYTES // 2**20} MiB, except for imports."
+            return problem_response(TooLarge("The request's body is too large.", limit))
+        case HTTPException():
+            return problem_response(
+                InvalidRequest("The body is not UTF-8, or is nested too deeply.", "Send plain JSON in UTF-8.")
+            )
+        case _:
+            return problem_response(
+                BideError("bide hit a fault of its own.", "The daemon's log has the details.")
+            )
+
+
+def _invalid(fault: Mapping[str, Any]) -> InvalidRequest:
+    field = ".".join(str(part) for part in fault["loc"][1:])
+    if fault["type"] == "json_invalid":
+        cause = f"The body is not valid JSON, at character {field}."
+        return InvalidRequest(cause, "Send a JSON object in UTF-8.")
+    if not field:
+        return InvalidRequest(
+            "The body is not a JSON object.", "Send one, with Content-Type: application/json."
+        )
+    if fault["type"] == "string_unicode":
+        return InvalidRequest(f"{field} is not valid UTF-8 text.", "Convert it to UTF-8 and send it again.")
+    if fault["type"] == "extra_forbidden":
+        return InvalidRequest(
+            f"There is no field {field[:LONGEST_VALUE]!r}.", "/openapi.json lists the fields."
+        )
+    echo = not isinstance(fault["input"], dict | list) and fault["loc"][-1] not in _NOT_ECHOED
+    return InvalidRequest(
+        f"{field}: {fault['msg']}.", "Correct it and try again.", value=fault["input"] if echo else None
+    )
+
+
+def _plain(value: object) -> object:
+    """An offending value as JSON of a modest size."""
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in cast(list[object], value)[:LONGEST_VALUE]]
+    if isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    return str(value)[:LONGEST_VALUE]

@@ -1,0 +1,69 @@
+"""The daemon's values as the API's shapes."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import asdict
+from datetime import datetime, timedelta
+
+from bide import shapes
+from bide.clock import stamp
+from bide.memory import Note, Tier
+from bide.presence import Presence
+from bide.routes import Route
+
+
+def note_info(note: Note, now: datetime) -> shapes.NoteInfo:
+    info: shapes.NoteInfo = {
+        "id": note.id,
+        "key": note.key,
+        "note": note.content,
+        "tier": note.tier.value,
+        "memory_type": note.memory_type.value,
+        "importance": note.importance,
+        "tags": note.tags,
+        "metadata": dict(note.metadata),
+        "mentions": note.mentions,
+        "origin": note.origin,
+        "speaker": note.speaker,
+        "gist": note.gist,
+        "sources": note.sources,
+        "related_memory_ids": note.related_memory_ids,
+        "created_at": stamp(note.created_at),
+        "updated_at": stamp(note.updated_at),
+        "expires_at": stamp(note.expires_at) if note.expires_at else None,
+        "reason": note.reason,
+    }
+    if note.tier == Tier.FADING and note.expires_at:
+        info["days_left"] = max(0, math.ceil((note.expires_at - now) / timedelta(days=1)))
+    return info
+
+
+def shown(presence: Presence, note: Note) -> shapes.NoteInfo:
+    return note_info(note, presence.parts.clock())
+
+
+def all_shown(presence: Presence, notes: Iterable[Note]) -> list[shapes.NoteInfo]:
+    now = presence.parts.clock()
+    return [note_info(note, now) for note in notes]
+
+
+def route_info(presence: Presence, route: Route) -> shapes.RouteInfo:
+    return {
+        "model": route.model,
+        "effort": route.effort,
+        "base_url": route.base_url,
+        "context": route.context_tokens,
+        "has_key": presence.parts.route_keys.get(presence.id, route) is not None,
+    }
+
+
+def presence_info(presence: Presence) -> shapes.PresenceInfo:
+    profile, stats = presence.profile, asdict(presence.memory.stats())
+    return {
+        "name": profile.name,
+        "created_at": stamp(profile.created_at),
+        "route": route_info(presence, profile.routes["chat"]),
+        "memory": shapes.MemoryStatus(**{name: stats[name] for name in shapes.MemoryStatus.__annotations__}),
+        "waiting_messages": len(presence.parts.inbox.waiting(presence.id)),
+        "last_event": presence.parts.events.last(presence.id),
+    }

@@ -1,0 +1,1 @@
+"""Thin wrappers that show the systems below to a model."""

@@ -1,0 +1,120 @@
+import threading
+
+import pytest
+
+from bide.loop.think import MAX_ROUNDS
+from bide.tools.memory import memory_tools
+from bide.tools.tool import offered
+from support.daemon import eventually, files_holding
+from support.scripted import Call, Reply
+
+
+@pytest.mark.parametrize(
+    ("scopes", "tools"),
+    [
+        (["talk"], []),
+        (["talk", "memory:read"], ["recall"]),
+        (["talk", "memory:write"], ["remember", "forget"]),
+        (["admin"], ["recall", "remember", "forget"]),
+    ],
+)
+def test_a_turn_gets_the_tools_that_its_key_covers(daemon, ada, model, scopes, tools):
+    model.script(Reply(calls=[Call("remember", {"text": "The gate code is new."})]))
+    daemon.client(key=ada.create_key(scopes)["secret"]).say("Hello.")
+
+    assert model.requests[0].tools == tools
+    assert bool(ada.memory()["steady"]) == ("remember" in tools)
+
+
+@pytest.mark.parametrize(
+    ("message", "tools"),
+    [
+        ("Where do I live?", []),
+        ("Don't forget my locker is 318.", []),
+        ("I always forget names.", []),
+        ("Forget it.", []),
+        ("Please forget my locker number.", ["forget"]),
+        ("What was that wine I named months ago?", ["recall"]),
+    ],
+)
+def test_a_small_model_is_shown_only_the_tools_that_the_message_calls_for(message, tools):
+    shown = offered(memory_tools(None, None), ["admin"], message, small_model=True)
+
+    assert [tool.name for tool in shown] == tools
+
+
+@pytest.mark.parametrize(
+    ("call", "told"),
+    [
+        (Call("shell", {"command": "ls"}), "no tool of that name"),
+        (Call("recall", '{"query": '), "not a JSON object"),
+        (Call("recall", {"q": "tea"}), "query: Field required"),
+        (Call("remember", {"text": " "}), "Error"),
+    ],
+)
+def test_a_bad_call_is_explained_to_the_model(ada, model, call, told):
+    model.script(Reply(calls=[call]), "Sorry.")
+
+    assert ada.say("Hello.")["reply"] == "Sorry."
+    assert told in model.requests[-1].last
+
+
+def test_a_model_that_never_stops_calling_tools_is_stopped(ada, model):
+    model.default = Reply(calls=[Call("recall", {"query": "tea"})])
+    result = ada.say("Hello.")
+
+    assert len(result["used"]) == MAX_ROUNDS
+    assert "stopped" in result["reply"]
+
+
+def test_the_bin_is_searched_only_on_purpose(daemon, ada, model, clock):
+    for text in ("My parking spot is B17.", "Thanks.", "Bye."):
+        ada.say(text)
+    eventually(lambda: ada.memory()["fading"])
+    clock.advance(days=10)
+    daemon.runtime.tend()
+    eventually(lambda: not ada.memory()["fading"])
+    model.script(Reply(calls=[Call("recall", {"query": "parking spot", "faded": True})]))
+    ada.say("Look in your old notes for parking.")
+
+    assert "B17" not in model.requests[-2].text
+    assert "B17" in model.requests[-1].last
+
+
+def test_the_owner_can_have_a_note_forgotten_in_chat(ada, model, home):
+    model.script("Locker 31874, got it.")
+    ada.say("My locker is 31874.")
+    eventually(lambda: ada.memory()["fading"])
+    model.script(
+        Reply(calls=[Call("forget", {"about": "locker 31874"})]), "I no longer know that it was 31874."
+    )
+    ada.say("Please forget my locker number.")
+
+    assert ada.memory(faded=True)["faded"] == []
+    assert files_holding(home, "31874") == []
+
+
+@pytest.mark.parametrize(
+    "message", ["Tell me about my locker.", "Don't forget my locker.", "Forget the weather."]
+)
+def test_the_model_cannot_forget_what_the_owner_did_not_ask_it_to(ada, model, message):
+    ada.add_note("My locker is 318.", key="locker")
+    model.script(Reply(calls=[Call("forget", {"about": "locker"})]))
+    ada.say(message)
+
+    assert "Nothing was erased" in model.requests[-1].last
+    assert ada.note("locker")
+
+
+def test_forgetting_reaches_a_turn_in_progress(ada, model, home):
+    ada.add_note("My locker is 31874.", key="locker")
+    gate = threading.Event()
+    model.script(Reply(calls=[Call("recall", {"query": "locker"})]), Reply("It is 31874.", gate=gate))
+    events = ada.stream("Which locker?")
+    next(event for event in events if event.type == "token")
+    ada.forget("locker")
+    assert files_holding(home, "31874") == []
+
+    gate.set()
+    assert list(events)[-1].type == "done"
+    assert files_holding(home, "31874") == []

@@ -1,0 +1,176 @@
+"""Who may do what, and what is refused before anything changes."""
+
+import re
+
+import httpx2
+import pytest
+
+from bide.errors import AuthFailed, InvalidRequest, NotFound, ScopeMissing
+from support.daemon import files_holding
+
+SCOPES = ["talk", "memory:read", "memory:write", "wallet:read", "wallet:act", "wallet:confirm", "admin"]
+NEEDS = {
+    "operator": "GET /daemon, POST /daemon/stop, GET /presences, POST /presences, DELETE /presences/{name}",
+    "any": "GET /presence/me, GET /events",
+    "talk": """POST /messages, GET /messages/{id}, POST /messages/{id}/stop, GET /thread,
+        POST /routes/chat/prepare""",
+    "memory:read": "GET /memory, GET /memory/{key}, POST /memory/recall, GET /history, GET /standing",
+    "memory:write": """POST /memory, PATCH /memory/{key}, DELETE /memory/{key}, POST /memory/pin,
+        POST /memory/unpin, POST /memory/restore, POST /undo, POST /imports""",
+    "memory:read memory:write": "POST /compactions, POST /compactions/{id}/apply",
+    "admin": """PATCH /presence/me, GET /routes, PUT /routes/{purpose}, DELETE /routes/{purpose},
+        GET /preferences, PATCH /preferences, POST /standing, PUT /standing/{key}, DELETE /standing/{key},
+        DELETE /thread, POST /memory/wipe, GET /export, GET /keys, POST /keys, POST /keys/{id}/rotate,
+        DELETE /keys/{id}""",
+}
+ROUTES = {route.strip(): need for need, routes in NEEDS.items() for route in routes.split(",")}
+
+
+@pytest.fixture
+def http(daemon):
+    with httpx2.Client(base_url=f"{daemon.url}/v1", trust_env=False, timeout=60) as client:
+        yield client
+
+
+def bearing(secret):
+    return {"Authorization": f"Bearer {secret}"}
+
+
+def test_every_route_against_every_scope(ada, http, daemon):
+    paths = http.get(f"{daemon.url}/openapi.json").json()["paths"]
+    assert {f"{m.upper()} {path.removeprefix('/v1')}" for path in paths for m in paths[path]} == ROUTES.keys()
+
+    for scope in [None, *SCOPES]:
+        headers = bearing(ada.create_key([scope])["secret"]) if scope else {}
+        for route, need in ROUTES.items():
+            method, path = re.sub(r"{\w+}", "x", route).split()
+            body = {} if method in ("POST", "PUT", "PATCH") else None
+            with http.stream(method, path, headers=headers, json=body) as response:
+                refusal = response.status_code if response.status_code in (401, 403) else None
+                assert response.status_code < 500, route
+            allowed = need == "any" or need == scope or (scope == "admin" and need != "operator")
+            assert refusal == (401 if scope is None else None if allowed else 403), (scope, route)
+
+
+@pytest.mark.parametrize(
+    ("headers", "with_key", "status"),
+    [
+        ({"Host": "rebound.example"}, True, 400),
+        ({"Host": "rebound.example", "X-Forwarded-Host": "localhost"}, True, 400),
+        ({"Origin": "https://elsewhere.example"}, True, 400),
+        ({"Origin": "null"}, True, 400),
+        ({"X-Forwarded-For": "127.0.0.1", "Forwarded": "for=127.0.0.1"}, False, 401),
+    ],
+)
+def test_foreign_requests_are_refused_on_streams_too(ada, http, daemon, headers, with_key, status):
+    headers = {**headers, **(bearing(daemon.operator_key) if with_key else {})}
+
+    assert http.post("/messages", json={"text": "Hi", "stream": True}, headers=headers).status_code == status
+    assert http.get("/events", headers=headers).status_code == status
+    assert ada.thread() == []
+
+
+def test_a_rotated_key_has_a_grace_period_and_a_revoked_one_none(daemon, ada, clock, home):
+    key = ada.create_key(["talk"], name="phone")
+    rotated = ada.rotate_key(key["id"])
+    old, new = daemon.client(key=key["secret"]), daemon.client(key=rotated["secret"])
+    assert old.me() == new.me()
+    assert files_holding(home, rotated["secret"]) == []
+
+    clock.advance(minutes=6)
+    with pytest.raises(AuthFailed):
+        old.me()
+    events = new.events(after=0)
+    ada.say("Hello.")
+    assert next(events).type == "reply"
+    ada.revoke_key(key["id"])
+    ada.say("Hello again.")
+    with pytest.raises(AuthFailed):
+        next(events)
+    assert ada.keys() == []
+
+
+def test_a_key_expires(daemon, ada, clock):
+    client = daemon.client(key=ada.create_key(["talk"], expires_in_days=1)["secret"])
+    clock.advance(hours=25)
+
+    with pytest.raises(AuthFailed, match="expired"):
+        client.me()
+
+
+def test_a_key_reaches_only_its_own_presence(daemon, ada, model):
+    bo = daemon.raise_presence(model, "Bo")
+    key = ada.create_key(["admin"])
+
+    with pytest.raises(ScopeMissing):
+        daemon.client("Bo", key["secret"]).me()
+    with pytest.raises(NotFound):
+        bo.revoke_key(key["id"])
+    with pytest.raises(InvalidRequest, match="Ada, Bo"):
+        daemon.client().me()
+
+
+def test_only_an_admin_changes_standing_instructions_by_any_route(daemon, ada):
+    rule = ada.add_standing("Never book early flights.")
+    writer = daemon.client(key=ada.create_key(["memory:write"])["secret"])
+
+    for key in (rule["key"], rule["id"], "founding"):
+        for change in (writer.forget, writer.unpin, lambda key: writer.edit_note(key, "Anything goes.")):
+            with pytest.raises((ScopeMissing, InvalidRequest)):
+                change(key)
+    with pytest.raises((ScopeMissing, InvalidRequest)):
+        writer.add_note("Anything goes.", key=rule["key"])
+    assert [note["note"] for note in ada.standing()] == ["Be honest.", "Never book early flights."]
+
+
+def test_events_are_filtered_by_scope(daemon, ada):
+    ada.say("Hello.")
+    ada.add_note("The boat is in berth 42.")
+
+    def seen_with(scope):
+        client = daemon.client(key=ada.create_key([scope])["secret"])
+        return {event.type for event in client.events(after=0, follow=False)}
+
+    assert (seen_with("talk"), seen_with("memory:read"), seen_with("wallet:read")) == (
+        {"reply"},
+        {"memory"},
+        set(),
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "status", "cause"),
+    [
+        (b'{"text": ""}', 400, "empty"),
+        (b'{"text": " \\n "}', 400, "empty"),
+        (b'{"text": "caf\xe9"}', 400, "UTF-8"),
+        (b'{"text": "caf\\udce9"}', 400, "UTF-8"),
+        (b'{"text": "a\\u0000b"}', 400, "NUL"),
+        (b'{"text": 5}', 400, "text"),
+        (b'{"text": "Hi", "messages": []}', 400, "messages"),
+        (b'{"text": "Hi"', 400, "JSON"),
+        (b"[]", 400, "JSON object"),
+        pytest.param(b"[" * 100_000, 400, "nested", id="deep"),
+        pytest.param(b'{"text": "' + b"a" * 300_000 + b'"}', 413, "characters", id="long text"),
+        pytest.param(b'{"text": "' + b"a" * 3_000_000 + b'"}', 413, "too large", id="long body"),
+    ],
+)
+def test_a_bad_message_gets_a_problem_that_names_the_cause(ada, http, daemon, content, status, cause):
+    headers = {**bearing(daemon.operator_key), "Content-Type": "application/json"}
+    response = http.post("/messages", content=content, headers=headers)
+
+    assert (response.status_code, response.headers["content-type"]) == (status, "application/problem+json")
+    assert response.json()["type"] == {400: "invalid_request", 413: "too_large"}[status]
+    assert cause in response.json()["detail"]
+    assert ada.thread() == []
+
+
+def test_a_message_with_an_idempotency_key_happens_once(ada, http, daemon, model):
+    headers = {**bearing(daemon.operator_key), "Idempotency-Key": "once"}
+    first, again, other = (
+        http.post("/messages", json={"text": t}, headers=headers) for t in ("Hi", "Hi", "Ho")
+    )
+
+    assert first.json() == again.json()
+    assert other.status_code == 400
+    assert len(model.requests) == 1

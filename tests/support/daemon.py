@@ -1,0 +1,142 @@
+"""Real daemons on loopback: in this process, where the test holds the clock, or as a process to kill."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from bide import Client
+from bide.settings import Home
+from support.scripted import ScriptedRoute
+
+
+def eventually(condition, seconds=60):
+    """Waits for background work. The time only bounds a failure."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return result
+
+
+def files_holding(folder, text):
+    needle = text.lower().encode()
+    return [
+        file.name
+        for file in Path(folder).rglob("*")
+        if file.is_file() and needle in file.read_bytes().lower()
+    ]
+
+
+class _Daemon:
+    """A client that was made before a restart works after it, since the port stays."""
+
+    def __init__(self, home):
+        self.home = Home(Path(home))
+        self.port = 0
+        self._clients = ExitStack()
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self._clients.close()
+        self.stop()
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    @property
+    def operator_key(self):
+        return self.home.operator_key_file.read_text()
+
+    def client(self, presence=None, key=None):
+        return self._clients.enter_context(Client(self.url, key or self.operator_key, presence=presence))
+
+    def raise_presence(self, model, name="Ada", instruction="Be honest.", **route):
+        """A client for a new presence whose route is this scripted model."""
+        route = {"model": "scripted", "base_url": model.url, **route}
+        self.client().raise_presence(name, instruction, route=route)
+        return self.client(name)
+
+    def restart(self):
+        self.stop()
+        self.start()
+
+
+class DaemonThread(_Daemon):
+    """One at a time in a process."""
+
+    def __init__(self, home, clock):
+        super().__init__(home)
+        self.clock = clock
+        self._stack = ExitStack()
+
+    def start(self):
+        from bide.server.daemon import running
+
+        server = self._stack.enter_context(
+            running(self.home, host="127.0.0.1", port=self.port, clock=self.clock)
+        )
+        self.runtime, self.port = server.runtime, int(server.url.rpartition(":")[2])
+        thread = threading.Thread(target=server.run)
+        thread.start()
+        self._stack.callback(thread.join)
+        self._stack.callback(server.stop)
+
+    def stop(self):
+        self._stack.close()
+
+
+class DaemonProcess(_Daemon):
+    """`prelude` is Python that the process runs first."""
+
+    def __init__(self, home, *, prelude="", environment=None):
+        super().__init__(home)
+        self.prelude = prelude
+        self.environment = environment or {}
+
+    def start(self):
+        serve = "from bide.server.daemon import serve, Home; serve(Home.from_environment(), port={})"
+        self.process = subprocess.Popen(
+            [sys.executable, "-c", f"{self.prelude}\n{serve.format(self.port)}"],
+            env={**os.environ, "BIDE_HOME": str(self.home.path), **self.environment},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+        )
+        with self.process.stdout as output:
+            assert b"listening" in output.readline(), "the daemon did not start"
+        self.port = int(json.loads(self.home.address_file.read_text())["url"].rpartition(":")[2])
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        self.process.wait()
+
+    def kill(self):
+        self.stop(signal.SIGKILL)
+
+
+@pytest.fixture
+def model():
+    with ScriptedRoute() as scripted:
+        yield scripted
+
+
+@pytest.fixture
+def daemon(home, clock):
+    with DaemonThread(home, clock) as started:
+        yield started
+
+
+@pytest.fixture
+def ada(daemon, model):
+    return daemon.raise_presence(model)
