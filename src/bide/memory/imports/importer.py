@@ -135,7 +135,7 @@ class _Run:
     def preview(self) -> ImportReport:
         samples = list(islice(self._samples(), _SAMPLES))
         report = self._report(len(self._notes.live), len(self._binned))
-        return replace(report, preview=True, samples=samples)
+        return replace(report, id=None, preview=True, samples=samples)
 
     def store(self, compactor: Compactor | None) -> ImportReport:
         if not self._total:
@@ -244,7 +244,7 @@ class _Run:
             warnings.append("To bring what was left, raise budget_tokens and import it again.")
         unread = (turn for turn in self._turns if turn.live or "bide" not in self._found.formats)
         return ImportReport(
-            id=self._cargo.id,
+            id=self._cargo.id if self._total else None,
             format="+".join(sorted(self._found.formats)),
             preview=False,
             conversations=len({turn.conversation for turn in self._turns}),

@@ -14,8 +14,8 @@ Progress = Callable[[int, int], object]
 class ImportReport:
     """What an import did or, for a preview, would do. `dataclasses.asdict` makes plain JSON of it."""
 
-    id: str
-    """What undoes it. The same records always get the same id, in a preview too."""
+    id: str | None
+    """What undoes it. None for a preview, and when there was nothing new."""
     format: str
     """Several are joined by "+", for a folder or a zip that mixes them."""
     preview: bool

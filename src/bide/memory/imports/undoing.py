@@ -37,7 +37,7 @@ def undo_import(scope: Scope, import_id: str, *, on_progress: Progress | None = 
         if import_id not in starts(view):
             raise NotFound(
                 f"There is no import {import_id!r} to undo.",
-                "It may have been undone already. A preview of the same file gives its id.",
+                "Check the id. It may have been undone already.",
                 value=import_id,
             )
         notes, turns = (_ids(view, table, import_id) for table in (tables.notes, tables.turns))
