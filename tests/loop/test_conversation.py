@@ -76,6 +76,7 @@ def test_the_compactor_reads_a_message_only_after_its_reply(ada, model, daemon):
 def test_the_window_has_preferences_local_time_and_what_is_always_remembered(ada, model):
     ada.set_preferences({"call_me": "Sam", "tone": "dry", "language": "French", "timezone": "Asia/Tokyo"})
     ada.say("I am allergic to kiwi.")
+    read_by_compactor(ada)
     ada.clear_thread()
     ada.say("Tell me a joke.")
 

@@ -63,7 +63,8 @@ def test_forgetting_leaves_the_words_in_no_file_event_or_result(ada, model, home
 def test_clearing_the_thread_keeps_notes_and_wiping_memory_keeps_the_thread(ada):
     ada.say("I live in Lisbon.")
     ada.clear_thread()
-    assert (ada.thread(), live(ada)) == ([], ["I live in Lisbon."])
+    assert ada.thread() == []
+    assert eventually(lambda: live(ada)) == ["I live in Lisbon."]
 
     ada.say("Hello.")
     ada.wipe_memory()

@@ -37,6 +37,8 @@ class Engine:
             "serializer": DBOSPortableJSONSerializer(),
             "log_level": "WARNING",
             "enable_otlp": False,
+            # Stopping waits out one of these. With nobody listening, a poll touches no database.
+            "notification_listener_polling_interval_sec": 0.2,
         }
         if database.is_sqlite:
             config["system_database_url"] = f"sqlite:///{file}"
@@ -45,13 +47,16 @@ class Engine:
             config["system_database_url"] = database.url.render_as_string(hide_password=False)
             config["dbos_system_schema"] = "bide_engine"
         DBOS(config=config)
+        self._running: set[threading.Thread] = set()
 
         # The limit on attempts is kept for each stimulus, where running out can be explained to the owner.
         @DBOS.workflow(name="bide_drain", max_recovery_attempts=None)
         def workflow(presence_id: str) -> None:
+            self._running.add(threading.current_thread())
             try:
                 drain(presence_id)
             finally:
+                self._running.discard(threading.current_thread())
                 _wake_once_finished()
 
         self._workflow = workflow
@@ -79,7 +84,9 @@ class Engine:
             DBOS.delete_workflows([workflow.workflow_id for workflow in found])
 
     def stop(self) -> None:
-        DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=10)
+        """Waits for the workflows in progress, which should have been told to end."""
+        # Asked to wait, DBOS sleeps a second before it first looks.
+        DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=10 if self._running else 0)
 
 
 def _wake_once_finished() -> None:

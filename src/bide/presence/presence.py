@@ -14,6 +14,7 @@ from bide.loop.listen import capacity, instructions
 from bide.loop.profiles import Preferences, Profile
 from bide.loop.rounds import tools_used
 from bide.memory import Forgotten, Memory, MemorySettings
+from bide.memory.model_compactor import ModelCompactor
 from bide.presence.parts import MESSAGE_PREFIX, Parts
 from bide.routes import Route
 from bide.shapes import MessageResult, Problem, Purpose, Scope
@@ -37,8 +38,6 @@ class Presence:
     @cached_property
     def memory(self) -> Memory:
         route = self.profile.routes.get("compactor")
-        if route:
-            from bide.memory.model_compactor import ModelCompactor
         compactor = route and ModelCompactor(partial(self.parts.models.complete, self.id, route))
         return self.parts.memory.scope(self.id, compactor)
 
