@@ -95,7 +95,7 @@ def test_a_hex_key_goes_though_a_transaction_is_mentioned(frame):
         f"A key file starts with {PEM_HEAD}, they say",
         "You can make that happen because people always want more time, more space, more fun, more love.",
         "you know what you want you can have all that you need now just ask",
-        "Shopping list: apple, banana, cherry, lemon, orange, garlic, onion, potato, tomato, bean, rice, salt, milk",
+        "Shopping: apple, banana, egg, lemon, orange, garlic, onion, oil, tomato, bean, rice, salt, milk",
         "one two three four five six seven eight nine ten eleven twelve",
         "very " * 30,
     ],

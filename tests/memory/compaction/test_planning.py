@@ -17,7 +17,9 @@ SERIALS = count()
 
 def note(content, days=0.0, tier=Tier.STEADY, **fields):
     at, serial = NOW - timedelta(days=days), f"{next(SERIALS):06}"
-    return Note(id=serial, key=serial, content=content, tier=tier, created_at=at, updated_at=at, **fields)
+    return Note(
+        id=serial, key=f"note:{serial}", content=content, tier=tier, created_at=at, updated_at=at, **fields
+    )
 
 
 def applied(notes, diff):
@@ -138,6 +140,13 @@ def test_the_same_event_on_two_days_is_two_events(content, fields, one_thing):
     today = note(content, **fields)
     assert bool(plan([note(content, 1, **fields), today], DEFAULT, NOW).merged) == one_thing
     assert plan([note(content, 0.1, **fields), today], DEFAULT, NOW).merged
+
+
+def test_one_bare_value_under_two_keys_is_two_facts():
+    notes = [note("Lisbon"), note("Lisbon")]
+    assert plan(notes, DEFAULT, NOW).merged
+    keyed = [replace(n, key=key) for n, key in zip(notes, ("me:home", "sister:home"), strict=True)]
+    assert not plan(keyed, DEFAULT, NOW).merged
 
 
 def test_a_day_ends_in_the_owners_time_zone():

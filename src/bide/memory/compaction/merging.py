@@ -11,6 +11,10 @@ from bide.memory.compaction.policy import CompactionPolicy
 from bide.memory.compaction.wording import normal_form
 from bide.memory.notes import OWNER, MemoryType, Note, Tier
 
+# How the key starts when whoever added the note chose none.
+_UNNAMED = "note:"
+_LONGEST_BARE_VALUE = 2
+
 
 @dataclass(frozen=True, slots=True)
 class Merge:
@@ -55,7 +59,9 @@ def _same_statements(words: Sequence[str], notes: Sequence[Note], zone: tzinfo) 
     for note in notes:
         bound_to_its_day = bound[note.memory_type == MemoryType.EPISODIC]
         day = note.created_at.astimezone(zone).date() if bound_to_its_day else None
-        groups.setdefault((note.origin, note.speaker, day), []).append(note)
+        # A bare value, as in add("Lisbon", key="sister:home"), has its meaning from its key.
+        bare = len(words) <= _LONGEST_BARE_VALUE and not (note.sources or note.key.startswith(_UNNAMED))
+        groups.setdefault((note.origin, note.speaker, day, note.key if bare else None), []).append(note)
     return groups.values()
 
 

@@ -1,0 +1,36 @@
+import subprocess
+import sys
+from pathlib import Path
+
+from support.scripted import ScriptedRoute
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+
+
+def run(example, *arguments, typed="", folder):
+    command = [sys.executable, EXAMPLES / example, *arguments]
+    done = subprocess.run(command, input=typed, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_an_agent_of_ones_own_remembers_across_a_restart(tmp_path):
+    key = "sk-" + "q7Zk2Rw9" * 5
+    with ScriptedRoute("Noted.", "Careful.", "Berth 42.") as model:
+        run("own_agent.py", model.url, "any", typed=f"My boat is in berth 42.\n\n{key}\n", folder=tmp_path)
+        shown = run("own_agent.py", model.url, "any", typed="Where is my boat?\n", folder=tmp_path)
+    assert shown == "Berth 42.\n"
+    assert "berth 42" not in model.requests[0].system
+    assert "berth 42" in model.requests[2].system
+    assert not any(key in request.text for request in model.requests)
+
+
+def test_thirty_days_pin_replace_and_fade(tmp_path):
+    days, home, pottery, in_the_bin = run("thirty_days.py", folder=tmp_path).split("\n\n")
+    assert "Day  4  pinned    My boat is in berth 42." in days
+    assert "Day  6  replaced  I live in Lisbon." in days
+    assert "Day 19  faded     I tried a pottery class." in days
+    assert "Porto" in home
+    assert "Lisbon" not in home
+    assert pottery.endswith("Nothing.")
+    assert "I tried a pottery class." in in_the_bin
