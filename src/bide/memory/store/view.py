@@ -74,6 +74,11 @@ _BEFORE = (
 )
 
 
+def key_starts(prefix: str) -> Condition:
+    """A range, which uses the index on both databases where LIKE would not."""
+    return (NOTE.key >= prefix) & (NOTE.key <= f"{prefix}\U0010ffff")
+
+
 def chunks(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
     remaining = iter(items)
     while chunk := list(islice(remaining, size)):
@@ -123,7 +128,7 @@ class View:
         """The key, with a suffix if a live note holds it."""
         if key != FOUNDING and self.holder(key) is None:
             return key
-        held = NOTE.key.between(f"{key}~", f"{key}~:"), NOTE.left_at.is_(None)
+        held = key_starts(f"{key}~"), NOTE.left_at.is_(None)
         taken = set(self.run(sa.select(NOTE.key).where(NOTE.scope == _SCOPE, *held)).scalars())
         return next(free for n in range(2, len(taken) + 3) if (free := f"{key}~{n}") not in taken)
 

@@ -9,11 +9,10 @@ from bide.memory.notes import Note
 from bide.memory.recall import similar
 from bide.memory.store.records import LAPSED, NoteRecord
 from bide.memory.store.scope import Scope
-from bide.memory.store.view import NOTE
+from bide.memory.store.view import NOTE, key_starts
 from bide.memory.upkeep.applying import is_known_fact
 
 _MOST_UNDER_A_PREFIX = 500
-_LAST_CHARACTER = "\U0010ffff"
 
 
 class StoredFacts:
@@ -23,10 +22,9 @@ class StoredFacts:
         self._scope = scope
 
     def under(self, key_prefix: str) -> Sequence[Note]:
-        prefix = storable(key_prefix)
         with self._scope.read() as view:
             notes = view.notes(
-                NOTE.key.between(prefix, prefix + _LAST_CHARACTER),
+                key_starts(storable(key_prefix)),
                 NOTE.exit.is_(None) | NOTE.exit.in_([str(exit) for exit in LAPSED]),
                 ~NOTE.gist,
                 order=[NOTE.said_at.desc(), NOTE.seq.desc()],
