@@ -134,6 +134,8 @@ class LocalModel:
 
 
 def _environment() -> dict[str, str]:
-    return {
+    kept = {
         name: value for name, value in os.environ.items() if not name.endswith(("_API_KEY", "BIDE_TOKEN"))
     }
+    # OpenMP's threads otherwise spin for each other, which all but stops the model when cores are busy.
+    return {"GOMP_SPINCOUNT": "1000", **kept}
