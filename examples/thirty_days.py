@@ -19,20 +19,20 @@ SAID = {
 
 now = datetime(2026, 3, 1, 9, tzinfo=UTC)
 with Memory(clock=lambda: now) as memory:
-    tiers = {}
+    live = {}
     for day in range(1, 31):
         if day in SAID:
             print(f"Day {day:2}  you say   {SAID[day]}")
             memory.observe(SAID[day], role="user")
         memory.settle()
 
-        before, tiers = tiers, {note.content: note.tier for note in memory.notes()}
-        binned = [note.content for note in memory.notes(tier="faded")]
-        for content in sorted(before.keys() - tiers.keys()):
-            print(f"Day {day:2}  {'faded' if content in binned else 'replaced':9} {content}")
-        for content, tier in tiers.items():
-            if tier != before.get(content):
-                print(f"Day {day:2}  {tier:9} {content}")
+        before, live = live, {note.id: note for note in memory.notes()}
+        for gone in (note for note in before.values() if note.id not in live):
+            successors = [note for note in memory.history(gone.id) if note.id != gone.id]
+            print(f"Day {day:2}  {'replaced' if successors else 'faded':9} {gone.content}")
+        for note in live.values():
+            if note.id not in before or note.tier != before[note.id].tier:
+                print(f"Day {day:2}  {note.tier:9} {note.content}")
         now += timedelta(days=1)
 
     print(f"\nWhere do I live?\n{memory.recall('Where do I live?').text}")

@@ -90,7 +90,7 @@ class ModelCompactor:
         return [" ".join(shortened.values())] if shortened else chosen
 
     def _ask(self, task: str, message: str, earlier: str = "") -> list[_Item]:
-        system = (resources.files(__package__) / "prompts" / f"{task}.txt").read_text("utf-8")
+        system = (resources.files("bide.memory") / "prompts" / f"{task}.txt").read_text("utf-8")
         prompt = f"EARLIER: {earlier}\n\nMESSAGE: {message}" if earlier else f"MESSAGE: {message}"
         try:
             answer = self._complete(system, prompt, _schema())
