@@ -1,4 +1,4 @@
-"""Peak memory and time of importing a large ChatGPT export: `python -m benchmarks.imports [--megabytes N]`."""
+"""Peak memory and time of importing a large ChatGPT export: `python -m benchmarks.imports`."""
 
 import argparse
 import json

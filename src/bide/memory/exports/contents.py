@@ -69,7 +69,8 @@ def _spoken(view: View, format: str) -> Iterator[TurnRecord]:
 
 def _notes(view: View) -> Iterator[NoteRecord]:
     yield from map(
-        note_of, view.run(sa.select(*NOTE_COLUMNS).where(NOTE.scope == view.scope).order_by(NOTE.seq))
+        note_of,
+        view.run(sa.select(*NOTE_COLUMNS).where(NOTE.scope == view.scope).order_by(NOTE.seq, NOTE.id)),
     )
 
 

@@ -15,7 +15,8 @@ from bide.memory.store.records import TurnRecord
 SITTING_GAP = timedelta(hours=6)
 """The thread has no conversations of its own. A silence this long ends one."""
 
-_MARKUP = re.compile(r"[\\`*~<\[]|(?<![^\W_])_|_(?![^\W_])|^[#>+§-]|(?<=^\d)[.)](?= )|(?<=^\d\d)[.)](?= )")
+_MARKUP = re.compile(r"[\\`*~<\[]|(?<![^\W_])_|_(?![^\W_])|^[#>+-]")
+_NUMBERING = re.compile(r"^(\d+)([.)] )")
 
 
 def json_array(items: Iterable[object]) -> Iterator[str]:
@@ -39,7 +40,8 @@ def markdown(notes: Sequence[Note], zone: tzinfo) -> Iterator[str]:
     for day, group in groupby(in_order, lambda note: note.updated_at.astimezone(zone).date()):
         yield f"\n## {day}\n\n"
         for note in group:
-            yield "- " + _MARKUP.sub(r"\\\g<0>", " ".join(_attributed(note).split())) + "\n"
+            line = _MARKUP.sub(r"\\\g<0>", " ".join(_attributed(note).split()))
+            yield "- " + _NUMBERING.sub(r"\1\\\2", line) + "\n"
 
 
 def mem0(notes: Sequence[Note], user: str) -> Iterator[str]:

@@ -12,6 +12,7 @@ from bide.errors import BideError
 from bide.memory.arguments import storable
 from bide.memory.embedded import EmbeddedCompactor
 from bide.memory.imports.room import contained
+from bide.memory.notes import MemoryType
 from bide.memory.proposals import Compactor, Fact, Mention, Proposal, Reading
 from bide.memory.recall import question_answered
 from bide.memory.store.records import ERASED, Stage, TurnRecord
@@ -40,6 +41,8 @@ class Feeder:
         self._failures = 0
         self.fell_back = False
         """The embedded compactor has had to stand in for the one that was given."""
+        self.tripped = False
+        """The embedded compactor failed on a turn, which was stored without notes."""
 
     def facts(self, turn: TurnRecord) -> list[str]:
         """What would be noted, without storing anything."""
@@ -90,7 +93,12 @@ class Feeder:
             rivals = view.notes_by_id(
                 storable(id) for p in proposed if isinstance(p, Fact) for id in p.replaces
             )
-        return Evidence(reading).proposals(proposed, {note.id: note.content for note in rivals})
+        supported = Evidence(reading).proposals(proposed, {note.id: note.content for note in rivals})
+        # What was due on some date is an event, not a lasting fact, also when that date is long past.
+        return [
+            replace(p, memory_type=MemoryType.EPISODIC) if isinstance(p, Fact) and p.due else p
+            for p in supported
+        ]
 
     def _ask(self, question: Callable[[Compactor], Sequence[T]]) -> list[T]:
         if self._compactor and self._failures < _MOST_FAILURES_IN_A_ROW:
@@ -102,7 +110,12 @@ class Feeder:
             else:
                 self._failures = 0
                 return answer
-        return list(question(self._embedded))
+        try:
+            return list(question(self._embedded))
+        except (ValueError, LookupError, ArithmeticError, RecursionError):
+            # One odd message among years of them must not block the rest on every run.
+            self.tripped = True
+            return []
 
 
 def _following(turn: TurnRecord, before: Sequence[TurnRecord]) -> TurnRecord:

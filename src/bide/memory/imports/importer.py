@@ -155,6 +155,8 @@ class _Run:
         self._store_marks()
         if feeder.fell_back:
             self._found.warnings.append("The compactor failed, so the embedded one read some of the turns.")
+        if feeder.tripped:
+            self._found.warnings.append("Some turns could not be read, and are in the bin without notes.")
         with self._scope.read() as view:
             live_now, faded_now = _own_notes(view, cargo.id)
         return self._report(max(0, live_now - live), max(0, faded_now - faded))

@@ -21,7 +21,7 @@ _DATE = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
 _STAMP = re.compile(r"\[(\d{4}-\d\d-\d\d)\][ :.–—-]+")
 _FENCE = re.compile(r" {0,3}(```|~~~)(?!.*```)")
 _BULLET = re.compile(r"^(\s*)[•◦▪●–]\s")
-_COMMENT = re.compile(r"`[^`\n]*`|<!--")
+_COMMENT = re.compile(r"\\.|`[^`\n]*`|<!--")
 _TITLE = re.compile(
     r"\S+\.md\b.*|(my |long[- ]term |daily |session )*(memory|memories|notes?|logs?|journal)( log| notes)?|"
     r"general|misc(ellaneous)?|other|context|about your human",
@@ -235,6 +235,8 @@ def _plain(inline: SyntaxTreeNode) -> str:
             parts.append("\n")
         else:
             parts.append(token.markup if token.nesting else token.content)
-    text = re.sub(r"[ \t]+", " ", _HINT.sub("", "".join(parts))).strip()
-    italic = _ITALIC.fullmatch(text)
-    return italic[2] if italic and tokens[0].type == "em_open" else text
+    text = "".join(parts)
+    if any(token.type == "em_open" for token in tokens):
+        text = _HINT.sub("", text).strip()
+        text = italic[2] if (italic := _ITALIC.fullmatch(text)) else text
+    return re.sub(r"[ \t]+", " ", text).strip()

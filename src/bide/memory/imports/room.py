@@ -95,7 +95,7 @@ def _erase_oldest(tx: Transaction, import_id: str) -> bool:
 def bookmark(view: View, import_id: str, name: str) -> int | None:
     """A number that an earlier run of the same import decided on, and that this run has to keep to."""
     marks, start = tables.marks.c, f"{import_id}:{name}="
-    found = sa.select(marks.id).where(marks.scope == view.scope, marks.id.between(start, f"{start}:"))
+    found = sa.select(marks.id).where(marks.scope == view.scope, marks.id > start, marks.id < f"{start}:")
     mark: str | None = view.run(found).scalar()
     return None if mark is None else int(mark.removeprefix(start))
 
@@ -115,7 +115,8 @@ def starts(view: View) -> dict[str, datetime]:
     marks = tables.marks.c
     found = sa.select(marks.import_id, marks.id).where(
         marks.scope == view.scope,
-        marks.id.between(ID_PREFIX, f"{ID_PREFIX}~"),
+        marks.id > ID_PREFIX,
+        marks.id < f"{ID_PREFIX}~",
         marks.id.startswith(marks.import_id + ":start="),
     )
     return {id: datetime.fromtimestamp(int(mark.rpartition("=")[2]), UTC) for id, mark in view.run(found)}
