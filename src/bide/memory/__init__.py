@@ -2,6 +2,7 @@
 
 from bide.memory.changes import Change, ChangeKind
 from bide.memory.compaction import CompactionDecision, CompactionDiff, CompactionPolicy, CompactionStats
+from bide.memory.imports import ImportReport
 from bide.memory.library import Memory
 from bide.memory.notes import MemoryType, Note, Tier, Turn
 from bide.memory.proposals import Compactor, Fact, Known, Mention, Reading, Withdrawal
@@ -22,6 +23,7 @@ __all__ = [
     "Context",
     "Fact",
     "Forgotten",
+    "ImportReport",
     "Item",
     "Known",
     "Memory",

@@ -1,14 +1,15 @@
 """`Memory`: checks a caller's arguments, and hands each call to the part that does the work."""
 
 import copy
+import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
-from typing import Any, Self
+from typing import IO, Any, Self
 
 from bide.clock import Clock, utc_now
 from bide.errors import InvalidRequest
-from bide.memory import arguments
+from bide.memory import arguments, exports, imports
 from bide.memory.changes import OnChange
 from bide.memory.compaction import CompactionDiff, CompactionPolicy
 from bide.memory.embedder import shared_embedder
@@ -289,9 +290,43 @@ class Memory:
         return diff
 
     def undo(self, diff_id: str) -> None:
-        """Reverses a compaction, for `bin_days` after it."""
+        """Reverses a compaction, for `bin_days` after it, or an import."""
+        if arguments.filled("The id", diff_id).startswith(imports.ID_PREFIX):
+            imports.undo_import(self._scope, diff_id)
+            return
         with bounded(self._scope) as tx:
-            undoing.undo_compaction(tx, arguments.filled("The compaction's id", diff_id))
+            undoing.undo_compaction(tx, diff_id)
+
+    def import_from(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        preview: bool = False,
+        user: str | None = None,
+        on_progress: imports.Progress | None = None,
+        embedded: bool = True,
+        standing: bool = True,
+    ) -> imports.ImportReport:
+        """Imports a file, a folder or a zip. Its report's id can be passed to `undo`.
+
+        Only with `embedded=False` are chats read by this memory's own compactor, which may cost tokens.
+        """
+        return imports.import_from(
+            self._scope,
+            path,
+            preview=preview,
+            user=user,
+            on_progress=on_progress,
+            compactor=None if embedded else self._compactor,
+            standing=standing,
+        )
+
+    def past_imports(self) -> list[imports.PastImport]:
+        """Those that can be undone, the latest first."""
+        return imports.past_imports(self._scope)
+
+    def export_to(self, target: str | os.PathLike[str] | IO[bytes] | IO[str], format: str = "bide") -> None:
+        exports.export_to(self._scope, target, format)
 
     def _drafted(self, content: str, kind: str, at: datetime | None) -> NoteRecord:
         id, now = new_id(), self._scope.store.now()

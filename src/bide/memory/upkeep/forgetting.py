@@ -138,8 +138,8 @@ class _Forgetting:
                 clean = replace(turn, text=ERASED, payload=None, asked="", claims=())
             else:
                 clean = self._clean_turn(turn)
-            if clean.text == ERASED and clean.stage in (Stage.UNREAD, Stage.QUEUED):
-                clean = replace(clean, stage=Stage.SIFTED if clean.import_id else Stage.READ)
+            if clean.text == ERASED and clean.stage == Stage.UNREAD:
+                clean = replace(clean, stage=Stage.READ)
             self._tx.update_turns([clean])
             if clean.cleared and clean.stage == Stage.READ:
                 self._tx.delete_turns([clean])
@@ -188,7 +188,9 @@ class _Forgetting:
             return None
         if note.tier == Tier.STANDING:
             return note
-        content = traces.mask_codes(traces.cut(note.content) if note.gist or not note.live else note.content)
+        content = note.content if note.gist else traces.mask_codes(note.content)
+        if note.gist or not note.live:
+            content = traces.cut(content)
         if not content:
             return None
         shares_value = traces.in_sentence(content)

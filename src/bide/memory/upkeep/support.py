@@ -56,7 +56,7 @@ class Evidence:
             if (span := self._located(proposal.span)) is None:
                 continue
             if not isinstance(proposal, Fact):
-                checked.append(replace(proposal, span=span))
+                checked.append(replace(proposal, span=span, note_id=storable(proposal.note_id)))
             elif fact := self._fact(replace(proposal, span=span), known):
                 checked.append(fact)
         return checked
@@ -74,6 +74,7 @@ class Evidence:
             fact,
             key=_clean(fact.key)[: LONGEST_NAME - 10] or "note",
             content=content,
+            replaces=tuple(map(storable, fact.replaces)),
             importance=min(max(fact.importance, 0.0), 1.0) if math.isfinite(fact.importance) else 0.5,
             due=fact.due if _is_ahead(fact.due, self._turn.at) else None,
         )
