@@ -8,7 +8,7 @@ import json
 import os
 import sys
 import threading
-from importlib.resources import files
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +35,7 @@ def main() -> None:
         reports.flush()
 
     try:
-        weights = obtain(order["source"], lambda *progress: report("progress", *progress))
+        weights = obtain(order["source"], partial(report, "progress"))
         report("chosen", weights.path.name, weights.notice)
         report("progress", f"Loading {weights.path.stem}", 0, 0)
         server = _serve(weights.path, order["context"], order["key"])
@@ -71,7 +71,7 @@ def _serve(path: Path, context: int, key: str) -> Any:
     params.offline = True
     if "smollm2" in path.name.lower():
         # The template that it is published with leaves tools out.
-        params.chat_template = files(__package__).joinpath("smollm2.jinja").read_text(encoding="utf-8")
+        params.chat_template = Path(__file__).with_name("smollm2.jinja").read_text(encoding="utf-8")
     try:
         return llama.Server(params)
     except RuntimeError:

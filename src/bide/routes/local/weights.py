@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
@@ -109,7 +110,7 @@ def _converted(repo: str, quantisation: str, on_progress: Progress) -> Path:
         target.parent.mkdir(exist_ok=True)
         with FileLock(target.with_suffix(".lock")):
             if not target.exists():
-                convert(sources, target, Kind[quantisation], lambda *done: on_progress(label, *done))
+                convert(sources, target, Kind[quantisation], partial(on_progress, label))
     except OSError as error:
         cause = f"{target} could not be written: {error.strerror or 'the disk is full'}."
         raise DownloadFailed(cause, "Free some space, or set HF_HOME to another folder.") from None
