@@ -1,6 +1,5 @@
 """`bide` and `bide say`, through pipes and on a terminal."""
 
-import io
 import json
 import os
 import signal
@@ -11,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.console import Console
 
-from bide.cli.chat.markdown import rendered, settled_length
+from bide.cli.chat.markdown import drawn, settled_length
 from bide.cli.progress import Meter
 from support.daemon import eventually, files_holding
 from support.scripted import Call, Reply, Status
@@ -65,13 +64,13 @@ def test_a_first_run_asks_and_a_killed_daemon_still_answers(fresh, model, home):
     gate = threading.Event()
     model.script(Reply("Lost in the crash", gate=gate), "Here after all.")
     with fresh.on_terminal(env={"OPENAI_API_KEY": "dummy-unasked", "TZ": "Europe/Lisbon"}) as terminal:
-        terminal.answer("its name?", "Ada")
+        terminal.answer("Name [Bide]:", "Ada")
         terminal.answer("Instruction:", "Speak plainly.")
         terminal.expect("found OPENAI_API_KEY")
-        terminal.answer("Route:", "nonsense")
+        terminal.answer("Route [local]:", "nonsense")
         terminal.expect("is not a route")
-        terminal.answer("Route:", "other")
-        terminal.answer("Base URL:", model.url)
+        terminal.answer("Route [local]:", "other")
+        terminal.answer("Base URL", model.url)
         terminal.answer("Model:", "scripted")
         terminal.answer("(hidden):", "")
         terminal.expect("Ctrl-D to leave")
@@ -151,33 +150,31 @@ def test_the_chat_outlasts_ctrl_c_and_errors(bide, api, model):
 
 
 def test_notices_are_shown_once_whether_they_come_before_or_during_a_chat(bide, api, model):
-    def notify(text):
-        model.script(Reply(calls=[Call("notify", {"text": text})]), "Done.")
-        api.say("Tell me.", allow_act=True)
-        eventually(lambda: any(e.data.get("text") == text for e in api.events(after=0, follow=False)))
+    def overturn_a_pin(old, new):
+        api.add_note(f"I live in {old}.", key="me:home")
+        api.say(f"I live in {new} now.")
+        eventually(lambda: new in api.note("me:home")["note"])
 
-    notify("The tide has turned.")
+    overturn_a_pin("Lisbon", "Porto")
     with bide.on_terminal() as terminal:
         terminal.expect("While you were away")
-        terminal.expect("The tide has turned.")
+        terminal.expect("You had pinned “I live in Lisbon.”")
         terminal.await_prompt()
-        notify("The kettle boils.")
-        terminal.expect("The kettle boils.")
+        overturn_a_pin("Oslo", "Bergen")
+        terminal.expect("You had pinned “I live in Oslo.”")
         terminal.leave()
     with bide.on_terminal() as terminal:
         terminal.leave()
     assert "While you were away" not in terminal.text
 
 
-def drawn(text):
-    console = Console(file=io.StringIO(), force_terminal=True, color_system=None, width=200)
-    console.print(rendered(text))
-    return [line.rstrip() for line in console.file.getvalue().splitlines()]
+def shown(text):
+    return ["".join(part.text for part in line).rstrip() for line in drawn(Console(width=200), text)]
 
 
 def test_links_images_html_and_entities_in_a_reply_stay_as_written():
     text = "[bank](http://localhost/a) ![x](http://localhost/i.png) <b>hi</b> &#x202e; [red]r[/red]"
-    assert drawn(f"{text}\nsecond line") == [text, "second line"]
+    assert shown(f"{text}\nsecond line") == [text, "second line"]
 
 
 BLOCKS = [
@@ -195,7 +192,7 @@ BLOCKS = [
 def test_settling_part_of_a_streamed_reply_changes_nothing_in_it(blocks, arrived):
     text = "\n\n".join(blocks)
     cut = settled_length(text[:arrived])
-    assert [*filter(None, drawn(text[:cut]) + drawn(text[cut:]))] == [*filter(None, drawn(text))]
+    assert [*filter(None, shown(text[:cut]) + shown(text[cut:]))] == [*filter(None, shown(text))]
 
 
 def test_progress_without_a_terminal_is_a_few_plain_lines(capsys):

@@ -94,7 +94,9 @@ def test_doctor_passes_a_sound_presence_and_finds_a_lost_key_and_model(bide, api
     api.set_route("anthropic:claude-haiku-5-5", purpose="automations", api_key="dummy")
     (key_file,) = set(shared.home.route_keys.glob("*")) - before
     key_file.unlink()
+    (tmp_path / "gone.gguf").write_bytes(b"GGUF")
     api.set_route(f"local:{tmp_path}/gone.gguf", purpose="compactor")
+    (tmp_path / "gone.gguf").unlink()
     result = bide.run("doctor")
     assert result.status == 1
     assert "--for automations --key-env ANTHROPIC_API_KEY" in result.out

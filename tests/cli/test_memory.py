@@ -64,9 +64,9 @@ def test_a_preview_gives_reasons_and_is_applied_undone_and_restored_from(bide, a
     api.add_note("the van is blue", from_owner=False, importance=0.9)
     api.add_note("The kettle is dented.", key="kettle", from_owner=False, importance=0.1)
     before = live(api)
-    preview = bide("memory", "compact", "--preview", "--max-memories", "1")
+    preview = bide("memory", "compact", "--preview", "--max-memories", "2")
     assert live(api) == before
-    planned = api.compact(preview=True, policy={"max_memories": 1})
+    planned = api.compact(preview=True, policy={"max_memories": 2})
     assert all(decision["reason"] in preview for decision in planned["merged"] + planned["discarded"])
     assert "-  The kettle is dented." in preview
     assert "~  the van is blue" in preview
@@ -74,7 +74,7 @@ def test_a_preview_gives_reasons_and_is_applied_undone_and_restored_from(bide, a
     assert len(live(api)) == 1
     bide("memory", "undo")
     assert live(api) == before
-    assert "bide memory undo" in bide("memory", "compact", "--max-memories", "1")
+    assert "bide memory undo" in bide("memory", "compact", "--max-memories", "2")
     assert "kettle" in bide("memory", "ls", "--tier", "faded")
     bide("memory", "restore", "kettle")
     assert "The kettle is dented." in live(api)
@@ -148,6 +148,7 @@ def test_an_export_is_private_whole_and_importable(bide, api, tmp_path):
     assert list(file.parent.iterdir()) == [file]
     assert "Größe 42 fits." in bide("memory", "export", "--format", "markdown")
     assert "cannot be written" in bide.refused("memory", "export", tmp_path / "nowhere" / "memory.json")
+    assert "would be replaced" in bide.refused("memory", "export", bide.home / "bide.db")
     api.wipe_memory()
     bide("memory", "import", file)
     assert live(api) == ["Größe 42 fits."]

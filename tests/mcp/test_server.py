@@ -68,7 +68,7 @@ def test_refusals_reach_the_agent_and_leave_the_owners_words_alone(daemon, model
         assert "empty" in await refusal(client, "remember", note=" ")
 
         daemon.port = 0
-        daemon.restart()
+        await asyncio.to_thread(daemon.restart)
         assert "Lisbon" in (await result(client, "recall", query="Where do I live?"))["text"]
 
     session(use)

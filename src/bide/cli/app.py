@@ -1,11 +1,11 @@
 """The tree of commands."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from importlib.metadata import version
-from typing import Annotated, Any, cast
+from typing import Annotated, cast
 
 import typer
-from typer.core import TyperArgument, TyperCommand, TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from bide.cli.commands import (
     daemon,
@@ -20,8 +20,8 @@ from bide.cli.commands import (
     talk,
     thread,
 )
+from bide.cli.parameters import adapt
 from bide.cli.run import Run
-from bide.errors import InvalidRequest
 
 Command = TyperCommand | TyperGroup
 
@@ -51,10 +51,7 @@ def build() -> TyperGroup:
     for _, command in walk(root):
         command.context_class = Run
         command.params += options
-        for parameter in command.params:
-            if isinstance(parameter, TyperArgument):
-                parameter.__class__ = _PlainArgument
-        command.callback = command.callback and _with_valid_text(command.callback)
+        adapt(command.params)
     return root
 
 
@@ -63,16 +60,6 @@ def walk(command: Command, path: str = "bide") -> Iterator[tuple[str, Command]]:
     if isinstance(command, TyperGroup):
         for name, child in command.commands.items():
             yield from walk(cast(Command, child), f"{path} {name}")
-
-
-class _PlainArgument(TyperArgument):
-    """Help shows `KEY`, where Typer would show `{KEY}` and a Python type."""
-
-    def get_usage_pieces(self, ctx: object) -> list[str]:
-        return [str(self.metavar) if self.required else f"[{self.metavar}]"]
-
-    def get_help_record(self, ctx: object) -> tuple[str, str]:
-        return str(self.metavar), self.help or ""
 
 
 def _bide(
@@ -107,21 +94,3 @@ def _shared_options(
     ] = False,
 ) -> None:
     """Lends its options to every command."""
-
-
-def _with_valid_text(callback: Callable[..., Any]) -> Callable[..., Any]:
-    """Refuses arguments that are not UTF-8. Paths are not text, and may be anything."""
-
-    def checked(**arguments: object) -> Any:
-        for name, value in arguments.items():
-            values = cast(list[object], value) if isinstance(value, list | tuple) else [value]
-            try:
-                "".join(text for text in values if isinstance(text, str)).encode()
-            except UnicodeEncodeError:
-                raise InvalidRequest(
-                    f"The {name.replace('_', ' ')} given is not valid UTF-8.",
-                    "Convert it with iconv, or set your terminal to UTF-8.",
-                ) from None
-        return callback(**arguments)
-
-    return checked

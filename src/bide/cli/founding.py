@@ -31,7 +31,7 @@ def found_by_default(connection: Connection) -> shapes.PresenceInfo:
 
 def found_by_asking(connection: Connection) -> shapes.PresenceInfo:
     remark("Welcome to bide.", "bold")
-    remark("Three questions raise your presence: an agent that lives here and remembers what matters.", "")
+    remark("Three questions raise your presence: an agent that lives here, and remembers.", "")
     remark("Enter takes the default. You can change it all later.\n")
     name = _name(connection.presence or NAME)
     remark(f"\nA founding instruction holds in every conversation. The default:\n“{INSTRUCTION}”")
@@ -55,11 +55,11 @@ def found_by_asking(connection: Connection) -> shapes.PresenceInfo:
 
 
 def _name(default: str) -> str:
-    return ask("What is its name?", default)
+    return ask("Name:", default)
 
 
 def _route() -> dict[str, Any]:
-    remarks = {"local": "on this machine, no key; a download of 2 to 4 GB"}
+    remarks = {"local": "private, no key; a 2 to 4 GB download"}
     for name, provider in PROVIDERS.items():
         variable = routing.variable_with_key(provider)
         needs = "needs an API key" if provider.key_variables else "if you run Ollama"

@@ -66,7 +66,9 @@ def confirm_forgetting(client: Client, key: str, *, yes: bool) -> None:
 
 def forgotten(key: str, erased: shapes.Erased) -> str:
     extent = f"{counted(erased['notes'], 'note')} and words from {counted(erased['turns'], 'turn')}"
-    return f"Forgot {key}: erased {extent}. Backups and exports are untouched."
+    others = ", ".join(erased["also_in"])
+    kept = f"\nKept, since they say something else, though they share the value: {others}" if others else ""
+    return f"Forgot {key}: erased {extent}. Backups and exports are untouched.{kept}"
 
 
 def _rank(note: shapes.NoteInfo) -> tuple[bool, str]:
@@ -81,5 +83,6 @@ def _row(note: shapes.NoteInfo) -> tuple[Cell, ...]:
         (note["key"], "dim" if note["gist"] else "cyan"),
         (text, "dim" if note["gist"] else ""),
         (" ".join(f"#{tag}" for tag in note["tags"]), "dim"),
+        (note["reason"] or "", "dim"),
         (left, "yellow" if days is not None and days <= 2 else "dim"),
     )

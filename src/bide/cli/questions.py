@@ -3,6 +3,7 @@
 import getpass
 import sys
 from collections.abc import Sequence
+from itertools import zip_longest
 
 import typer
 
@@ -15,7 +16,7 @@ def can_ask() -> bool:
 
 
 def ask(question: str, default: str = "") -> str:
-    label = inert(f"{question} [{default}]" if default else question).lstrip() + " "
+    label = inert(f"{question.removesuffix(':')} [{default}]:" if default else question) + " "
     try:
         if sys.stdout.isatty():
             from prompt_toolkit import prompt
@@ -48,10 +49,11 @@ def choose(question: str, choices: Sequence[str], remarks: Sequence[str] = (), *
 
 
 def list_choices(choices: Sequence[str], remarks: Sequence[str] = ()) -> None:
-    padded = [*remarks, *[""] * len(choices)]
+    width = max(map(len, choices))
     with Page(sys.stderr) as page:
-        numbered = enumerate(zip(choices, padded, strict=False), 1)
-        page.rows((((str(n), "cyan"), name, (note, "dim")) for n, (name, note) in numbered), indent=2)
+        numbered = enumerate(zip_longest(choices, remarks, fillvalue=""), 1)
+        rows = (((f"{n}. {name}", "cyan"), (note, "dim")) for n, (name, note) in numbered)
+        page.rows(rows, indent=2, label_width=width + len(f"{len(choices)}. "))
 
 
 def chosen(answer: str, choices: Sequence[str]) -> str:

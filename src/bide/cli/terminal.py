@@ -75,7 +75,7 @@ class Page:
                 self._flow([(paragraph, style)], " " * indent, indent)
 
     def heading(self, title: str, remark: str = "") -> None:
-        if self._lines:
+        if self._lines and self._lines[-1]:
             self._lines.append("")
         self._flow([(one_line(title), "bold"), (one_line(remark), "dim")], "", 0)
 
@@ -92,7 +92,7 @@ class Page:
         table = [[_cleaned(cell) for cell in row] for row in rows]
         column = label_width or width_of_labels(row[0][0] for row in table)
         margin = indent + column + 2
-        narrow = column > 12 and self.width - margin < _NARROWEST_TEXT
+        narrow = column > 13 and self.width - margin < _NARROWEST_TEXT
         for (label, style), *cells in table:
             size = cell_len(label)
             lead = " " * indent + self._paint(label, style) + " " * (max(column - size, 0) + 2)

@@ -28,7 +28,7 @@ class Editor:
     def __init__(self, connection: Connection, notices: Notices, earlier: Iterable[str]) -> None:
         self._notices = notices
         self._session = PromptSession[str](
-            [("bold ansicyan", PROMPT)],
+            [("bold ansicyan", f"\n{PROMPT}")],
             multiline=True,
             prompt_continuation="  ",
             key_bindings=_keys(),
@@ -36,7 +36,6 @@ class Editor:
             completer=_Completer(connection),
             complete_style=CompleteStyle.READLINE_LIKE,
             complete_while_typing=False,
-            # Where the terminal reports no cursor position, the prompt would fill the screen below.
             reserve_space_for_menu=0,
         )
 

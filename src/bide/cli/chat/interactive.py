@@ -4,11 +4,12 @@ from contextlib import closing
 
 import typer
 from rich.console import Console
+from rich.segment import SegmentLines
 
 from bide import shapes
 from bide.cli.chat import slash
 from bide.cli.chat.editor import PROMPT, Editor
-from bide.cli.chat.markdown import rendered
+from bide.cli.chat.markdown import drawn
 from bide.cli.chat.notices import Notices
 from bide.cli.chat.reply import stream_reply
 from bide.cli.connection import Connection
@@ -18,7 +19,7 @@ from bide.errors import BideError
 _TURNS_SHOWN = 6
 _TURNS_IN_HISTORY = 200
 _KEYS_NAMED = 5
-_LONGEST_SHOWN = 1200
+_LINES_SHOWN = 10
 
 
 def converse(connection: Connection, presence: shapes.PresenceInfo) -> None:
@@ -79,9 +80,10 @@ def _greet(presence: shapes.PresenceInfo, turns: list[shapes.TurnInfo]) -> None:
             page.text(f"Still answering {counted(waiting, 'earlier message')}.", "dim")
     console = Console(highlight=False)
     for turn in turns:
-        text = turn["text"] if len(turn["text"]) <= _LONGEST_SHOWN else turn["text"][:_LONGEST_SHOWN] + "…"
         if turn["role"] == "user":
-            tell("\n" + PROMPT + text.replace("\n", "\n  "), "dim")
-        else:
-            console.print(rendered(text), style="dim")
-    tell()
+            tell("\n" + shorten(PROMPT + turn["text"], 3 * console.width - 20), "dim")
+            continue
+        lines = drawn(console, turn["text"])
+        console.print(SegmentLines(lines[:_LINES_SHOWN], new_lines=True), style="dim")
+        if len(lines) > _LINES_SHOWN:
+            tell("… `bide thread show` has the rest.", "dim")

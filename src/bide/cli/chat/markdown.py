@@ -1,7 +1,11 @@
 """A reply's Markdown, with layout and emphasis but nothing that points elsewhere."""
 
+from typing import ClassVar
+
 from markdown_it import MarkdownIt
-from rich.markdown import Markdown
+from rich.console import Console, JustifyMethod
+from rich.markdown import Heading, Markdown, MarkdownElement
+from rich.segment import Segment
 
 from bide.cli.terminal import inert
 
@@ -10,10 +14,21 @@ from bide.cli.terminal import inert
 _AS_WRITTEN = ("link", "image", "autolink", "reference", "entity", "html_block", "html_inline", "newline")
 
 
-def rendered(text: str) -> Markdown:
-    markdown = Markdown("", code_theme="ansi_dark", hyperlinks=False)
+class _Heading(Heading):
+    LEVEL_ALIGN: ClassVar[dict[str, JustifyMethod]] = {}
+
+
+class _Reply(Markdown):
+    elements: ClassVar[dict[str, type[MarkdownElement]]] = {**Markdown.elements, "heading_open": _Heading}
+
+
+def drawn(console: Console, text: str) -> list[list[Segment]]:
+    """Lines for the console's width, without the blank ones that Rich puts round lists, code and tables."""
+    markdown = _Reply("", code_theme="ansi_dark", hyperlinks=False)
     markdown.parsed = _parser().parse(inert(text))
-    return markdown
+    lines = console.render_lines(markdown, pad=False)
+    filled = [number for number, line in enumerate(lines) if any(part.text.strip() for part in line)]
+    return lines[filled[0] : filled[-1] + 1] if filled else []
 
 
 def settled_length(text: str) -> int:

@@ -35,9 +35,9 @@ class Notices:
         with Page() as page:
             if missed:
                 cut = f"the last {_MOST_MISSED} of {len(missed):,}" if len(missed) > _MOST_MISSED else ""
+                page.text()
                 page.heading("While you were away", cut)
                 _write_messages(page, missed[-_MOST_MISSED:])
-                page.text()
         self._mark(self._opened_at)
         threading.Thread(target=self._listen, daemon=True).start()
 

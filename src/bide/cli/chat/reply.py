@@ -2,6 +2,7 @@
 
 import sys
 import termios
+import threading
 import tty
 from collections.abc import Generator
 from contextlib import contextmanager
@@ -14,11 +15,13 @@ from rich.text import Text
 
 from bide import shapes
 from bide.cli.chat.exchange import Exchange, failure, masked_notice
-from bide.cli.chat.markdown import rendered, settled_length
+from bide.cli.chat.markdown import drawn, settled_length
 from bide.cli.connection import Connection
 from bide.cli.progress import Meter
 from bide.cli.terminal import one_line, shorten, tell
 from bide.client import Event
+
+_FRAME_SECONDS = 1 / 15
 
 
 def stream_reply(connection: Connection, text: str, *, allow_act: bool) -> shapes.MessageResult | None:
@@ -29,7 +32,7 @@ def stream_reply(connection: Connection, text: str, *, allow_act: bool) -> shape
     connection.client()
     with _typing_unseen():
         try:
-            view.show()
+            view.start()
             result = exchange.send(text, allow_act=allow_act)
         except KeyboardInterrupt:
             result = exchange.stop()
@@ -52,47 +55,61 @@ class _View:
         self._spinner = Spinner("dots", style="cyan")
         self._live: Live | None = None
         self._meter = Meter()
+        # Live's own thread can redraw in the middle of a print, which then erases the wrong lines.
+        self._drawing = threading.RLock()
+        self._finished = threading.Event()
+
+    def start(self) -> None:
+        self._show()
+        threading.Thread(target=self._animate, daemon=True).start()
 
     def watch(self, event: Event) -> None:
         data = event.data
-        if event.type == "progress":
-            self._hide()
-            self._meter.update(data["label"], data.get("done"), data.get("total"))
-            return
-        self.show()
-        if event.type == "token":
-            self._pending += data["text"]
-            if "\n" in data["text"]:
-                self._settle(settled_length(self._pending))
-        elif event.type == "reset":
-            self._become(data["text"])
-        elif event.type == "tool":
-            self._spinner.update(text=Text(one_line(data["name"]), "dim"))
-            call = " ".join([data["name"], *(str(value) for value in data["args"].values())])
-            self._console.print(Text(shorten(f"· {call}", self._console.width), "dim"))
-        elif event.type == "accepted" and data["masked"]:
-            self._console.print(Text(one_line(masked_notice(data["masked"])), "yellow"))
-
-    def show(self) -> None:
-        self._meter.clear()
-        if self._live is None:
-            self._live = Live(self, console=self._console, transient=True, refresh_per_second=15)
-            self._live.start()
+        with self._drawing:
+            if event.type == "progress":
+                self._hide()
+                self._meter.update(data["label"], data.get("done"), data.get("total"))
+            elif event.type == "token":
+                self._show()
+                self._pending += data["text"]
+                if "\n" in data["text"]:
+                    self._settle(settled_length(self._pending))
+            elif event.type == "reset":
+                self._become(data["text"])
+            elif event.type == "tool":
+                self._show()
+                self._settle(len(self._pending))
+                call = " ".join([data["name"], *(str(value) for value in data["args"].values())])
+                self._console.print(Text(shorten(f"· {call}", self._console.width), "dim"))
+            elif event.type == "accepted" and data["masked"]:
+                self._console.print(Text(one_line(masked_notice(data["masked"])), "yellow"))
 
     def finish(self, reply: str) -> None:
-        self._meter.clear()
-        self._hide()
-        if reply:
-            self._become(reply)
-        self._settle(len(self._pending))
+        self._finished.set()
+        with self._drawing:
+            self._meter.clear()
+            self._hide()
+            if reply:
+                self._become(reply)
+            self._settle(len(self._pending))
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        if not self._pending.strip():
+        if lines := self._lines(self._pending):
+            yield SegmentLines(lines[-max(console.height - 2, 1) :], new_lines=True)
+        else:
             yield self._spinner
-            return
-        gap: list[list[Segment]] = [[]] if self._settled else []
-        lines = [*gap, *console.render_lines(rendered(self._pending), options, pad=False)]
-        yield SegmentLines(lines[-max(console.height - 2, 1) :], new_lines=True)
+
+    def _animate(self) -> None:
+        while not self._finished.wait(_FRAME_SECONDS):
+            with self._drawing:
+                if self._live:
+                    self._live.refresh()
+
+    def _show(self) -> None:
+        self._meter.clear()
+        if self._live is None:
+            self._live = Live(self, console=self._console, transient=True, auto_refresh=False)
+            self._live.start()
 
     def _hide(self) -> None:
         if self._live:
@@ -100,19 +117,21 @@ class _View:
             self._live = None
 
     def _become(self, text: str) -> None:
-        text, self._settled = text.lstrip(), self._settled.lstrip()
-        if not text.startswith(self._settled.rstrip()):
-            self._settled = ""
+        text, settled = text.lstrip(), self._settled.strip()
+        if not text.startswith(settled):
+            self._settled = settled = ""
             self._console.print(Text("(starting over)", "dim"))
-        self._pending = text[len(self._settled) :]
+        self._settled, self._pending = settled, text[len(settled) :]
 
     def _settle(self, length: int) -> None:
         block, self._pending = self._pending[:length], self._pending[length:]
-        if block.strip():
-            if self._settled:
-                self._console.print()
-            self._console.print(rendered(block))
-            self._settled += block
+        if lines := self._lines(block):
+            self._console.print(SegmentLines(lines, new_lines=True))
+        self._settled += block
+
+    def _lines(self, block: str) -> list[list[Segment]]:
+        lines = drawn(self._console, block)
+        return [[], *lines] if lines and self._settled.strip() else lines
 
 
 @contextmanager

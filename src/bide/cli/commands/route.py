@@ -49,7 +49,7 @@ def set_(
         routes = attempt(key)
     except InvalidRequest as error:
         provider = routing.keyed_provider(model, base_url)
-        if key or not provider or "key" not in error.cause:
+        if key or not provider or "needs an API key" not in error.cause:
             raise
         routes = attempt(routing.missing_key(provider))
     run.show(routes, _write)

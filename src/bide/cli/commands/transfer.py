@@ -68,12 +68,18 @@ def export(
         Path | None, typer.Argument(metavar="FILE", help="Without it, standard output.", readable=False)
     ] = None,
     format: Annotated[
-        str, typer.Option(metavar="F", help="bide keeps everything; markdown, mneno and mem0 keep the notes.")
+        str,
+        typer.Option(
+            metavar="F",
+            help="bide (everything), markdown, mem0, mneno (notes), messages, chatgpt or claude (turns).",
+        ),
     ] = "bide",
 ) -> None:
     """Write the whole memory to a file that only you can read."""
     blocks = run.client.export_memory(format)
     if file is not None and str(file) != "-":
+        if file.exists() and file.resolve().is_relative_to(run.connection.home.path.resolve()):
+            raise InvalidRequest(f"{file} is in bide's home, and would be replaced.", "Name another file.")
         size = _save(file, blocks)
         run.show({"path": str(file), "format": format, "bytes": size}, f"Wrote {file} ({decimal(size)}).")
     elif sys.stdout.isatty():
