@@ -24,7 +24,7 @@ class MemoryStats:
     """Of the live notes."""
     budget_tokens: int | None
     backlog: int
-    """Turns that the compactor has yet to read, imported ones included."""
+    """Turns that the compactor has yet to read."""
     compactor_error: str | None
     """Its last failure, until it next succeeds."""
     retry_at: datetime | None
@@ -47,7 +47,7 @@ def stats_of(view: View, *, embeddings: bool) -> MemoryStats:
         recent=stages[Stage.UNREAD] + stages[Stage.READ],
         tokens=view.state.live_tokens,
         budget_tokens=view.settings.budget_tokens,
-        backlog=stages[Stage.UNREAD] + stages[Stage.QUEUED] + stages[Stage.SIFTED],
+        backlog=stages[Stage.UNREAD],
         compactor_error=view.state.last_error,
         retry_at=view.state.retry_at,
         embeddings=embeddings,

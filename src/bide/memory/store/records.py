@@ -43,7 +43,10 @@ LAPSED = (Exit.EXPIRED, Exit.DISCARDED, Exit.EVICTED)
 
 
 class Stage(StrEnum):
-    """A live turn goes OPEN, UNREAD, READ, BINNED; an imported one QUEUED, SIFTED, BINNED."""
+    """A live turn goes OPEN, UNREAD, READ, BINNED.
+
+    An imported one is QUEUED (it needs extracting) or SIFTED (only condensing) until it is stored, as BINNED.
+    """
 
     OPEN = "open"
     UNREAD = "unread"

@@ -62,6 +62,7 @@ _SEEN = sa.union_all(
         for table in (tables.turns, tables.marks)
     )
 )
+_FIRST_UNREAD = _TURNS.where(TURN.stage == Stage.UNREAD.value).order_by(*IN_ORDER).limit(1)
 _CONVERSATION = _TURNS.where(TURN.conversation == sa.bindparam("conversation"))
 _EXCHANGE = _CONVERSATION.where(TURN.exchange == sa.bindparam("exchange")).order_by(TURN.seq)
 _BEFORE = (
@@ -148,6 +149,9 @@ class View:
 
     def turn(self, id: str) -> TurnRecord | None:
         return next(iter(self.turns_by_id([id])), None)
+
+    def first_unread(self) -> TurnRecord | None:
+        return next(iter(self._turns(_FIRST_UNREAD)), None)
 
     def exchange(self, turn: TurnRecord) -> list[TurnRecord]:
         """The message that began the turn's exchange, and the replies to it."""

@@ -16,11 +16,11 @@ from bide.memory.store.records import ERASED, Stage, TurnRecord
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.vectors import Embeddings
-from bide.memory.store.view import IN_ORDER, TURN, View
-from bide.memory.upkeep import tiers, undoing, window
+from bide.memory.store.view import View
+from bide.memory.upkeep import tiers, window
 from bide.memory.upkeep.ageing import age
 from bide.memory.upkeep.applying import Application, drafted
-from bide.memory.upkeep.budget import bounded, hold_budget
+from bide.memory.upkeep.budget import bounded
 from bide.memory.upkeep.known import StoredFacts
 from bide.memory.upkeep.support import Evidence
 
@@ -59,7 +59,7 @@ class Settling:
                 if handled == limit:
                     age(self._scope)
                     return True
-                step = self._extract if task.turn.stage in (Stage.UNREAD, Stage.QUEUED) else self._condense
+                step = self._extract if task.turn.stage == Stage.UNREAD else self._condense
                 if not step(task):
                     break
             while (more := age(self._scope)) and limit is None:
@@ -67,21 +67,22 @@ class Settling:
             return more
 
     def _tasks(self) -> Iterator[_Task]:
-        """Live turns come before imported ones, and facts before gists."""
+        """Facts come before gists, also those of a turn that arrives meanwhile."""
         while True:
             with self._scope.read() as view:
-                turn = _first(view, Stage.UNREAD)
-                if turn:
-                    self._leaving = None
-                else:
-                    self._leaving = self._leaving or iter(window.leaving(view, self._scope.store.now()))
-                    found = (view.turn(id) for id in self._leaving)
-                    turn = next((turn for turn in found if turn and turn.stage == Stage.READ), None)
-                turn = turn or _first(view, Stage.QUEUED) or _first(view, Stage.SIFTED)
-                if turn is None:
+                if (turn := self._next(view)) is None:
                     return
                 task = self._task(view, turn)
             yield task
+
+    def _next(self, view: View) -> TurnRecord | None:
+        if unread := view.first_unread():
+            self._leaving = None
+            return unread
+        self._leaving = self._leaving or iter(window.leaving(view, self._scope.store.now()))
+        return next(
+            (turn for turn in map(view.turn, self._leaving) if turn and turn.stage == Stage.READ), None
+        )
 
     def _task(self, view: View, turn: TurnRecord) -> _Task:
         state, settings = view.state, view.settings
@@ -113,11 +114,9 @@ class Settling:
             if self._still_stands(tx, task):
                 claims = Application(tx, turn).run(proposals)
                 [turn] = tx.turns_by_id([turn.id])
-                stage = Stage.SIFTED if turn.import_id else Stage.READ
-                tx.update_turns([replace(turn, stage=stage, claims=(*turn.claims, *claims))])
+                tx.update_turns([replace(turn, stage=Stage.READ, claims=(*turn.claims, *claims))])
                 if turn.cleared:
                     tx.delete_turns([turn])
-                _contain_import(tx, turn)
         return True
 
     def _condense(self, task: _Task) -> bool:
@@ -131,7 +130,6 @@ class Settling:
             if self._still_stands(tx, task):
                 tx.insert_notes(tiers.one_off(gist, tx.settings) for gist in gists)
                 tx.update_turns([replace(turn, stage=Stage.BINNED, left_at=tx.now)])
-                _contain_import(tx, turn)
         return True
 
     def _still_stands(self, tx: Transaction, task: _Task) -> bool:
@@ -188,15 +186,3 @@ class Settling:
             wait = 0 if gave_up else RETRY_SECONDS[min(state.failures, len(RETRY_SECONDS)) - 1]
             state.retry_at = tx.now + timedelta(seconds=wait)
             return state.failures
-
-
-def _first(view: View, stage: Stage) -> TurnRecord | None:
-    order = IN_ORDER if stage == Stage.UNREAD else (TURN.at, TURN.seq)
-    return next(iter(view.turns(TURN.stage == stage.value, order=order, limit=1)), None)
-
-
-def _contain_import(tx: Transaction, turn: TurnRecord) -> None:
-    """An import makes room at its own expense, and leaves a record of what it did to other notes."""
-    if turn.import_id and tx.originals:
-        hold_budget(tx, turn.import_id)
-        undoing.record(tx, turn.import_id, is_import=True)
