@@ -39,6 +39,7 @@ def write_chatgpt_export(
 ) -> int:
     """Writes seeded, made-up chats until the file has that size, and returns how many messages it holds."""
     rng = random.Random(0)
+    said = [[_fill(rng, rng.choice(kind)) for _ in range(10_000)] for kind in (ASKED, ANSWERED)]
     messages = 0
     with path.open("w", encoding=encoding) as file:
 
@@ -51,7 +52,7 @@ def write_chatgpt_export(
             root = json.dumps({parent: {"id": parent, "parent": None, "message": None}})[:-1]
             file.write(f'{"," if messages else ""}{{"title": "Chat", "mapping": {root}')
             length = sys.maxsize if one_conversation else 2 * rng.randint(1, 20)
-            for node in _nodes(rng, parent, messages, length):
+            for node in _nodes(rng, said, parent, messages, length):
                 parent, messages = node["id"], messages + 1
                 file.write(f', "{parent}": {json.dumps(node, ensure_ascii=False)}')
                 if full():
@@ -61,16 +62,16 @@ def write_chatgpt_export(
     return messages
 
 
-def _nodes(rng: random.Random, parent: str, first: int, length: int) -> Iterator[dict]:
+def _nodes(rng: random.Random, said: list[list[str]], parent: str, first: int, length: int) -> Iterator[dict]:
     for index in range(length):
         node_id, asking = _id(rng), index % 2 == 0
-        sentences = rng.choices(ASKED, k=rng.randint(1, 3)) if asking else rng.choices(ANSWERED, k=16)
+        sentences = rng.choices(said[0], k=rng.randint(1, 3)) if asking else rng.choices(said[1], k=16)
         message = {
             "id": node_id,
             "author": {"role": "user" if asking else "assistant", "name": None, "metadata": {}},
             "create_time": START + 240.5 * (first + index),
             "update_time": None,
-            "content": {"content_type": "text", "parts": [" ".join(_fill(rng, s) for s in sentences)]},
+            "content": {"content_type": "text", "parts": [" ".join(sentences)]},
             "status": "finished_successfully",
             "end_turn": not asking,
             "weight": 1.0,
@@ -91,9 +92,9 @@ def _id(rng: random.Random) -> str:
     return str(uuid.UUID(int=rng.getrandbits(128), version=4))
 
 
-def measure(export: Path, preview: bool) -> dict:
+def measure(export: Path, budget_tokens: int) -> dict:
     """To be run in a process of its own, since it reports that process's peak."""
-    from bide.memory import Memory
+    from bide.memory import Memory, MemorySettings
 
     longest, last = 0.0, None
 
@@ -102,9 +103,13 @@ def measure(export: Path, preview: bool) -> dict:
         now = time.perf_counter()
         longest, last = max(longest, now - (last or now)), now
 
-    with tempfile.TemporaryDirectory() as folder, Memory(Path(folder) / "memory.db") as memory:
+    settings = MemorySettings(budget_tokens=budget_tokens)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Memory(Path(folder) / "memory.db", settings=settings) as memory,
+    ):
         started, cpu = time.perf_counter(), time.process_time()
-        report = memory.import_from(export, preview=preview, on_progress=on_progress)
+        report = memory.import_from(export, on_progress=on_progress)
         seconds, cpu = time.perf_counter() - started, time.process_time() - cpu
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return {
@@ -123,15 +128,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=float, default=175)
     parser.add_argument("--shape", choices=SHAPES, action="append", help="default: all of them")
-    parser.add_argument("--preview", action="store_true", help="read the file, but store nothing")
+    parser.add_argument("--budget", type=int, default=100_000, help="tokens; the time grows with it")
     options = parser.parse_args()
     for shape in options.shape or SHAPES:
         with tempfile.TemporaryDirectory() as folder:
             export = Path(folder) / "conversations.json"
             messages = write_chatgpt_export(export, options.megabytes, **SHAPES[shape])
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                figures = pool.submit(measure, export, options.preview).result()
-        print(json.dumps({"shape": shape, "megabytes": options.megabytes, "messages": messages, **figures}))
+                figures = pool.submit(measure, export, options.budget).result()
+        print(
+            json.dumps({"shape": shape, "megabytes": options.megabytes, "messages": messages, **figures}),
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

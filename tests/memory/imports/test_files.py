@@ -83,12 +83,43 @@ def test_json_of_any_shape_is_read_or_explained(read, save, value):
         assert read(save([value])).formats
 
 
+PIECES = [
+    "\n",
+    "\n\n",
+    "- ",
+    "  ",
+    "# ",
+    "word",
+    "**",
+    "_",
+    "~~",
+    "<!--",
+    "-->",
+    "```",
+    "|",
+    "---",
+    "[x]",
+    "§",
+    ":",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
+def test_markdown_of_any_shape_is_read(read, save, text):
+    assert read(save(f"- First\n\n{text}", "notes.md")).notes[0].startswith("First")
+
+
+def test_json_that_only_looks_like_lines_is_read_whole(read, save):
+    assert read(save('{"results": [{"memory": "Rows"}]\n}\n')).notes == ["Rows"]
+
+
 def test_a_zip_gives_its_shards_but_not_what_was_attached(read, save, samples):
     first, second = json.loads((samples / "chatgpt.json").read_bytes())
     files = {
         "export/conversations-000.json": json.dumps([first]),
         "export/conversations-001.json": json.dumps([second]),
         "export/user.json": '{"id": "user-1", "email": "ana@example.com"}',
+        "export/group_chats.json": '{"chats": [{"messages": [{"role": "user", "text": "I am a guest."}]}]}',
         "export/essay.md": "- I am a lighthouse keeper",
         "export/chat.html": "<html>",
         "__MACOSX/export/._conversations-000.json": b"\0\5",
@@ -161,6 +192,17 @@ def test_deep_nesting_is_refused(read, save, opening):
 def test_a_zip_that_unpacks_to_far_more_than_it_holds_is_refused(read, save):
     with pytest.raises(TooLarge, match="times its packed size"):
         read(save(zipped({"conversations.json": b" " * (limits.RECORD_CHARS + 1)}), "export.zip"))
+
+
+@pytest.mark.parametrize("zip64_from", [0, 65_535])
+def test_a_zip_of_too_many_entries_is_refused_before_they_are_listed(read, save, monkeypatch, zip64_from):
+    monkeypatch.setattr(zipfile, "ZIP_FILECOUNT_LIMIT", zip64_from)
+    file = save(zipped({f"{number}.md": "- One" for number in range(50)}), "export.zip")
+    assert len(read(file).notes) == 50
+    monkeypatch.setattr(limits, "ENTRIES", 5)
+    monkeypatch.delattr(zipfile, "ZipFile")
+    with pytest.raises(TooLarge, match="files and folders"):
+        read(file)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 
 from bide.errors import Conflict, InvalidRequest, NotFound, RouteFailed
 from bide.memory import Fact, Withdrawal
-from bide.memory.imports import SeveralUsers, past_imports
+from bide.memory.imports import SeveralUsers
 
 NAMES = ["chatgpt.json", "claude.json", "messages.jsonl", "mem0.json", "mneno.json", "MEMORY.md"]
 KEY = "sk-ant-api03-" + "a1B2c3D4" * 6
@@ -286,10 +286,10 @@ def test_an_interrupted_import_spends_no_tokens_later_and_can_be_undone(open_mem
         memory.import_from(save(many_chats(6)), embedded=True, on_progress=stop_past(0.6))
     memory.settle()
     assert hosted.read == []
-    [past] = past_imports(memory._scope)
+    [past] = memory.past_imports()
     assert (past.at, past.turns) == (clock(), 4)
     memory.undo(past.id)
-    assert (memory.scopes(), past_imports(memory._scope)) == ([], [])
+    assert (memory.scopes(), memory.past_imports()) == ([], [])
 
 
 def test_progress_rises_to_the_total_outside_any_transaction(open_memory, clock, samples):

@@ -20,8 +20,12 @@ from bide.memory.imports import limits
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 TEXT_SUFFIXES = (".md", ".markdown", ".txt", ".text")
 
-_UNREADABLE = (OSError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error)
+_BYTES_AN_ENTRY = 200
+_UNREADABLE = (OSError, EOFError, NotImplementedError, UnicodeError, zipfile.BadZipFile, zlib.error)
 _CHAT_EXPORT = re.compile(r"conversations(-\d+)?\.json")
+_BESIDE_CHATS = re.compile(
+    r"/(users?|projects|projects/[^/]+|model_comparisons|message_feedback|shared_conversations|group_chats)\.json$"
+)
 _MEMORY_TEXT = re.compile(r"(^|/)(memory\.|user\.|memory/|memories/|\d{4}-\d\d-\d\d[^/]*$)")
 _AGENT_FILES = frozenset(
     f"{name}.md" for name in ("agents", "boot", "bootstrap", "heartbeat", "identity", "soul", "tools")
@@ -130,6 +134,8 @@ class _Search:
     def archive(self, file: File, depth: int) -> Iterator[File]:
         stream = self._stack.enter_context(file.open()) if depth == 1 else self._unpacked(file)
         with explained(file.name):
+            if _directory_bytes(stream) > limits.ENTRIES * _BYTES_AN_ENTRY:
+                self._count(limits.ENTRIES + 1)
             archive = self._stack.enter_context(zipfile.ZipFile(stream))
         self._count(len(archive.infolist()))
         for entry in archive.infolist():
@@ -190,7 +196,7 @@ def _choose(files: list[File], skipped: Counter[str]) -> list[File]:
             chosen.append(file)
         elif workspace and file.path.name in _AGENT_FILES:
             skipped["file of instructions for an agent"] += 1
-        elif (export and _is_upload(file)) or (
+        elif (export and (_is_upload(file) or _BESIDE_CHATS.search(str(file.path)))) or (
             text and (export or workspace) and not _MEMORY_TEXT.search(str(file.path))
         ):
             skipped["file of another kind"] += 1
@@ -206,6 +212,16 @@ def _is_upload(file: File) -> bool:
 
 def _hidden(name: str) -> bool:
     return name.startswith(".") or name in ("__MACOSX", "node_modules")
+
+
+def _directory_bytes(stream: IO[bytes]) -> int:
+    """The size that a zip gives for its list of entries, which `zipfile` would load whole before counting."""
+    stream.seek(max(0, stream.seek(0, os.SEEK_END) - (1 << 17)))
+    tail = stream.read()
+    end = tail.rfind(b"PK\x05\x06")
+    if end >= 76 and tail.startswith(b"PK\x06\x06", end - 76):
+        return int.from_bytes(tail[end - 36 : end - 28], "little")
+    return int.from_bytes(tail[end + 12 : end + 16], "little") if end >= 0 else 0
 
 
 def _open_unlinked(path: str) -> IO[bytes]:

@@ -127,9 +127,8 @@ class ForeignCargo:
         """A message is never earlier than the one before it, whatever its clock said."""
         at = next((message.at for message in chat.messages if message.at), chat.at)
         self._undated += 0 if at else len(chat.messages)
-        name = fingerprint(chat.messages[0].id, chat.at)
         # Without times, the opening exchange is all that tells two conversations that begin "Hi" apart.
-        id = fingerprint(name, *(message.id for message in chat.messages[1:2]))
+        id = name = fingerprint(chat.at, *(message.id for message in chat.messages[:2]))
         for message in chat.messages:
             self._tick()
             id = message.id if message.at else fingerprint(id, message.id)

@@ -20,7 +20,7 @@ from bide.memory.imports.native import NativeCargo
 from bide.memory.imports.reading import read_path
 from bide.memory.imports.records import Findings, Item, Spool
 from bide.memory.imports.report import ImportReport, Progress, counted, summary_of
-from bide.memory.imports.room import Room, bookmark, contained, set_bookmark, set_start
+from bide.memory.imports.room import Room, bookmark, contained, set_bookmark, set_start, starts
 from bide.memory.notes import Tier
 from bide.memory.proposals import Compactor
 from bide.memory.settings import settings_text
@@ -139,6 +139,10 @@ class _Run:
 
     def store(self, compactor: Compactor | None) -> ImportReport:
         if not self._total:
+            with self._scope.read() as view:
+                begun = self._cargo.id in starts(view)
+            if begun:
+                self._store_marks()
             return self._report(0, 0)
         cargo = self._cargo
         with self._scope.write() as tx:

@@ -94,7 +94,7 @@ def _pieces(name: str, lines: Iterable[str]) -> Iterator[str]:
     held: list[str] = []
     size, fenced = 0, False
     for line in lines:
-        starts_block = not fenced and not line[0].isspace() and (line[0] in "-*+#" or held[-1:] == ["\n"])
+        starts_block = not fenced and line[:1].strip() and (line[0] in "-*+#" or held[-1:] == ["\n"])
         if size > _PIECE_CHARS * (1 if starts_block else 8):
             yield "".join(held)
             held, size = [], 0

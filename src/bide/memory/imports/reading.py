@@ -98,7 +98,7 @@ def _is_json_lines(file: File, head: str) -> bool:
     if len(lines) == 1:
         return file.path.suffix in (".jsonl", ".ndjson")
     whole = sum(line.lstrip().startswith(('{"', '{ "', "[{")) and line.endswith(("}", "]")) for line in lines)
-    if whole == 0 or lines[0].endswith(("[", "{", ",")):
+    if whole == 0 or lines[0].endswith(("[", "{", ",")) or lines[1].lstrip().startswith((",", "]", "}")):
         return False
     return file.path.suffix in (".jsonl", ".ndjson") or (
         2 * whole >= len(lines) and _JSON.match(head) is not None
