@@ -11,7 +11,7 @@ from bide.memory.embedded.clauses import Head
 from bide.memory.embedded.dates import unstamped
 from bide.memory.embedded.endings import Ending, endings_in
 from bide.memory.embedded.english import cues, grammar
-from bide.memory.embedded.english.attributes import Attribute
+from bide.memory.embedded.english.attributes import LIKES, Attribute
 from bide.memory.embedded.english.cues import Cue
 from bide.memory.embedded.slots import Slot, slot_of
 from bide.memory.embedded.spelling import phrase, plain
@@ -57,6 +57,13 @@ class Claim:
         """It tells of something that happened once, rather than of how things stand."""
         return self.head.past and not self.only_ends and (self.attribute is None or self.is_a("plays"))
 
+    @property
+    def dangles(self) -> bool:
+        """It leans on an "it" or a "he" before it has named anything."""
+        whole = plain(self.text)
+        found = phrase(cues.POINTING_BACK).search(whole)
+        return found is not None and self.english and _says_nothing(slot_of(whole[: found.start()]).topic)
+
     def is_a(self, *names: str) -> bool:
         return self.attribute is not None and self.attribute.name in names
 
@@ -72,9 +79,12 @@ def claim_of(statement: str) -> Claim:
     main, core = slots[at], slots[at].topic
     points_back = bool(phrase(cues.POINTING_BACK).search(holding[at]))
     ceased = [ending for ending in endings if ending.how == "ceased"]
-    if points_back or _says_nothing(core):
-        core = reduce(or_, [*(ending.topic for ending in ceased), *(slot.topic for slot in slots[: at + 1])])
-    attribute = main.attribute or (ceased[0].attribute if ceased and (only_ends or points_back) else None)
+    # After "I used to like X", what follows is still about X unless it names something else that is liked.
+    same_taste = bool(ceased) and ceased[0].attribute is LIKES and (ceased[0].negative or main.attribute is None)
+    if points_back or same_taste or _says_nothing(core):
+        earlier = [ending.topic for ending in endings if ending.how in ("ceased", "finished")]
+        core = reduce(or_, [*earlier, *(slot.topic for slot in slots[: at + 1])])
+    attribute = main.attribute or (ceased[0].attribute if ceased and (only_ends or points_back or same_taste) else None)
     held = ", ".join(holding)
     return Claim(
         text=text,
@@ -107,16 +117,16 @@ def _sort(parts: Sequence[str]) -> tuple[list[str], list[Ending]]:
     endings: list[Ending] = []
     for n, part in enumerate(parts):
         ending, rest = endings_in(part)
-        if ending and n and _says_nothing(ending.topic) and not endings:
-            ending = replace(ending, topic=slot_of(parts[n - 1]).topic | ending.topic)
+        if ending and n and _says_nothing(ending.topic):
+            # "I don't enjoy it any more" is about what came before.
+            ending = replace(ending, topic=endings[-1].topic if endings else slot_of(parts[n - 1]).topic)
         endings += [ending] if ending else []
         holding += [rest] if rest else []
     if any(phrase(cues.STILL_SO).search(part) for part in holding):
         return list(parts), []
     if any(ending.how in ("ceased", "dropped", "finished") for ending in endings):
-        holding = [
-            part for part in holding if slot_of(part).attribute or not _says_nothing(slot_of(part).topic)
-        ]
+        slots = {part: slot_of(part) for part in holding}
+        holding = [part for part, slot in slots.items() if slot.attribute or not _says_nothing(slot.topic)]
     return holding, endings
 
 
@@ -128,9 +138,7 @@ def _main(slots: Sequence[Slot]) -> int:
 
 
 def _is_negative(main: Slot, ceased: Sequence[Ending], only_ends: bool) -> bool:
-    if ceased and (
-        only_ends or (main.attribute is None and ceased[0].attribute and ceased[0].attribute.name == "likes")
-    ):
+    if ceased and (only_ends or (ceased[0].attribute is LIKES and main.attribute is None)):
         return not ceased[0].negative
     return only_ends or main.negative
 

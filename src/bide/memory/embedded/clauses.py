@@ -12,7 +12,7 @@ from bide.memory.words import STOP_WORDS, stem, words
 
 _TOKEN = re.compile(r"[#@§]?\w+|,")
 _JOINT = r"""
-    (?:\s*(?P<stop>;|[–—]|\s-+\s|(?<!\b\w)(?<!\b[mds][rst])(?<!\bmrs)[.!]\s(?=(?-i:[A-Z])))\s*|[,:]\s+|\s+(?=(?:and|but|so|because)\s))
+    (?:\s*(?P<stop>;|[–—]|\s-+\s|(?<!\b\w)(?<!\b[mds][rst])(?<!\bmrs)[.!]["”']?\s(?=(?-i:[A-Z])))\s*|[,:]\s+|\s+(?=(?:and|but|so|because)\s))
     (?:(?P<word>and|but|so|because|though|although|yet)\s+)?
 """
 _QUOTED = r"""["“][^"“”]{1,200}["”] | \([^()]{1,200}\) | (?<!\w)'[^']{1,200}'(?!\w)"""
@@ -51,16 +51,21 @@ def split(sentence: str) -> list[tuple[int, int]]:
 
 def _parts(left: str, joint: re.Match[str], right: str) -> bool:
     first, second = head(plain(left)), head(plain(right))
-    opening = plain(left).partition(" ")[0]
+    opening, next_opening = plain(left).partition(" ")[0], plain(right).partition(" ")[0]
+    word = (joint["word"] or "").lower()
     if first.kind == "fragment" or (opening in grammar.SUBORDINATORS and "," not in left):
-        return False
-    if joint["stop"] or (joint["word"] or "and").lower() != "and":
+        return bool(joint["stop"]) and second.kind == "self"
+    if joint["stop"] or word not in ("", "and", "so"):
         return True
-    if second.kind in ("fragment", "order") or second.implied:
+    if second.kind == "order" or second.implied:
         # "I live in Lisbon and work at Halden", but not "I like to swim and run".
-        shares_subject = first.kind == "self" and second.verb and joint["word"] and " to " not in left
-        return bool(shares_subject and len(right.split()) > 2 and not second.verb.endswith("ing"))
-    return plain(right).partition(" ")[0] not in grammar.SUBORDINATORS | grammar.QUESTION_WORDS
+        nested = pattern(r"\b(?:to\ (?!the|a\b)[a-z]|how\b|that\b|who\b)").search(left)
+        is_long_enough = len(right.split()) > (1 if second.past else 2)
+        is_shared = word == "and" and first.kind == "self" and not second.verb.endswith("ing")
+        return is_shared and is_long_enough and not (nested and nested[0].islower())
+    if second.kind == "named" and not (next_opening in grammar.DETERMINERS or right[0].isupper()):
+        return not word and first.kind == "self" and len(second.subject) == 1
+    return second.kind != "fragment" and next_opening not in grammar.SUBORDINATORS | grammar.QUESTION_WORDS
 
 
 @lru_cache(maxsize=2048)
@@ -79,8 +84,10 @@ def head(clause: str) -> Head:
             Head("order", verb=_verb(tokens)[0]) if first == "do" else Head("self", (), *_verb(tokens), True)
         )
     if own is not None:
-        return Head("self", (), *_verb(tokens[own + 1 :]))
-    if first == "you" or first == "your":
+        verb, past = _verb(tokens[own + 1 :])
+        is_dated = pattern(r"today|yesterday|ago|\b(?:last|this)\b|recently").search(clause)
+        return Head("self", (), verb, past or (verb in grammar.SAME_IN_THE_PAST and bool(is_dated)))
+    if first in ("you", "your"):
         return Head("listener")
     if at is None:
         at = tokens.index("s") if "s" in tokens[1:] else 0

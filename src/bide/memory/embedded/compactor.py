@@ -12,7 +12,7 @@ from bide.memory.embedded.meaning import shared_meaning
 from bide.memory.embedded.resolver import asked_about, fact_of, just_said, resolve
 from bide.memory.embedded.spelling import phrase, plain
 from bide.memory.embedded.statements import Statement, statements_in
-from bide.memory.embedded.worth import is_worth_a_note, says_something
+from bide.memory.embedded.worth import is_worth_a_note, may_bear_on_a_note, says_something
 from bide.memory.gists import choose_gists
 from bide.memory.proposals import Fact, Mention, Proposal, Reading
 
@@ -44,18 +44,12 @@ def _proposals(reading: Reading, statement: Statement, drafts: Drafts) -> Sequen
         return []
     if correction := _correction(reading, statement, span, drafts):
         return correction
-    worthy = statement.asked or is_worth_a_note(claim, shared_meaning())
-    firm_ending = any(ending.how != "happened" for ending in claim.endings)
-    if not (worthy or firm_ending or claim.attribute or claim.topic.values or claim.names):
+    if statement.asked or is_worth_a_note(claim, shared_meaning()):
+        return resolve(reading, statement.text, span, asked=statement.asked)
+    if not may_bear_on_a_note(claim):
         return []
-    proposals = resolve(reading, statement.text, span, asked=statement.asked)
-    if worthy:
-        return proposals
-    return [
-        one
-        for one in proposals
-        if (one.pin or one.replaces if isinstance(one, Fact) else not isinstance(one, Mention))
-    ]
+    proposals = resolve(reading, statement.text, span)
+    return [one for one in proposals if not isinstance(one, Fact) or one.pin or one.replaces]
 
 
 def _correction(reading: Reading, statement: Statement, span: str, drafts: Drafts) -> Sequence[Proposal]:

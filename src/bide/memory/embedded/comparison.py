@@ -6,6 +6,7 @@ Rules say what can never be a change or a repeat. Between those bounds a small n
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from bide.memory.embedded.claims import Claim
 from bide.memory.embedded.english import attributes, vocabulary
@@ -75,24 +76,54 @@ class Pair:
             )
         return False
 
+    @cached_property
+    def other_modifier(self) -> bool:
+        """One noun with two qualifiers, as in "food budget" and "travel budget"."""
+        old, new = _qualifiers(self.old), _qualifiers(self.new)
+        return any(old[noun] in self.only_old and new.get(noun) in self.only_new for noun in self.old.subject & old.keys())
+
+    @property
+    def reordered(self) -> bool:
+        """The same words in other roles: "tea to coffee" and "coffee to tea", "Ana owes Bo" and "Bo owes Ana"."""
+        old, new = list(self.old.core.spellings), list(self.new.core.spellings)
+        is_directed = self.old.head.verb == self.new.head.verb != "be" and " and " not in self.old.plain
+        is_swap = sorted(old) == sorted(new) and old != new and (old[0], old[-1]) == (new[-1], new[0])
+        return is_directed and is_swap and (bool(self.old.subject) or self.old.head.verb == "prefer")
+
     @property
     def may_change(self) -> bool:
         old, new = self.old, self.new
-        if self.question or self.other_party or new.only_ends:
+        flipped, shared = old.negative != new.negative, bool(old.topic.specific & new.ideas)
+        if self.question or self.other_party or new.only_ends or (self.other_modifier and self.clashes):
             return False
-        if old.is_event and new.is_event and not new.cues & {Cue.CORRECTION, Cue.CHANGE}:
-            return False
-        flipped = old.negative != new.negative
+        if new.is_event and not new.cues & {Cue.CORRECTION, Cue.CHANGE}:
+            if old.is_event or not (new.cues & {Cue.BEGUN, Cue.NOW} or COLOUR in self.clashes):
+                return False
         if Cue.ADDED in new.cues and Cue.CHANGE not in new.cues and not (flipped or self.clashes):
             return False
-        if old.is_a("allergy") and not flipped and not new.cues & {Cue.CORRECTION}:
+        if old.is_a("allergy") and not (flipped and shared) and Cue.CORRECTION not in new.cues:
             return False
-        return bool(flipped or self.clashes or self.only_new or new.topic.values - old.topic.values)
+        if (old.is_a("likes") or old.only_ends) and not (shared or (old.is_a("likes") and "instead" in new.plain)):
+            return False
+        return bool(flipped or self.clashes or self.only_new or self.reordered or new.topic.values - old.topic.values)
+
+    @property
+    def plainly_changes(self) -> bool:
+        """The same words about the same subject, with another value: "My locker is 204"."""
+        old, new = self.old, self.new
+        is_stative = bool(old.subject) and not (old.head.past or new.head.past)
+        is_same_frame = old.subject == new.subject and not (self.only_old or self.only_new)
+        hedged = new.cues & {Cue.ADDED, Cue.PASSING, Cue.UNSURE, Cue.HEARSAY, Cue.FORMER}
+        return is_stative and is_same_frame and bool(self.clashes) and not (hedged or new.negative)
 
     @property
     def may_repeat(self) -> bool:
         old, new = self.old, self.new
-        if self.other_party or self.clashes or (old.negative != new.negative and not self.question):
+        if self.other_party or self.clashes or self.reordered:
+            return False
+        if self.question:
+            return share(new.core.ideas, old.ideas) >= 0.5 or (self.same_attribute and not self.only_new)
+        if old.negative != new.negative or any(ending.how == "finished" for ending in new.endings):
             return False
         return not (old.is_event and new.is_event and old.dates != new.dates and old.dates and new.dates)
 
@@ -174,6 +205,10 @@ class Pair:
         verb = idea(old.head.verb)
         return {
             "same verb": verb == idea(new.head.verb) and verb not in ("", "be", "have"),
+            "same verb, changing": verb == idea(new.head.verb) and verb not in ("", "be") and bool(new.cues & _CHANGING),
+            "old verb reused": verb in new.topic.ideas,
+            "other modifier": self.other_modifier,
+            "reordered": self.reordered,
             "both be": old.head.verb == new.head.verb == "be",
             "old have": verb in ("have", "has", "get", "own"),
             "both placed": all(phrase(attributes.PLACING).search(claim.plain) for claim in (old, new)),
@@ -235,3 +270,7 @@ def _scaled(count: float) -> float:
 def _preposition(claim: Claim) -> str:
     found = phrase("in|on|at|with|for|by|about|from|under").search(claim.plain)
     return found[0] if found else ""
+
+
+def _qualifiers(claim: Claim) -> dict[str, str]:
+    return {idea(noun): idea(before) for before, noun in pairwise(claim.plain.rstrip(".!").split())}

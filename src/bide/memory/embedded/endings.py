@@ -55,5 +55,5 @@ def _ending(how: How, clause: str, gone: str) -> Ending:
     attribute = slot.attribute if how == "ceased" else None
     if how == "ceased" and (whole.attribute is attributes.LIKES or phrase("like").search(gone)):
         attribute = attributes.LIKES
-    subject = whole.subject if whole.head.kind == "named" else frozenset[str]()
+    subject = whole.subject if whole.head.kind == "named" and not phrase("me|us").search(clause) else frozenset[str]()
     return Ending(how, subject, attribute, slot.topic, slot.negative and how == "ceased")

@@ -6,6 +6,7 @@ from bide.memory.embedded.claims import Claim
 from bide.memory.embedded.english import attributes, vocabulary
 from bide.memory.embedded.english.cues import Cue
 from bide.memory.embedded.meaning import Meaning
+from bide.memory.embedded.slots import people_among
 from bide.memory.embedded.spelling import phrase, plain
 from bide.memory.embedded.topics import idea, topic_of
 from bide.memory.notes import MemoryType
@@ -20,7 +21,7 @@ _CLOSE_WORD = 0.62
 def memory_type(claim: Claim) -> MemoryType:
     if claim.head.kind in ("order", "self") and Cue.RULE in claim.cues and not claim.head.past:
         return MemoryType.OPERATIONAL
-    if not claim.subject - claim.topic.ideas and _states_a_taste(claim):
+    if states_a_taste(claim):
         return MemoryType.PREFERENCE
     return (
         MemoryType.EPISODIC
@@ -42,10 +43,13 @@ def is_listed(claim: Claim, entries: Sequence[str], meaning: Meaning | None) -> 
     return any(_is_of_sort(claim, entry, meaning) for entry in entries)
 
 
-def _states_a_taste(claim: Claim) -> bool:
-    if claim.is_a("favorite", "diet") or (claim.is_a("likes") and not claim.subject):
+def states_a_taste(claim: Claim) -> bool:
+    if claim.is_a("favorite", "diet") or (claim.is_a("likes") and not people_among(claim.subject)):
+        return not (claim.is_a("likes") and claim.head.verb.endswith("s") and claim.subject & claim.names)
+    said = plain(claim.text)
+    if claim.head.kind == "self" and claim.names and phrase(attributes.VERDICT).search(said):
         return True
-    return claim.head.kind != "listener" and bool(phrase(attributes.TASTE).search(plain(claim.text)))
+    return claim.head.kind != "listener" and bool(phrase(attributes.TASTE).search(said))
 
 
 def _is_of_sort(claim: Claim, entry: str, meaning: Meaning | None) -> bool:

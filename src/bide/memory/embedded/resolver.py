@@ -54,7 +54,7 @@ def resolve(reading: Reading, content: str, span: str, *, asked: bool = False) -
     proposals += [Withdrawal(note_id=note.id, span=span) for note in gone]
     if changed:
         return [*proposals, _change(reading, fact, changed)]
-    is_bookkeeping = claim.only_ends and claim.endings[0].how == "dropped" and bool(ended)
+    is_bookkeeping = claim.only_ends and any(ending.how == "dropped" for ending in claim.endings) and bool(ended)
     return proposals if is_bookkeeping or (ended and not claim.topic.ideas) else [*proposals, fact]
 
 
@@ -148,6 +148,8 @@ def _weigh(claim: Claim, notes: Sequence[Note], question: bool = False) -> tuple
         pair = Pair(claim_of(note.content), claim, shared_meaning(), question)
         if pair.may_repeat and pair.old.plain.strip(".! ") == claim.plain.strip(".! "):
             repeats.append((2.0, note))
+        elif pair.may_change and pair.plainly_changes:
+            changes.append((1.0, note))
         elif pair.related and (pair.may_change or pair.may_repeat):
             _, repeat, change = shipped("pairs").chances(list(pair.features().values())).tolist()
             if pair.may_change and change >= SURE_OF_CHANGE:
@@ -163,7 +165,7 @@ def _repeat(fact: Fact, claim: Claim, note: Note) -> list[Proposal]:
     """A mention, and the statement as a fact of its own too when it brings any detail that the note lacks."""
     old = claim_of(note.content)
     pair = Pair(old, claim, meaning := shared_meaning())
-    fresh = [one for one in pair.only_new if one in claim.topic.specific]
+    fresh = [one for one in pair.only_new if one in claim.topic.specific or pair.only_old]
     new_value = bool(claim.topic.values - old.topic.values)
     adds = new_value or bool(fresh) or (bool(claim.dates) and claim.dates != old.dates and not old.dates)
     if meaning and len(fresh) == 1 and not (new_value or pair.only_old or claim.names.intersection(fresh)):

@@ -31,6 +31,9 @@ _IS = r"""
     | (?<=\bthere)'s | (?<=\bname)'s | \bits(?=\ (?:an?|the|on|at|in|now|not)\b)
     | 's(?=\ (?:an?|the|my|in|on|at|under|now|not|still|been|gone|got|called|moved|due|off|done|up|down|allergic)\b|\ [\#@§]\w+\W*$)
 """
+_ONE = r"""
+    (?:(?<=\bto\ )|(?<=\bonly\ )|(?<=\bhave\ )|(?<=\bjust\ )|(?<=\bis\ )|(?<=\bat\ )|(?<=\btake\ ))one\b(?!\ (?:of|thing|day|more|that))
+"""
 _ENDINGS = {"n't": " not", "'m": " am", "'re": " are", "'ve": " have", "'ll": " will", "'d": " would"}
 
 
@@ -87,6 +90,7 @@ def _marked_words() -> dict[str, str]:
 def _mark_values(text: str) -> str:
     text = pattern(_HANDLES).sub(lambda found: HANDLE + re.sub(r"\W", "_", found[0]), text)
     text = pattern(r"\b(in|to|of|until|since|is|for|by)\ may\b").sub(rf"\1 {DAY}m5", text)
+    text = pattern(_ONE).sub("1", text)
     if not any(map(str.isdigit, text)):
         return text
     text = pattern(r"\b\d{4}-(\d\d)-(\d\d)\b").sub(lambda found: _day(int(found[1]), found[2]), text)
@@ -99,6 +103,7 @@ def _mark_values(text: str) -> str:
     text = pattern(
         r"(?<=\bthe\ )(\d\d?)(?:st|nd|rd|th)\b(?=\W*$|\ (?:of|now|at|instead|each|every)\b|,)"
     ).sub(rf"{DAY}d\1", text)
+    text = pattern(r"\b(?:19|20)?(\d)0'?s\b").sub(lambda found: "decade" + "abcdefghij"[int(found[1])], text)
     text = pattern(_PHONE).sub(_phone, text)
     text = pattern(_TIME).sub(_time, text)
     text = pattern(_CODE).sub(lambda found: NUMBER + found[0].replace("-", ""), text)

@@ -97,17 +97,13 @@ def _groups(text: str, spans: Sequence[tuple[int, int]], asks: bool) -> list[tup
 
 
 def _come_apart(left: Claim, joint: str, right: Claim) -> bool:
-    if any(ending.how != "happened" for ending in left.endings) and left.only_ends:
+    if left.only_ends:
         return False
-    if phrase(cues.SUPPOSING).search(left.plain) or not (left.ideas or left.topic.values):
-        return right.head.kind in ("self", "named") or not left.ideas
+    is_chatter = left.dangles or not (left.topic.specific or left.topic.values or left.attribute)
+    if phrase(cues.SUPPOSING).search(left.plain) or (is_chatter and not (left.topic.values or left.attribute)):
+        return right.head.kind in ("self", "named") or not left.ideas or phrase("reminds").search(right.plain) is not None
     stands = right.head.kind in ("self", "named") or (right.head.kind == "order" and "and" in joint)
-    if (
-        not stands
-        or right.points_back
-        or "because" in joint
-        or not (right.topic.specific or right.topic.values)
-    ):
+    if not stands or right.points_back or "because" in joint or not (right.topic.specific or right.topic.values):
         return False
     return any(claim.attribute or (claim.topic.values and not claim.is_event) for claim in (left, right))
 
@@ -154,9 +150,7 @@ def _add(found: list[Statement], statement: Statement, earlier: str) -> None:
 
 def _leans_on(claim: Claim, earlier: Claim) -> bool:
     """As "I loved it." and "It's on Friday." do."""
-    if (
-        not (claim.points_back and earlier.topic.specific)
-        or len(claim.text) + len(earlier.text) > LONGEST // 2
-    ):
+    if not (claim.dangles and earlier.topic.specific) or earlier.dangles or earlier.head.kind == "listener":
         return False
-    return bool(claim.attribute or claim.topic.values or claim.only_ends)
+    is_short = len(claim.text) + len(earlier.text) <= LONGEST // 2
+    return is_short and bool(claim.attribute or claim.topic.values or claim.only_ends)

@@ -9,8 +9,8 @@ from bide.memory.embedded.english import cues, grammar, vocabulary
 from bide.memory.embedded.spelling import DAY, HANDLE, NUMBER
 from bide.memory.words import STOP_WORDS, stem, words
 
-COLOUR, FREQUENCY = "%", "~"
-VALUE_KINDS = (NUMBER, DAY, HANDLE, COLOUR, FREQUENCY)
+COLOUR, FREQUENCY, DAYTIME, SEASON = "%", "~", "^", "*"
+VALUE_KINDS = (NUMBER, DAY, HANDLE, COLOUR, FREQUENCY, DAYTIME, SEASON)
 GENERAL_WEIGHT = 0.25
 
 _VALUE = re.compile(rf"[{DAY}{HANDLE}{NUMBER}][a-z0-9_]+|\b[ap]m_")
@@ -46,6 +46,10 @@ def topic_of(plain: str) -> Topic:
             values.add(COLOUR + word)
         elif word in vocabulary.FREQUENCIES:
             values.add(FREQUENCY + word)
+        elif word.removesuffix("s") in vocabulary.DAYTIMES:
+            values.add(DAYTIME + word.removesuffix("s"))
+        elif word in vocabulary.SEASONS:
+            values.add(SEASON + word)
         elif word not in _empty():
             spellings.setdefault(idea(word), word)
     return Topic(spellings, frozenset(values))

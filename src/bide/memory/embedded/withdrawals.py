@@ -7,6 +7,7 @@ from bide.memory.embedded.claims import Claim, claim_of
 from bide.memory.embedded.endings import Ending
 from bide.memory.embedded.english import attributes, cues
 from bide.memory.embedded.english.cues import Cue
+from bide.memory.embedded.priorities import states_a_taste
 from bide.memory.embedded.slots import people_among
 from bide.memory.embedded.spelling import pattern, plain
 from bide.memory.embedded.topics import idea, share, topic_of
@@ -53,36 +54,38 @@ def remainder(ending: Ending, content: str) -> str | None:
 
 
 def _fit(ending: Ending, old: Claim) -> float:
+    """Nothing unless the ending is about this claim. More, the more exactly it names it."""
     if not (can_end(ending, old) and _same_party(ending, old)):
         return 0.0
     gone, had = ending.topic.ideas | ending.topic.values, old.ideas | old.topic.values
-    core = old.core.ideas | (old.core.values if not old.is_a("todo") else frozenset[str]())
     if not gone:
-        return float(
-            ending.attribute is not None and ending.attribute.single and ending.attribute is old.attribute
-        )
+        return float(bool(old.attribute and old.attribute.single and old.attribute is ending.attribute))
+    core = old.core.ideas if old.core.specific else old.core.ideas | old.core.values
     named, covered = share(gone, had), share(core, gone)
     if ending.how == "happened":
         return named + covered if _settles(gone, old) else 0.0
-    if old.attribute and idea(old.attribute.name) in gone and named > 0.7:
+    if old.attribute and old.attribute.single and idea(old.attribute.name) in gone and named > 0.7:
         return 1 + named
-    if not (gone & had) - _general(gone & had, ending):
-        return 0.0
-    shared_names = old.names & old.core.ideas
-    if ending.attribute is attributes.LIKES and old.is_a("likes", "favorite"):
-        enough = named >= 0.6 or covered >= 0.7 or bool(shared_names and shared_names <= gone)
-    elif ending.how == "gave way":
-        enough = named >= 0.7 and (bool(ending.subject) or covered >= 0.3 or not old.subject)
-    else:
-        enough = (named >= 0.6 and covered >= 0.3) or (covered >= 0.7 and named >= 0.3)
-        enough |= named >= 0.9 and (ending.how != "ceased" or old.subject <= gone) and covered >= 0.15
-    return named + covered if enough else 0.0
-
-
-def _general(shared: frozenset[str], ending: Ending) -> frozenset[str]:
-    """Words such as "music" are no match by themselves, unless the ending names nothing more exact."""
     exact = ending.topic.specific | ending.topic.values
-    return shared - exact if exact else frozenset()
+    if not (exact & had or (not exact and min(named, covered) >= 0.5)):
+        return 0.0
+    return named + covered if _is_enough(ending, old, named, covered) else 0.0
+
+
+def _is_enough(ending: Ending, old: Claim, named: float, covered: float) -> bool:
+    """`named` is how much of the ending is in the old claim, and `covered` how much of that is in the ending."""
+    if ending.attribute is attributes.LIKES and states_a_taste(old):
+        names = old.names & old.core.ideas
+        return named >= 0.6 or covered >= 0.7 or bool(names and names <= ending.topic.ideas)
+    if covered >= 0.7:
+        return named >= 0.3
+    is_long_list = " and " in old.plain and len(old.core.specific) > 4 and not old.is_a("todo")
+    if is_long_list:
+        return False
+    if ending.how == "gave way":
+        return named >= 0.7 and (bool(ending.subject) or covered >= 0.3 or not old.subject)
+    is_its_subject = ending.how != "ceased" or old.subject <= ending.topic.ideas
+    return (named >= 0.6 and covered >= 0.3) or (named >= 0.9 and covered >= 0.15 and is_its_subject)
 
 
 def _settles(deed: frozenset[str], task: Claim) -> bool:

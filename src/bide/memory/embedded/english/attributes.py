@@ -26,7 +26,7 @@ LIKING = r"""
       |(?<=\bnow\ )|(?<=\band\ )|(?<=\bonly\ ))like(?!\ (?:i|you|that\ i|to\ (?:add|know|ask)))
     | likes | liked | liking | (?:big\ |huge\ )?fans?(?:\ of|(?=\W*$)|(?=\ now)) | (?:lover|addict|enthusiast|buff)
     | (?:am|is|are|be|been|not|get|got|gotten|getting|more|so|also|still|now|was|myself)\ (?:into|all\ about)
-    | drawn\ (?:more\ )?to(?:wards?)? | keen\ on | fond\ of | partial\ to | obsessed(?:\ with)? | hooked\ on
+    | drawn\ (?:more\ )?to(?:wards?)? | keen\ (?:on|to) | been\ (?:listening\ to|reading|watching)\ (?:a\ lot|more) | fond\ of | partial\ to | obsessed(?:\ with)? | hooked\ on
     | (?:crazy|mad|passionate|nuts)\ about | fascinated\ (?:by|with) | captivated\ by | gravitat\w+(?:\ to\w*)?
     | lean(?:ing)?\ (?:more\ )?towards? | (?:come|grown|started|starting|learned)\ (?:to\ )?appreciat\w+
     | admire | sucker\ for | soft\ spot(?:\ for)? | can\ not\ get\ enough(?:\ of)? | grow(?:n|ing)\ on\ me
@@ -70,7 +70,7 @@ ATTRIBUTES = (
         True,
         r"(?:live|lives|living|lived|reside|resides|based|settled)(?:\ now)?\ (?:in|at|on|near|out\ of)"
         r"|where\ (?:\w+\ ){1,3}lives?|(?:is|are)\ (?:now\ )?(?:my\ |our\ )?home|home\ is|^home\ (?=now)"
-        r"|(?:relocat|emigrat)\w+|(?:my|our|home|new|postal|mailing)\ address"
+        r"|(?:relocat|emigrat)\w+|(?:my|our|the|home|new|postal|mailing)\ address(?=\ is\ (?:now\ )?[\#a-z])|(?<=\bi\ )rent\ an?\ (?:flat|apartment|room|house)\ in"
         r"|(?:moved|moving)(?:\ house|\ back|\ out|\ over|\ up|\ down)?(?:\ from\ \w+(?:\ \w+)?)?\ (?:to|into)(?!\ (?:[\#@]|next|the\ [\#@]))"
         r"|wohne|wohnt|wohnen|umgezogen|gezogen|vivo|vive|vivimos|mude|mudado|habite|demenage|abito|moro|woon",
     ),
@@ -84,7 +84,7 @@ ATTRIBUTES = (
         "employer",
         True,
         r"(?:work|works|working|worked)(?:\ now)?\ (?:at|for)(?!\ (?:\#|home|night|me\b))|employer|employed\ (?:by|at)"
-        r"|(?:job|role|position|gig|post)\ (?:is\ )?(?:at|with)|hired\ (?:by|at)|hired\ me|new\ job|first\ day\ at"
+        r"|(?:job|role|position|gig|post)\ (?:is\ )?(?:at|with)|hired\ (?:by|at)|hired\ me|new\ job|first\ day\ at|(?<=\bi\ )started\ (?:working\ )?at(?!\ \#)"
         r"|where\ i\ work|workplace|arbeite\ (?:jetzt\ )?bei|trabajo\ en|travaille\ chez",
     ),
     Attribute(
@@ -136,7 +136,7 @@ ATTRIBUTES = (
 )
 
 # Of a person, "moved to" and "is 7" give a home and an age. Of a meeting or a locker they do not.
-PERSONAL = frozenset({"home", "age", "occupation", "status", "school", "origin"})
+PERSONAL = frozenset({"home", "age", "occupation", "status", "school", "origin", "car"})
 
 PLACING = r"""
     (?:is|are|keep|keeps|kept|put|left|lives?|stored?|parked|park|moved|hid|hidden|sits?|stays?)\b.{0,40}?
@@ -158,7 +158,7 @@ TASTE = r"""
     my\ (?:taste|tastes|preferences?) | (?:am|is|are)\ (?:an?|more\ of\ an?)\ \w+\ person | (?:click|do\ it|doing\ it)\ (?:with|for)\ me
     | i\ (?:\w+\ ){0,2}(?:find|finding|found)\ (?!myself|out|an?\b).{1,60}\ (?:boring|fascinating|dull|relaxing|tedious|annoying|captivating
       |overrated|depressing|soothing|enjoyable|engaging|compelling|unbearable)
-    | i\ (?:do\ not|never)\ (?:eat|drink) | i\ (?:always\ |usually\ )?(?:take|have|drink)\ my\ (?:coffee|tea)
+    | (?:which|that)\ i\ find | i\ (?:do\ not|never)\ (?:eat|drink) | i\ (?:always\ |usually\ )?(?:take|have|drink)\ my\ (?:coffee|tea)
     | ich\ (?:mag|liebe|hasse) | me\ (?:gustan?|encantan?) | j\ (?:aime|adore) | je\ (?:deteste|prefere) | mi\ piace | gosto\ de
     | adoro | odio | ik\ hou\ van | люблю | \w*(?:喜欢|喜歡|が好き|좋아해)\w*
 """
@@ -166,4 +166,10 @@ DOSE = r"\#\w+\ (?:mg|mcg|milligrams?|micrograms?|iu)"
 TAKING_MEDICINE = r"""
     tak(?:e|es|ing) | (?:am|is|are|me|been|back|still|now)\ on | prescri\w+ | started | inject\w* | use | carry | switched | my
     | nehme | tomo | prends | prendo
+"""
+# It is a taste when it is said of something named that the speaker read, saw or visited.
+VERDICT = r"""
+    (?:is|was|are|were)\ (?:so\ |such\ )?(?:an?\ )?(?:incredible|amazing|fantastic|brilliant|wonderful|stunning|breathtaking
+      |mind.blowing|masterpiece|magical|unforgettable|beautiful|gorgeous|superb|terrible|awful|dreadful|boring|disappoint\w+
+      |letdown|overrated) | blew\ me\ away | blown\ away | (?:so\ )?(?:impressed|disappointed|underwhelmed)\ (?:by|with)
 """

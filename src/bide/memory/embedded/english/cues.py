@@ -30,7 +30,7 @@ CUES = {
         | upped | doubled | halved | extended | shortened | jumped | grew\ to | grown\ to | trimmed | revised
         | upgraded | downgraded | migrat(?:ed|ing) | transferred | relocated | renamed | traded | converted | ported
         | t(?:ook|aken|akes|aking)\ over | promoted | make\ (?:it|that|the|them) | became | turned | after\ all
-        | in\ place\ of | repainted | dyed | redid | handed\ over | rotated | in\ future
+        | in\ place\ of | repainted | dyed | redid | handed\ over | rotated | revert(?:ed)? | starting\ (?:this|next|from|today|tomorrow) | in\ future
         | geandert | verschoben | umgezogen | gezogen | statt | cambi\w+ | mude | demenage | desormais
     """,
     Cue.CORRECTION: r"""
@@ -106,7 +106,8 @@ CEASING = (
         |(?:broke|broken|split)\ up(?:\ with)?|unsubscribed\ from|(?:came|come|me|am|is)\ off(?!\ (?:to|on|for|work|today))
         |gone\ off|outgr(?:ew|own)|gr(?:ew|own)\ out\ of|lost\ (?:my\ )?(?:interest\ in|taste\ for)|moved\ (?:on|away)\ from
         |moved\ out\ of|(?:laid\ off|fired|let\ go)\ (?:from|by)|cut\ out|paid\ off|swor(?:e|n)\ off|stepped\ down\ (?:as|from)
-        |(?:am|is|are)\ (?:so\ )?over(?=\ [a-z])|fallen\ out\ of\ love\ with|fell\ through|(?:is|are)\ off(?=\W*$))\b"""
+        |(?:am|is|are)\ (?:so\ )?over(?=\ [a-z])|fallen\ out\ of\ love\ with|fell\ through
+        |(?:can|will)\ not\ (?:be\ able\ to\ )?(?:make\ it\ to|attend)|(?:is|are)\ gone|done\ away\ with|(?:is|are)\ off(?=\W*$))\b"""
     + _REST,
     r"^(?:i\ |we\ )?(?:have\ )?(?:left|dropped|closed|ended)\b(?!\ (?:for|at|off|it|them)\b)(?!.*\b(?:in|at|on|under|off|to)\b)"
     + _REST,
@@ -130,10 +131,10 @@ FINISHING = (
 # The group holds the value that gives way, inside a clause that also gives the new one.
 GIVING_WAY = (
     r"\b(?:switch|chang|mov|went|gone|migrat|upgrad|downgrad|shift|rais|lower|cut|increas|reduc|transferr|push|dropp"
-    r"|reschedul|relocat|bump|promot|renam|convert)\w*\b.{0,60}?\bfrom\ (.{1,50}?)(?=\ to\b)",
+    r"|reschedul|relocat|port|updat|revert|bump|promot|renam|convert)\w*\b.{0,60}?\bfrom\ (.{1,50}?)(?=\ to\b)",
     r"\b(?:instead\ of|in\ place\ of|t(?:ook|aken)\ over\ from|up\ from|down\ from)\ ([^,;]{1,60})",
     r"\b(?:swapped|traded(?:\ in)?|exchanged|replaced|ditched|dropped|left|dumped|abandoned)\ (.{1,50}?)(?=\ (?:for|with|in\ favou?r)\b)",
-    r"\b(?:replaces|replaced|is\ replacing)\ ((?!by)[^,;]{1,50})$",
+    r"\b(?:replaces|replaced|is\ replacing)\ ((?!by)[^,;]{1,50}?)(?=\ as\b|$)",
     r",\ not\ ([^,;]{1,40})$",
     r"\bnot\ ([^,;]{1,30})(?=,?\ but\ (?!i\b))",
 )
@@ -154,12 +155,13 @@ NOT_ENDED = r"""
 # Talk of the list, as opposed to what is on it.
 BOOKKEEPING = r"""
     \b(?:from|on|off|in)\ (?:of\ )?(?:my|the|your)\ (?:\w+\ ){0,2}?(?:list|tasks|todos?|calendar|agenda|schedule|reminders)\b(?:\ \w+s\b)?
-    | \b(?:track|tracking|reminding\ me|that\ (?:task|item|activity|event)|what\ i\ said|the\ idea\ of)\b
+    | \b(?:track|tracking|think\ i|reminding\ me|that\ (?:task|item|activity|event)|what\ i\ said|the\ idea\ of)\b
 """
 STILL_SO = r"(?:i|we)\ still\ (?:do|am|are)(?=\W*$)"
 POINTING_BACK = r"""
-    it|its|they|them|their|he|she|him|his|her|(?:that|this|those|these)(?=\ (?:is|was|are|one|to|from|off|[\#@§])|\W*$)
+    (?<!make\ )it(?!\ to\b)|make\ it(?!\ to\b)|its|they|them|their|he|she|him|his|her|(?:that|this|those|these)(?=\ (?:is|was|are|one|to|from|off|[\#@§])|\W*$)
     | (?<!\bis\ )(?<!\bare\ )there(?!\ (?:is|are|was|were)) | (?:a|the|another)\ (?:new\ )?one | make\ that
+    | (?<=like\ )that | (?<=love\ )that | (?<=loved\ )that | ^(?:that|those|these)
 """
 TASK_VERB = r"\b(?:to|must|should)\ (?!get|go|do|make|put|remember)[a-z]"
 _ITEM = r"[\w-]+(?:\ [\w-]+)?"

@@ -93,5 +93,5 @@ FOREIGN_FUNCTION_WORDS = listed("""
     eu meu minha um uma nao em na da tenho sou estou com os ao
     ik het een mijn niet van op heb ben wij zijn naar voor nu
     jag och ar min mitt har inte pa att det jeg og er ikke
-    jest mam nie sie moj moja w z jestem bir ve benim bu icin
+    detto jest mam nie sie moj moja w z jestem bir ve benim bu icin
 """)

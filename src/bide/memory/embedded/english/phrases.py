@@ -22,11 +22,11 @@ LEAD_IN = rf"""
     (?:(?:hi|hey|hello|thanks|thank\ you|wow|yeah|yes|yep|yup|oh|morning)(?:,?\ (?-i:[A-Z][a-z]+)|\ there)?
       |no|nope|well|right|sure|look|listen|see|sorry|wait|great|cool|nice|exactly|absolutely|definitely|totally|true|indeed
       |you\ know(?:\ what)?|i\ mean|guess\ what|(?:good|big|bad|quick|some)\ news|(?:quick\ |small\ |an\ )?(?:update|correction|note|reminder)
-      |in\ fact|for\ (?:example|instance)|of\ course|again|my\ (?:bad|mistake)|i\ misspoke|i\ was\ wrong|typo|important|heads\ up
+      |in\ fact|for\ (?:example|instance)|of\ course|again|my\ (?:bad|mistake)|i\ misspoke|i\ got\ (?:it|that|the\ \w+)\ wrong|i\ was\ wrong|typo|important|heads\ up
       |(?:scratch|scrap|strike)\ that|change\ of\ plans?|on\ second\ thoughts?|to\ be\ (?:honest|clear|fair)|one\ more\ thing
       |on\ (?:a|an|that|another)\ (?:\w+\ )?(?:note|topic|subject)|that\ said|besides|however|funny\ enough|fun\ fact|ps|p\.s
       |(?:speaking|talking)\ (?:of|about)\ [^,;.!]{{1,70}}|(?:that|this|which|it)\ reminds\ me|(?:just\ )?(?:as\ )?a\ reminder
-      |wie\ gesagt|übrigens|por\ cierto|como\ (?:te\ )?dije|au\ fait|comme\ je\ (?:l['’]ai\ dit|disais)|a\ proposito|кстати
+      |wie\ gesagt|übrigens|por\ cierto|como\ (?:te\ )?dije|au\ fait|comme\ je\ (?:l['’]ai\ dit|disais)|a\ proposito|come\ (?:ho\ detto|dicevo)|кстати
     ){_PAUSE}
     | (?:oh|ah|ok|okay|so|and|but|also|plus|anyway|anyways|actually|honestly|btw|fyi|tbh|um+|hm+|ugh|lol|haha|yeah|yep|oops|hey
       |by\ the\ way|for\ the\ record|just\ so\ you\ know|for\ your\ information|before\ i\ forget|in\ case\ you\ forgot

@@ -91,6 +91,13 @@ SYNONYMS = """
     subscription subscribe membership member
     photo photography picture pic
     short brief concise
+    cost price charge fee rate
+    end expire
+    work workplace
+    diabetes diabetic
+    address addr
+    laptop computer
+    website site
 """
 
 # They carry no topic at all.
@@ -101,12 +108,12 @@ EMPTY = listed("""
     though although well yes yeah yep yup nope ok okay oh ah hm hmm um wow hey hi hello please thanks thank
     sorry lol haha btw fyi tbh like maybe perhaps probably sure right kind sort let us said say know think
     guess mean want need must else every another around since without within via per etc actual whole
-    longer new old named usual remember forget mention mentioned told keep kept put
+    longer new old named usual mind sounds remember forget mention mentioned told keep kept put
 """)
 
 # They count for little when two statements are compared: many unrelated ones share them.
 GENERAL = listed("""
-    day days week weeks month months year years time times moment morning afternoon evening night weekend
+    day days week weeks month months year years time times moment weekend
     good great nice fine cool big little small huge best better bad long next last first current main full
     take use find feel look see come give try start help become turn set run hold stay happen tend seem
     book books read reading movie movies watch music listen song songs band artist author writer actor actress
@@ -184,3 +191,5 @@ KINDS = (
     *("a musical instrument", "a music genre", "a book or film", "a language", "a medicine", "an illness"),
     *("a time of day", "a season", "a size", "a feeling", "a unit of measurement", "a shop", "clothing"),
 )
+DAYTIMES = listed("morning afternoon evening night")
+SEASONS = listed("spring summer autumn winter")
