@@ -233,12 +233,14 @@ class Client:
         preview: bool = False,
         user: str | None = None,
         use_model: bool = False,
+        standing: bool = False,
     ) -> Iterator[Event]:
         """Uploads one file or zip: `progress {label, done, total}`, then `done` with the report.
 
         The embedded compactor reads it, unless `use_model` lets the compactor's route spend tokens on it.
+        A bide export's standing instructions become ordinary notes, unless an admin asks for `standing`.
         """
-        params = _given(name=name, preview=preview, user=user, use_model=use_model)
+        params = _given(name=name, preview=preview, user=user, use_model=use_model, standing=standing)
         return self._stream("POST", "/imports", content=content, params=params)
 
     def export_memory(self, format: str = "bide") -> Iterator[bytes]:

@@ -33,6 +33,8 @@ class RouteInfo(TypedDict):
     base_url: str | None
     context: int
     has_key: bool
+    notice: str | None
+    """Of a local model: that it is the fallback, or why it failed to start."""
 
 
 class RouteChoices(TypedDict):

@@ -144,7 +144,7 @@ def test_events_are_filtered_by_scope(daemon, ada):
         (b'{"text": ""}', 400, "empty"),
         (b'{"text": " \\n "}', 400, "empty"),
         (b'{"text": "caf\xe9"}', 400, "UTF-8"),
-        (b'{"text": "caf\\udce9"}', 400, "UTF-8"),
+        (b'{"text": "caf\\udce9"}', 400, "not valid Unicode"),
         (b'{"text": "a\\u0000b"}', 400, "NUL"),
         (b'{"text": 5}', 400, "text"),
         (b'{"text": "Hi", "messages": []}', 400, "messages"),

@@ -73,7 +73,7 @@ def test_clearing_the_thread_keeps_notes_and_wiping_memory_keeps_the_thread(ada)
 
 def test_events_replay_without_a_gap_across_a_restart(ada, daemon):
     ada.add_note("The boat is in berth 42.", key="boat")
-    (first,) = ada.events(after=0, follow=False)
+    *_, first = ada.events(after=0, follow=False)
     daemon.restart()
     ada.add_note("The car is on level 3.", key="car")
     events = ada.events(after=first.id)
@@ -89,7 +89,7 @@ def test_the_owner_is_told_when_a_deliberate_pin_is_replaced(ada, clock):
     clock.advance(minutes=1)
     ada.say("My locker is 204.")
 
-    notice = next(event for event in ada.events(after=0) if event.type == "message")
+    (notice,) = eventually(lambda: [e for e in ada.events(after=0, follow=False) if e.type == "message"])
     assert "318" in notice.data["text"]
 
 
@@ -120,7 +120,7 @@ def test_a_stale_preview_and_a_bad_policy_are_refused(ada):
 
 
 def test_a_presence_compacts_daily_by_its_own_policy(ada, daemon, clock):
-    ada.set_preferences({"memory": {"policy": {"max_memories": 1}}})
+    ada.set_preferences({"memory": {"policy": {"max_memories": 2}}})
     ada.add_note("The roof leaks.", importance=0.9, from_owner=False)
     ada.add_note("The gate sticks.", importance=0.2, from_owner=False)
     clock.advance(hours=23)

@@ -10,7 +10,7 @@ from support.scripted import ScriptedRoute
 def test_the_founding_instruction_is_there_from_the_start_and_cannot_be_removed(ada):
     ada.wipe_memory()
     for remove in (ada.remove_standing, ada.forget):
-        with pytest.raises(InvalidRequest):
+        with pytest.raises(Conflict):
             remove("founding")
 
     assert [note["note"] for note in ada.memory()["standing"]] == ["Be honest."]

@@ -56,9 +56,8 @@ class Events:
         return self._select(query.order_by(events.c.number).limit(limit))
 
     def of_types(self, presence_id: str, *types: str) -> list[Event]:
-        """The newest first."""
         query = events.select().where(events.c.presence_id == presence_id, events.c.type.in_(types))
-        return self._select(query.order_by(events.c.number.desc()))
+        return self._select(query.order_by(events.c.number))
 
     def last(self, presence_id: str) -> int:
         with self._database.read() as connection:

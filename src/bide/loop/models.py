@@ -13,7 +13,8 @@ from bide.routes import Route, Routes
 from bide.routes.messages import Answer, Message, Prompt
 
 T = TypeVar("T")
-OnProgress = Callable[[str, int, int | None], None]
+OnProgress = Callable[[str, int, int], None]
+"""A label, the work done, and its total, which is 0 where nothing is counted."""
 
 
 class Models:
@@ -31,8 +32,8 @@ class Models:
         """Streams the answer into `progress`."""
         key = self._keys.get(presence_id, route)
 
-        def on_progress(label: str, done: int, total: int | None) -> None:
-            progress.tell("progress", label=label, done=done, total=total)
+        def on_progress(label: str, done: int, total: int) -> None:
+            progress.tell("progress", label=label, done=done, total=total or None)
 
         async def ask() -> Answer:
             await self._routes.prepare(route, key, on_progress)
@@ -48,6 +49,10 @@ class Models:
             return self._start(self._routes.ask_json(route, key, prompt, schema)).result()
         except CancelledError:
             raise RouteFailed("The daemon stopped while the compactor's route was answering.") from None
+
+    def notice(self, route: Route) -> str | None:
+        status = self._routes.status(route)
+        return status and status.notice
 
     def cancel_all(self) -> None:
         async def cancel() -> None:

@@ -84,9 +84,7 @@ class Profiles:
             return bool(connection.execute(presences.update().where(due).values(compacted_at=now)).rowcount)
 
     def _select(self, condition: sa.ColumnElement[bool], limit: int | None = None) -> list[Profile]:
-        query = (
-            presences.select().where(condition).order_by(presences.c.created_at, presences.c.id).limit(limit)
-        )
+        query = presences.select().where(condition).order_by(presences.c.folded_name).limit(limit)
         with self._database.read() as connection:
             rows = connection.execute(query.with_for_update() if self._database.writing else query).all()
         return [_profile(row) for row in rows]

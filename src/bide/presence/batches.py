@@ -7,7 +7,7 @@ from typing import Any
 from bide.errors import NotFound
 from bide.loop.models import OnProgress
 from bide.memory import CompactionDiff, CompactionPolicy
-from bide.memory.imports import ImportReport
+from bide.memory.imports import ID_PREFIX, ImportReport
 from bide.presence.presence import Presence, merged
 from bide.shapes import Undone
 
@@ -35,48 +35,32 @@ def apply(presence: Presence, id: str) -> CompactionDiff:
         return _logged(presence, presence.memory.apply(diff))
 
 
-def import_file(
-    presence: Presence,
-    path: Path,
-    on_progress: OnProgress,
-    *,
-    preview: bool,
-    user: str | None,
-    use_model: bool,
-) -> ImportReport:
-    parts = presence.parts
+def import_file(presence: Presence, path: Path, on_progress: OnProgress, **options: Any) -> ImportReport:
+    """`options` are those of `Memory.import_from`."""
 
     def pace(done: int, total: int) -> None:
         on_progress("Importing", done, total)
-        parts.background.give_way()
+        presence.parts.background.give_way()
 
-    report = presence.memory.import_from(
-        path, preview=preview, user=user, on_progress=pace, embedded=not use_model
-    )
-    if report.id:
-        parts.events.append(presence.id, [("import", {"id": report.id})])
-    return report
+    return presence.memory.import_from(path, on_progress=pace, **options)
 
 
 def undo(presence: Presence, id: str | None) -> Undone:
     """Without an id, the latest that changed something and still stands."""
-    events = presence.parts.events
-    with presence.parts.database.write():
-        id = id or _latest(presence)
-        imports = {event.data["id"] for event in events.of_types(presence.id, "import")}
-        presence.memory.undo(id)
-        events.append(presence.id, [("undo", {"id": id})])
-    return {"id": id, "kind": "import" if id in imports else "compaction"}
+    id = id or _latest(presence)
+    presence.memory.undo(id)
+    presence.parts.events.append(presence.id, [("undo", {"id": id})])
+    return {"id": id, "kind": "import" if id.startswith(ID_PREFIX) else "compaction"}
 
 
 def _latest(presence: Presence) -> str:
-    undone: set[str] = set()
-    for event in presence.parts.events.of_types(presence.id, "compaction", "import", "undo"):
-        if event.type == "undo":
-            undone.add(event.data["id"])
-        elif event.data["id"] not in undone:
-            return event.data["id"]
-    raise NotFound("There is no recent compaction or import to undo.", "For an older one, give its id.")
+    # Whichever of a compaction and its undo came last says whether it stands.
+    states = {e.data["id"]: e for e in presence.parts.events.of_types(presence.id, "compaction", "undo")}
+    standing = [(event.at, event.number, id) for id, event in states.items() if event.type == "compaction"]
+    standing += [(past.at, 0, past.id) for past in presence.memory.past_imports()[:1]]
+    if not standing:
+        raise NotFound("There is no recent compaction or import to undo.", "For an older one, give its id.")
+    return max(standing)[-1]
 
 
 def _logged(presence: Presence, diff: CompactionDiff) -> CompactionDiff:

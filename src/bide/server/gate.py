@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from bide.errors import BideError, InvalidRequest
 from bide.server.keys import Keys
-from bide.server.problems import problem_response
+from bide.server.problems import MAX_BODY_BYTES, MAX_UPLOAD_BYTES, body_too_large, problem_response
 
 
 class Gate:
@@ -64,6 +64,10 @@ class Gate:
                 self._on_message()
             caller = await run_in_threadpool(self._keys.authenticate, bearer(headers))
             scope.setdefault("state", {})["caller"] = caller
+        # The framework refuses a declared length too, but in plain text.
+        limit = MAX_UPLOAD_BYTES if scope["path"] == "/v1/imports" else MAX_BODY_BYTES
+        if int(headers.get("content-length", 0)) > limit:
+            raise body_too_large()
 
     def _is_ours(self, host: str) -> bool:
         try:

@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from bide.errors import BideError, InvalidRequest, NotFound, TooLarge, problem_from_error
 
 MAX_BODY_BYTES = 2 * 1024 * 1024
+MAX_UPLOAD_BYTES = 4 * 2**30
 LONGEST_VALUE = 200
 _NOT_ECHOED = ("api_key", "text", "note")
 
@@ -33,6 +34,11 @@ def as_problem(error: BideError) -> dict[str, Any]:
     return problem
 
 
+def body_too_large() -> TooLarge:
+    limits = f"The limit is {MAX_BODY_BYTES // 2**20} MiB, and {MAX_UPLOAD_BYTES // 2**30} GiB for an import."
+    return TooLarge("The request's body is too large.", limits)
+
+
 def explain_failures(app: FastAPI) -> None:
     for kind in (BideError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _respond)
@@ -52,8 +58,7 @@ async def _respond(request: Request, error: Exception) -> Response:
             )
             return problem_response(wrong, 405, error.headers)
         case HTTPException(status_code=413):
-            limit = f"The limit is {MAX_BODY_BYTES // 2**20} MiB, except for imports."
-            return problem_response(TooLarge("The request's body is too large.", limit))
+            return problem_response(body_too_large())
         case HTTPException():
             return problem_response(
                 InvalidRequest("The body is not UTF-8, or is nested too deeply.", "Send plain JSON in UTF-8.")

@@ -82,7 +82,7 @@ def event_stream(events: AsyncGenerator[bytes]) -> StreamingResponse:
 def progress_stream(start: Callable[[OnProgress], Future[Any]]) -> StreamingResponse:
     """`progress` events while a job runs, then `done` with its result. It goes on if the client leaves."""
     latest: dict[str, Any] = {}
-    future = start(lambda label, done, total: latest.update(label=label, done=done, total=total))
+    future = start(lambda label, done, total: latest.update(label=label, done=done, total=total or None))
 
     async def events() -> AsyncGenerator[bytes]:
         sent: dict[str, Any] = {}

@@ -14,11 +14,11 @@ from bide.errors import StorageFailed
 from bide.loop.models import OnProgress
 from bide.presence import Presence, batches
 from bide.server import streams
-from bide.server.access import Admin, WriteMemory
+from bide.server.access import Admin, Who, WriteMemory
+from bide.server.problems import MAX_UPLOAD_BYTES
 
 router = APIRouter(tags=["import and export"])
 
-MAX_UPLOAD_BYTES = 4 * 2**30
 _FILE: dict[str, Any] = {
     "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 }
@@ -34,21 +34,22 @@ _FILE: dict[str, Any] = {
 async def import_memory(
     request: Request,
     presence: WriteMemory,
+    caller: Who,
     name: Annotated[str, Query(description="The file's, which can date a Markdown note")] = "upload",
     preview: bool = False,
     user: Annotated[str | None, Query(description="Whose, in a mem0 dump of several users")] = None,
     use_model: Annotated[bool, Query(description="Lets the compactor's route spend tokens on it")] = False,
+    standing: Annotated[bool, Query(description="Keeps a bide export's instructions standing")] = False,
 ) -> Response:
     """The body is one file or zip. Gives `progress` events, then `done` with the report, or `error`."""
+    if standing:
+        caller.require("admin")
     path = await _receive(request, presence, name)
 
     def run(on_progress: OnProgress) -> dict[str, Any]:
         try:
-            return asdict(
-                batches.import_file(
-                    presence, path, on_progress, preview=preview, user=user, use_model=use_model
-                )
-            )
+            options = {"preview": preview, "user": user, "embedded": not use_model, "standing": standing}
+            return asdict(batches.import_file(presence, path, on_progress, **options))
         finally:
             shutil.rmtree(path.parent)
 
