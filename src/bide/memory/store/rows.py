@@ -26,7 +26,7 @@ def encode(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def twin_hash(note: NoteRecord) -> int:
+def _twin_hash(note: NoteRecord) -> int:
     """Equal for any two notes that may merge."""
     return int(fingerprint(note.content)[:15], 16)
 
@@ -35,7 +35,7 @@ def note_row(note: NoteRecord) -> dict[str, Any]:
     row = {name: getattr(note, name) for name in _NOTE_NAMES}
     row |= {name: encode(row[name]) for name in _JSON}
     row |= {name: str(row[name]) for name in _ENUMS if row[name] is not None}
-    return row | {"tokens": note.tokens, "fingerprint": twin_hash(note) if note.live else None}
+    return row | {"tokens": note.tokens, "fingerprint": _twin_hash(note) if note.live else None}
 
 
 def note_of(row: Sequence[Any]) -> NoteRecord:

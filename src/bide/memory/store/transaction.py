@@ -14,7 +14,7 @@ from bide.memory.store import tables
 from bide.memory.store.records import NoteRecord, Stage, TurnRecord
 from bide.memory.store.rows import encode, note_row, turn_row, turn_tokens
 from bide.memory.store.vectors import Embeddings
-from bide.memory.store.view import NOTE, STATE, TURN, State, View, chunks
+from bide.memory.store.view import NOTE, STATE, TURN, UNMATCHED, State, View, chunks
 
 JOURNAL_LENGTH = 2_000
 RECENT = (Stage.UNREAD, Stage.READ)
@@ -25,6 +25,12 @@ _INSERT = {table: sa.insert(table) for table in tables.ALL}
 _UPDATE_STATE = sa.update(tables.scopes).where(tables.scopes.c.scope == _SCOPE)
 _UPDATE_NOTE = sa.update(tables.notes).where(NOTE.scope == _SCOPE, NOTE.id == sa.bindparam("of_id"))
 _UPDATE_TURN = sa.update(tables.turns).where(TURN.scope == _SCOPE, TURN.id == sa.bindparam("of_id"))
+_UNMATCHED_NOTES = (
+    sa.select(NOTE.id, NOTE.fingerprint)
+    .where(NOTE.scope == _SCOPE, UNMATCHED)
+    .order_by(NOTE.seq)
+    .limit(sa.bindparam("limit"))
+)
 _UNLINK = sa.delete(tables.sources).where(*(c == sa.bindparam(c.name) for c in tables.sources.c))
 
 
@@ -85,6 +91,18 @@ class Transaction(View):
             self._update(_UPDATE_NOTE, [{"id": note.id, "vector": self._vector(note)} for note in chunk])
             for note in chunk:
                 self.originals.setdefault(note.id, self._read_notes.get(note.id, note))
+
+    def take_unmatched(self, limit: int) -> list[int]:
+        """The twin hashes of notes not yet searched for duplicates, which count as searched from now on.
+
+        Nobody sees the flag, so this makes no revision, and no preview stale.
+        """
+        rows = self.run(_UNMATCHED_NOTES, limit=limit).all()
+        if rows:
+            self._update(_UPDATE_NOTE, [{"id": id, "unmatched": False} for id, _ in rows])
+        for id, _ in rows:
+            self._read_notes.pop(id, None)
+        return [hashed for _, hashed in rows]
 
     def delete_notes(self, notes: Sequence[NoteRecord]) -> None:
         stored = self.notes_by_id(note.id for note in notes)

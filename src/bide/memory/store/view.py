@@ -17,6 +17,8 @@ from bide.memory.store.rows import NOTE_COLUMNS, TURN_COLUMNS, note_of, turn_of
 T = TypeVar("T")
 Condition = sa.ColumnElement[bool]
 NOTE, TURN = tables.notes.c, tables.turns.c
+# Spelled as its partial index is, or SQLite would not use it.
+UNMATCHED = sa.literal_column("unmatched", sa.Boolean()) == sa.literal_column("TRUE", sa.Boolean())
 IN_ORDER = (TURN.exchange, TURN.seq)
 NEWEST_FIRST = (TURN.exchange.desc(), TURN.seq.desc())
 

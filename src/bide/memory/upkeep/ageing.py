@@ -1,6 +1,5 @@
 """What time alone does: timers run out, duplicates merge, and the bin empties."""
 
-from dataclasses import replace
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -10,11 +9,10 @@ from bide.memory.compaction import is_protected, plan_merges
 from bide.memory.embedder import shared_embedder
 from bide.memory.store import tables
 from bide.memory.store.records import Exit, NoteRecord
-from bide.memory.store.rows import twin_hash
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.vectors import Embeddings
-from bide.memory.store.view import NOTE, TURN, View
+from bide.memory.store.view import NOTE, TURN, UNMATCHED, View
 from bide.memory.upkeep import compacting, tiers
 from bide.memory.upkeep.budget import bin_excess, bin_horizon, bounded, empty_bin
 
@@ -22,12 +20,10 @@ _BATCH = 200
 _MOST_TWINS = 200
 
 _SCOPE = sa.bindparam("of_scope", type_=sa.Text)
-# Spelled as its partial index is, or SQLite would not use it.
-_UNMATCHED = sa.literal_column("unmatched", sa.Boolean()) == sa.literal_column("TRUE", sa.Boolean())
 _UNEMBEDDED = sa.and_(NOTE.vector.is_(None), NOTE.left_at.is_(None))
 _DUE = sa.select(
     sa.exists().where(NOTE.scope == _SCOPE, NOTE.expires_at <= sa.bindparam("now")),
-    sa.exists().where(NOTE.scope == _SCOPE, _UNMATCHED),
+    sa.exists().where(NOTE.scope == _SCOPE, UNMATCHED),
     sa.exists().where(NOTE.scope == _SCOPE, NOTE.left_at <= sa.bindparam("horizon")),
     sa.exists().where(TURN.scope == _SCOPE, TURN.left_at <= sa.bindparam("horizon")),
     sa.exists().where(tables.undo.c.scope == _SCOPE, tables.undo.c.at <= sa.bindparam("horizon")),
@@ -45,7 +41,7 @@ def age(scope: Scope) -> bool:
     with bounded(scope, embeddings) as tx:
         expired = tx.notes(NOTE.expires_at <= tx.now, order=[NOTE.expires_at], limit=_BATCH)
         _expire(tx, expired)
-        unmatched = tx.notes(_UNMATCHED, limit=_BATCH)
+        unmatched = tx.take_unmatched(_BATCH)
         _merge(tx, unmatched)
         tx.embed_notes(tx.notes_by_id(note.id for note in unembedded))
         empty_bin(tx)
@@ -72,15 +68,14 @@ def _expire(tx: Transaction, notes: list[NoteRecord]) -> None:
             tx.report(ChangeKind.FADED, note)
 
 
-def _merge(tx: Transaction, unmatched: list[NoteRecord]) -> None:
+def _merge(tx: Transaction, hashes: list[int]) -> None:
     """Only notes that share a hash with a new one are read, so the cost does not grow with the store."""
     settings = tx.settings
-    tx.update_notes([replace(note, unmatched=False) for note in unmatched])
-    if not (unmatched and settings.policy.merge_duplicates):
+    if not (hashes and settings.policy.merge_duplicates):
         return
     shared = (
         sa.select(NOTE.fingerprint)
-        .where(NOTE.scope == _SCOPE, NOTE.fingerprint.in_({twin_hash(note) for note in unmatched}))
+        .where(NOTE.scope == _SCOPE, NOTE.fingerprint.in_(set(hashes)))
         .group_by(NOTE.fingerprint)
         .having(sa.func.count() > 1)
     )
