@@ -91,6 +91,8 @@ def test_a_piped_first_run_takes_the_defaults_and_explains_a_failed_download(fre
     assert "download" in fresh.refused(input="Hello\n", env=offline)
     assert fresh.json("route")["chat"]["model"] == "local"
     assert [presence["name"] for presence in fresh.json("presences")] == ["Bide"]
+    assert fresh.json("stop") == {"stopped": True}
+    assert fresh.run("status").status == 3
 
 
 def test_the_chat_shows_what_is_noted_and_recalled_and_forgets_it(bide, api, shared):

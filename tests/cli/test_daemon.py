@@ -54,6 +54,8 @@ def test_a_background_daemons_whole_life(fresh, home):
         assert not select.select([squatter], [], [], 0)[0]
 
     second = fresh.json("status")
+    Home(home).operator_key_file.unlink()
+    assert "bide stop" in fresh.refused("status")
     assert "stopped" in fresh("stop")
     assert not is_locked(Home(home))
     assert not psutil.pid_exists(second["pid"]) or psutil.Process(second["pid"]).status() == "zombie"
@@ -84,7 +86,7 @@ def test_a_daemon_elsewhere_is_reached_by_url_and_token(shared, api, home):
     assert not home.exists()
 
 
-def test_doctor_passes_a_sound_presence_and_finds_a_lost_key_and_model(bide, api, shared, tmp_path):
+def test_doctor_passes_a_sound_presence_and_finds_a_lost_key_model_and_server(bide, api, shared, tmp_path):
     result = bide.run("doctor", "--json")
     assert result.status == 0
     found = findings(result)
@@ -97,8 +99,12 @@ def test_doctor_passes_a_sound_presence_and_finds_a_lost_key_and_model(bide, api
     (tmp_path / "gone.gguf").write_bytes(b"GGUF")
     api.set_route(f"local:{tmp_path}/gone.gguf", purpose="compactor")
     (tmp_path / "gone.gguf").unlink()
-    result = bide.run("doctor")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        api.set_route("scripted", base_url=f"http://127.0.0.1:{deaf.getsockname()[1]}/v1")
+        result = bide.run("doctor")
     assert result.status == 1
+    assert "does not answer: Connection refused" in result.out
     assert "--for automations --key-env ANTHROPIC_API_KEY" in result.out
     assert "gone.gguf: No such file" in result.out
 

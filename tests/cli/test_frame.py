@@ -27,6 +27,7 @@ def test_version_and_a_typo_need_no_daemon(home):
     assert bide("--version") == f"bide {version('bide')}\n"
     assert "Did you mean 'memory'?" in bide.refused("memroy")
     assert "bide memory pin --help" in bide.refused("memory", "pin")
+    assert bide("memory", "pin", "-h").startswith("Usage: bide memory pin [OPTIONS] KEY")
     assert not home.exists()
 
 

@@ -31,7 +31,7 @@ def build() -> TyperGroup:
         add_completion=False,
         rich_markup_mode=None,
         subcommand_metavar="[COMMAND]",
-        context_settings={"help_option_names": ["-h", "--help"]},
+        context_settings={"help_option_names": []},
     )
     app.callback(invoke_without_command=True)(_bide)
     app.command("say")(talk.say)
@@ -82,6 +82,12 @@ def _keep(context: typer.Context, option: typer.CallbackParam, value: object) ->
         context.meta[str(option.name)] = value
 
 
+def _help(context: typer.Context, value: bool) -> None:
+    if value:
+        print(context.get_help())
+        raise typer.Exit
+
+
 def _shared_options(
     presence: Annotated[
         str | None,
@@ -92,5 +98,9 @@ def _shared_options(
     json: Annotated[
         bool, typer.Option("--json", help="Print JSON.", callback=_keep, expose_value=False)
     ] = False,
+    help: Annotated[
+        bool,
+        typer.Option("--help", "-h", help="Show this.", callback=_help, expose_value=False, is_eager=True),
+    ] = False,
 ) -> None:
-    """Lends its options to every command."""
+    """Lends its options to every command. Typer's own --help would load pydantic on every run."""

@@ -3,6 +3,7 @@
 import os
 import platform
 import shutil
+import socket
 import sqlite3
 import stat
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
+from urllib.parse import urlsplit
 
 from rich.filesize import decimal
 
@@ -19,6 +21,7 @@ from bide.cli.connection import Connection, is_locked
 from bide.cli.routing import keyed_provider
 from bide.cli.terminal import counted
 from bide.errors import BideError, InvalidRequest, NotFound
+from bide.providers import PROVIDERS
 from bide.settings import Home
 
 # Named again here, since a front end imports neither memory nor routes. A test keeps them in step.
@@ -187,10 +190,26 @@ def _routes(connection: Connection, presence: shapes.PresenceInfo) -> Iterator[F
         if (provider := keyed_provider(model, url)) and not route["has_key"]:
             fix = f"bide route set {model} --for {purpose} --key-env {provider.key_variables[0]}"
             yield Finding("route", "broken", f"{detail} has no key.", fix)
+        elif not connection.remote and (problem := _unreachable(model, url)):
+            fix = "Start that server, or choose another with `bide route set`."
+            yield Finding("route", "broken", f"{detail} does not answer: {problem}.", fix)
         else:
             yield Finding("route", "ok", detail + (", key kept (not tried)" if route["has_key"] else ""))
         if not url and model.partition(":")[0] == "local" and not connection.remote:
             yield _local_model(connection.home, model.partition(":")[2])
+
+
+def _unreachable(model: str, url: str | None) -> str | None:
+    """Knocks only on a server on this machine, since others may lie behind a proxy. It sends nothing."""
+    address = urlsplit(url or (PROVIDERS["ollama"].url if model.startswith("ollama:") else ""))
+    if address.hostname not in ("localhost", "127.0.0.1", "::1"):
+        return None
+    try:
+        port = address.port or (443 if address.scheme == "https" else 80)
+        socket.create_connection((address.hostname, port), timeout=5).close()
+    except OSError as error:
+        return error.strerror or "timed out"
+    return None
 
 
 def _local_model(home: Home, source: str) -> Finding:

@@ -96,7 +96,9 @@ class Page:
         for (label, style), *cells in table:
             size = cell_len(label)
             lead = " " * indent + self._paint(label, style) + " " * (max(column - size, 0) + 2)
-            if self.width == sys.maxsize or (size <= column and not narrow):
+            # A short value, such as a setting's, stays beside its label even then.
+            short = not indent and len(cells) == 1 and margin + cell_len(cells[0][0]) <= self.width
+            if self.width == sys.maxsize or (size <= column and (short or not narrow)):
                 self._flow(cells, lead, margin)
             else:
                 self._flow([(label, style)], " " * indent, indent)

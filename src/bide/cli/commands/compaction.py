@@ -100,6 +100,5 @@ def _write_merges(page: Page, diff: shapes.Compaction) -> None:
 
 
 def _write_decision(page: Page, sign: str, style: Style, decision: shapes.DecisionInfo) -> None:
-    about = f"{decision['key']}, score {decision['score_before']:.2f}"
-    reason = f"{decision['reason']} ({about})"
-    page.rows([((sign, style), (decision["note"], style)), ("", (reason, "dim"))], indent=2)
+    note, key = (decision["note"], style), decision["key"]
+    page.rows([((sign, style), note, (key, "cyan")), ("", (decision["reason"], "dim"))], indent=2)

@@ -81,7 +81,9 @@ def _end(run: Run, pid: int) -> None:
     except BideError:
         # Its key file is lost, or it no longer answers. A signal stops it just as cleanly.
         with suppress(psutil.Error):
-            psutil.Process(pid).terminate()
+            process, lock = psutil.Process(pid), str(run.connection.home.lock_file.resolve())
+            if any(file.path == lock for file in process.open_files()):
+                process.terminate()
     deadline = time.monotonic() + _STOP_SECONDS
     with suppress(psutil.NoSuchProcess):
         process = psutil.Process(pid)
