@@ -50,7 +50,11 @@ def choose_gists(reading: Reading, covered: Sequence[str]) -> list[str]:
     Of the presence's reply, only a few sentences of what it advised or did are kept.
     """
     turn = reading.turn
-    names = {word for said in (turn, *reading.before) for word in words(said.speaker or "")}
+    parts = {word for said in (turn, *reading.before) for word in words(said.speaker or "")}
+    # People shorten each other's names.
+    names = parts | {
+        part[:length] for part in parts for length in (3, 4) if part[:length].title() in turn.text
+    }
     if turn.role == "assistant":
         chosen = _best(_of_reply(reading, covered), _REPLY_TOKENS)
     else:
@@ -120,7 +124,7 @@ def _uncovered(text: str, covered: Sequence[str]) -> list[tuple[int, str]]:
             rest = text[start + run.start() : start + run.end()].lstrip(" ,;:.-–—").rstrip(" ,;:-–—")
             rest = re.sub(r"^(?:and|but|so)\s+|\s+(?:and|but|so)$", "", rest).rstrip(",")
             if len(words(rest)) >= 3:
-                found.append((place, rest[0].upper() + rest[1:]))
+                found.append((place, rest[0].upper() + rest[1:] + "." * rest[-1].isalnum()))
     return found
 
 

@@ -51,6 +51,16 @@ class Match:
             cosines = index.vectors.cosines(query.vector)[self.columns["row"]]
             self.meaning = np.where(self.embedded, cosines, self.meaning)
 
+    def words_of(self, entries: list[int], query: Query) -> dict[int, list[str]]:
+        """The query's words that each of those entries holds in its own text, the rarest first."""
+        wanted = np.zeros(len(self.words), bool)
+        wanted[entries] = True
+        found: dict[int, list[str]] = {}
+        for term, (held, counts) in self._holders.items():
+            for entry in held[wanted[held] & (counts >= 1)].tolist():
+                found.setdefault(entry, []).append(query.spelling.get(term, term))
+        return found
+
     def passages(self, conversation: Conversation) -> Scores:
         """Like `words`, for each entry together with the turns around it."""
         damping = _damping(conversation.passage_total(self.columns["terms"]), 0.75)

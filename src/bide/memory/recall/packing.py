@@ -12,6 +12,7 @@ a date or for someone else's.
 import re
 from dataclasses import dataclass
 from datetime import tzinfo
+from typing import NamedTuple
 
 from bide.memory.notes import OWNER, Tier
 from bide.memory.recall.context import Context, Item
@@ -19,7 +20,7 @@ from bide.memory.recall.entry import Entry
 from bide.memory.recall.excerpts import excerpt
 from bide.memory.recall.index import search_terms
 from bide.memory.recall.ranking import Hit, Ranking
-from bide.memory.words import sentences, stem, words
+from bide.memory.words import sentences
 from bide.tokens import count_tokens
 
 _ORDER = "Newest first.\n"
@@ -42,6 +43,13 @@ class _Line:
     """Facts come before the rest of their turn."""
 
 
+class _Place(NamedTuple):
+    key: tuple[object, ...]
+    line: _Line
+    framing: str
+    """What the page gains beside the text itself."""
+
+
 class _Page:
     """Counts in quarters of a token, so that the pieces add up to exactly what the whole text costs."""
 
@@ -53,12 +61,12 @@ class _Page:
         self._headings: set[str] = set()
         self._shown: set[tuple[str, str, str]] = set()
 
-    def room(self, entry: Entry) -> int:
-        """The tokens that are left for its text."""
-        return (self._left - _quarters(self._place(entry)[2])) // 4
+    def room(self, place: _Place) -> int:
+        """The tokens that are left for a text there."""
+        return (self._left - _quarters(place.framing)) // 4
 
-    def add(self, entry: Entry, text: str, reason: str) -> None:
-        key, line, framing = self._place(entry)
+    def add(self, place: _Place, entry: Entry, text: str, reason: str) -> None:
+        key, line, framing = place
         if (line.heading, line.label, text) in self._shown:
             return
         self._shown.add((line.heading, line.label, text))
@@ -87,17 +95,17 @@ class _Page:
             pieces.append(f"{line.label}: {' '.join(texts)}\n")
         return "".join(pieces).rstrip("\n")
 
-    def _place(self, entry: Entry) -> tuple[tuple[object, ...], _Line, str]:
-        """The entry's line, which the notes of one turn share, and the framing that it would add."""
+    def place(self, entry: Entry) -> _Place:
+        """The notes of one turn share a line."""
         day, label = entry.at.astimezone(self._zone).date(), _label(entry)
         key = (day, label, entry.id if entry.position is None else entry.position)
         if key in self._lines:
-            return key, self._lines[key], " "
+            return _Place(key, self._lines[key], " ")
         heading = f"[{day.isoformat()} {_WEEKDAYS[day.weekday()]}]\n"
         framing = (
             _ORDER * (len(self._lines) == 1) + heading * (heading not in self._headings) + f"{label}: \n"
         )
-        return key, _Line(heading, label, (entry.at.timestamp(), entry.position or 0), []), framing
+        return _Place(key, _Line(heading, label, (entry.at.timestamp(), entry.position or 0), []), framing)
 
 
 def pack(ranking: Ranking, budget: int, zone: tzinfo) -> Context:
@@ -105,13 +113,14 @@ def pack(ranking: Ranking, budget: int, zone: tzinfo) -> Context:
     page, misses = _Page(budget, zone), 0
     longest = budget if len(ranking.hits) == 1 else max(budget // 2, _NEVER_CUT_UNDER)
     for hit, whole in _without_repeats(ranking.hits):
-        text, room = _BREAKS.sub(" ", whole).strip(), min(page.room(hit.entry), longest)
+        place = page.place(hit.entry)
+        text, room = _one_line(whole), min(page.room(place), longest)
         if (size := count_tokens(text)) > room:
             worth_cutting = not page.items or (size > _NEVER_CUT_UNDER and not hit.beside_match)
             can_cut = worth_cutting and room >= (_SHORTEST_EXCERPT if page.items else 3)
-            text = _BREAKS.sub(" ", excerpt(whole, ranking.rarity, room)).strip() if can_cut else ""
+            text = _one_line(excerpt(whole, ranking.rarity, room)) if can_cut else ""
         if text:
-            page.add(hit.entry, text, _reason(hit, text, ranking))
+            page.add(place, hit.entry, text, _reason(hit))
         elif (misses := misses + 1) == _MOST_MISSES:
             break
     text = page.text()
@@ -140,34 +149,34 @@ def _without_repeats(hits: list[Hit]) -> list[tuple[Hit, str]]:
     return list(texts.values())
 
 
+def _one_line(text: str) -> str:
+    return (text if text.isprintable() else _BREAKS.sub(" ", text)).strip()
+
+
 def _quarters(text: str) -> int:
     return len(text) if text.isascii() else count_tokens(text * 4)
 
 
 def _label(entry: Entry) -> str:
-    name = _name(entry.speaker or "")
-    if name.casefold() in _LABELS:
-        name = f"Someone called {name}"
-    if entry.role == "assistant":
-        name = f"Assistant ({name})" if name else "Assistant"
-    elif entry.origin != OWNER:
-        name = f"From {_name(entry.origin)}" + (f" ({name})" if name else "")
-    return (name or ("Someone" if entry.speaker else "Owner")) + " (faded)" * (entry.tier == Tier.FADED)
+    label = "Someone" if entry.speaker else "Owner"
+    if entry.speaker and (name := _name(entry.speaker)):
+        label = f"Someone called {name}" if name.casefold() in _LABELS else name
+    if entry.role == "assistant" or entry.origin != OWNER:
+        source = "Assistant" if entry.role == "assistant" else f"From {_name(entry.origin)}"
+        label = f"{source} ({label})" if entry.speaker else source
+    return f"{label} (faded)" if entry.tier == Tier.FADED else label
 
 
 def _name(text: str) -> str:
     return _NOT_IN_A_NAME.sub(" ", text[:40]).strip()
 
 
-def _reason(hit: Hit, text: str, ranking: Ranking) -> str:
-    matched = list(dict.fromkeys(word for word in words(text) if stem(word) in ranking.rarity))[:4]
-    causes = {
-        f"has the words {', '.join(matched)}"
-        if len(matched) > 1
-        else f"has the word {''.join(matched)}": matched,
-        "is close in meaning": hit.close,
-        "was said by the person named": hit.by_speaker,
-        "was said around the time named": hit.in_period,
-        "was said next to a match": hit.beside_match,
-    }
-    return f"It {' and '.join(cause for cause, holds in causes.items() if holds) or 'may bear on the query'}."
+def _reason(hit: Hit) -> str:
+    causes = [
+        hit.words and f"has the word{'s' * (len(hit.words) > 1)} {', '.join(hit.words[:4])}",
+        hit.close and "is close in meaning",
+        hit.by_speaker and "was said by the person named",
+        hit.in_period and "was said around the time named",
+        hit.beside_match and "was said near a match",
+    ]
+    return f"It {' and '.join(cause for cause in causes if cause) or 'is related to the query'}."

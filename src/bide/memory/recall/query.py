@@ -1,15 +1,15 @@
 """What a query asks for: its words and its meaning, and the people and days that it names."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta
 
 from bide.memory.embedder import Embedder, Vectors, is_readable
 from bide.memory.recall.index import search_terms
 from bide.memory.recall.periods import named_periods
 from bide.memory.substance import ASSENTS, INTERJECTIONS, topical
-from bide.memory.words import STOP_WORDS, fold, terms, words
+from bide.memory.words import STOP_WORDS, fold, stem, terms, words
 
 _LONGEST = 4000
 _MOST_TERMS = 200
@@ -34,6 +34,8 @@ class Query:
     topics: frozenset[str]
     """Those of its terms that say what it is about."""
     vector: Vectors | None
+    spelling: Mapping[str, str] = field(default_factory=dict[str, str])
+    """The word that each term came from."""
     speakers: tuple[str, ...] = ()
     periods: tuple[tuple[float, float], ...] = ()
     """The start and the end of each, as timestamps."""
@@ -74,6 +76,7 @@ def read_query(text: str, speakers: Iterable[str], now: datetime, embedder: Embe
         terms=found,
         topics=frozenset(found) - (set(terms(nameless)) - subjects if subjects else set[str]()),
         vector=_meaning(as_said, embedder),
+        spelling={stem(word): word for word in words(text) if word not in STOP_WORDS},
         speakers=named,
         periods=tuple(
             (

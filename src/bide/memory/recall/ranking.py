@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,9 +53,10 @@ _CLOSE = 0.3
 _RIVALS, _SAME_SUBJECT = 5, 0.7
 
 
-@dataclass(frozen=True, slots=True)
-class Hit:
+class Hit(NamedTuple):
     entry: Entry
+    words: list[str]
+    """Those of the query that it holds, the rarest first."""
     close: bool
     """In meaning."""
     by_speaker: bool
@@ -100,15 +101,11 @@ def rank(index: Index, slots: Slots, query: Query, now: datetime, limit: int) ->
         order = [first, *(n for n in order if n != first)]
     _newer_rival_first(index, match, order)
     close = match.embedded & (match.meaning >= _CLOSE)
+    causes = np.stack([close, speaker == 1, period > 0.25, ~alone & (match.words == 0)], axis=1)[order]
+    said = match.words_of(order, query)
     hits = [
-        Hit(
-            index.entries[int(slots[n])],
-            bool(close[n]),
-            speaker[n] == 1,
-            period[n] > 0.25,
-            not (alone[n] or match.words[n]),
-        )
-        for n in order
+        Hit(index.entries[slot], said.get(n, []), *holding)
+        for n, slot, holding in zip(order, slots[order].tolist(), causes.tolist(), strict=True)
     ]
     return Ranking(hits, match.rarity)
 

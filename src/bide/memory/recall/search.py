@@ -15,7 +15,7 @@ from bide.memory.recall.packing import pack
 from bide.memory.recall.query import plain_query, read_query
 from bide.memory.recall.ranking import nearest, rank
 
-_SHORT_LINE = 8
+_SHORT_LINE = 10
 
 
 def recall(
