@@ -80,7 +80,9 @@ def test_a_wedding_announced_early_is_kept_until_a_week_after_it(memory, say, cl
 
 def test_an_old_imported_address_does_not_replace_the_one_said_live(memory, say, tmp_path):
     say("I live in Porto.")
+    [live] = memory.notes()
     old = [{"role": "user", "content": "I live in Lisbon.", "timestamp": "2020-01-01T10:00:00Z"}]
     (tmp_path / "old.json").write_text(json.dumps(old))
     memory.import_from(tmp_path / "old.json")
-    assert [note.content for note in memory.notes()] == ["I live in Porto."]
+    assert memory.get(live.key) == live
+    assert memory.stats().steady + memory.stats().faded == 1

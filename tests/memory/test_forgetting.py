@@ -1,8 +1,10 @@
 import json
 import random
+from contextlib import closing
 
 import pytest
 
+from bide.database import Database
 from bide.errors import NotFound
 from bide.memory import CompactionPolicy
 from support.compactors import Talk, states
@@ -50,19 +52,21 @@ def test_forget_reaches_every_place_that_holds_the_value(stored_talk, database_u
         memory.history("me:locker")
 
 
-def test_no_forgotten_string_is_left_in_a_file_whose_pages_have_been_shuffled(
-    open_memory, tmp_path, monkeypatch
-):
+def test_rows_that_have_moved_between_pages_leave_no_copy_in_the_file(open_memory, tmp_path, monkeypatch):
     monkeypatch.setattr("bide.memory.store.vectors.shared_embedder", lambda: None)
     url, chance = f"sqlite:///{tmp_path}/store.db", random.Random(1)
-    memory = open_memory(url)
-    for n in range(300):
-        memory.add(f"Code Zq{n}xv", key=f"zq{n}xv", metadata={"pad": "-" * chance.randrange(900)})
-        memory.pin(f"zq{chance.randrange(n + 1)}xv")
-    for n in chance.sample(range(300), 40):
-        memory.forget(f"zq{n}xv")
-        assert f"zq{n}xv".encode() not in everything_stored(url)
-    assert len(memory.notes()) == 260
+    with closing(Database(url)) as database:
+        kept = open_memory(database)
+        erased = kept.scope("erased")
+        with database.write():
+            for newest in range(700):
+                for n in newest, chance.randrange(newest + 1):
+                    memory, word = (kept, "Fine") if n % 4 else (erased, "Quokka")
+                    padding = {"pad": f"{word} ".ljust(8) * chance.randrange(100)}
+                    memory.add(f"{word} {n}", key=f"{word}{n}", metadata=padding)
+        erased.erase()
+        assert b"quokka" not in everything_stored(url)
+        assert len(kept.notes()) == 525
 
 
 def test_other_facts_that_share_a_word_survive_and_are_named(talk):

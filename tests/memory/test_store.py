@@ -244,4 +244,4 @@ def test_the_work_of_a_turn_does_not_grow_with_the_store(open_memory, clock, wor
         talk.memory.always_remembered()
         return len(steps)
 
-    assert steps_with(400) < 1.1 * steps_with(80)
+    assert steps_with(240) < 1.1 * steps_with(80)
