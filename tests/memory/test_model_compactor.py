@@ -81,6 +81,11 @@ def test_a_misworded_fact_is_kept_in_the_owners_words(say, text, quote, note):
     assert say(text, answer((quote, note))) == [text]
 
 
+def test_filler_is_no_note_even_when_the_model_copies_it_faithfully(say):
+    copied = answer(("Not sure.", "Not sure."), ("My locker is 318", "My locker is 318."))
+    assert say("Not sure. My locker is 318.", copied) == ["My locker is 318."]
+
+
 def test_a_supposition_makes_no_fact(say):
     text = "The shed needs paint. If I lived in Oslo I would ski."
     assert say(text, answer(("I lived in Oslo", "I lived in Oslo."))) == []

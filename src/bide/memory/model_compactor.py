@@ -53,7 +53,7 @@ class ModelCompactor:
         turn = reading.turn
         statements = statements_in(turn, reading.before) if turn.role == "user" else []
         told = [one for one in statements if one.kind == "statement" and one.start < _LONGEST_MESSAGE]
-        if not any(map(_is_worth_a_call, told)):
+        if not any(map(_says_anything, told)):
             return EmbeddedCompactor().extract(reading)
 
         earlier = reading.before[-1].text[-_LONGEST_EARLIER:] if reading.before else ""
@@ -62,7 +62,7 @@ class ModelCompactor:
         for item in self._ask("extract", turn.text[:_LONGEST_MESSAGE], earlier):
             if quoted := _located(item.quote, turn.text):
                 statement = _supported(item.note, quoted, told, reading)
-                written += [statement] if statement else []
+                written += [statement] if statement and _says_anything(statement) else []
                 misworded += [] if statement else [quoted]
 
         drafts = Drafts(reading)
@@ -105,7 +105,7 @@ class ModelCompactor:
         return _items(answer)
 
 
-def _is_worth_a_call(statement: Statement) -> bool:
+def _says_anything(statement: Statement) -> bool:
     telling = set(topical(statement.text)) - set(topical(_IN_GREETINGS))
     return statement.asked or (bool(telling) and says_something(claim_of(statement.text)))
 
