@@ -164,6 +164,8 @@ def test_one_bad_shard_fails_the_whole_folder(read, save, samples):
             "not valid JSON in line 3",
         ),
         (b'{"name": "left-pad"}', "file.json", "no chats or notes in a known format"),
+        (b'[{"memory": "x", "id": ' + b"9" * 5000 + b"}]", "file.json", "not valid JSON"),
+        (b'[{"memory": "x", "id": 1e99999999999999999999}]', "file.json", "not valid JSON"),
         (b"Not found", "file.json", "not valid JSON"),
         (b"name,age\nOda,41\n", "people.csv", "unknown format"),
         (b"<!DOCTYPE html><p>Sign in", "download", "neither JSON nor Markdown"),

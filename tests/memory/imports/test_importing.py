@@ -304,6 +304,22 @@ def test_progress_rises_to_the_total_outside_any_transaction(open_memory, clock,
     assert (calls[0], calls[-1]) == (0, 1)
 
 
+def test_the_owner_can_talk_and_forget_while_a_turn_is_being_read(open_memory, clock, save):
+    class Interrupted(Literal):
+        def extract(self, reading):
+            if not self.read:
+                memory.observe("Good morning.")
+                memory.forget(memory.add("My locker is 318.").id)
+            return super().extract(reading)
+
+    compactor = Interrupted()
+    memory = open_memory(clock=clock, compactor=compactor)
+    memory.import_from(save([said("I row on Sundays.")]), embedded=False)
+    assert compactor.read == ["I row on Sundays."] * 2
+    assert contents(memory) == ["I row on Sundays."]
+    assert [turn.text for turn in memory.thread.recent()] == ["Good morning."]
+
+
 def test_the_embedded_compactor_stands_in_for_one_that_fails(open_memory, clock, save):
     class Down(Literal):
         def extract(self, reading):

@@ -20,6 +20,10 @@ _ESCAPES = re.compile(
 
 _SLIPS = re.compile(r'("(?:[^"\\]|\\.)*+"?)|(NaN|-?Infinity)|,(?=\s*+(?:[\]}]|\Z))|^```\w*$', re.MULTILINE)
 
+_MOST_DIGITS = 2000
+_DIGITS_ALIKE = bytes.maketrans(b"123456789", b"0" * 9)
+_ENDLESS = re.compile(rb'(?<![\w"])\d{%d,}' % _MOST_DIGITS)
+
 
 class Damaged(InvalidRequest):
     """The text is not JSON, or stops before its end."""
@@ -83,7 +87,7 @@ class JsonStream:
             block, unfinished = _mend(unfinished + block)
             try:
                 if block:
-                    parser.send(block.encode())
+                    parser.send(_without_endless_numbers(block.encode()))
             except (library.JSONError, ValueError, ArithmeticError) as error:
                 yield from events
                 raise self._damaged(error, lines, lines + block.count("\n", 0, -1)) from None
@@ -126,6 +130,13 @@ class JsonStream:
 def without_slips(text: str) -> str:
     """Mends what JSON forbids but has one meaning: Python's NaN, a trailing comma, a Markdown fence."""
     return _SLIPS.sub(lambda slip: slip[1] or ("null" if slip[2] else ""), text)
+
+
+def _without_endless_numbers(block: bytes) -> bytes:
+    """ijson's C backend crashes on an integer too long for Python. Parted by spaces, it is a syntax error."""
+    if b"0" * _MOST_DIGITS not in block.translate(_DIGITS_ALIKE):
+        return block
+    return _ENDLESS.sub(lambda run: re.sub(rb"(\d{%d})" % _MOST_DIGITS, rb"\1 ", run[0]), block)
 
 
 def _mend(block: str) -> tuple[str, str]:

@@ -68,6 +68,9 @@ def _without_comments(lines: Iterator[str]) -> Iterator[str]:
     """A comment that is never closed is taken for text, so that it does not swallow the rest of the file."""
     hidden: list[str] = []
     for line in lines:
+        if not hidden and "<!--" not in line:
+            yield line
+            continue
         kept: list[str] = []
         start = 0
         while True:
@@ -94,6 +97,8 @@ def _pieces(name: str, lines: Iterable[str]) -> Iterator[str]:
     held: list[str] = []
     size, fenced = 0, False
     for line in lines:
+        if line == "\n" and held[-1:] == ["\n"] and not fenced:
+            continue
         starts_block = not fenced and line[:1].strip() and (line[0] in "-*+#" or held[-1:] == ["\n"])
         if size > _PIECE_CHARS * (1 if starts_block else 8):
             yield "".join(held)

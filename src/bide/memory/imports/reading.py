@@ -143,7 +143,7 @@ def _read_lines(text: Text, spool: Spool) -> Findings:
     bad, last_is_bad = 0, False
     while start := text.read(BLOCK, line=True):
         whole = len(start) < BLOCK
-        if whole and (not start.strip("\ufeff\x00 \t\n") or start.startswith(("#", "```"))):
+        if whole and (not start.strip("\ufeff\x00 \t\n") or start.startswith(("#", "//", "```"))):
             continue
         line = _Line(text, without_slips(start.rstrip()) + "\n" if whole else start)
         try:

@@ -24,7 +24,7 @@ def read_mem0(record: Fields, spool: Spool) -> Entry:
         tags=_tags(record.get("categories")),
         metadata=as_object(record.get("metadata")),
         retired="expired" if expiry and expiry < spool.now else "",
-        user=record.text("user_id"),
+        user=clean(record.text("user_id")),
     )
 
 
