@@ -152,3 +152,12 @@ def test_an_export_is_private_whole_and_importable(bide, api, tmp_path):
     api.wipe_memory()
     bide("memory", "import", file)
     assert live(api) == ["Größe 42 fits."]
+
+
+def test_an_exports_standing_instructions_come_back_only_when_asked(bide, api, shared, model, name, tmp_path):
+    api.add_standing("Answer in Welsh.")
+    bide("memory", "export", tmp_path / "memory.json")
+    for heir, flags in ((f"{name}a", []), (f"{name}b", ["--standing"])):
+        client = shared.raise_presence(model, heir)
+        bide("memory", "import", tmp_path / "memory.json", "--presence", heir, *flags)
+        assert ("Answer in Welsh." in [note["note"] for note in client.standing()]) == bool(flags)

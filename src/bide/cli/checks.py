@@ -197,6 +197,8 @@ def _routes(connection: Connection, presence: shapes.PresenceInfo) -> Iterator[F
             yield Finding("route", "ok", detail + (", key kept (not tried)" if route["has_key"] else ""))
         if not url and model.partition(":")[0] == "local" and not connection.remote:
             yield _local_model(connection.home, model.partition(":")[2])
+        if route["notice"]:
+            yield Finding("model", "warning", route["notice"])
 
 
 def _unreachable(model: str, url: str | None) -> str | None:

@@ -23,7 +23,10 @@ def execute() -> int:
         status = 1
     except typer.TyperException as error:
         path = getattr(getattr(error, "ctx", None), "command_path", "bide")
-        complain(BideError(error.format_message(), f"See `{path} --help`."))
+        cause = error.format_message().replace("Value error, ", "")
+        complain(
+            BideError(cause if cause.endswith((".", "?", ")")) else f"{cause}.", f"See `{path} --help`.")
+        )
         status = error.exit_code
     except typer.Abort:
         status = 130

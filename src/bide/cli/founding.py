@@ -59,7 +59,7 @@ def _name(default: str) -> str:
 
 
 def _route() -> dict[str, Any]:
-    remarks = {"local": "private, no key; a 2 to 4 GB download"}
+    remarks = {"local": "no key; a 2 to 4 GB download"}
     for name, provider in PROVIDERS.items():
         variable = routing.variable_with_key(provider)
         needs = "needs an API key" if provider.key_variables else "if you run Ollama"

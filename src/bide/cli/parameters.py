@@ -31,7 +31,10 @@ class _Argument(TyperArgument):
 def adapt(parameters: Iterable[object]) -> None:
     # Typer takes a class for a command, but none for a parameter.
     for parameter in parameters:
-        parameter.__class__ = _Argument if isinstance(parameter, TyperArgument) else _Option
+        if isinstance(parameter, TyperArgument):
+            parameter.__class__ = _Argument
+        else:
+            parameter.__class__ = _Option
 
 
 def _process(parameter: _Option | _Argument, context: Any, value: Any, convert: Callable[..., Any]) -> Any:

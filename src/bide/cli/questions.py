@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 import typer
 
-from bide.cli.terminal import Page, inert, remark
+from bide.cli.terminal import Cell, Page, inert, remark
 from bide.errors import InvalidRequest
 
 
@@ -52,7 +52,9 @@ def list_choices(choices: Sequence[str], remarks: Sequence[str] = ()) -> None:
     width = max(map(len, choices))
     with Page(sys.stderr) as page:
         numbered = enumerate(zip_longest(choices, remarks, fillvalue=""), 1)
-        rows = (((f"{n}. {name}", "cyan"), (note, "dim")) for n, (name, note) in numbered)
+        rows: list[tuple[Cell, Cell]] = [
+            ((f"{n}. {name}", "cyan"), (note, "dim")) for n, (name, note) in numbered
+        ]
         page.rows(rows, indent=2, label_width=width + len(f"{len(choices)}. "))
 
 

@@ -72,9 +72,9 @@ def given_key(variable: str | None, from_stdin: bool) -> str | None:
 
 def ask_for_key(provider: Provider) -> str | None:
     found = variable_with_key(provider)
-    if found and agree(f"{found} is set. Use that key, and keep a copy for the daemon?"):
+    remark("The daemon keeps the key in a file that only you can read.")
+    if found and agree(f"{found} is set. Use it?"):
         return os.environ[found].strip()
-    remark("The key is kept in a file that only you can read.")
     return ask_secret(f"Paste your {provider.label} key (hidden):") or None
 
 

@@ -100,5 +100,5 @@ def _write_merges(page: Page, diff: shapes.Compaction) -> None:
 
 
 def _write_decision(page: Page, sign: str, style: Style, decision: shapes.DecisionInfo) -> None:
-    note, key = (decision["note"], style), decision["key"]
-    page.rows([((sign, style), note, (key, "cyan")), ("", (decision["reason"], "dim"))], indent=2)
+    page.rows([((sign, style), (decision["note"], style), (decision["key"], "cyan"))], indent=2)
+    page.rows([(" ", (decision["reason"], "dim"))], indent=2, label_width=1)

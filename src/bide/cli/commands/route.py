@@ -88,4 +88,5 @@ def _row(purpose: str, route: shapes.RouteInfo | None, default: str) -> tuple[Ce
         "key kept" if route["has_key"] else None,
     ]
     place = f" at {route['base_url']}" if route["base_url"] else ""
-    return (purpose, "cyan"), route["model"] + place, (", ".join(filter(None, details)), "dim")
+    about = ", ".join(filter(None, details))
+    return (purpose, "cyan"), route["model"] + place, (about, "dim"), (route["notice"] or "", "yellow")

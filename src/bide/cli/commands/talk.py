@@ -70,6 +70,6 @@ def _presence(connection: Connection) -> shapes.PresenceInfo:
 
 def _prepare(connection: Connection) -> None:
     with Meter() as meter:
-        done = follow(connection.client().prepare_route(), meter)
-    if notice := done.get("notice"):
+        follow(connection.client().prepare_route(), meter)
+    if notice := connection.client().me()["route"]["notice"]:
         remark(notice, "yellow")

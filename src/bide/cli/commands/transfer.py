@@ -31,6 +31,9 @@ def import_(
         bool | None,
         typer.Option(help="Whether the compactor's route may spend tokens on it. Asks if not said."),
     ] = None,
+    standing: Annotated[
+        bool, typer.Option("--standing", help="Obey a bide export's standing instructions again.")
+    ] = False,
 ) -> None:
     """Bring in chats or notes from elsewhere.
 
@@ -42,7 +45,9 @@ def import_(
         def send(*, preview: bool, use_model: bool = False) -> dict[str, Any]:
             nonlocal user
             blocks = _blocks(file, meter)
-            events = run.client.import_memory(blocks, name, preview=preview, user=user, use_model=use_model)
+            events = run.client.import_memory(
+                blocks, name, preview=preview, user=user, use_model=use_model, standing=standing
+            )
             try:
                 with meter:
                     return follow(events, meter, in_bytes=False)
