@@ -96,6 +96,11 @@ def test_the_time_named_comes_first(either, when, dish):
     assert dish in either.texts(f"What did I cook {when}?")[0]
 
 
+def test_a_day_finds_the_note_that_is_about_it(either):
+    either.fill().put("The plumber comes in two weeks (2026-03-21).", days_ago=13)
+    assert either.texts("What do I have tomorrow?") == ["The plumber comes in two weeks (2026-03-21)."]
+
+
 def test_a_day_alone_finds_what_was_said_then(either):
     either.fill().put("The boiler broke down.", days_ago=1)
     assert either.texts("What did we talk about yesterday?") == ["The boiler broke down."]

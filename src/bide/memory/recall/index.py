@@ -48,6 +48,7 @@ _ASKED_SHARE = 0.5
 _SUBSTANCE_OF_A_FACT, _MOST_SUBSTANCE = 6.0, 10.0
 _POINTING = frozenset({"it", "its", "that", "they", "them", "there", "he", "she", "him", "her", "those"})
 _GENERATED_KEY = re.compile(r"^[a-z]+:[0-9a-f]{12}$")
+_DAY = re.compile(r"\b\d{4}-\d\d-\d\d\b")
 _HAN = re.compile("(?![的了是我你他她们在有不这那个吗呢么什要去一私何])[\u3400-\u4dbf\u4e00-\u9fff]")
 
 
@@ -124,9 +125,9 @@ class Index:
 
 
 def _term_counts(entry: Entry) -> dict[str, float]:
-    """A term that only the question answered holds, or only the key or a tag, counts for less than 1."""
+    """Terms of the question answered, the key and the tags count for less. So do whole dates in the text."""
     key = _GENERATED_KEY.sub("", entry.key or "")
-    beside = search_terms(" ".join([entry.asked, key, *entry.tags]))
+    beside = search_terms(" ".join([entry.asked, key, *entry.tags])) + _DAY.findall(entry.text)
     return dict.fromkeys(beside, _ASKED_SHARE) | Counter(search_terms(entry.text))
 
 

@@ -172,11 +172,11 @@ def _name(text: str) -> str:
 
 
 def _reason(hit: Hit) -> str:
-    causes = [
-        hit.words and f"has the word{'s' * (len(hit.words) > 1)} {', '.join(hit.words[:4])}",
-        hit.close and "is close in meaning",
-        hit.by_speaker and "was said by the person named",
-        hit.in_period and "was said around the time named",
-        hit.beside_match and "was said near a match",
-    ]
-    return f"It {' and '.join(cause for cause in causes if cause) or 'is related to the query'}."
+    causes = {
+        f"has the word{'s' * (len(hit.words) > 1)} {', '.join(hit.words[:4])}": bool(hit.words),
+        "is close in meaning": hit.close,
+        "was said by the person named": hit.by_speaker,
+        "is from or about the time named": hit.in_period,
+        "was said near a match": hit.beside_match,
+    }
+    return f"It {' and '.join(cause for cause in causes if causes[cause]) or 'is related to the query'}."

@@ -68,7 +68,7 @@ def _year(match: re.Match[str], today: date) -> list[Period]:
 
 
 def _near_day(match: re.Match[str], today: date) -> list[Period]:
-    return _one_day(today - timedelta(days=1 if match[1] else 0))
+    return _one_day(today + timedelta(days=bool(match[2]) - bool(match[1])))
 
 
 def _ago(match: re.Match[str], today: date) -> list[Period]:
@@ -102,7 +102,7 @@ _FORMS: list[tuple[str, Callable[[re.Match[str], date], list[Period]]]] = [
     # On their own, May and April may be a verb and a friend.
     (rf"(?:in|during|of|last|this|since|early|late|mid)[ -]{_MONTH}", _written),
     (rf"(?:in|during|of|since|summer|winter|spring|autumn|fall) {_YEAR}", _year),
-    (r"(yesterday|last night)|today|this (?:morning|afternoon|evening)", _near_day),
+    (r"(yesterday|last night)|(tomorrow)|today|this (?:morning|afternoon|evening)", _near_day),
     (rf"(\d\d?|{'|'.join(_NUMBERS)}) (day|week|month|year)s? ago", _ago),
     (r"(this|last) (weekend|week|month|year)", _this_or_last),
     (rf"(?:last|on) ({'|'.join(_WEEKDAYS)})day", _weekday),

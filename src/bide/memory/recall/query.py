@@ -39,6 +39,8 @@ class Query:
     speakers: tuple[str, ...] = ()
     periods: tuple[tuple[float, float], ...] = ()
     """The start and the end of each, as timestamps."""
+    days: tuple[str, ...] = ()
+    """The periods of one day, written as notes write them."""
     asks_when: bool = False
     asks_the_presence: bool = False
     """It asks what the presence said or did."""
@@ -85,6 +87,7 @@ def read_query(text: str, speakers: Iterable[str], now: datetime, embedder: Embe
             )
             for first, last in periods
         ),
+        days=tuple(first.isoformat() for first, last in periods if first == last),
         asks_when=bool(_ASKS_WHEN.search(text)),
         asks_the_presence=bool(_ASKS_THE_PRESENCE.search(text)),
         of_self="i" in said and "my" not in said,

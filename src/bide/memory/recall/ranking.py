@@ -75,7 +75,7 @@ def rank(index: Index, slots: Slots, query: Query, now: datetime, limit: int) ->
     """The relevant entries among `slots`, the best first. The caller holds the index's lock."""
     match = Match(index, slots, query)
     columns, conversation = match.columns, Conversation(match.columns)
-    speaker, period = _by_speaker(index, slots, query), _in_period(columns["at"], query)
+    speaker, period = _by_speaker(index, slots, query), _in_period(index, slots, query)
     # An earlier asking of the same question is the closest match there can be, and no answer.
     answers = np.where(columns["asks"], 0.5, 1.0)
 
@@ -173,9 +173,12 @@ def _by_speaker(index: Index, slots: Slots, query: Query) -> Scores:
     return found[slots]
 
 
-def _in_period(at: Scores, query: Query) -> Scores:
+def _in_period(index: Index, slots: Slots, query: Query) -> Scores:
     """Up to 1, for one exact day. People tell of things for some days afterwards, and a little before."""
-    found = np.zeros(len(at))
+    about = np.zeros(len(index.columns))
+    for day in query.days:
+        about[index.holding(day)[0]] = 1
+    found, at = about[slots], index.columns["at"][slots]
     for start, end in query.periods:
         distance = np.maximum((at - end) / (7 * _DAY), (start - at) / (3 * _DAY)).clip(0, 50)
         exactness = np.interp((end - start) / _DAY, [1, 31, 365], [1, 0.7, 0.3])
