@@ -3,6 +3,7 @@
 import random
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -36,7 +37,10 @@ def said(text: str, day: int = 0) -> list[tuple[Claim, bool]]:
 
 
 def labelled_pairs(rows, meaning) -> Iterator[tuple[Pair, str, float]]:
-    """Each row as a pair of claims with its verdict and weight, and then rows crossed with each other."""
+    """Each row as a pair of claims with its verdict and weight, and then rows crossed with each other.
+
+    A row is also given as if typed in lower case, where names cannot be told from other words.
+    """
     olds = []
     for row in rows:
         firsts, seconds = said(row["first"]), said(row["second"], 1)
@@ -47,6 +51,12 @@ def labelled_pairs(rows, meaning) -> Iterator[tuple[Pair, str, float]]:
         new, asks = next((one for one in seconds if wanted in one[0].text.lower()), seconds[0])
         olds.append((old, new, asks))
         yield Pair(old, new, meaning, asks), row["kind"], 1.0
+        if old.names or new.names:
+            yield (
+                Pair(replace(old, names=frozenset()), replace(new, names=frozenset()), meaning, asks),
+                row["kind"],
+                0.3,
+            )
         if row["kind"] == "repeat" and not asks:
             yield Pair(new, old, meaning), "repeat", 0.3
     yield from _crossed(olds, meaning)

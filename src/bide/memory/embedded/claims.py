@@ -80,17 +80,22 @@ def claim_of(statement: str) -> Claim:
     points_back = bool(phrase(cues.POINTING_BACK).search(holding[at]))
     ceased = [ending for ending in endings if ending.how == "ceased"]
     # After "I used to like X", what follows is still about X unless it names something else that is liked.
-    same_taste = bool(ceased) and ceased[0].attribute is LIKES and (ceased[0].negative or main.attribute is None)
+    same_taste = (
+        bool(ceased) and ceased[0].attribute is LIKES and (ceased[0].negative or main.attribute is None)
+    )
     if points_back or same_taste or _says_nothing(core):
         earlier = [ending.topic for ending in endings if ending.how in ("ceased", "finished")]
         core = reduce(or_, [*earlier, *(slot.topic for slot in slots[: at + 1])])
-    attribute = main.attribute or (ceased[0].attribute if ceased and (only_ends or points_back or same_taste) else None)
+    attribute = main.attribute or (
+        ceased[0].attribute if ceased and (only_ends or points_back or same_taste) else None
+    )
     held = ", ".join(holding)
+    shares_subject = main.head.implied and holding[at] != parts[0] and main.head.verb.endswith("s")
     return Claim(
         text=text,
         plain=held,
         head=main.head,
-        subject=main.subject,
+        subject=slot_of(parts[0]).subject if shares_subject else main.subject,
         attribute=attribute,
         topic=reduce(or_, [core, *(slot.topic for slot in slots)]),
         core=core,

@@ -61,7 +61,8 @@ def _parts(left: str, joint: re.Match[str], right: str) -> bool:
         # "I live in Lisbon and work at Halden", but not "I like to swim and run".
         nested = pattern(r"\b(?:to\ (?!the|a\b)[a-z]|how\b|that\b|who\b)").search(left)
         is_long_enough = len(right.split()) > (1 if second.past else 2)
-        is_shared = word == "and" and first.kind == "self" and not second.verb.endswith("ing")
+        agrees = first.kind == "self" or (first.kind == "named" and second.verb.endswith("s"))
+        is_shared = word == "and" and agrees and not second.verb.endswith("ing")
         return is_shared and is_long_enough and not (nested and nested[0].islower())
     if second.kind == "named" and not (next_opening in grammar.DETERMINERS or right[0].isupper()):
         return not word and first.kind == "self" and len(second.subject) == 1
@@ -126,6 +127,8 @@ def _opens_with_verb(tokens: Sequence[str], finite_at: int | None) -> bool:
     first = tokens[0]
     if first in ("am", "have", "been") or tokens[:2] == ["do", "not"]:
         return True
+    if first.endswith("s") and _is_verb(first) and finite_at is None:
+        return not (grammar.PREPOSITIONS | grammar.DETERMINERS).isdisjoint(tokens[1:2])
     if not (first in grammar.VERBS or _is_past(first) or (first.endswith("ing") and _is_verb(first))):
         return False
     breaks = grammar.DETERMINERS | grammar.SUBORDINATORS | {"me", "i", "it", "to", "us", ","}

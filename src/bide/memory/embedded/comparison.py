@@ -3,7 +3,7 @@
 Rules say what can never be a change or a repeat. Between those bounds a small network weighs the evidence.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -13,8 +13,8 @@ from bide.memory.embedded.english import attributes, vocabulary
 from bide.memory.embedded.english.cues import Cue
 from bide.memory.embedded.meaning import Meaning
 from bide.memory.embedded.slots import SOMEBODY, people_among
-from bide.memory.embedded.spelling import DAY, HANDLE, NUMBER, phrase
-from bide.memory.embedded.topics import COLOUR, VALUE_KINDS, idea, ideas_of, share, weight
+from bide.memory.embedded.spelling import DAY, HANDLE, NUMBER, pattern, phrase
+from bide.memory.embedded.topics import COLOUR, VALUE_KINDS, idea, ideas_of, share, topic_of, weight
 
 VERDICTS = ("both", "repeat", "change")
 """The network's classes, in order."""
@@ -56,7 +56,10 @@ class Pair:
         old, new = self.old, self.new
         if self.same_attribute or old.ideas & new.ideas or old.topic.values & new.topic.values:
             return True
-        return bool(new.cues & _CHANGING or new.endings) and self._near(old.text, new.text) > 0.25
+        return (
+            bool(new.cues & _CHANGING or new.endings or self.clashes or not new.english)
+            and self._near(old.text, new.text) > 0.25
+        )
 
     @cached_property
     def other_party(self) -> bool:
@@ -78,9 +81,13 @@ class Pair:
 
     @cached_property
     def other_modifier(self) -> bool:
-        """One noun with two qualifiers, as in "food budget" and "travel budget"."""
+        """One noun with two qualifiers, as in "food budget" and "travel budget", or "dinner on Friday"."""
         old, new = _qualifiers(self.old), _qualifiers(self.new)
-        return any(old[noun] in self.only_old and new.get(noun) in self.only_new for noun in self.old.subject & old.keys())
+        for noun in self.old.subject & old.keys():
+            if old[noun] in self.only_old and new.get(noun) in self.only_new:
+                return True
+        one, other = (topic_of(" ".join(claim.head.subject)).values for claim in (self.old, self.new))
+        return bool(one - other and other - one)
 
     @property
     def reordered(self) -> bool:
@@ -96,6 +103,9 @@ class Pair:
         flipped, shared = old.negative != new.negative, bool(old.topic.specific & new.ideas)
         if self.question or self.other_party or new.only_ends or (self.other_modifier and self.clashes):
             return False
+        holds_many = self.same_attribute and old.is_a("plays", "speaks", "learning", "todo")
+        if holds_many and not (flipped or self.clashes or new.cues & {Cue.CHANGE, Cue.CORRECTION}):
+            return False
         if new.is_event and not new.cues & {Cue.CORRECTION, Cue.CHANGE}:
             if old.is_event or not (new.cues & {Cue.BEGUN, Cue.NOW} or COLOUR in self.clashes):
                 return False
@@ -103,18 +113,43 @@ class Pair:
             return False
         if old.is_a("allergy") and not (flipped and shared) and Cue.CORRECTION not in new.cues:
             return False
-        if (old.is_a("likes") or old.only_ends) and not (shared or (old.is_a("likes") and "instead" in new.plain)):
+        if (old.is_a("likes") or old.only_ends) and not (
+            shared or (old.is_a("likes") and "instead" in new.plain)
+        ):
             return False
-        return bool(flipped or self.clashes or self.only_new or self.reordered or new.topic.values - old.topic.values)
+        return bool(
+            flipped or self.clashes or self.only_new or self.reordered or new.topic.values - old.topic.values
+        )
 
     @property
     def plainly_changes(self) -> bool:
         """The same words about the same subject, with another value: "My locker is 204"."""
         old, new = self.old, self.new
-        is_stative = bool(old.subject) and not (old.head.past or new.head.past)
-        is_same_frame = old.subject == new.subject and not (self.only_old or self.only_new)
         hedged = new.cues & {Cue.ADDED, Cue.PASSING, Cue.UNSURE, Cue.HEARSAY, Cue.FORMER}
-        return is_stative and is_same_frame and bool(self.clashes) and not (hedged or new.negative)
+        if (
+            hedged
+            or old.subject != new.subject
+            or old.head.past
+            or new.head.past
+            or old.negative
+            or new.negative
+        ):
+            return False
+        if not (self.only_old or self.only_new):
+            is_a_count = self.clashes == {NUMBER} and "oclock" not in new.ideas and bool(new.topic.specific)
+            return bool(self.clashes) and (bool(old.subject) or (is_a_count and old.head.kind == "self"))
+        if self.same_attribute and old.is_a("favorite"):
+            return bool(self.only_old and self.only_new)
+        is_one_of_many = people_among(old.subject) - ideas_of(vocabulary.SOLE_RELATIONS)
+        only_names = old.names.issuperset(self.only_old) and new.names.issuperset(self.only_new)
+        is_alike = old.head.verb == new.head.verb == "be" and _preposition(old) == _preposition(new)
+        has_both = bool(old.subject and self.only_old and self.only_new) and self.same_possessives
+        return has_both and only_names and is_alike and not is_one_of_many
+
+    @property
+    def same_possessives(self) -> bool:
+        """Tells "my boss" from "my boss's boss"."""
+        return self.old.head.subject.count("s") == self.new.head.subject.count("s")
 
     @property
     def may_repeat(self) -> bool:
@@ -205,8 +240,14 @@ class Pair:
         verb = idea(old.head.verb)
         return {
             "same verb": verb == idea(new.head.verb) and verb not in ("", "be", "have"),
-            "same verb, changing": verb == idea(new.head.verb) and verb not in ("", "be") and bool(new.cues & _CHANGING),
+            "same verb, changing": verb == idea(new.head.verb)
+            and verb not in ("", "be")
+            and bool(new.cues & _CHANGING),
             "old verb reused": verb in new.topic.ideas,
+            "other verb": verb != idea(new.head.verb) and not (self.same_attribute or new.head.past),
+            "new of this": _qualified_as_new(new) in old.ideas,
+            "new of another": Cue.NEW in new.cues and _qualified_as_new(new) in self.only_new,
+            "same possessives": self.same_possessives,
             "other modifier": self.other_modifier,
             "reordered": self.reordered,
             "both be": old.head.verb == new.head.verb == "be",
@@ -235,18 +276,15 @@ class Pair:
             self._words(self.old, self.old.core.spellings),
             self._words(self.new, self.new.core.spellings),
         )
-        old_value = " ".join(
-            self._words(self.old, [i for i in self.only_old if i not in self.old.subject])[-3:]
-        )
-        new_value = " ".join(
-            self._words(self.new, [i for i in self.only_new if i not in self.new.subject])[-3:]
-        )
+        old_value = _value(self.old, self.only_old)
+        new_value = _value(self.new, self.only_new)
         meaning = self.meaning
         forward = meaning.nearest(old, all_new) if meaning else []
         backward = meaning.nearest(new, all_old) if meaning else []
         return {
             "has meaning": meaning is not None,
             "near": 2 * self._near(self.old.text, self.new.text),
+            "frames near": 2 * self._near(_frame(self.old), _frame(self.new)),
             "values near": 2 * self._near(old_value, new_value),
             "values of a kind": meaning.same_kind(old_value, new_value) if meaning else 0,
             "words nearest": 2 * max(meaning.nearest(old, new), default=0) if meaning else 0,
@@ -274,3 +312,21 @@ def _preposition(claim: Claim) -> str:
 
 def _qualifiers(claim: Claim) -> dict[str, str]:
     return {idea(noun): idea(before) for before, noun in pairwise(claim.plain.rstrip(".!").split())}
+
+
+def _qualified_as_new(claim: Claim) -> str:
+    found = pattern(r"\bnew\ (\w+)").search(claim.plain)
+    return idea(found[1]) if found else ""
+
+
+def _value(claim: Claim, own: Sequence[str]) -> str:
+    """The words that most likely give the claim's value: its own names, or else its last own words."""
+    candidates = [one for one in own if one not in claim.subject and one != idea(claim.head.verb)]
+    chosen = [one for one in candidates if one in claim.names] or candidates
+    return " ".join(claim.topic.spellings[one] for one in chosen[-3:])
+
+
+def _frame(claim: Claim) -> str:
+    """The claim without its names and values, which leaves what sort of thing it says."""
+    said = pattern(r"(?<![\#@§\w])[^\W\d]+").findall(claim.plain)
+    return " ".join(word for word in said if idea(word) not in claim.names - claim.subject)

@@ -43,17 +43,22 @@ def endings_in(clause: str) -> tuple[Ending | None, str]:
     for how, sources in _WAYS:
         for source in sources:
             if found := pattern(source).search(clause):
-                return _ending(how, clause, " ".join(found.groups())), ""
+                rest = clause[found.end() :].partition(",")[2].strip() if how == "ceased" else ""
+                return _ending(how, clause, " ".join(found.groups())), rest
     slot = slot_of(clause)
     is_deed = slot.head.kind == "self" and slot.head.past and not slot.negative
     return _ending("happened", clause, clause) if is_deed else None, clause
 
 
 def _ending(how: How, clause: str, gone: str) -> Ending:
-    whole = slot_of(clause)
+    whole = slot_of(clause.partition(",")[0])
     slot = slot_of(" ".join(pattern(cues.BOOKKEEPING).sub(" ", gone).split()))
     attribute = slot.attribute if how == "ceased" else None
     if how == "ceased" and (whole.attribute is attributes.LIKES or phrase("like").search(gone)):
         attribute = attributes.LIKES
-    subject = whole.subject if whole.head.kind == "named" and not phrase("me|us").search(clause) else frozenset[str]()
+    subject = (
+        whole.subject
+        if whole.head.kind == "named" and not phrase("me|us").search(clause)
+        else frozenset[str]()
+    )
     return Ending(how, subject, attribute, slot.topic, slot.negative and how == "ceased")

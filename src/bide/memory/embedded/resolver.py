@@ -20,7 +20,7 @@ from bide.memory.embedded.withdrawals import can_end, remainder, withdrawn
 from bide.memory.notes import Note
 from bide.memory.proposals import Fact, Mention, Proposal, Reading, Withdrawal
 
-SURE_OF_CHANGE, SURE_OF_REPEAT = 0.7, 0.5
+SURE_OF_CHANGE, SURE_OF_REPEAT = 0.65, 0.4
 """A wrong change loses a fact, while a wrong repeat only pins one."""
 
 _CANDIDATES = 8
@@ -54,7 +54,9 @@ def resolve(reading: Reading, content: str, span: str, *, asked: bool = False) -
     proposals += [Withdrawal(note_id=note.id, span=span) for note in gone]
     if changed:
         return [*proposals, _change(reading, fact, changed)]
-    is_bookkeeping = claim.only_ends and any(ending.how == "dropped" for ending in claim.endings) and bool(ended)
+    is_bookkeeping = (
+        claim.only_ends and any(ending.how == "dropped" for ending in claim.endings) and bool(ended)
+    )
     return proposals if is_bookkeeping or (ended and not claim.topic.ideas) else [*proposals, fact]
 
 

@@ -37,7 +37,8 @@ def slot_of(clause: str) -> Slot:
         attribute, negative = attributes.LIKES, not negative
     elif attribute and attribute.name == "favorite" and not subject:
         attribute = attributes.LIKES
-    if attribute is attributes.LIKES and phrase(attributes.LIKED_BY_ME).search(clause):
+    is_said_of_me = attribute is attributes.LIKES and phrase(attributes.LIKED_BY_ME).search(clause)
+    if is_said_of_me or (attribute and phrase("me").search(clause) and not phrase("me").search(rest)):
         subject = frozenset[str]()
     return Slot(head, subject, attribute, topic, negative)
 

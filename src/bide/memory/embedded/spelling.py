@@ -25,7 +25,7 @@ _HANDLES = r"""
 _PHONE = r"(?<![\w.,])\+?\(?\d{2,5}\)?(?:[ -]\(?\d{2,6}\)?){1,4}(?![\w:])"
 _TIME = r"\b(\d{1,2})(?:[:h]([0-5]\d)(?:\ ?([ap])\.?m\b)?|(?:\.([0-5]\d))?\ ?([ap])\.?m\b)"
 _AMOUNT = r"(?<![a-z0-9_\#@§])(\d+(?:[.,]\d+)*)(k\b|st\b|nd\b|rd\b|th\b)?"
-_CODE = r"(?<![\w\#@§])(?=[a-z]{1,20}-?\d)[a-z]+-?[a-z\d]+"
+_CODE = r"(?<![\w\#@§])(?=[a-z]{1,20}-?\d)[a-z]+-?[a-z\d]+(?:\ \d[a-z]{2}\b)?"
 _IS = r"""
     (?<=\bit)'s | (?<=\bhe)'s | (?<=\bshe)'s | (?<=\bthat)'s | (?<=\bwhat)'s | (?<=\bwhere)'s | (?<=\bwhen)'s | (?<=\bwho)'s
     | (?<=\bthere)'s | (?<=\bname)'s | \bits(?=\ (?:an?|the|on|at|in|now|not)\b)
@@ -106,7 +106,7 @@ def _mark_values(text: str) -> str:
     text = pattern(r"\b(?:19|20)?(\d)0'?s\b").sub(lambda found: "decade" + "abcdefghij"[int(found[1])], text)
     text = pattern(_PHONE).sub(_phone, text)
     text = pattern(_TIME).sub(_time, text)
-    text = pattern(_CODE).sub(lambda found: NUMBER + found[0].replace("-", ""), text)
+    text = pattern(_CODE).sub(lambda found: NUMBER + re.sub("[- ]", "", found[0]), text)
     text = pattern(_AMOUNT).sub(_amount, text)
     return pattern(r"[$€£¥]\s*(\#\w+)|(\#\w+)\s*[$€£¥]").sub(r"\1\2 money", text).replace("%", " percent")
 

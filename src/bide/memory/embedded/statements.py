@@ -100,27 +100,34 @@ def _come_apart(left: Claim, joint: str, right: Claim) -> bool:
     if left.only_ends:
         return False
     is_chatter = left.dangles or not (left.topic.specific or left.topic.values or left.attribute)
-    if phrase(cues.SUPPOSING).search(left.plain) or (is_chatter and not (left.topic.values or left.attribute)):
-        return right.head.kind in ("self", "named") or not left.ideas or phrase("reminds").search(right.plain) is not None
+    if phrase(cues.SUPPOSING).search(left.plain) or (
+        is_chatter and not (left.topic.values or left.attribute)
+    ):
+        return (
+            right.head.kind in ("self", "named")
+            or not left.ideas
+            or phrase("reminds").search(right.plain) is not None
+        )
     stands = right.head.kind in ("self", "named") or (right.head.kind == "order" and "and" in joint)
-    if not stands or right.points_back or "because" in joint or not (right.topic.specific or right.topic.values):
+    if (
+        not stands
+        or right.points_back
+        or "because" in joint
+        or not (right.topic.specific or right.topic.values)
+    ):
         return False
     return any(claim.attribute or (claim.topic.values and not claim.is_event) for claim in (left, right))
 
 
 def _with_subject(part: str, before: str) -> str:
-    """Gives "work at Halden" the "I" of the clause before it."""
-    head = clauses.head(plain(part))
+    """Gives "work at Halden" the subject of the clause before it."""
+    head, earlier = clauses.head(plain(part)), clauses.head(plain(before))
+    if not ((head.kind == "order" or head.implied) and before.rstrip().lower().endswith("and")):
+        return part
+    if earlier.kind == "named":
+        return " ".join([*before.split()[: len(earlier.subject) - earlier.subject.count("s")], part])
     subject = pattern(r"\b(?:i|we)\b").search(before)
-    is_bare = head.kind == "order" or head.implied
-    if (
-        subject
-        and is_bare
-        and before.rstrip().lower().endswith("and")
-        and part.split()[0] not in grammar.ADVERBS
-    ):
-        return f"{subject[0]} {part}"
-    return part
+    return f"{subject[0]} {part}" if subject else part
 
 
 def _one_for_each(text: str) -> list[str]:

@@ -18,10 +18,13 @@ _AS_GOOD = 0.1
 
 def withdrawn(ending: Ending, notes: Sequence[Note]) -> list[Note]:
     """Those that fit the ending best. A liking takes with it whatever else was said in praise of the thing."""
-    fits = [(_fit(ending, claim_of(note.content)), note) for note in notes]
+    fits = [(fit, note) for note in notes if (fit := _fit(ending, claim_of(note.content)))]
     best = max((fit for fit, _ in fits), default=0.0)
-    margin = 0.5 if ending.attribute is attributes.LIKES else _AS_GOOD
-    return [note for fit, note in fits if fit and fit >= best - margin]
+    return [note for fit, note in fits if fit >= best - _AS_GOOD or _praises(claim_of(note.content), ending)]
+
+
+def _praises(old: Claim, ending: Ending) -> bool:
+    return ending.attribute is attributes.LIKES and share(ending.topic.ideas, old.ideas) >= 0.75
 
 
 def can_end(ending: Ending, old: Claim) -> bool:

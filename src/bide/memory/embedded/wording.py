@@ -17,7 +17,7 @@ def without_lead_in(text: str) -> tuple[str, bool]:
     asked = False
     for _ in range(_MOST_LEAD_INS):
         request = pattern(phrases.ASKING_TO_REMEMBER).match(text)
-        found = request or pattern(phrases.LEAD_IN).match(text)
+        found = request or pattern(phrases.LEAD_IN).match(text) or _musing(text)
         if not found:
             break
         asked, text = asked or bool(request), text[found.end() :]
@@ -117,3 +117,8 @@ def _is(source: str, reply: str) -> bool:
 
 def _turned(words: str) -> str:
     return re.sub(r"\byour\b", "my", words)
+
+
+def _musing(text: str) -> re.Match[str] | None:
+    found = pattern(phrases.MUSING).match(text)
+    return found if found and not claim_of(found[0]).names and "?" not in text else None

@@ -15,7 +15,7 @@ from bide.memory.embedded.spelling import plain
 from bide.memory.embedder import DIMENSIONS, Vectors
 from bide.memory.words import words
 
-WORTH_A_NOTE = 0.25
+WORTH_A_NOTE = 0.15
 _BUCKETS = 4096
 
 
@@ -35,9 +35,13 @@ def says_something(claim: Claim) -> bool:
 def is_worth_a_note(claim: Claim, meaning: Meaning | None) -> bool:
     if not claim.english:
         return len(words(claim.text)) >= 3
-    if not (claim.topic.ideas or (claim.topic.values and claim.attribute)) or (claim.dangles and not (claim.names or claim.topic.values)):
+    if not (claim.topic.ideas or (claim.topic.values and claim.attribute)) or (
+        claim.dangles and not (claim.names or claim.topic.values)
+    ):
         return False
-    return bool(claim.attribute and claim.attribute.single and claim.head.kind == "self") or bool(shipped("worth").chances(features(claim, meaning))[1] >= WORTH_A_NOTE)
+    return bool(claim.attribute and claim.attribute.single and claim.head.kind == "self") or bool(
+        shipped("worth").chances(features(claim, meaning))[1] >= WORTH_A_NOTE
+    )
 
 
 def may_bear_on_a_note(claim: Claim) -> bool:

@@ -70,7 +70,8 @@ ATTRIBUTES = (
         True,
         r"(?:live|lives|living|lived|reside|resides|based|settled)(?:\ now)?\ (?:in|at|on|near|out\ of)"
         r"|where\ (?:\w+\ ){1,3}lives?|(?:is|are)\ (?:now\ )?(?:my\ |our\ )?home|home\ is|^home\ (?=now)"
-        r"|(?:relocat|emigrat)\w+|(?:my|our|the|home|new|postal|mailing)\ address(?=\ is\ (?:now\ )?[\#a-z])|(?<=\bi\ )rent\ an?\ (?:flat|apartment|room|house)\ in"
+        r"|(?:relocat|emigrat)\w+|moved\ there|made\ the\ move\ to|(?<=my\ )place\ is\ in|(?:my|our)\ new\ (?:place|flat|house|home|apartment)\ (?:is\ )?in"
+        r"|(?:my|our|the|home|new|postal|mailing)\ address(?=\ is\ (?:now\ )?[\#a-z])|(?<=\bi\ )rent\ an?\ (?:flat|apartment|room|house)\ in"
         r"|(?:moved|moving)(?:\ house|\ back|\ out|\ over|\ up|\ down)?(?:\ from\ \w+(?:\ \w+)?)?\ (?:to|into)(?!\ (?:[\#@]|next|the\ [\#@]))"
         r"|wohne|wohnt|wohnen|umgezogen|gezogen|vivo|vive|vivimos|mude|mudado|habite|demenage|abito|moro|woon",
     ),

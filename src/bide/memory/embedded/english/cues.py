@@ -95,7 +95,7 @@ SUPPOSING = r"""
 NEGATING = r"not | never | no(?!\W*$|,) | neither | nor | nicht | keine?n? | pas | nao | non | niet | не"
 
 # In each of these, the group holds what no longer holds. The first that matches a clause is taken.
-_REST = r"(.{0,200})"
+_REST = r"([^,;]{0,200})"
 CEASING = (
     r"(?<!\bam\ )(?<!\bis\ )(?<!\bare\ )(?<!get\ )(?<!got\ )(?<!getting\ )(?<!\bbe\ )\bused\ to\b" + _REST,
     r"(.{0,200})\b(?:no\ longer|no\ more(?!\ than)|nicht\ mehr|ya\ no|nao\ mais|больше\ не)\b" + _REST,
@@ -109,7 +109,7 @@ CEASING = (
         |(?:am|is|are)\ (?:so\ )?over(?=\ [a-z])|fallen\ out\ of\ love\ with|fell\ through
         |(?:can|will)\ not\ (?:be\ able\ to\ )?(?:make\ it\ to|attend)|(?:is|are)\ gone|done\ away\ with|(?:is|are)\ off(?=\W*$))\b"""
     + _REST,
-    r"^(?:i\ |we\ )?(?:have\ )?(?:left|dropped|closed|ended)\b(?!\ (?:for|at|off|it|them)\b)(?!.*\b(?:in|at|on|under|off|to)\b)"
+    r"^(?:i\ |we\ |(?:my\ )?\w+\ )?(?:have\ |has\ )?(?:left|dropped|closed|ended)\b(?!\ (?:for|at|off|it|them)\b)(?!.*\b(?:in|at|on|under|off|to)\b)"
     + _REST,
 )
 DROPPING = (
@@ -159,7 +159,7 @@ BOOKKEEPING = r"""
 """
 STILL_SO = r"(?:i|we)\ still\ (?:do|am|are)(?=\W*$)"
 POINTING_BACK = r"""
-    (?<!make\ )it(?!\ to\b)|make\ it(?!\ to\b)|its|they|them|their|he|she|him|his|her|(?:that|this|those|these)(?=\ (?:is|was|are|one|to|from|off|[\#@§])|\W*$)
+    (?<!make\ )it(?!\ to\b)|make\ it(?!\ to\b)|its|they|them|their|he|she|him|his|her|(?:that|this|those|these)(?=\ (?:one|to|from|off|[\#@§])|\W*$)
     | (?<!\bis\ )(?<!\bare\ )there(?!\ (?:is|are|was|were)) | (?:a|the|another)\ (?:new\ )?one | make\ that
     | (?<=like\ )that | (?<=love\ )that | (?<=loved\ )that | ^(?:that|those|these)
 """

@@ -20,7 +20,7 @@ SPELLED_OUT = paired("""
     appt:appointment mtg:meeting bday:birthday tmrw:tomorrow tmr:tomorrow tonite:tonight rn:right_now
     nvm:never_mind pw:password pwd:password addr:address acct:account apt:apartment wk:week yr:year yrs:years
     anymore:any_more nowadays:these_days cancelled:canceled neighbour:neighbor grey:gray theatre:theater
-    e-mail:email wi-fi:wifi to-do:todo to-dos:todo co-worker:coworker
+    one-to-one:catchup one-on-one:catchup e-mail:email wi-fi:wifi to-do:todo to-dos:todo co-worker:coworker
 """)
 
 # Dropped before any pattern is tried, so that none has to allow for them.

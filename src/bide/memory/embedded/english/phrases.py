@@ -122,3 +122,7 @@ VALUES = (
 
 TELLING_QUESTION = r"remember|mind|did\ i|have\ i|(?:can|could|would|will)\ you"
 URGENT = r"\b(?:remember|forget|allergic|my\ name|call\ me|i\ take)\b"
+# Musing that leads up to a statement: "It makes me think of how much I like jazz".
+MUSING = r"""
+    .{0,100}?\b(?:how\ much|why|how)\ (?=I\ (?:\w+ly\ |just\ )*(?:like|love|enjoy|prefer|hate|dislike|need\ to)d?\ (?!(?:it|them|him|her|that|this|you)\b))
+"""

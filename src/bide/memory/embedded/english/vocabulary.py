@@ -115,7 +115,7 @@ EMPTY = listed("""
 GENERAL = listed("""
     day days week weeks month months year years time times moment weekend
     good great nice fine cool big little small huge best better bad long next last first current main full
-    take use find feel look see come give try start help become turn set run hold stay happen tend seem
+    take use find feel look see come give try start help become turn set hold stay happen tend seem
     book books read reading movie movies watch music listen song songs band artist author writer actor actress
     director genre style era work works travel visit trip place places destination climate weather region
     idea taste topic theme story stories type game games show food eat drink people person
