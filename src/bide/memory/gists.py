@@ -10,7 +10,7 @@ from bide.memory.substance import ASSENTS, INTERJECTIONS, substance, topical
 from bide.memory.words import is_question, sentence_spans, sentences, words
 from bide.tokens import count_tokens
 
-_ENOUGH = 2.0
+_ENOUGH = 1.5
 _GIST_TOKENS = 120
 _TURN_TOKENS = 1000
 _REPLY_TOKENS = 70
@@ -68,13 +68,13 @@ def _of_message(reading: Reading, covered: Sequence[str], names: Collection[str]
     kept: list[_Sentence] = []
     for place, whole in _uncovered(turn.text, covered):
         text = _without_opening(whole, names, INTERJECTIONS if asked else INTERJECTIONS | ASSENTS)
-        points = substance(text, names)
+        points = substance(text, names) - bool(_OFFERS_MORE.search(text))
         if place == 0 and (question := _needed_question(text, asked, reading, names)):
             text, points = f"Asked “{question}”: {text}", max(points, _ENOUGH)
         elif is_question(text):
             # Between people a question often tells something: "How was the move to Graz?"
             points = 0 if turn.speaker is None and _only_asks(text) else points - 2
-        elif asked and points:
+        elif asked and points > 0:
             points += 1
         if points >= _ENOUGH:
             kept.append(_Sentence(place, text, points))
@@ -89,7 +89,7 @@ def _needed_question(answer: str, asked: str, reading: Reading, names: Collectio
     if (reading.before[-1].role, reading.before[-1].speaker) == (turn.role, turn.speaker):
         return ""
     question = sentences(asked)[-1]
-    answers = said[0] in ASSENTS or bool(topical(answer, names))
+    answers = said[0] in ASSENTS | {"not", "never", "maybe"} or bool(topical(answer, names))
     return question if answers and topical(question, names) and not _OFFERS_MORE.search(question) else ""
 
 

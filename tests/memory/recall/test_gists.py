@@ -112,6 +112,7 @@ def test_the_question_answered_is_the_other_sides_latest():
         turn("oh thanks", speaker="Oda"),
     ]
     assert question_answered(turn("3 years", speaker="Oda"), before) == "How long have you played?"
+    assert question_answered(turn("bye", speaker="Oda"), [*before, turn("ok", speaker="Bo")]) == ""
     assert question_answered(turn("3 years", speaker="Oda", at=AT + timedelta(days=3)), before) == ""
 
 

@@ -59,12 +59,14 @@ def question_answered(turn: Turn, before: Sequence[Turn]) -> str:
     "Three years now" says little until it is known to answer "How long have you played the cello?".
     """
     asked: list[str] = []
+    heard = False
     for earlier in reversed(before[-4:]):
         if turn.at - earlier.at > _ANSWERED_WITHIN:
             break
         if (earlier.role, earlier.speaker) != (turn.role, turn.speaker):
             asked[:0] = filter(is_question, sentences(earlier.text[-2000:]))
-        elif asked:
+            heard = True
+        elif heard:
             break
     while len(" ".join(asked)) > _LONGEST_QUESTION:
         del asked[0]
