@@ -226,10 +226,7 @@ class Memory:
         """The live notes, or one tier's: oldest first, facts before gists. "faded" lists the bin."""
         wanted = None if tier is None else arguments.member("tier", tier, Tier)
         with self._scope.read() as view:
-            found = view.notes(
-                NOTE.tier == wanted.value if wanted else NOTE.tier != Tier.FADED.value, order=()
-            )
-        return [note.public() for note in sorted(found, key=lambda note: (note.gist, note.seq))]
+            return view.public_notes(NOTE.tier == wanted.value if wanted else NOTE.tier != Tier.FADED.value)
 
     def always_remembered(self) -> list[Note]:
         """The live notes that the `always_remember` list pinned, oldest first."""

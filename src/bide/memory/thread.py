@@ -49,7 +49,8 @@ class Thread:
     ) -> Turn | None:
         """Releases the message, and stores the reply with it. Returns the reply, if there is one.
 
-        A reply may be empty when it has a payload. Finishing twice is a no-op that returns the first reply.
+        A reply may be empty when it has a payload. A message that was finished without a reply can get one
+        later; one that has its reply keeps it.
         """
         arguments.filled("id", id)
         text = mask(
@@ -64,10 +65,15 @@ class Thread:
             message = tx.turn(id)
             if message is None and not tx.seen([id]):
                 raise NotFound(f"No message has the id {id!r}.", "Open it first.", value=id)
-            if message and message.stage == Stage.OPEN:
-                _release(tx, message, answer if text.strip() or payload is not None else None)
-            replies = [turn for turn in tx.exchange(message) if turn.reply_to == id] if message else []
-        return replies[0].public() if replies else None
+            if message is None or message.cleared:
+                return None
+            before = tx.before(THREAD, message.exchange, message.seq, _LOOK_BACK)
+            if message.stage == Stage.OPEN:
+                tx.update_turns([_answering(replace(message, stage=Stage.UNREAD), before)])
+            stored = next((turn for turn in tx.exchange(message) if turn.reply_to == id), None)
+            if stored is None and (text.strip() or payload is not None):
+                stored = _attach(tx, message, _answering(answer, [*before, message]))
+        return stored and stored.public()
 
     def get(self, id: str) -> Turn | None:
         """Also one that is unfinished, imported or in the bin."""
@@ -78,8 +84,7 @@ class Thread:
     def recent(self) -> list[Turn]:
         """The finished turns that are not condensed yet, each reply directly after its message."""
         with self._scope.read() as view:
-            turns = view.turns(TURN.stage.in_([stage.value for stage in RECENT]), ~TURN.cleared, order=())
-        return [turn.public() for turn in sorted(turns, key=lambda turn: (turn.exchange, turn.seq))]
+            return view.recent_turns()
 
     def page(self, before: str | None = None, limit: int = 50) -> list[Turn]:
         """The last turns, or those before the one with this id, oldest first. The bin is included."""
@@ -143,17 +148,14 @@ def append(scope: Scope, turn: TurnRecord) -> None:
         tx.insert_turns([_answering(turn, before)])
 
 
-def _release(tx: Transaction, message: TurnRecord, reply: TurnRecord | None) -> None:
-    before = tx.before(THREAD, message.exchange, message.seq, _LOOK_BACK)
-    tx.update_turns([_answering(replace(message, stage=Stage.UNREAD), before)])
-    if reply is None:
-        return
+def _attach(tx: Transaction, message: TurnRecord, reply: TurnRecord) -> TurnRecord:
     if tx.seen([reply.id]):
         raise Conflict(f"Another turn has the id {reply.id!r}.", "Give the reply its own id.", value=reply.id)
     placed = replace(
         reply, seq=tx.next_seq(), exchange=message.exchange, reply_to=message.id, origin=message.origin
     )
-    tx.insert_turns([_answering(placed, [*before, message])])
+    tx.insert_turns([placed])
+    return placed
 
 
 def _answering(turn: TurnRecord, before: Sequence[TurnRecord]) -> TurnRecord:

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from bide.memory.compaction import fingerprint
-from bide.memory.notes import MemoryType, Tier
+from bide.memory.notes import MemoryType, Note, Tier, Turn
 from bide.memory.store import tables
 from bide.memory.store.records import Claim, Exit, NoteRecord, Pin, Stage, TurnRecord
 from bide.tokens import count_tokens
@@ -16,6 +16,11 @@ _NOTE_NAMES = [field.name for field in fields(NoteRecord) if field.name in table
 _TURN_NAMES = [field.name for field in fields(TurnRecord) if field.name in tables.turns.c]
 NOTE_COLUMNS = [tables.notes.c[name] for name in _NOTE_NAMES]
 TURN_COLUMNS = [tables.turns.c[name] for name in _TURN_NAMES]
+
+_PUBLIC_NOTE_NAMES = [field.name for field in fields(Note) if field.name in tables.notes.c]
+_PUBLIC_TURN_NAMES = [field.name for field in fields(Turn) if field.name in tables.turns.c]
+PUBLIC_NOTE_COLUMNS = [tables.notes.c[name] for name in (*_PUBLIC_NOTE_NAMES, "pin")]
+PUBLIC_TURN_COLUMNS = [tables.turns.c[name] for name in _PUBLIC_TURN_NAMES]
 
 _JSON = ("tags", "metadata", "sources", "related_memory_ids")
 _ENUMS = {"tier": Tier, "left_from": Tier, "memory_type": MemoryType, "pin": Pin, "exit": Exit}
@@ -40,10 +45,22 @@ def note_row(note: NoteRecord) -> dict[str, Any]:
 
 def note_of(row: Sequence[Any]) -> NoteRecord:
     """`row` starts with NOTE_COLUMNS."""
-    values = dict(zip(_NOTE_NAMES, row, strict=False))
+    return _typed(_parsed(_NOTE_NAMES, row))
+
+
+def public_note_of(row: Sequence[Any]) -> Note:
+    """From PUBLIC_NOTE_COLUMNS. A long listing is several times quicker without records in between."""
+    values = _parsed(_PUBLIC_NOTE_NAMES, row)
+    values["tier"], values["memory_type"] = Tier(values["tier"]), MemoryType(values["memory_type"])
+    return Note(**values, deliberate=values["tier"] == Tier.PINNED and row[-1] != Pin.EARNED)
+
+
+def _parsed(names: Sequence[str], row: Sequence[Any]) -> dict[str, Any]:
+    values = dict(zip(names, row, strict=False))
     for name in _JSON:
-        values[name] = [] if values[name] == "[]" else json.loads(values[name])
-    return _typed(values)
+        text = values[name]
+        values[name] = [] if text == "[]" else {} if text == "{}" else json.loads(text)
+    return values
 
 
 def note_json(note: NoteRecord) -> dict[str, Any]:
@@ -82,3 +99,10 @@ def turn_of(row: Sequence[Any]) -> TurnRecord:
     values["claims"] = tuple(Claim(*claim) for claim in json.loads(values["claims"]))
     values["payload"] = json.loads(values["payload"])
     return TurnRecord(**values)
+
+
+def public_turn_of(row: Sequence[Any]) -> Turn:
+    """From PUBLIC_TURN_COLUMNS, of a finished turn."""
+    values = dict(zip(_PUBLIC_TURN_NAMES, row, strict=True))
+    values["payload"] = None if values["payload"] == "null" else json.loads(values["payload"])
+    return Turn(**values)

@@ -5,14 +5,25 @@ from dataclasses import dataclass, field, fields
 from datetime import datetime
 from functools import cached_property
 from itertools import islice
+from operator import attrgetter, itemgetter
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
+from bide.memory.notes import Note, Turn
 from bide.memory.settings import MemorySettings, settings_of
 from bide.memory.store import tables
 from bide.memory.store.records import FOUNDING, NoteRecord, Stage, TurnRecord, new_id
-from bide.memory.store.rows import NOTE_COLUMNS, TURN_COLUMNS, note_of, turn_of
+from bide.memory.store.rows import (
+    NOTE_COLUMNS,
+    PUBLIC_NOTE_COLUMNS,
+    PUBLIC_TURN_COLUMNS,
+    TURN_COLUMNS,
+    note_of,
+    public_note_of,
+    public_turn_of,
+    turn_of,
+)
 
 T = TypeVar("T")
 Condition = sa.ColumnElement[bool]
@@ -65,6 +76,9 @@ _SEEN = sa.union_all(
     )
 )
 _FIRST_UNREAD = _TURNS.where(TURN.stage == Stage.UNREAD.value).order_by(*IN_ORDER).limit(1)
+_RECENT = sa.select(*IN_ORDER, *PUBLIC_TURN_COLUMNS).where(
+    TURN.scope == _SCOPE, TURN.stage.in_([Stage.UNREAD.value, Stage.READ.value]), ~TURN.cleared
+)
 _CONVERSATION = _TURNS.where(TURN.conversation == sa.bindparam("conversation"))
 _EXCHANGE = _CONVERSATION.where(TURN.exchange == sa.bindparam("exchange")).order_by(TURN.seq)
 _BEFORE = (
@@ -111,6 +125,13 @@ class View:
     ) -> list[NoteRecord]:
         return self._notes(_NOTES.where(*where).order_by(*order).limit(limit))
 
+    def public_notes(self, *where: Condition) -> list[Note]:
+        """Oldest first, facts before gists."""
+        # Sorted here: asked for an order, SQLite would pass over the index that serves the condition.
+        rows = self.run(sa.select(*PUBLIC_NOTE_COLUMNS, NOTE.seq).where(NOTE.scope == _SCOPE, *where)).all()
+        notes = [public_note_of(row[:-1]) for row in sorted(rows, key=itemgetter(-1))]
+        return sorted(notes, key=attrgetter("gist"))
+
     def notes_by_id(self, ids: Iterable[str]) -> list[NoteRecord]:
         """In the order asked, without those that do not exist."""
         wanted = list(dict.fromkeys(ids))
@@ -143,6 +164,11 @@ class View:
         self, *where: Condition, order: Sequence[Any] = IN_ORDER, limit: int | None = None
     ) -> list[TurnRecord]:
         return self._turns(_TURNS.where(*where).order_by(*order).limit(limit))
+
+    def recent_turns(self) -> list[Turn]:
+        """The finished ones that are not condensed yet, in order."""
+        rows = self.run(_RECENT).all()
+        return [public_turn_of(row[2:]) for row in sorted(rows, key=itemgetter(0, 1))]
 
     def turns_by_id(self, ids: Iterable[str]) -> list[TurnRecord]:
         wanted = list(dict.fromkeys(ids))
