@@ -39,7 +39,7 @@ def write_chatgpt_export(
 ) -> int:
     """Writes seeded, made-up chats until the file has that size, and returns how many messages it holds."""
     rng = random.Random(0)
-    said = [[_fill(rng, rng.choice(kind)) for _ in range(10_000)] for kind in (ASKED, ANSWERED)]
+    said = [[fill(rng, rng.choice(kind)) for _ in range(10_000)] for kind in (ASKED, ANSWERED)]
     messages = 0
     with path.open("w", encoding=encoding) as file:
 
@@ -82,7 +82,7 @@ def _nodes(rng: random.Random, said: list[list[str]], parent: str, first: int, l
         parent = node_id
 
 
-def _fill(rng: random.Random, sentence: str) -> str:
+def fill(rng: random.Random, sentence: str) -> str:
     return sentence.format(
         name=rng.choice(NAMES), place=rng.choice(PLACES), thing=rng.choice(THINGS), number=rng.randint(2, 900)
     )

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from benchmarks.replay import arguments
 from bide.memory.embedded import worth
-from bide.memory.embedded.comparison import VERDICTS
+from bide.memory.embedded.bounds import may_change, may_repeat
+from bide.memory.embedded.evidence import VERDICTS, features
 from bide.memory.embedded.meaning import Meaning, shared_meaning
 from training import examples, fitting
 
@@ -16,12 +17,12 @@ _WORDS_ALONE = 0.4
 def fit_pairs(labelled):
     rows, labels, weights = [], [], []
     for pair, verdict, weight in labelled:
-        if pair.may_change or pair.may_repeat:
+        if pair.related and (may_change(pair) or may_repeat(pair)):
             for shown, share in ((pair, 1), (replace(pair, meaning=None), _WORDS_ALONE)):
-                rows.append(list(shown.features().values()))
+                rows.append(list(features(shown).values()))
                 labels.append(VERDICTS.index(verdict))
                 weights.append(weight * share)
-    return fitting.fit(rows, labels, weights, units=24, decay=1e-3, steps=1500, members=5)
+    return fitting.fit(rows, labels, weights, units=24, decay=2e-3, steps=1000, members=5)
 
 
 def fit_worth(folder: Path, meaning: Meaning):

@@ -11,8 +11,8 @@ from benchmarks.memora import halves, item_of
 from benchmarks.replay import stems
 from benchmarks.statements import read_pairs
 from bide.memory.embedded.claims import Claim, claim_of
-from bide.memory.embedded.comparison import Pair
 from bide.memory.embedded.dates import stamp
+from bide.memory.embedded.pairs import Pair
 from bide.memory.embedded.resolver import claim_in
 from bide.memory.embedded.statements import statements_in
 from bide.memory.embedded.worth import says_something
@@ -65,7 +65,8 @@ def labelled_pairs(rows, meaning) -> Iterator[tuple[Pair, str, float]]:
 def _crossed(claims, meaning) -> Iterator[tuple[Pair, str, float]]:
     """Statements of different rows mostly stand side by side. Those that may well not are left out."""
     chance = random.Random(0)
-    for _, new, asks in claims:
+    talk = (DATA / "talk.txt").read_text("utf-8").splitlines()
+    for _, new, asks in [*claims, *((None, *one) for text in talk for one in said(text))]:
         pairs = [Pair(old, new, meaning, asks) for old, _, _ in chance.sample(claims, min(150, len(claims)))]
         pairs = [pair for pair in pairs if not _may_be_linked(pair)]
         pairs.sort(key=lambda pair: -len(pair.old.ideas & new.ideas) - chance.random())

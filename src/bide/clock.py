@@ -37,4 +37,4 @@ def zone(name: str) -> ZoneInfo:
 
 def stamp(moment: datetime) -> str:
     """RFC 3339, in UTC, to the second."""
-    return moment.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+    return f"{moment.astimezone(UTC).isoformat()[:19]}Z"

@@ -59,7 +59,7 @@ def test_what_is_kept_is_the_end_of_the_thread(sizes, room):
 
 def test_the_start_of_a_full_window_moves_seldom():
     past = thread([100] * 120)
-    starts = {newest(past[:length], 1500, 2000)[0].turn_ids[0] for length in range(40, 120)}
+    starts = {newest(past[:length], 1500, 2000)[0].turns[0].id for length in range(40, 120)}
 
     assert 2 <= len(starts) <= 9
 

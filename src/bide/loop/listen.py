@@ -58,7 +58,7 @@ def listen(
     budget = min(budget, max(window.room // 2, 0))
     past = exchanges(turn for turn in memory.thread.recent() if turn.id != message.id)
     past = newest(past, window.room - budget, limit)
-    shown = {message.id, *(note.id for note in always), *(id for each in past for id in each.turn_ids)}
+    shown = {message.id, *(note.id for note in always), *(id for each in past for id in [t.id for t in each.turns])}
     found = memory.recall(message.text, budget=budget, exclude=shown) if budget else None
 
     window = replace(window, past=past, message=_with_context(message.text, local_time, found and found.text))

@@ -1,7 +1,7 @@
 """Fitting a window into a number of tokens. Pure."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from bide.loop.rounds import Round, rounds_of
@@ -17,9 +17,14 @@ FRAMING_TOKENS = 4
 class Exchange:
     """A message with the tool calls and the reply that followed. It is in a window whole or not at all."""
 
-    turn_ids: Sequence[str]
-    messages: Sequence[Message]
+    turns: Sequence[Turn]
     tokens: int
+
+    def messages(self) -> Iterator[Message]:
+        for turn in self.turns:
+            if turn.payload:
+                yield from _messages(rounds_of(turn))
+            yield Message(turn.role, turn.text)
 
 
 @dataclass(frozen=True)
@@ -40,7 +45,7 @@ class Window:
         room = self.room
         working = _messages(_squeezed(rounds, room))
         past = newest(self.past, room - _tokens(working), self.limit)
-        history = [message for exchange in past for message in exchange.messages]
+        history = [message for exchange in past for message in exchange.messages()]
         return Prompt(self.system, [*history, Message("user", self.message), *working], self.tools)
 
 
@@ -89,10 +94,12 @@ def clip(text: str, tokens: int) -> str:
 
 
 def _exchange(turns: Sequence[Turn]) -> Exchange:
-    messages: list[Message] = []
+    tokens = 0
     for turn in turns:
-        messages += [*_messages(rounds_of(turn)), Message(turn.role, turn.text)]
-    return Exchange([turn.id for turn in turns], messages, _tokens(messages))
+        tokens += count_tokens(turn.text) + FRAMING_TOKENS
+        if turn.payload:
+            tokens += _tokens(_messages(rounds_of(turn)))
+    return Exchange(turns, tokens)
 
 
 def _squeezed(rounds: Sequence[Round], room: int) -> Sequence[Round]:

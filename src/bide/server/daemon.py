@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import gc
 import ipaddress
 import json
 import logging
@@ -37,6 +38,9 @@ def serve(home: Home, *, host: str = "127.0.0.1", port: int | None = None) -> No
     sys.setswitchinterval(0.001)
     with running(home, host=host, port=port) as daemon:
         _log_to_file(home)
+        # Without this, the collector walks every imported library in the middle of a turn.
+        gc.freeze()
+        gc.set_threshold(20_000, 20, 20)
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, lambda *_: daemon.stop())
         print(f"bide is listening at {daemon.url}", flush=True)

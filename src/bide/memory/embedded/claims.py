@@ -14,7 +14,7 @@ from bide.memory.embedded.english import cues, grammar
 from bide.memory.embedded.english.attributes import LIKES, Attribute
 from bide.memory.embedded.english.cues import Cue
 from bide.memory.embedded.slots import Slot, slot_of
-from bide.memory.embedded.spelling import phrase, plain
+from bide.memory.embedded.spelling import pattern, phrase, plain
 from bide.memory.embedded.topics import Topic, idea
 from bide.memory.words import words
 
@@ -71,6 +71,7 @@ class Claim:
 @lru_cache(maxsize=2048)
 def claim_of(statement: str) -> Claim:
     text, dates = unstamped(statement[:LONGEST])
+    text = pattern(cues.QUOTED_SPEECH).sub(r"\1", text)
     parts = [plain(text[start:end]) for start, end in clauses.split(text)] or [plain(text)]
     holding, endings = _sort(parts)
     only_ends, holding = not holding, holding or parts
@@ -153,7 +154,7 @@ def _says_nothing(topic: Topic) -> bool:
 
 
 def _names(text: str, head: Head) -> frozenset[str]:
-    found = [word for word in _LATER_WORD.findall(text) if word[0].isupper()]
+    found = [word for word in _LATER_WORD.findall(text) if word != word.lower()]
     if head.kind == "named" and head.subject and head.subject[0] not in grammar.DETERMINERS:
         found += text.split()[:1] if text[0].isupper() else []
     return frozenset(idea(word) for name in found for word in words(name)[:1])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Literal
 
-from bide.memory.embedded.english import grammar
+from bide.memory.embedded.english import grammar, phrases
 from bide.memory.embedded.spelling import pattern, plain
 from bide.memory.words import STOP_WORDS, stem, words
 
@@ -35,7 +35,7 @@ def split(sentence: str) -> list[tuple[int, int]]:
     """Where each clause starts and ends. The words that join two clauses belong to neither."""
     quoted = [range(*found.span()) for found in pattern(_QUOTED).finditer(sentence)]
     joints = [
-        joint for joint in pattern(_JOINT).finditer(sentence) if not any(joint.start() in q for q in quoted)
+        joint for joint in pattern(_JOINT).finditer(sentence) if not any(joint.end() - 1 in q for q in quoted)
     ]
     spans: list[tuple[int, int]] = []
     start = 0
@@ -55,7 +55,7 @@ def _parts(left: str, joint: re.Match[str], right: str) -> bool:
     word = (joint["word"] or "").lower()
     if first.kind == "fragment" or (opening in grammar.SUBORDINATORS and "," not in left):
         return bool(joint["stop"]) and second.kind == "self"
-    if joint["stop"] or word not in ("", "and", "so"):
+    if joint["stop"] or word not in ("", "and", "so") or pattern(phrases.ASKING).match(right):
         return True
     if second.kind == "order" or second.implied:
         # "I live in Lisbon and work at Halden", but not "I like to swim and run".
@@ -100,11 +100,12 @@ def head(clause: str) -> Head:
 
 
 def is_english(text: str) -> bool:
-    said = words(text)
+    said = [word for word in words(text) if word not in ("a", "in") and word not in grammar.ALSO_ENGLISH]
     foreign = sum(word in grammar.FOREIGN_FUNCTION_WORDS or not word.isascii() for word in said)
+    foreign += sum(word[0].islower() and word.isalpha() and not word.isascii() for word in text.split())
     english = sum(word in STOP_WORDS and word not in grammar.FOREIGN_FUNCTION_WORDS for word in said)
-    english += sum(word in grammar.VERBS or word in grammar.SPELLED_OUT for word in said)
-    return foreign <= english and (english > 0 or foreign == 0)
+    english += sum(_is_verb(word) or word in grammar.SPELLED_OUT for word in said)
+    return foreign <= english
 
 
 def _without_opening(tokens: list[str]) -> list[str]:
@@ -114,7 +115,7 @@ def _without_opening(tokens: list[str]) -> list[str]:
         if "," not in rest[:4] or tokens[1] != ",":
             tokens = rest
     text = pattern(
-        r"^(?:(?:please|from\ now\ on|going\ forward|these\ days|today|tonight|tomorrow|yesterday)\ )+"
+        r"^(?:(?:please|from\ now\ on|going\ forward|these\ days|today|tonight|tomorrow|yesterday|(?:last|next)\ (?:@\w+|week|weekend|month|year|night|summer|time))\ )+"
     )
     tokens = text.sub("", " ".join(tokens)).split()
     while tokens and (tokens[0] in grammar.ADVERBS or tokens[0] in ("and", "but", ",")):

@@ -12,7 +12,7 @@ from bide.memory.embedded.meaning import shared_meaning
 from bide.memory.embedded.resolver import asked_about, fact_of, just_said, resolve
 from bide.memory.embedded.spelling import phrase, plain
 from bide.memory.embedded.statements import Statement, statements_in
-from bide.memory.embedded.worth import is_worth_a_note, may_bear_on_a_note, says_something
+from bide.memory.embedded.worth import is_pointed, is_worth_a_note, may_bear_on_a_note, says_something
 from bide.memory.gists import choose_gists
 from bide.memory.proposals import Fact, Mention, Proposal, Reading
 
@@ -49,7 +49,11 @@ def _proposals(reading: Reading, statement: Statement, drafts: Drafts) -> Sequen
     if not may_bear_on_a_note(claim):
         return []
     proposals = resolve(reading, statement.text, span)
-    return [one for one in proposals if not isinstance(one, Fact) or one.pin or one.replaces]
+    return [
+        one
+        for one in proposals
+        if not isinstance(one, Fact) or one.pin or (one.replaces and is_pointed(claim))
+    ]
 
 
 def _correction(reading: Reading, statement: Statement, span: str, drafts: Drafts) -> Sequence[Proposal]:

@@ -25,7 +25,7 @@ _RELATIVE = rf"""
         | (?P<count>{_COUNT})\ (?P<unit>{_UNIT})s?\ (?P<way>ago|from\ now|from\ today)
     )(?![a-z'’]))(?!{STAMP})
 """
-_MONTH_ALONE = rf"\b(?:in|until|by|for|to|next|this)\ (?:early\ |late\ |mid.)?({'|'.join(MONTHS)})\b(?!\ \d\d?\b)(?:\ (\d{{4}}))?"
+_MONTH_ALONE = rf"\b(?:in|until|by|for|to|next|this)\ (?:early\ |late\ |mid.)?({'|'.join(MONTHS)})\b(?!\ \d\d?(?!\d))(?:\ (\d{{4}}))?"
 
 
 def stamp(text: str, said: datetime, *, past: bool, habitual: bool) -> tuple[str, datetime | None]:

@@ -32,6 +32,8 @@ class Ending:
 
 def endings_in(clause: str) -> tuple[Ending | None, str]:
     """What a clause in plain spelling ends, and what is left of it that holds now."""
+    if clause.startswith("your "):
+        return None, clause
     for source in cues.GIVING_WAY:
         if found := pattern(source).search(clause):
             rest = (

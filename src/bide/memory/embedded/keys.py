@@ -3,10 +3,8 @@
 from collections.abc import Iterable
 
 from bide.memory.embedded.claims import Claim
-from bide.memory.embedded.english import attributes, vocabulary
-from bide.memory.embedded.slots import people_among
+from bide.memory.embedded.english import attributes
 from bide.memory.embedded.spelling import DAY, phrase
-from bide.memory.embedded.topics import ideas_of
 from bide.memory.words import words
 
 
@@ -21,7 +19,10 @@ def key_of(claim: Claim, speaker: str | None) -> str:
 
 def _parts(claim: Claim) -> tuple[str, str]:
     ideas = claim.core.spellings
+    if not claim.english and " " not in claim.text.strip():
+        return "me", "".join(filter(str.isalnum, claim.text))[:12] or "note"
     subject = _label(claim, [one for one in ideas if one in claim.subject])
+    subject = subject or ("somebody" if claim.subject else "")
     rest = [one for one in ideas if one not in claim.subject]
     value = _label(claim, [one for one in rest if one in claim.names] or rest)
     attribute = claim.attribute
@@ -43,20 +44,17 @@ def _of_a_thing(claim: Claim, subject: str, predicate: str) -> tuple[str, str]:
         return subject, "when"
     if not claim.topic.values and phrase(attributes.PLACING).search(claim.plain):
         return subject, "place"
-    if (
-        predicate
-        and not claim.subject & ideas_of(vocabulary.SOLE_RELATIONS) & claim.subject
-        or predicate
-        and claim.head.verb == "be"
-    ):
-        return subject, predicate
-    is_mine = phrase("my|our").search(claim.plain) or people_among(claim.subject)
-    return ("me", subject) if is_mine else (subject, predicate or "value")
+    if predicate:
+        return subject, "name" if predicate == "called" else predicate
+    owner, _, part = subject.partition("-")
+    if phrase("my|our").search(claim.plain):
+        return "me", subject
+    return owner, part or "about"
 
 
 def _label(claim: Claim, ideas: Iterable[str], most: int = 3) -> str:
     """Up to `most` of the words, the specific ones if there are any."""
-    ideas = [one for one in ideas if one not in ("oclock", "money", "percent")]
+    ideas = [one for one in ideas if one not in ("oclock", "money", "percent", "mg")]
     specific = [one for one in ideas if one in claim.core.specific]
     chosen = ideas if len(ideas) <= 2 else specific or ideas
     return "-".join(claim.core.spellings[one][:20] for one in chosen[:most])

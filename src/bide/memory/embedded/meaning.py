@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from bide.memory.embedded.english.vocabulary import KINDS
+from bide.memory.embedded.english.vocabulary import KINDS, PLACES
 from bide.memory.embedder import Embedder, Vectors, shared_embedder
 
 
@@ -27,6 +27,13 @@ class Meaning:
             return 0.0
         kinds = np.stack([self.vector(kind) for kind in KINDS])
         return float(np.corrcoef(kinds @ self.vector(one), kinds @ self.vector(other))[0, 1])
+
+    def placeness(self, value: str) -> float:
+        """Above 0 when the value is more like a place than like any other sort of thing."""
+        if not value:
+            return 0.0
+        others = [kind for kind in KINDS if kind not in PLACES]
+        return self.nearest([value], PLACES)[0] - self.nearest([value], others)[0]
 
     def _embed(self, text: str) -> Vectors:
         return self._embedder.embed([text])[0]

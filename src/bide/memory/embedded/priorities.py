@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from bide.memory.embedded.claims import Claim
-from bide.memory.embedded.english import attributes, vocabulary
+from bide.memory.embedded.english import attributes, cues, vocabulary
 from bide.memory.embedded.english.cues import Cue
 from bide.memory.embedded.meaning import Meaning
 from bide.memory.embedded.slots import people_among
-from bide.memory.embedded.spelling import phrase, plain
+from bide.memory.embedded.spelling import pattern, phrase, plain
 from bide.memory.embedded.topics import idea, topic_of
 from bide.memory.notes import MemoryType
 from bide.memory.words import words
@@ -21,7 +21,7 @@ _CLOSE_WORD = 0.62
 def memory_type(claim: Claim) -> MemoryType:
     if claim.head.kind in ("order", "self") and Cue.RULE in claim.cues and not claim.head.past:
         return MemoryType.OPERATIONAL
-    if states_a_taste(claim):
+    if states_a_taste(claim) or pattern(cues.MANNER).search(claim.plain):
         return MemoryType.PREFERENCE
     return (
         MemoryType.EPISODIC
@@ -44,8 +44,11 @@ def is_listed(claim: Claim, entries: Sequence[str], meaning: Meaning | None) -> 
 
 
 def states_a_taste(claim: Claim) -> bool:
-    if claim.is_a("favorite", "diet") or (claim.is_a("likes") and not people_among(claim.subject)):
-        return not (claim.is_a("likes") and claim.head.verb.endswith("s") and claim.subject & claim.names)
+    """The speaker's own: what their sister likes is a fact about their sister."""
+    if claim.is_a("favorite", "diet"):
+        return not people_among(claim.subject)
+    if claim.is_a("likes") and (not claim.subject or phrase("i").search(claim.plain)):
+        return True
     said = plain(claim.text)
     if claim.head.kind == "self" and claim.names and phrase(attributes.VERDICT).search(said):
         return True

@@ -5,26 +5,30 @@ from dataclasses import replace
 from zoneinfo import ZoneInfo
 
 from bide.memory.embedded import priorities, wording
+from bide.memory.embedded.bounds import may_change, may_repeat, surely_changes
 from bide.memory.embedded.claims import Claim, claim_of, cues_of
-from bide.memory.embedded.comparison import Pair
 from bide.memory.embedded.dates import stamp
 from bide.memory.embedded.endings import Ending
 from bide.memory.embedded.english import cues
 from bide.memory.embedded.english.cues import Cue
+from bide.memory.embedded.evidence import features
 from bide.memory.embedded.keys import key_of
 from bide.memory.embedded.meaning import shared_meaning
 from bide.memory.embedded.network import shipped
+from bide.memory.embedded.pairs import Pair
 from bide.memory.embedded.spelling import phrase, plain
 from bide.memory.embedded.topics import share
 from bide.memory.embedded.withdrawals import can_end, remainder, withdrawn
 from bide.memory.notes import Note
 from bide.memory.proposals import Fact, Mention, Proposal, Reading, Withdrawal
 
-SURE_OF_CHANGE, SURE_OF_REPEAT = 0.65, 0.4
+SURE_OF_CHANGE, SURE_OF_REPEAT = 0.66, 0.5
 """A wrong change loses a fact, while a wrong repeat only pins one."""
 
 _CANDIDATES = 8
+_AS_LIKELY = 0.05
 _SAME_WORD = 0.55
+_NEWS = frozenset({Cue.UNSURE, Cue.FORMER, Cue.HEARSAY})
 _FROM_THE_SPAN = frozenset({Cue.CORRECTION, Cue.AGAIN, Cue.CHANGE, Cue.NOW})
 
 
@@ -110,6 +114,7 @@ def claim_in(content: str, span: str) -> Claim:
     """The claim, with what the wording around it adds: "Sorry, I misspoke", "I stopped taking the tram"."""
     claim = claim_of(content)
     around = cues_of(plain(span[:1000])) & _FROM_THE_SPAN
+    around |= {Cue.CORRECTION} if span.lower().startswith("actually") else set[Cue]()
     return replace(claim, cues=claim.cues | around, endings=claim.endings or _firm_endings(claim_of(span)))
 
 
@@ -144,23 +149,28 @@ def _ended(reading: Reading, claim: Claim, notes: Sequence[Note]) -> list[tuple[
 
 def _weigh(claim: Claim, notes: Sequence[Note], question: bool = False) -> tuple[list[Note], Note | None]:
     """The notes that the claim changes, and the one that it repeats."""
-    changes: list[tuple[float, Note]] = []
-    repeats: list[tuple[float, Note]] = []
-    for note in notes:
-        pair = Pair(claim_of(note.content), claim, shared_meaning(), question)
-        if pair.may_repeat and pair.old.plain.strip(".! ") == claim.plain.strip(".! "):
-            repeats.append((2.0, note))
-        elif pair.may_change and pair.plainly_changes:
-            changes.append((1.0, note))
-        elif pair.related and (pair.may_change or pair.may_repeat):
-            _, repeat, change = shipped("pairs").chances(list(pair.features().values())).tolist()
-            if pair.may_change and change >= SURE_OF_CHANGE:
-                changes.append((change, note))
-            elif pair.may_repeat and repeat >= SURE_OF_REPEAT:
-                repeats.append((repeat, note))
-    best = max((chance for chance, _ in changes), default=0.0)
-    changed = [note for chance, note in sorted(changes, key=lambda found: -found[0]) if chance >= best - 0.05]
-    return changed, max(repeats, key=lambda found: found[0])[1] if repeats else None
+    weighed = [
+        (note, *_chances(Pair(claim_of(note.content), claim, shared_meaning(), question))) for note in notes
+    ]
+    best = max([SURE_OF_CHANGE, *(change - _AS_LIKELY for _, _, change in weighed)])
+    changed = [note for note, _, change in sorted(weighed, key=lambda one: -one[2]) if change >= best]
+    repeated, chance, _ = max(weighed, key=lambda one: one[1], default=(None, 0.0, 0.0))
+    return changed, repeated if chance >= SURE_OF_REPEAT else None
+
+
+def _chances(pair: Pair) -> tuple[float, float]:
+    """Of a repeat, and of a change."""
+    if not (pair.related or pair.old.plain == pair.new.plain):
+        return 0.0, 0.0
+    repeats, changes = may_repeat(pair), may_change(pair)
+    if repeats and pair.old.plain.strip(".! ") == pair.new.plain.strip(".! "):
+        return 1.0, 0.0
+    if changes and surely_changes(pair):
+        return 0.0, 1.0
+    if not (repeats or changes):
+        return 0.0, 0.0
+    _, repeat, change = shipped("pairs").chances(list(features(pair).values())).tolist()
+    return repeat * repeats, change * changes
 
 
 def _repeat(fact: Fact, claim: Claim, note: Note) -> list[Proposal]:
@@ -173,6 +183,7 @@ def _repeat(fact: Fact, claim: Claim, note: Note) -> list[Proposal]:
     if meaning and len(fresh) == 1 and not (new_value or pair.only_old or claim.names.intersection(fresh)):
         word = claim.topic.spellings[fresh[0]]
         adds = meaning.nearest([word], list(old.topic.spellings.values()))[0] < _SAME_WORD
+    adds |= bool((claim.cues - old.cues) & _NEWS or phrase(cues.NOT_ENDED).search(claim.plain))
     if not adds:
         return [Mention(note_id=note.id, span=fact.span, pin=fact.pin)]
     restated = share(old.core.ideas, claim.ideas) >= 0.5

@@ -59,7 +59,7 @@ def _is_about_a_thing(head: Head, naming_words: str) -> bool:
     if head.kind == "pronoun":
         return head.subject[0] in ("it", "that", "this")
     own = [word for word in head.subject if word not in (*naming_words.split(), "new")]
-    is_common_noun = len(own) > 1 and own[0] in grammar.DETERMINERS
+    is_common_noun = len(own) > 1 and (own[0] in grammar.DETERMINERS or "s" in own)
     return head.kind == "order" or (is_common_noun and not people_among(frozenset(map(idea, own[-2:]))))
 
 

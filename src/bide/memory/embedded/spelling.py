@@ -34,6 +34,7 @@ _IS = r"""
 _ONE = r"""
     (?:(?<=\bto\ )|(?<=\bonly\ )|(?<=\bhave\ )|(?<=\bjust\ )|(?<=\bis\ )|(?<=\bat\ )|(?<=\btake\ ))one\b(?!\ (?:of|thing|day|more|that))
 """
+_TOOL = r"\b(password|package|task|file|window|text|code|email|mail)\ (?:manager|editor|client)\b"
 _ENDINGS = {"n't": " not", "'m": " am", "'re": " are", "'ve": " have", "'ll": " will", "'d": " would"}
 
 
@@ -53,7 +54,7 @@ def phrase(source: str) -> re.Pattern[str]:
 def plain(text: str) -> str:
     """Folded and spelled out, without intensifiers or emphasis, and with its values marked."""
     text = " ".join(fold(text).replace("’", "'").replace("*", "").replace(NUMBER, " ").split())
-    text = _mark_values(text)
+    text = _mark_values(pattern(_TOOL).sub(r"\1 tool", text))
     text = pattern(r"(?<![\w\#@§])[a-z]+(?:['-][a-z]+)?").sub(_respell, text)
     text = pattern(_IS).sub(lambda found: "it is" if found[0] == "its" else " is", text)
     return " ".join(text.replace("'", " ").replace('"', " ").split())

@@ -10,12 +10,13 @@ from bide.memory.embedded.claims import LONGEST, Claim, claim_of
 from bide.memory.embedded.english import cues, grammar, phrases
 from bide.memory.embedded.spelling import pattern, phrase, plain
 from bide.memory.notes import Turn
-from bide.memory.words import is_question, sentence_spans, sentences
+from bide.memory.words import is_question, sentence_spans, sentences, words
 
-MOST_SENTENCES = 60
-"""Of a longer message, only these first sentences are read, and as many more that ask to be remembered."""
+MOST_STATEMENTS = 60
+"""Past these, only sentences that may ask to be remembered are read, and at most as many again."""
 
-_CODE = r"[{};]\s*$ | \w\(.{0,80}\)\s*[:;{]?$(?<!\d\)) | \s(?:=|==|=>|->|:=|\+=)\s | </?\w+> | ^\s*(?:\$|//|\#include|import\ \w+$|def\ |at\ \S+\()"
+_FENCED = re.compile(r"(```|~~~)(?s:.*?)(?:\1|\Z)|^>.*$", re.MULTILINE)
+_CODE = r"^\[.*\]$ | [{};]\s*$ | \w\(.{0,80}\)\s*[:;{]?$(?<!\d\)) | \s(?:=|==|=>|->|:=|\+=)\s | </?\w+> | ^\s*(?:\$|//|\#include|import\ \w+$|def\ |at\ \S+\()"
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,26 +32,29 @@ class Statement:
 
 def statements_in(turn: Turn, before: Sequence[Turn]) -> list[Statement]:
     found: list[Statement] = []
-    earlier = ""
+    own = [one.text for one in before if (one.role, one.speaker) == (turn.role, turn.speaker)]
+    earlier = own[-1][-LONGEST:] if own else ""
+    listeners = {name for one in before if one.speaker != turn.speaker for name in words(one.speaker or "")}
+    cost = 0
     for start, end in _sentences(turn.text):
         sentence = turn.text[start:end]
-        if not found and before and (said := _as_answer(before[-1], turn, sentence)):
-            found.append(Statement(wording.as_sentence(said), start, end))
-        for statement in _read(sentence, start) if not found or found[-1].start != start else ():
-            _add(found, statement, earlier)
-            earlier = found[-1].text if found else ""
+        is_urgent = cost < 2 * MOST_STATEMENTS and pattern(phrases.URGENT).search(sentence)
+        if not (cost < MOST_STATEMENTS or is_urgent) or pattern(_CODE).search(sentence):
+            continue
+        answer = _as_answer(before[-1], turn, sentence) if before and not cost else None
+        read = [Statement(wording.as_sentence(answer), start, end)] if answer else _read(sentence, start)
+        cost += 1
+        for n, statement in enumerate(read):
+            _add(found, replace(statement, text=wording.without_address(statement.text, listeners)), earlier)
+            earlier = earlier if claim_of(found[-1].text).dangles else found[-1].text
+            cost += bool(n)
     return found
 
 
 def _sentences(text: str) -> list[tuple[int, int]]:
-    """Those of the owner's own prose: no code, and nothing quoted from elsewhere."""
-    prose = re.sub(
-        r"(```|~~~)(?s:.*?)(?:\1|\Z)|^>.*$", lambda found: "\n" * len(found[0]), text, flags=re.MULTILINE
-    )
-    spans = [span for span in sentence_spans(prose) if span[1] - span[0] <= LONGEST]
-    late = [span for span in spans[MOST_SENTENCES:] if pattern(phrases.URGENT).search(text, *span)]
-    chosen = spans[:MOST_SENTENCES] + late[:MOST_SENTENCES]
-    return [span for span in chosen if not pattern(_CODE).search(text[slice(*span)])]
+    """Those of the owner's own prose: no fenced code, and nothing quoted from elsewhere."""
+    prose = _FENCED.sub(lambda found: "\n" * len(found[0]), text)
+    return [(start, end) for start, end in sentence_spans(prose) if end - start <= LONGEST]
 
 
 def _as_answer(last: Turn, turn: Turn, sentence: str) -> str | None:
@@ -66,6 +70,9 @@ def _read(sentence: str, offset: int) -> Iterator[Statement]:
     end = offset + len(sentence)
     if pattern(phrases.REMEMBER_THAT).match(sentence) and len(sentence.split()) > 1:
         yield Statement(sentence, offset, end, "remember that")
+        return
+    if introduced := pattern(phrases.INTRODUCTION).match(sentence):
+        yield Statement(f"My name is {introduced[1]}.", offset, end)
         return
     if not text or (at := sentence.find(text)) < 0:
         return
@@ -131,7 +138,10 @@ def _with_subject(part: str, before: str) -> str:
 
 
 def _one_for_each(text: str) -> list[str]:
-    """An allergy or a language gets a note of its own, so that each can change by itself."""
+    """An allergy, a language or a task gets a note of its own, so that each can change by itself."""
+    if (tasks := pattern(cues.TWO_TASKS).fullmatch(text)) and tasks["verb"].lower() in grammar.VERBS:
+        halves = [tasks["lead"] + tasks["one"], tasks["lead"] + tasks["other"]]
+        return [text] if claim_of(halves[1]).points_back else halves
     found = pattern(cues.LIST).search(text)
     if not found or not claim_of(text).is_a("allergy", "speaks") or claim_of(text).endings:
         return [text]
@@ -140,15 +150,15 @@ def _one_for_each(text: str) -> list[str]:
 
 
 def _add(found: list[Statement], statement: Statement, earlier: str) -> None:
-    """Adds a statement, tying it to the one before when it leans on that."""
+    """Adds a statement, tying it to what came before when it leans on that."""
     last = found[-1] if found and found[-1].kind == "statement" else None
     if last and statement.kind == "remember that":
         found[-1] = replace(last, asked=True, end=statement.end)
-    elif statement.kind != "statement" or not last:
+    elif statement.kind != "statement" or not statement.text:
         found.append(statement)
     elif named := wording.with_person(statement.text, earlier):
-        found.append(replace(statement, text=wording.as_sentence(named)))
-    elif _leans_on(claim_of(statement.text), claim_of(last.text)):
+        found += [replace(statement, text=part.text) for part in _read(named, 0)] or [statement]
+    elif last and _leans_on(claim_of(statement.text), claim_of(last.text)):
         joined = f"{last.text} {statement.text}"
         found[-1] = Statement(joined, last.start, statement.end, asked=last.asked or statement.asked)
     else:

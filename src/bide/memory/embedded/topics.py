@@ -89,4 +89,9 @@ def _synonyms() -> dict[str, str]:
 @cache
 def _empty() -> frozenset[str]:
     cue_words = [word + ending for word in cues.CUE_WORDS.split() for ending in ("", "d", "ed", "ing")]
-    return STOP_WORDS | vocabulary.EMPTY | grammar.FOREIGN_FUNCTION_WORDS | frozenset(cue_words)
+    return (
+        STOP_WORDS
+        | vocabulary.EMPTY
+        | (grammar.FOREIGN_FUNCTION_WORDS - grammar.ALSO_ENGLISH)
+        | frozenset(cue_words)
+    )

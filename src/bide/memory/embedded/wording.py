@@ -1,6 +1,7 @@
 """Making a statement into a sentence that stands alone."""
 
 import re
+from collections.abc import Collection
 
 from bide.memory.embedded import clauses
 from bide.memory.embedded.claims import claim_of
@@ -26,12 +27,23 @@ def without_lead_in(text: str) -> tuple[str, bool]:
     return pattern(phrases.TAIL).sub("", text).strip(), asked
 
 
+def without_address(text: str, names: Collection[str]) -> str:
+    """Without the name of the person spoken to, or its short form: "Well done, Mel!"."""
+
+    def dropped(found: re.Match[str]) -> str:
+        name = (found[1] or found[2]).lower()
+        return "" if any(known.startswith(name) for known in names) else found[0]
+
+    return pattern(phrases.ADDRESS).sub(dropped, text)
+
+
 def as_sentence(text: str) -> str:
     """With a capital and a full stop, and without "actually". A word such as "iPhone" or an address keeps its case."""
     text = pattern(r"(?<=\w)\ actually(?=\ \w)").sub("", " ".join(text.split())).strip(",;:–— ")
     if not text:
         return text
     if clauses.is_english(text):
+        text = re.sub(r"\bi(m|ve)\b", r"I'\1", text)
         text = re.sub(r"(?<![^\s(])i(?=\s|['’](?:m|ve|ll|d)\b)", "I", text)
     if re.fullmatch(r"[^\W\d_]+(?:['’]\w+)?,?", first := text.split()[0]) and first.islower():
         text = text[0].upper() + text[1:]
@@ -49,13 +61,14 @@ def answer(question: str, reply: str) -> str | None:
     for source, yes, no in phrases.CONFIRMATIONS:
         if found := _asks(source, question):
             said = yes if _is(phrases.YES, reply) else no if _is(phrases.NO, reply) else None
-            return said and said.format(_turned(found[1]))
+            if said:
+                return said.format(_turned(found[1]))
     reply = pattern(
         r"^(?:it['’]?s|it\ is|that['’]?s|that\ would\ be|they['’]re|probably|definitely|just)\ "
     ).sub("", reply)
-    has_verb = clauses.head(plain(reply)).kind in ("named", "pronoun", "listener") or phrase("i|we").search(
-        reply
-    )
+    has_verb = clauses.head(plain(reply)).kind in ("named", "pronoun", "listener") or phrase(
+        "i|we|s(?=\\ \\w+ly)|is|are"
+    ).search(plain(reply))
     if has_verb or len(reply.split()) > _LONGEST_ANSWER or phrase(phrases.EVASION).search(plain(reply)):
         return None
     for source, form in phrases.ANSWERS:
@@ -76,6 +89,13 @@ def with_person(text: str, earlier: str) -> str | None:
     pronoun = pattern(r"(?:he|she)\b(?:(['’])s\b(?=\ (?:been|got)))?|(his|her)\b").match(text)
     people = {found[0] for found in pattern(phrases.PERSON).finditer(earlier)}
     if not pronoun or len(people) != 1:
+        return None
+    others = (
+        grammar.WOMEN
+        if pronoun[0].lower().startswith(("he'", "he’", "his")) or pronoun[0].lower() == "he"
+        else grammar.MEN
+    )
+    if not others.isdisjoint(min(people).lower().split()):
         return None
     rest = text[pronoun.end() :]
     if pronoun[2] or pronoun[1]:

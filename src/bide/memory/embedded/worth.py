@@ -7,22 +7,26 @@ from zlib import crc32
 import numpy as np
 
 from bide.memory.embedded.claims import Claim
-from bide.memory.embedded.english import grammar, phrases
+from bide.memory.embedded.english import cues, grammar, phrases
 from bide.memory.embedded.english.cues import Cue
 from bide.memory.embedded.meaning import Meaning
 from bide.memory.embedded.network import shipped
-from bide.memory.embedded.spelling import plain
+from bide.memory.embedded.spelling import NUMBER, pattern, phrase, plain
 from bide.memory.embedder import DIMENSIONS, Vectors
+from bide.memory.substance import topical
 from bide.memory.words import words
 
-WORTH_A_NOTE = 0.15
+WORTH_A_NOTE, WORTH_IF_PERSONAL = 0.35, 0.15
 _BUCKETS = 4096
 
 
 def says_something(claim: Claim) -> bool:
     """False for what needs no closer look: "Thanks!", "Tell me a joke."."""
     if claim.head.kind == "order" and claim.head.verb in grammar.ASKING_VERBS:
-        return bool(claim.cues & {Cue.RULE, Cue.CHANGE}) or claim.only_ends
+        is_manner = bool(pattern(cues.MANNER).search(claim.plain))
+        return bool(claim.cues & {Cue.RULE, Cue.CHANGE}) or claim.only_ends or is_manner
+    if pattern(cues.DEED_ORDER).search(claim.plain) and _is_one_payment(claim):
+        return False
     pleasantries = set(words(phrases.FOREIGN_PLEASANTRIES))
     return bool(
         set(claim.topic.spellings.values()) - pleasantries
@@ -33,21 +37,36 @@ def says_something(claim: Claim) -> bool:
 
 
 def is_worth_a_note(claim: Claim, meaning: Meaning | None) -> bool:
+    if pattern(cues.MANNER).search(claim.plain):
+        return True
     if not claim.english:
         return len(words(claim.text)) >= 3
-    if not (claim.topic.ideas or (claim.topic.values and claim.attribute)) or (
-        claim.dangles and not (claim.names or claim.topic.values)
+    has_value = bool(claim.topic.values)
+    if not (claim.topic.ideas or (has_value and claim.attribute)) or claim.head.kind == "listener":
+        return False
+    if claim.attribute and claim.attribute.single and claim.head.kind == "self":
+        return True
+    if not topical(claim.text) or (
+        claim.dangles and not (has_value or (claim.names and phrase("i|my").search(claim.plain)))
     ):
         return False
-    return bool(claim.attribute and claim.attribute.single and claim.head.kind == "self") or bool(
-        shipped("worth").chances(features(claim, meaning))[1] >= WORTH_A_NOTE
-    )
+    is_personal = claim.attribute or has_value or phrase("my|our").search(claim.plain)
+    chance = shipped("worth").chances(features(claim, meaning))[1]
+    return bool(chance >= (WORTH_IF_PERSONAL if is_personal else WORTH_A_NOTE))
 
 
 def may_bear_on_a_note(claim: Claim) -> bool:
     """Of what is not worth a note itself: whether it could still repeat, change or withdraw one."""
-    is_pointed = claim.names or claim.topic.values or claim.cues & {Cue.AGAIN, Cue.CHANGE}
-    return bool(claim.attribute or is_pointed or any(ending.how != "happened" for ending in claim.endings))
+    return is_pointed(claim) or Cue.AGAIN in claim.cues or (claim.is_event and claim.head.kind == "self")
+
+
+def is_pointed(claim: Claim) -> bool:
+    """It is exact enough to be trusted with a change."""
+    return bool(claim.attribute or claim.topic.values or Cue.CHANGE in claim.cues) or _ends_something(claim)
+
+
+def _ends_something(claim: Claim) -> bool:
+    return any(ending.how != "happened" for ending in claim.endings)
 
 
 def features(claim: Claim, meaning: Meaning | None) -> Vectors:
@@ -74,3 +93,7 @@ def features(claim: Claim, meaning: Meaning | None) -> Vectors:
     if meaning:
         row[_BUCKETS:] = 3 * meaning.vector(claim.text)
     return row
+
+
+def _is_one_payment(claim: Claim) -> bool:
+    return bool(claim.topic.of_kind(NUMBER)) and not claim.cues & {Cue.RULE, Cue.HABIT, Cue.CHANGE}

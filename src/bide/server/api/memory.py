@@ -1,8 +1,9 @@
 from contextlib import suppress
 from typing import Annotated, Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 from pydantic import Field
+from pydantic_core import to_json
 
 from bide.clock import stamp
 from bide.errors import NotFound, ScopeMissing
@@ -46,8 +47,8 @@ class Query(Body):
     metadata: dict[str, Any] | None = None
 
 
-@router.get("/memory")
-def list_memory(presence: ReadMemory, faded: bool = False) -> MemoryListing:
+@router.get("/memory", response_model=MemoryListing)
+def list_memory(presence: ReadMemory, faded: bool = False) -> Response:
     """Live notes by tier, facts before gists. With `faded`, the bin too."""
     live = all_shown(presence, presence.memory.notes())
     standing, pinned, steady, fading = (
@@ -57,7 +58,8 @@ def list_memory(presence: ReadMemory, faded: bool = False) -> MemoryListing:
     listing: MemoryListing = {"standing": standing, "pinned": pinned, "steady": steady, "fading": fading}
     if faded:
         listing["faded"] = all_shown(presence, presence.memory.notes(Tier.FADED))
-    return listing
+    # Validating thousands of notes on their way out would double the time.
+    return Response(to_json(listing), media_type="application/json")
 
 
 @router.post("/memory", status_code=201)

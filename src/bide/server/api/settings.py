@@ -79,8 +79,8 @@ def edit_standing(key: str, body: Instruction, presence: Admin) -> NoteInfo:
 
 @router.delete("/standing/{key}", status_code=204)
 def remove_standing(key: str, presence: Admin) -> None:
-    """Forgets it. The founding instruction can only be edited."""
-    presence.forget(_standing(presence, key).id)
+    """Moves it to the bin. The founding instruction can only be edited."""
+    presence.memory.remove_standing(_standing(presence, key).id)
 
 
 def _standing(presence: Presence, key: str) -> Note:

@@ -23,14 +23,14 @@ _BY = r"(?:by (?:car|bus|train|tram|bike|metro|subway|tube|ferry|bicycle|scooter
 LIKING = r"""
     (?<!would\ )(?<!will\ )(?:lov(?:e|es|ed|ing)|ador(?:e|es|ed|ing)|enjoy(?:s|ed|ing)?|prefer(?:s|red|ring)?)
     | (?:(?<=\bi\ )|(?<=\bwe\ )|(?<=\bnot\ )|(?<=\bto\ )|(?<=\bdo\ )|(?<=\balso\ )|(?<=\bstill\ )
-      |(?<=\bnow\ )|(?<=\band\ )|(?<=\bonly\ ))like(?!\ (?:i|you|that\ i|to\ (?:add|know|ask)))
+      |(?<=\bnow\ )|(?<=\band\ )|(?<=\bonly\ ))like(?!\ (?:i|you|that\ i|to\ (?:add|know|ask))\b)
     | likes | liked | liking | (?:big\ |huge\ )?fans?(?:\ of|(?=\W*$)|(?=\ now)) | (?:lover|addict|enthusiast|buff)
     | (?:am|is|are|be|been|not|get|got|gotten|getting|more|so|also|still|now|was|myself)\ (?:into|all\ about)
     | drawn\ (?:more\ )?to(?:wards?)? | keen\ (?:on|to) | been\ (?:listening\ to|reading|watching)\ (?:a\ lot|more) | fond\ of | partial\ to | obsessed(?:\ with)? | hooked\ on
     | (?:crazy|mad|passionate|nuts)\ about | fascinated\ (?:by|with) | captivated\ by | gravitat\w+(?:\ to\w*)?
     | lean(?:ing)?\ (?:more\ )?towards? | (?:come|grown|started|starting|learned)\ (?:to\ )?appreciat\w+
-    | admire | sucker\ for | soft\ spot(?:\ for)? | can\ not\ get\ enough(?:\ of)? | grow(?:n|ing)\ on\ me
-    | my\ (?:thing|jam|cup\ of\ tea|passion|go-to|happy\ place|kind\ of|style|vibe) | always\ (?:wanted|dream\w+)
+    | admire | come\ a?round\ to | sucker\ for | soft\ spot(?:\ for)? | can\ not\ get\ enough(?:\ of)? | grow(?:n|ing)\ on\ me
+    | my\ (?:thing|jam|cup\ of\ tea|passion|happy\ place|kind\ of|style|vibe) | always\ (?:wanted|dream\w+)
     | would\ (?:much\ )?(?:rather|prefer) | appeals?\ to\ me | appealing | resonates?\ with\ me | care\ for
     | favorite | preference | new(?:found)?\ (?:love|appreciation|interest)(?:\ for|\ in)?
 """
@@ -70,9 +70,9 @@ ATTRIBUTES = (
         True,
         r"(?:live|lives|living|lived|reside|resides|based|settled)(?:\ now)?\ (?:in|at|on|near|out\ of)"
         r"|where\ (?:\w+\ ){1,3}lives?|(?:is|are)\ (?:now\ )?(?:my\ |our\ )?home|home\ is|^home\ (?=now)"
-        r"|(?:relocat|emigrat)\w+|moved\ there|made\ the\ move\ to|(?<=my\ )place\ is\ in|(?:my|our)\ new\ (?:place|flat|house|home|apartment)\ (?:is\ )?in"
+        r"|(?:relocat|emigrat)\w+|retired\ to|moved\ there|made\ the\ move\ to|(?<=my\ )place\ is\ in|(?:my|our)\ new\ (?:place|flat|house|home|apartment)\ (?:is\ )?in"
         r"|(?:my|our|the|home|new|postal|mailing)\ address(?=\ is\ (?:now\ )?[\#a-z])|(?<=\bi\ )rent\ an?\ (?:flat|apartment|room|house)\ in"
-        r"|(?:moved|moving)(?:\ house|\ back|\ out|\ over|\ up|\ down)?(?:\ from\ \w+(?:\ \w+)?)?\ (?:to|into)(?!\ (?:[\#@]|next|the\ [\#@]))"
+        r"|(?:moved|moving)(?:\ house|\ back|\ out|\ over|\ up|\ down)?(?:\ from\ \w+(?:\ \w+)?)?\ (?:to|into)(?!\ (?:[\#@]|next|the\ [\#@])\b)"
         r"|wohne|wohnt|wohnen|umgezogen|gezogen|vivo|vive|vivimos|mude|mudado|habite|demenage|abito|moro|woon",
     ),
     Attribute(
@@ -84,8 +84,8 @@ ATTRIBUTES = (
     Attribute(
         "employer",
         True,
-        r"(?:work|works|working|worked)(?:\ now)?\ (?:at|for)(?!\ (?:\#|home|night|me\b))|employer|employed\ (?:by|at)"
-        r"|(?:job|role|position|gig|post)\ (?:is\ )?(?:at|with)|hired\ (?:by|at)|hired\ me|new\ job|first\ day\ at|(?<=\bi\ )started\ (?:working\ )?at(?!\ \#)"
+        r"(?:work|works|working|worked)(?:\ now)?\ (?:at|for)(?!\ (?:\#|home|night|me\b)\b)|employer|employed\ (?:by|at)"
+        r"|(?:job|role|position|gig|post)\ (?:is\ )?(?:at|with)|hired\ (?:by|at)|hired\ me|new\ job|(?:changed|switched)\ jobs|accepted\ (?:an|the|a\ job)\ offer\ (?:from|at)|first\ day\ at|(?<=\bi\ )started\ (?:working\ )?at(?!\ \#)"
         r"|where\ i\ work|workplace|arbeite\ (?:jetzt\ )?bei|trabajo\ en|travaille\ chez",
     ),
     Attribute(
@@ -98,7 +98,7 @@ ATTRIBUTES = (
     Attribute(
         "age",
         True,
-        r"years?\ old|(?:am|is|turned|turns|aged)(?=\ \#\w+(?:\ now|\ today|\ last\ \w+)?\W*$)|turned(?=\ \#\w+)",
+        r"years?\ old|(?:am|is|are|turned|turns|aged)(?=\ \#\d\d?(?:\ now|\ today|\ last\ \w+)?\W*$)|turned(?=\ \#\w+)",
     ),
     Attribute("diet", True, rf"(?=(?:{_DIETS})\b)"),
     Attribute(
@@ -110,7 +110,7 @@ ATTRIBUTES = (
     Attribute(
         "car",
         True,
-        r"(?:drive|drives|driving)(?=\ (?:an?|my|the)\b)|(?<=my\ )(?:new\ )?car\ is(?=\ (?:now\ )?an?\b)|new\ car",
+        r"(?:drive|drives|driving)(?=\ (?:an?|the)\b)|(?<=my\ )(?:new\ )?car\ is(?=\ (?:now\ )?an?\b)|new\ car",
     ),
     Attribute(
         "bank",
@@ -123,7 +123,12 @@ ATTRIBUTES = (
         r"(?:study|studies|studying|student|enrolled)\ at|attends|transferred\ to"
         r"|(?:goes|go|started)\ (?:to|at)(?=(?:\ [\w.]+){1,3}\ (?:school|primary|elementary|high|academy|college))",
     ),
-    Attribute("subject", True, r"major(?:ing|s)?\ in|(?<=my\ )major|degree\ (?:is\ )?in"),
+    Attribute("salary", True, r"salary|(?:earn|earns)(?=\ \#)|(?<=\bi\ )make(?=\ \#\w{5})"),
+    Attribute(
+        "subject",
+        True,
+        r"major(?:ing|s)?\ in|(?<=my\ )major|(?:switched|changed)\ my\ degree|degree\ (?:is\ )?in",
+    ),
     Attribute(
         "timezone",
         True,
@@ -131,7 +136,7 @@ ATTRIBUTES = (
     ),
     Attribute("waking", True, r"(?:wake|wakes|waking|get|gets|getting|am)\ up(?=\ (?:at|around|by))"),
     Attribute("bedtime", True, r"(?:go|goes|going|am)\ (?:to|in)\ (?:bed|sleep)|bedtime"),
-    Attribute("speaks", False, r"speaks?(?!\ (?:to|with|at|up|about))|fluent(?:\ in)?"),
+    Attribute("speaks", False, r"speaks?(?!\ (?:to|with|at|up|about)\b)|fluent(?:\ in)?"),
     Attribute("plays", False, r"plays?|playing"),
     Attribute("learning", False, r"learning|studying|(?:taking|take|takes)(?=\ \w+\ (?:lessons|classes))"),
 )
@@ -146,6 +151,7 @@ PLACING = r"""
 
 # The group holds a role that someone or something fills: it is what the clause is about.
 ROLES = (
+    r"\bis\ (?:now\ )?(?:my\ )?home()(?:\ now)?\W*$",
     r"\bis\ home\ (?:now\ )?(?:for|to)\ ((?:my|our)\ \w+)",
     r"\bwhere\ ((?:my|our|the)\ (?:\w+\ ){1,2})(?:lives?|is|are)\b",
     r"\bas\ ((?:my|our|the)\ [^,.]{1,40}?)(?=\ (?:from|now|instead|going|since|last|this|for|in|on)\b|[,.!]|$)",
@@ -157,7 +163,7 @@ ROLES = (
 # A verdict of the speaker's own, in a sentence with no verb of liking.
 TASTE = r"""
     my\ (?:taste|tastes|preferences?) | (?:am|is|are)\ (?:an?|more\ of\ an?)\ \w+\ person | (?:click|do\ it|doing\ it)\ (?:with|for)\ me
-    | i\ (?:\w+\ ){0,2}(?:find|finding|found)\ (?!myself|out|an?\b).{1,60}\ (?:boring|fascinating|dull|relaxing|tedious|annoying|captivating
+    | i\ (?:\w+\ ){0,2}(?:find|finding|found)\ (?!(?:myself|out|an?)\b).{1,60}\ (?:boring|fascinating|dull|relaxing|tedious|annoying|captivating
       |overrated|depressing|soothing|enjoyable|engaging|compelling|unbearable)
     | (?:which|that)\ i\ find | i\ (?:do\ not|never)\ (?:eat|drink) | i\ (?:always\ |usually\ )?(?:take|have|drink)\ my\ (?:coffee|tea)
     | ich\ (?:mag|liebe|hasse) | me\ (?:gustan?|encantan?) | j\ (?:aime|adore) | je\ (?:deteste|prefere) | mi\ piace | gosto\ de
@@ -174,3 +180,4 @@ VERDICT = r"""
       |mind.blowing|masterpiece|magical|unforgettable|beautiful|gorgeous|superb|terrible|awful|dreadful|boring|disappoint\w+
       |letdown|overrated) | blew\ me\ away | blown\ away | (?:so\ )?(?:impressed|disappointed|underwhelmed)\ (?:by|with)
 """
+ONE_WAY_OF_LIKING = r"prefer\w* | rather | likes?\ (?:my|his|her)"

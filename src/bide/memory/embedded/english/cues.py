@@ -23,19 +23,19 @@ class Cue(StrEnum):
 CUES = {
     Cue.CHANGE: r"""
         instead | from\ now\ on | going\ forward | from\ (?:here|today|next\ \w+|this\ \w+) | as\ of | henceforth
-        | switch(?:ed|ing)? | chang(?:e|ed|es|ing) | swap(?:ped)? | replac(?:e|ed|es|ing|ement) | updated? | reset
-        | mov(?:e|ed|ing) | shift(?:ed)? | reschedul\w+ | postponed? | push(?:ed)? | delayed | slipped | rebooked
-        | brought\ forward | bump(?:ed)? | rais(?:e|ed) | lower(?:ed)? | increased? | decreased? | reduced? | cut
+        | switch(?:ed|ing)? | changed | chang(?:e|ing)(?=:|\ (?:my|the|that|it|our|to)\b) | swap(?:ped)? | replac\w+ | updated? | reset
+        | mov(?:ed|ing) | (?:move|raise|push|cut)(?=\ (?:my|the|that|it|our|to)\b) | shifted | reschedul\w+ | postponed? | pushed | delayed | slipped | rebooked
+        | brought\ forward | bump(?:ed)? | raised | risen | lower(?:ed)? | increased? | decreased? | reduced?
         | (?:went|gone|go|goes|going|is|am|are|it)\ (?:up|down) | (?:up|down|back)\ to\ \#\w+ | dropped\ to | rose | fell
         | upped | doubled | halved | extended | shortened | jumped | grew\ to | grown\ to | trimmed | revised
         | upgraded | downgraded | migrat(?:ed|ing) | transferred | relocated | renamed | traded | converted | ported
         | t(?:ook|aken|akes|aking)\ over | promoted | make\ (?:it|that|the|them) | became | turned | after\ all
-        | in\ place\ of | repainted | dyed | redid | handed\ over | rotated | revert(?:ed)? | starting\ (?:this|next|from|today|tomorrow) | in\ future
+        | in\ place\ of | repainted | dyed | redid | handed\ over | rotated | \w*(?:改成|改为|换成|搬到|変更|引っ越|바뀌|이사)\w* | overt(?:aken|ook) | ended\ up | rewr(?:ote|itten) | retitled | revert(?:ed)? | starting\ (?:this|next|from|today|tomorrow) | in\ future
         | geandert | verschoben | umgezogen | gezogen | statt | cambi\w+ | mude | demenage | desormais
     """,
     Cue.CORRECTION: r"""
         correction | misspoke | i\ meant? | my\ (?:bad|mistake) | (?:was|got\ (?:it|that|the\ \w+))\ wrong | typo | oops
-        | (?:scratch|scrap|strike)\ that | ^(?:sorry|wait|no|nope) | turns\ out | mixed\ (?:\w+\ )?up | misread
+        | (?:scratch|scrap|strike)\ that | ^(?:sorry|wait|no|nope)(?=\ ?[,:.]|\ (?:i|it|wait|sorry)\b) | turns\ out | mixed\ (?:\w+\ )?up | misread
         | on\ second\ thoughts? | changed\ my\ mind | change\ of\ plans? | misremembered | should\ (?:be|have\ said)
     """,
     Cue.NOW: r"""
@@ -68,7 +68,7 @@ CUES = {
         | tomorrow | soon | upcoming | coming\ up | scheduled
     """,
     Cue.UNSURE: r"""
-        might | maybe | perhaps | may(?=\ [a-z]) | could | thinking\ (?:of|about) | consider(?:ing)? | wants?\ to | hop(?:e|ing)
+        might | maybe | perhaps | may(?=\ [a-z]) | could | thinking\ (?:of|about) | consider(?:ing)? | wants?\ to | hop(?:e|ing) | trying\ to\ (?:quit|stop|move|switch)
         | would\ (?:like|love) | tempted | wish | dream(?:ing)?\ of | some\ ?day | one\ day | interview\w* | appl(?:ied|ying)
         | looking\ (?:at|for|into) | offered | almost | nearly | should
     """,
@@ -78,7 +78,7 @@ CUES = {
         | wants\ (?:me|us) | told\ me\ to | rumou?r | apparently
     """,
     Cue.RULE: r"""
-        ^(?:please\ )?(?:always|never|only|do\ not(?!\ (?:worry|forget|know|mind|think|give\ up|let))) | from\ now\ on
+        ^(?:please\ )?(?:always|never|only|do\ not(?!\ (?:worry|forget|know|mind|think|give\ up|let)\b)) | from\ now\ on
         | going\ forward | whenever | by\ default | (?:every|each)\ time | i\ (?:want|need|would\ like)\ you\ to\ (?:always|never)
         | ^(?:please\ )?(?:alert|notify|warn|ping|wake|message|text|tell)\ me\ (?:when|if|at|every|before)
         | ^(?:please\ )?let\ me\ know\ (?:when|whenever)
@@ -99,13 +99,13 @@ _REST = r"([^,;]{0,200})"
 CEASING = (
     r"(?<!\bam\ )(?<!\bis\ )(?<!\bare\ )(?<!get\ )(?<!got\ )(?<!getting\ )(?<!\bbe\ )\bused\ to\b" + _REST,
     r"(.{0,200})\b(?:no\ longer|no\ more(?!\ than)|nicht\ mehr|ya\ no|nao\ mais|больше\ не)\b" + _REST,
-    r"(.{0,200})\b(?:not|never)\b(.{0,200})\bany\ (?:more(?=\W*$|\W*\b(?:so|but|and|because|since|now)\b|,)|longer)",
+    r"(.{0,200})\b(?:not|never|no)\b(.{0,200})\bany\ (?:more(?=\W*$|\W*\b(?:so|but|and|because|since|now)\b|,)|longer)",
     r"""(.{0,60}?)(?<!not\ )(?<!never\ )(?<!to\ )(?<!should\ )(?<!might\ )(?<!almost\ )(?<!nearly\ )(?<!will\ )
-        \b(?:stopped(?!\ (?:by|at|in|for|to|off|over))|quit|g(?:ave|iven)\ up(?:\ on)?|dropped\ out\ of|ditched|sold(?!\ out)
+        \b(?:stopped(?!\ (?:by|at|in|for|to|off|over)\b)|quit|shaved\ off|g(?:ave|iven)\ up(?:\ on)?|dropped\ out\ of|ditched|sold(?!\ out)
         |got(?:ten)?\ rid\ of|g(?:ave|iven)\ away|canceled|called\ off|scrapped|abandoned|resigned\ from|retired\ from
-        |(?:broke|broken|split)\ up(?:\ with)?|unsubscribed\ from|(?:came|come|me|am|is)\ off(?!\ (?:to|on|for|work|today))
+        |(?:broke|broken|split)\ up(?:\ with)?|unsubscribed\ from|(?:came|come|me|am|is)\ off(?!\ (?:to|on|for|work|today)\b)
         |gone\ off|outgr(?:ew|own)|gr(?:ew|own)\ out\ of|lost\ (?:my\ )?(?:interest\ in|taste\ for)|moved\ (?:on|away)\ from
-        |moved\ out\ of|(?:laid\ off|fired|let\ go)\ (?:from|by)|cut\ out|paid\ off|swor(?:e|n)\ off|stepped\ down\ (?:as|from)
+        |moved\ out\ of|(?:laid\ off|fired|let\ go)\ (?:from|by)|cut\ out|paid\ off(?=\ (?:my|the|our))|swor(?:e|n)\ off|stepped\ down\ (?:as|from)
         |(?:am|is|are)\ (?:so\ )?over(?=\ [a-z])|fallen\ out\ of\ love\ with|fell\ through
         |(?:can|will)\ not\ (?:be\ able\ to\ )?(?:make\ it\ to|attend)|(?:is|are)\ gone|done\ away\ with|(?:is|are)\ off(?=\W*$))\b"""
     + _REST,
@@ -134,14 +134,14 @@ GIVING_WAY = (
     r"|reschedul|relocat|port|updat|revert|bump|promot|renam|convert)\w*\b.{0,60}?\bfrom\ (.{1,50}?)(?=\ to\b)",
     r"\b(?:instead\ of|in\ place\ of|t(?:ook|aken)\ over\ from|up\ from|down\ from)\ ([^,;]{1,60})",
     r"\b(?:swapped|traded(?:\ in)?|exchanged|replaced|ditched|dropped|left|dumped|abandoned)\ (.{1,50}?)(?=\ (?:for|with|in\ favou?r)\b)",
-    r"\b(?:replaces|replaced|is\ replacing)\ ((?!by)[^,;]{1,50}?)(?=\ as\b|$)",
+    r"\b(?:replaces|replaced|is\ replacing|overtaken|overtook|succeeded)\ ((?!by\b)[^,;]{1,50}?)(?=\ as\b|$)",
     r",\ not\ ([^,;]{1,40})$",
     r"\bnot\ ([^,;]{1,30})(?=,?\ but\ (?!i\b))",
 )
 
 # Words of the phrases above that name no topic.
 CUE_WORDS = """
-    switch change swap replace move shift reschedule postpone push bump raise lower increase decrease reduce
+    switch change swap replace move shifted reschedule postpone push bump raise lower increase decrease reduce
     upped forward correction misspoke meant mistake wrong oops wait turns upgraded migrated second additional
     plus besides stopped quit used cancel canceled remove longer finished completed todo jetzt ahora maintenant
     gesagt neue nuevo nueva nouveau nouvelle
@@ -159,11 +159,11 @@ BOOKKEEPING = r"""
 """
 STILL_SO = r"(?:i|we)\ still\ (?:do|am|are)(?=\W*$)"
 POINTING_BACK = r"""
-    (?<!make\ )it(?!\ to\b)|make\ it(?!\ to\b)|its|they|them|their|he|she|him|his|her|(?:that|this|those|these)(?=\ (?:one|to|from|off|[\#@§])|\W*$)
-    | (?<!\bis\ )(?<!\bare\ )there(?!\ (?:is|are|was|were)) | (?:a|the|another)\ (?:new\ )?one | make\ that
+    (?<!make\ )it(?!\ to\b)|make\ it(?!\ to\b)|its|(?<!/)(?:they|them|he|she|him|her)(?!/)|their|his|(?:that|this|those|these)(?=\ (?:one|to|from|off|[\#@§])|\W*$)
+    | (?<!\bis\ )(?<!\bare\ )there(?!\ (?:is|are|was|were)\b) | (?:a|the|another)\ (?:new\ )?one | make\ that
     | (?<=like\ )that | (?<=love\ )that | (?<=loved\ )that | ^(?:that|those|these)
 """
-TASK_VERB = r"\b(?:to|must|should)\ (?!get|go|do|make|put|remember)[a-z]"
+TASK_VERB = r"\b(?:to|must|should)\ (?!(?:get|go|do|make|put|remember)\b)[a-z]"
 _ITEM = r"[\w-]+(?:\ [\w-]+)?"
 LIST = (
     rf"\b(?:like|love|enjoy|hate|dislike|play|speak|to)s?\ ({_ITEM}(?:,\ {_ITEM})*,?\ and\ {_ITEM})(?=[.!]?$)"
@@ -176,4 +176,17 @@ ARRANGED = r"booked | scheduled | arranged | set | due | planned | invited"
 ONE_OCCASION = r"""
     is | are | am | have | has | will | need | due | by | until | got | comes | arrives? | leaves? | fly | lands? | starts? | remind
     | moved | booked | make | it
+"""
+QUOTED_SPEECH = r"""\b(said|says|wrote|writes|texted|asked|reads)[,:]?\ ["“][^"”]{1,300}["”]"""
+# An order of one of these is carried out once, unless it says when or how often.
+DEED_ORDER = (
+    r"^(?:please\ )?(?:send|pay|buy|sell|swap|transfer|withdraw|order)\b(?!.*\b(?:if|when|on\ @|at\ \#))"
+)
+# An order about how to talk to the owner, which stands until it is changed.
+MANNER = r"""
+    ^(?:please\ )?(?:(?:give|show|tell)\ me\ \w+s\ in|write\ to\ me|(?:answer|reply|respond|speak|talk)(?:\ to\ me)?\ in
+      |be\ .{1,30}\ with\ me|keep\ (?:your\ )?(?:answers|replies|responses|messages))\b
+"""
+TWO_TASKS = r"""
+    (?P<lead>(?:i\ (?:\w+\ )?(?:need|have)|remind\ me)\ to\ )(?P<one>\w+(?:\ \w+){1,5}?),?\ and\ (?P<other>(?P<verb>\w+)\ .{2,60})
 """

@@ -20,7 +20,7 @@ SPELLED_OUT = paired("""
     appt:appointment mtg:meeting bday:birthday tmrw:tomorrow tmr:tomorrow tonite:tonight rn:right_now
     nvm:never_mind pw:password pwd:password addr:address acct:account apt:apartment wk:week yr:year yrs:years
     anymore:any_more nowadays:these_days cancelled:canceled neighbour:neighbor grey:gray theatre:theater
-    one-to-one:catchup one-on-one:catchup e-mail:email wi-fi:wifi to-do:todo to-dos:todo co-worker:coworker
+    one-to-one:catchup one-on-one:catchup go-to:favorite e-mail:email wi-fi:wifi to-do:todo to-dos:todo co-worker:coworker
 """)
 
 # Dropped before any pattern is tried, so that none has to allow for them.
@@ -58,6 +58,7 @@ IRREGULAR_PAST = listed("""
 SAME_IN_THE_PAST = listed("put cut set read hit let shut split cost hurt")
 
 VERBS = listed("""
+    translate summarise summarize explain describe rewrite proofread generate compare define calculate convert
     accept add adopt adore agree aim alert allow answer apply approve arrive ask attend avoid babysit back bake
     bank become begin believe belong bike bill book borrow break bring build buy call cancel care carry catch
     celebrate chair change charge check choose clean climb close coach collect come commute complete confirm
@@ -95,3 +96,13 @@ FOREIGN_FUNCTION_WORDS = listed("""
     jag och ar min mitt har inte pa att det jeg og er ikke
     detto jest mam nie sie moj moja w z jestem bir ve benim bu icin
 """)
+
+WOMEN = listed(
+    "mother mum mom sister daughter wife girlfriend fiancee grandmother grandma granddaughter aunt niece"
+)
+MEN = listed("father dad brother son husband boyfriend fiance grandfather grandpa grandson uncle nephew")
+LIGHT_VERBS = listed("be have has do does go goes get take make come keep put use will can")
+# Function words elsewhere, but nouns or names in English.
+ALSO_ENGLISH = listed(
+    "ben bin hat van den pour al min nu os lo att sur ai com con mon ma mia mam il di su ar pa des"
+)

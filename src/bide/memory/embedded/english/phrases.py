@@ -126,3 +126,7 @@ URGENT = r"\b(?:remember|forget|allergic|my\ name|call\ me|i\ take)\b"
 MUSING = r"""
     .{0,100}?\b(?:how\ much|why|how)\ (?=I\ (?:\w+ly\ |just\ )*(?:like|love|enjoy|prefer|hate|dislike|need\ to)d?\ (?!(?:it|them|him|her|that|this|you)\b))
 """
+INTRODUCTION = (
+    r"(?:hi|hello|hey)(?:\ there)?[,!.]?\ (?:i['’]?m|i\ am)\ (?-i:([A-Z][a-z]+(?:\ [A-Z][a-z]+)?))[.!]*$"
+)
+ADDRESS = r"^(\w{3,30})(?:,\ |(?=[.!]*$)) | ,\ (\w{3,30})(?=[,.!?]|$)"

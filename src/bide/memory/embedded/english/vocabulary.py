@@ -21,13 +21,16 @@ SOLE_RELATIONS = listed("""
 
 # Each line is one idea, named by its first word.
 SYNONYMS = """
-    mother mom mum mommy mummy mam mama
-    father dad daddy papa
+    mother mom mutter madre mere mae mum mommy mummy mam mama
+    father dad vater padre pere pai daddy papa
     grandmother grandma granny gran nan nana
     grandfather grandpa granddad grandad
-    sister sis
-    brother bro
-    husband hubby
+    sister sis schwester hermana soeur sorella irma zus
+    brother bro bruder hermano frere fratello irmao broer
+    husband hubby ehemann marido mari marito
+    wife frau esposa femme moglie
+    son sohn hijo fils figlio filho
+    daughter tochter hija fille figlia filha
     girlfriend gf
     boyfriend bf
     child kid kiddo
@@ -48,6 +51,8 @@ SYNONYMS = """
     bike bicycle cycle cyclist
     car vehicle
     employer job
+    supply supplier provider
+    pay payday payment
     phone mobile cell cellphone telephone
     movie film cinema
     holiday vacation
@@ -114,6 +119,7 @@ EMPTY = listed("""
 # They count for little when two statements are compared: many unrelated ones share them.
 GENERAL = listed("""
     day days week weeks month months year years time times moment weekend
+    awesome amazing lovely wonderful glad happy excited fun important special life pic photo
     good great nice fine cool big little small huge best better bad long next last first current main full
     take use find feel look see come give try start help become turn set hold stay happen tend seem
     book books read reading movie movies watch music listen song songs band artist author writer actor actress
@@ -124,7 +130,7 @@ GENERAL = listed("""
 
 OCCUPATIONS = listed("""
     nurse doctor teacher engineer developer programmer designer lawyer solicitor accountant manager director
-    analyst consultant architect chef cook baker barista waiter waitress bartender driver pilot plumber
+    analyst consultant architect chef baker barista waiter waitress bartender driver pilot plumber
     electrician carpenter mechanic builder farmer gardener writer editor journalist translator librarian
     professor lecturer researcher scientist student postdoc intern apprentice freelancer contractor founder ceo
     cto cfo vp lead officer paramedic midwife pharmacist dentist vet surgeon therapist physiotherapist
@@ -175,8 +181,10 @@ FOREIGN_WEEKDAYS = (
 FREQUENCIES = listed("daily weekly fortnightly biweekly monthly quarterly yearly annually hourly nightly")
 
 # A value is placed by how near it is to each of these, so that two cities look alike and a city and a tool do not.
+PLACES = ("a city", "a country", "a neighbourhood or street", "a town or village", "a house or flat")
 KINDS = (
-    *("a city", "a country", "a neighbourhood or street", "a room in a house", "a piece of furniture"),
+    *PLACES,
+    *("a room in a house", "a piece of furniture"),
     *(
         "a first name",
         "a surname",
@@ -193,3 +201,6 @@ KINDS = (
 )
 DAYTIMES = listed("morning afternoon evening night")
 SEASONS = listed("spring summer autumn winter")
+MARKS = listed("oclock money percent")
+"""Words that `spelling` writes after a value."""
+FIXED_PLACES = listed("apartment house home office cabin cottage studio room building shop school gym garden")

@@ -1,0 +1,72 @@
+"""Whatever is said, the proposals are sound and the work is bounded."""
+
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bide.memory import Fact, Note, Reading, Tier, Turn
+from bide.memory.embedded import EmbeddedCompactor, resolve
+from bide.memory.embedded.statements import MOST_STATEMENTS
+
+NOW = datetime(2026, 3, 2, tzinfo=UTC)
+PIECES = """
+    I|my|sister|she|it|live in|moved to|Rome|is|not|no longer|used to|like|need to|remember that|tomorrow|next Friday|
+    31 February|999 years ago|9:15|$1,200.50|0xabcd1234|actually|make it|from|to|and|but|,|.|?|"|(|)|;|—|\\|ß|İ|周六|\n|```
+"""
+TEXTS = st.lists(st.sampled_from(PIECES.split("|")) | st.text(max_size=4), max_size=14).map(" ".join)
+
+
+class FewNotes:
+    def __init__(self, *contents):
+        self.notes = [
+            Note(id=str(n), key=f"k:{n}", content=content, tier=Tier.FADING, created_at=NOW, updated_at=NOW)
+            for n, content in enumerate(contents)
+        ]
+        self.searches = 0
+
+    def under(self, key_prefix):
+        return []
+
+    def similar(self, text, limit):
+        self.searches += 1
+        return self.notes
+
+    def stated_in(self, turn_id):
+        return self.notes
+
+
+def reading(text, known, before=()):
+    turns = [Turn(id=f"b{n}", role=role, text=said, at=NOW) for n, (role, said) in enumerate(before)]
+    turn = Turn(id="t", role="user", text=text, at=NOW)
+    return Reading(turn=turn, before=turns, known=known, timezone="UTC", always_remember=["name"])
+
+
+@settings(max_examples=200)
+@given(TEXTS, TEXTS)
+def test_every_proposal_cites_the_turn_and_known_notes(text, earlier):
+    known = FewNotes("I live in Rome.", earlier)
+    before = [("user", earlier), ("assistant", "Where do you live?")]
+    for proposal in EmbeddedCompactor().extract(reading(text, known, before)):
+        assert proposal.span in text
+        assert set(proposal.replaces if isinstance(proposal, Fact) else [proposal.note_id]) <= {"0", "1"}
+
+
+@pytest.mark.parametrize(
+    "piece", ["I own {} goats. ", "I like a{}, I hate b, I own c, " * 20 + ". ", "a", "1 ", "my, "]
+)
+def test_a_huge_message_is_read_only_in_part_but_its_request_is_heard(piece):
+    text = "".join(piece.replace("{}", str(n)) for n in range(100_000 // len(piece)))
+    known = FewNotes()
+    proposals = EmbeddedCompactor().extract(reading(text + "\nRemember: my boat is in berth 42.", known))
+    assert "My boat is in berth 42." in [
+        one.content for one in proposals if isinstance(one, Fact) and one.pin
+    ]
+    assert known.searches <= 2 * MOST_STATEMENTS
+
+
+def test_another_compactor_can_have_its_own_sentence_resolved():
+    span = "gave up on the tram, bike it is"
+    [fact] = resolve(reading(span, FewNotes("I commute by tram.")), "I commute by bike.", span)
+    assert (fact.content, fact.replaces) == ("I commute by bike.", ("0",))
