@@ -15,8 +15,6 @@ from statistics import median
 
 import httpx2
 import psutil
-from support.daemon import DaemonProcess, eventually
-from support.scripted import Reply, ScriptedRoute
 
 from benchmarks.imports import ANSWERED, ASKED, fill, write_chatgpt_export
 from benchmarks.replay import report
@@ -24,6 +22,8 @@ from benchmarks.workload import milliseconds
 from bide import Client
 from bide.database import Database
 from bide.memory import Memory
+from support.daemon import DaemonProcess, eventually
+from support.scripted import Reply, ScriptedRoute
 
 FIRST_TOKEN_SECONDS = 0.5
 MESSAGES = 15

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from support.clock import ManualClock
 
-pytest_plugins = ["support.daemon", "support.postgres"]
+pytest_plugins = ["support.daemon", "support.devnet", "support.postgres"]
 
 # Enough to find programs and to reach the model hub.
 KEPT = (

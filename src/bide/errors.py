@@ -65,6 +65,25 @@ class RouteFailed(BideError):
     status = 502
 
 
+class ChainFailed(BideError):
+    type = "chain_failed"
+    status = 502
+
+
+class PolicyBlock(BideError):
+    """The wallet's policy refuses it."""
+
+    type = "policy_block"
+    status = 409
+
+
+class BudgetSpent(BideError):
+    """The day's tokens for unattended work are used up."""
+
+    type = "budget_spent"
+    status = 429
+
+
 class DownloadFailed(BideError):
     type = "download_failed"
     status = 502

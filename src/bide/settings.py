@@ -55,11 +55,20 @@ class Home:
 
     @property
     def operator_key_file(self) -> Path:
-        return self.path / "secrets" / "operator.key"
+        return self.secrets / "operator.key"
 
     @property
     def route_keys(self) -> Path:
-        return self.path / "secrets" / "routes"
+        return self.secrets / "routes"
+
+    @property
+    def secrets(self) -> Path:
+        return self.path / "secrets"
+
+    @property
+    def spaces(self) -> Path:
+        """Workers that share a database share this folder too."""
+        return Path(os.environ.get("BIDE_SPACES") or self.path / "spaces").expanduser()
 
     @property
     def uploads(self) -> Path:

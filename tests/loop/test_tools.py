@@ -4,7 +4,7 @@ import pytest
 
 from bide.loop.think import MAX_ROUNDS
 from bide.tools.memory import memory_tools
-from bide.tools.tool import offered
+from bide.tools.tool import Occasion, offered
 from support.daemon import eventually, files_holding
 from support.scripted import Call, Reply
 
@@ -22,7 +22,7 @@ def test_a_turn_gets_the_tools_that_its_key_covers(daemon, ada, model, scopes, t
     model.script(Reply(calls=[Call("remember", {"text": "The gate code is new."})]))
     daemon.client(key=ada.create_key(scopes)["secret"]).say("Hello.")
 
-    assert model.requests[0].tools == tools
+    assert [name for name in model.requests[0].tools if name in ("recall", "remember", "forget")] == tools
     assert bool(ada.memory()["steady"]) == ("remember" in tools)
 
 
@@ -38,7 +38,10 @@ def test_a_turn_gets_the_tools_that_its_key_covers(daemon, ada, model, scopes, t
     ],
 )
 def test_a_small_model_is_shown_only_the_tools_that_the_message_calls_for(message, tools):
-    shown = offered(memory_tools(None, None), ["admin"], message, small_model=True)
+    occasion = Occasion(
+        id="1", kind="message", message=message, scopes=["admin"], allow_act=False, small_model=True
+    )
+    shown = offered(memory_tools(None, None), occasion, message)
 
     assert [tool.name for tool in shown] == tools
 
@@ -46,7 +49,7 @@ def test_a_small_model_is_shown_only_the_tools_that_the_message_calls_for(messag
 @pytest.mark.parametrize(
     ("call", "told"),
     [
-        (Call("shell", {"command": "ls"}), "no tool of that name"),
+        (Call("teleport", {"to": "Oslo"}), "no tool of that name"),
         (Call("recall", '{"query": '), "not a JSON object"),
         (Call("recall", {"q": "tea"}), "query: Field required"),
         (Call("remember", {"text": " "}), "Error"),

@@ -190,7 +190,7 @@ async def test_reasoning_in_tags_is_not_shown(routes, route, model):
 async def test_a_server_without_structured_output_is_given_the_schema_in_words(routes, route, model):
     fenced = 'Here:\n```json\n{"city": "Porto"}\n```'
     model.default = lambda request: Status(400) if "response_format" in request.body else fenced
-    assert await routes.ask_json(route, None, HELLO, SCHEMA) == '{"city": "Porto"}'
+    assert (await routes.ask_json(route, None, HELLO, SCHEMA)).text == '{"city": "Porto"}'
     assert '"city"' in model.requests[-1].system
 
 

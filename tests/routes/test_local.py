@@ -60,7 +60,7 @@ async def test_it_answers_in_pieces(loaded):
 
 async def test_json_is_held_to_its_schema(loaded):
     prompt = Prompt("", CAPITAL.messages, max_tokens=60)
-    written = await loaded.ask_json(ROUTE, None, prompt, {**CITY, "additionalProperties": False})
+    written = (await loaded.ask_json(ROUTE, None, prompt, {**CITY, "additionalProperties": False})).text
     assert json.loads(written) in ({"city": "Porto"}, {"city": "Faro"})
 
 

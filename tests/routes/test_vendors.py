@@ -200,7 +200,7 @@ async def test_caching_is_asked_for_and_storage_declined(vendor, mark):
 
 async def test_structured_output_sends_the_schema(vendor):
     vendor.server.script('{"query": "tea"}')
-    written = await vendor.routes.ask_json(vendor.route, KEY, replace(HELLO, tools=()), SCHEMA)
+    written = (await vendor.routes.ask_json(vendor.route, KEY, replace(HELLO, tools=()), SCHEMA)).text
     assert json.loads(written) == {"query": "tea"}
     assert '"required": ["query"]' in vendor.sent
 

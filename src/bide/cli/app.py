@@ -8,17 +8,22 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from bide.cli.commands import (
+    chain,
     daemon,
     doctor,
+    intents,
     keys,
     mcp,
     memory,
     prefs,
     presences,
+    push,
     route,
+    space,
     standing,
     talk,
     thread,
+    wallet,
 )
 from bide.cli.parameters import adapt
 from bide.cli.run import Run
@@ -43,6 +48,8 @@ def build() -> TyperGroup:
     app.command("mcp")(mcp.serve)
     for module in (memory, standing, prefs, route, thread, presences, keys):
         app.add_typer(module.commands, name=module.__name__.rpartition(".")[2])
+    for module in (wallet, chain, intents, space, push):
+        module.register(app)
 
     shared = typer.Typer(add_completion=False)
     shared.command()(_shared_options)

@@ -1,6 +1,7 @@
 """Act: runs one tool call, at most once unless the tool is safe to repeat."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pydantic import ValidationError
 
@@ -31,7 +32,7 @@ def act(call: ToolCall, tools: Sequence[Tool], occasion: Occasion, journal: Jour
         if not tool.repeatable:
             journal.record(f"{step} begun", True)
         output = _run(tool, call, occasion)
-    output = Output(clip(output.text, RESULT_TOKENS), output.touched)
+    output = replace(output, text=clip(output.text, RESULT_TOKENS))
     journal.record(step, vars(output))
     return output
 

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from bide.database import Database
 from bide.loop.tables import steps, stimuli
 from bide.shapes import RecalledRef, Scope
+from bide.tools.tool import Kind
 
 Status = Literal["waiting", "answered", "stopped", "failed"]
 
@@ -23,10 +24,15 @@ class Stimulus:
     id: str
     presence_id: str
     turn_id: str
-    """The turn that holds its text. A message that is sent again after a failure shares the first one's."""
+    """What holds its text: a message's turn, a wake-up's run, or the hold that was answered.
+
+    A message that is sent again after a failure shares the first one's turn.
+    """
     scopes: Sequence[Scope]
     allow_act: bool
     created_at: datetime
+    kind: Kind = "message"
+    intent_id: str | None = None
     status: Status = "waiting"
     lease: int = 0
     """Rises with each attempt. Only the holder of the latest may commit."""
@@ -34,6 +40,7 @@ class Stimulus:
     """Of the request, when it came with an idempotency key."""
     masked: Sequence[str] = ()
     recalled: Sequence[RecalledRef] | None = None
+    outcome: dict[str, Any] | None = None
     error: dict[str, Any] | None = None
 
     @property
@@ -59,8 +66,13 @@ class Inbox:
     def get(self, presence_id: str, id: str) -> Stimulus | None:
         return self._first(stimuli.select().where(stimuli.c.presence_id == presence_id, stimuli.c.id == id))
 
-    def latest(self, presence_id: str) -> Stimulus | None:
-        query = stimuli.select().where(stimuli.c.presence_id == presence_id)
+    def latest_message(self, presence_id: str, *, before: str | None = None) -> Stimulus | None:
+        query = stimuli.select().where(stimuli.c.presence_id == presence_id, stimuli.c.kind == "message")
+        if before:
+            later = stimuli.alias()
+            query = query.where(
+                stimuli.c.position < sa.select(later.c.position).where(later.c.id == before).scalar_subquery()
+            )
         return self._first(query.order_by(stimuli.c.position.desc()).limit(1))
 
     def claim(self, presence_id: str) -> Stimulus | None:
@@ -72,9 +84,9 @@ class Inbox:
 
     def close(self, stimulus: Stimulus) -> None:
         """Stores how it ended, and drops its steps."""
-        outcome = {"status": stimulus.status, "recalled": stimulus.recalled, "error": stimulus.error}
+        end = {name: getattr(stimulus, name) for name in ("status", "recalled", "outcome", "error")}
         with self._database.write() as connection:
-            if not connection.execute(stimuli.update().where(held(stimulus)).values(outcome)).rowcount:
+            if not connection.execute(stimuli.update().where(held(stimulus)).values(end)).rowcount:
                 raise LeaseLost
             connection.execute(steps.delete().where(steps.c.stimulus_id == stimulus.id))
 
@@ -95,9 +107,9 @@ class Inbox:
 
     def prune(self, before: datetime) -> None:
         with self._database.write() as connection:
-            connection.execute(
-                stimuli.delete().where(stimuli.c.status != "waiting", stimuli.c.created_at < before)
-            )
+            # Nobody asks later for the result of anything but a message.
+            old = (stimuli.c.created_at < before) | (stimuli.c.kind != "message")
+            connection.execute(stimuli.delete().where(stimuli.c.status != "waiting", old))
 
     def _first(self, query: sa.Executable) -> Stimulus | None:
         with self._database.read() as connection:

@@ -10,7 +10,7 @@ from bide.errors import RouteFailed
 from bide.loop.progress import Progress
 from bide.loop.route_keys import RouteKeys
 from bide.routes import Route, Routes
-from bide.routes.messages import Answer, Message, Prompt
+from bide.routes.messages import Answer, Prompt
 
 T = TypeVar("T")
 OnProgress = Callable[[str, int, int], None]
@@ -41,9 +41,7 @@ class Models:
 
         return progress.wait(self._start(ask()))
 
-    def complete(self, presence_id: str, route: Route, system: str, text: str, schema: dict[str, Any]) -> str:
-        """JSON that follows the schema, for the model compactor."""
-        prompt = Prompt(system, [Message("user", text)])
+    def ask_json(self, presence_id: str, route: Route, prompt: Prompt, schema: dict[str, Any]) -> Answer:
         key = self._keys.get(presence_id, route)
         try:
             return self._start(self._routes.ask_json(route, key, prompt, schema)).result()

@@ -26,6 +26,8 @@ class Preferences:
     tone: str | None = None
     language: str | None = None
     initiative: Literal["silent", "normal", "forward"] = "normal"
+    daily_tokens: int | None = 500_000
+    """For the model calls that nobody is waiting for: intents' and the compactor's."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +37,9 @@ class Profile:
     routes: Mapping[Purpose, Route]
     created_at: datetime
     preferences: Preferences = field(default_factory=Preferences)
+
+    def route(self, purpose: Purpose) -> Route:
+        return self.routes.get(purpose) or self.routes["chat"]
 
     def __post_init__(self) -> None:
         name = self.name

@@ -30,7 +30,9 @@ stimuli = sa.Table(
     sa.Column("position", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
     sa.Column("id", sa.Text, nullable=False, unique=True),
     presence_column(),
+    sa.Column("kind", sa.Text, nullable=False),
     sa.Column("turn_id", sa.Text, nullable=False),
+    sa.Column("intent_id", sa.Text),
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("lease", sa.Integer, nullable=False),
     sa.Column("scopes", sa.JSON, nullable=False),
@@ -38,6 +40,7 @@ stimuli = sa.Table(
     sa.Column("digest", sa.Text),
     sa.Column("masked", sa.JSON, nullable=False),
     sa.Column("recalled", sa.JSON(none_as_null=True)),
+    sa.Column("outcome", sa.JSON(none_as_null=True)),
     sa.Column("error", sa.JSON(none_as_null=True)),
     sa.Column("created_at", Moment, nullable=False),
     sa.Index(None, "status", "presence_id", "position"),
@@ -60,4 +63,15 @@ events = sa.Table(
     sa.Column("type", sa.Text, nullable=False),
     sa.Column("data", sa.JSON, nullable=False),
     sa.Column("created_at", Moment, nullable=False),
+)
+
+usage = sa.Table(
+    "bide_usage",
+    metadata,
+    presence_column(primary_key=True),
+    sa.Column("day", sa.Text, primary_key=True),
+    sa.Column("purpose", sa.Text, primary_key=True),
+    sa.Column("calls", sa.BigInteger, nullable=False),
+    sa.Column("input_tokens", sa.BigInteger, nullable=False),
+    sa.Column("output_tokens", sa.BigInteger, nullable=False),
 )

@@ -1,37 +1,38 @@
 """Think: asks the route, and acts on its tool calls, until there is an answer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
+from typing import Any
 
 from bide.clock import Clock
 from bide.errors import RouteFailed
 from bide.loop.act import act
 from bide.loop.journal import Journal
-from bide.loop.listen import capacity, listen
+from bide.loop.listen import Cue, capacity, listen
+from bide.loop.mind import Mind
 from bide.loop.models import Models
-from bide.loop.profiles import Profile
 from bide.loop.progress import Progress
 from bide.loop.rounds import Round
-from bide.loop.window import Window, prompt_tokens
-from bide.memory import Memory, Turn
+from bide.loop.window import Window, prompt_tokens, tokens_used
 from bide.routes import Answer, ContextOverflow, Route, ToolCall
-from bide.shapes import RecalledRef
-from bide.tools.tool import Occasion, Tool
+from bide.shapes import Purpose, RecalledRef
+from bide.tools.tool import Occasion, Output, Tool
 
 MAX_ROUNDS = 16
 MAX_CALLS = 32
 """Tool calls that are run from one answer."""
 OUT_OF_ROUNDS = f"I stopped after {MAX_ROUNDS} rounds of tool calls without reaching an answer."
+NOT_RUN = "Not run: an earlier call ended the turn."
 
 
 @dataclass
 class Thinking:
-    """One attempt at one stimulus. However it ends, `rounds` and `recalled` say how far it got."""
+    """One attempt at one stimulus. However it ends, `rounds`, `recalled` and `outcome` say how far it got."""
 
-    profile: Profile
-    memory: Memory
-    message: Turn
+    mind: Mind
+    occasion: Occasion
+    cue: Cue
     tools: Sequence[Tool]
     models: Models
     journal: Journal
@@ -41,11 +42,16 @@ class Thinking:
     """Window sizes that routes turned out to need, shared between turns."""
     rounds: list[Round] = field(default_factory=list[Round])
     recalled: list[RecalledRef] = field(default_factory=list[RecalledRef])
+    outcome: dict[str, Any] = field(default_factory=dict[str, Any])
     _window: Window | None = None
+    _ended: bool = False
 
     def run(self) -> None:
         """The reply is in `progress` when this returns."""
+        self._reflex()
         for number in count(1):
+            if self._ended:
+                return
             round = self._think(f"think {number}")
             self.progress.settle()
             if not round.calls:
@@ -55,7 +61,26 @@ class Thinking:
                 return
             self.rounds.append(round)
             for index, call in enumerate(round.calls):
-                round.results.append(self._act(call, f"act {number}.{index}"))
+                round.results.append(NOT_RUN if self._ended else self._act(call, f"act {number}.{index}"))
+
+    def _reflex(self) -> None:
+        recorded = self.journal.recorded("reflex")
+        output = Output(**recorded) if recorded else self.mind.reflex(self.occasion)
+        if output is None:
+            return
+        if not recorded:
+            self.journal.record("reflex", vars(output))
+        self.cue = replace(self.cue, briefing=[*self.cue.briefing, output.text])
+        self._take(output)
+
+    def _take(self, output: Output) -> None:
+        self.outcome |= output.outcome
+        if confirm_id := output.outcome.get("confirm_id"):
+            self.progress.tell("needs_confirm", confirm_id=confirm_id)
+        if said := output.reply or output.said:
+            self.progress.token(said)
+            self.progress.settle()
+        self._ended = output.reply is not None
 
     def _think(self, step: str) -> Round:
         if recorded := self.journal.recorded(step):
@@ -76,12 +101,16 @@ class Thinking:
     def _act(self, call: ToolCall, step: str) -> str:
         self.progress.check()
         self.progress.tell("tool", name=call.name, args=call.args)
-        output = act(call, self.tools, Occasion(self.message.id, self.message.text), self.journal, step)
+        output = act(call, self.tools, self.occasion, self.journal, step)
         self.recalled += [{"id": key, "key": key, "reason": f"{call.name} tool"} for key in output.touched]
+        self._take(output)
         return output.text
 
     def _ask(self) -> Answer:
-        route = self.profile.routes["chat"]
+        purpose: Purpose = "automations" if self.cue.unattended else "chat"
+        route = self.mind.profile.route(purpose)
+        if self.cue.unattended:
+            self.mind.meter().check(purpose)
         limit = self.limits.get(route, capacity(route))
         refused: int | None = None
         while True:
@@ -94,10 +123,11 @@ class Thinking:
                     "Send less at once, or choose a model with a longer context with `bide route set`.",
                 )
             try:
-                answer = self.models.ask(self.profile.id, route, prompt, self.progress)
+                answer = self.models.ask(self.mind.profile.id, route, prompt, self.progress)
             except ContextOverflow:
                 refused, limit, self._window = size, min(limit, size // 2), None
                 continue
+            self.mind.meter().record(purpose, *tokens_used(prompt, answer))
             # Our count is an estimate. Where the route counts more, later windows make up for it.
             if answer.input_tokens > size > limit // 4:
                 limit = min(limit, capacity(route) * size // answer.input_tokens)
@@ -106,7 +136,9 @@ class Thinking:
 
     def _listen(self, limit: int) -> Window:
         specs = [tool.spec for tool in self.tools]
-        window, self.recalled = listen(
-            self.profile, self.memory, self.message, specs, limit=limit, now=self.clock()
+        mind, brief = self.mind, self.occasion.small_model
+        window, recalled = listen(
+            mind.profile, mind.memory, self.cue, specs, brief=brief, limit=limit, now=self.clock()
         )
+        self.recalled = recalled
         return window

@@ -6,11 +6,14 @@ from dataclasses import dataclass, replace
 
 from bide.loop.rounds import Round, rounds_of
 from bide.memory import Turn
-from bide.routes.messages import Message, Prompt, ToolSpec
+from bide.memory.notes import OWNER
+from bide.routes.messages import Answer, Message, Prompt, ToolSpec
 from bide.tokens import count_tokens
 
 FRAMING_TOKENS = 4
 """What a vendor's format adds to each message or call."""
+UNASKED = "(No message from the owner.)"
+"""Stands before what the presence said of its own accord, since vendors want the roles to take turns."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,8 @@ class Exchange:
     tokens: int
 
     def messages(self) -> Iterator[Message]:
+        if self.turns[0].role != "user":
+            yield Message("user", UNASKED)
         for turn in self.turns:
             if turn.payload:
                 yield from _messages(rounds_of(turn))
@@ -52,7 +57,7 @@ class Window:
 def exchanges(turns: Iterable[Turn]) -> list[Exchange]:
     groups: list[list[Turn]] = []
     for turn in turns:
-        if turn.role == "user":
+        if turn.role == "user" or (turn.origin != OWNER and turn.reply_to is None):
             groups.append([turn])
         elif groups:
             groups[-1].append(turn)
@@ -82,6 +87,12 @@ def prompt_tokens(prompt: Prompt) -> int:
     return count_tokens(prompt.system) + tools + _tokens(prompt.messages)
 
 
+def tokens_used(prompt: Prompt, answer: Answer) -> tuple[int, int]:
+    """In and out: the provider's counts, or ours where it gave none."""
+    said = Message("assistant", answer.text, answer.calls)
+    return answer.input_tokens or prompt_tokens(prompt), answer.output_tokens or _tokens([said])
+
+
 def clip(text: str, tokens: int) -> str:
     """The start of a text that is too long, saying so."""
     if count_tokens(text) <= tokens:
@@ -94,7 +105,7 @@ def clip(text: str, tokens: int) -> str:
 
 
 def _exchange(turns: Sequence[Turn]) -> Exchange:
-    tokens = 0
+    tokens = 0 if turns[0].role == "user" else count_tokens(UNASKED) + FRAMING_TOKENS
     for turn in turns:
         tokens += count_tokens(turn.text) + FRAMING_TOKENS
         if turn.payload:

@@ -1,26 +1,23 @@
 """Takes a presence's stimuli in order, has each thought through, and remembers how it ended."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Protocol
 
 from bide.clock import Clock
 from bide.database import Database
 from bide.errors import BideError, NotFound, StorageFailed, problem_from_error
 from bide.loop.broadcast import Broadcast
-from bide.loop.events import Events
 from bide.loop.inbox import Inbox, LeaseLost, Status, Stimulus
 from bide.loop.journal import Journal
+from bide.loop.mind import Mind
 from bide.loop.models import Models
-from bide.loop.profiles import Profile
 from bide.loop.progress import Interrupted, Progress
 from bide.loop.rounds import to_payload
 from bide.loop.think import Thinking
-from bide.memory import Memory
 from bide.routes import Route
-from bide.tools.tool import Tool, offered
+from bide.tools.tool import offered
 
 MAX_ATTEMPTS = 20
 """A message that keeps bringing the daemon down must not block the ones behind it for good."""
@@ -28,21 +25,10 @@ MAX_ATTEMPTS = 20
 log = logging.getLogger(__name__)
 
 
-class Mind(Protocol):
-    """What the loop needs of a presence."""
-
-    @property
-    def profile(self) -> Profile: ...
-    @property
-    def memory(self) -> Memory: ...
-    def tools(self) -> Sequence[Tool]: ...
-
-
 @dataclass
 class Worker:
     database: Database
     inbox: Inbox
-    events: Events
     broadcast: Broadcast
     models: Models
     clock: Clock
@@ -125,32 +111,23 @@ class Worker:
         if stimulus.lease > 1:
             progress.reset()
         mind = self.mind(stimulus.presence_id)
-        profile, memory = mind.profile, mind.memory
-        message = memory.thread.get(stimulus.turn_id)
-        if message is None:
-            raise BideError("The message was erased before it could be answered.")
-        tools = offered(
-            mind.tools(), stimulus.scopes, message.text, small_model=profile.routes["chat"].is_local
-        )
+        occasion, cue = mind.perceive(stimulus)
+        tools = offered(mind.tools(occasion), occasion, cue.text)
         journal = Journal(self.database, stimulus, progress.scrub)
-        return Thinking(
-            profile, memory, message, tools, self.models, journal, progress, self.clock, self._limits
-        )
+        return Thinking(mind, occasion, cue, tools, self.models, journal, progress, self.clock, self._limits)
 
     def _remember(self, stimulus: Stimulus, thinking: Thinking | None = None) -> None:
         """Commits the reply and the stimulus's end together, and only then calls on the compactor."""
-        thread = self.mind(stimulus.presence_id).memory.thread
+        mind = self.mind(stimulus.presence_id)
         with self.database.write():
             reply, payload = None, None
             if thinking:
                 progress = thinking.progress
                 payload = progress.scrub(to_payload(thinking.rounds))
                 reply = progress.scrub(progress.reply).strip()
-                stimulus = replace(stimulus, recalled=None if progress.scrubs else thinking.recalled)
-            thread.finish(stimulus.turn_id, reply=reply, reply_id=stimulus.reply_id, payload=payload)
+                recalled = None if progress.scrubs else thinking.recalled
+                stimulus = replace(stimulus, recalled=recalled, outcome=thinking.outcome or None)
             self.inbox.close(stimulus)
-            self.events.append(
-                stimulus.presence_id, [("reply", {"id": stimulus.id, "status": stimulus.status})]
-            )
+            mind.conclude(stimulus, reply, payload)
         self.broadcast.publish(stimulus.id, "closed")
         self.on_remembered(stimulus.presence_id)

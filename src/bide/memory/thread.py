@@ -75,6 +75,17 @@ class Thread:
                 stored = _attach(tx, message, _answering(answer, [*before, message]))
         return stored and stored.public()
 
+    def volunteer(self, text: str, *, origin: str, id: str | None = None, payload: object = None) -> str:
+        """Stores what the assistant says unasked, as an exchange of its own. Returns the turn's id."""
+        text = mask(arguments.string("The text", text, arguments.LONGEST_TURN)).text
+        turn = draft(self._scope, text, "assistant", id=id, origin=origin)
+        turn = replace(turn, payload=arguments.payload(payload))
+        with self._scope.write(Embeddings([turn.entry()])) as tx:
+            if not tx.seen([turn.id]):
+                seq = tx.next_seq()
+                tx.insert_turns([replace(turn, seq=seq, exchange=seq)])
+        return turn.id
+
     def get(self, id: str) -> Turn | None:
         """Also one that is unfinished, imported or in the bin."""
         with self._scope.read() as view:

@@ -11,11 +11,12 @@ from bide.loop.broadcast import Broadcast
 from bide.loop.engine import Engine
 from bide.loop.events import Events
 from bide.loop.inbox import Inbox
+from bide.loop.mind import Mind
 from bide.loop.models import Models
 from bide.loop.profiles import Profiles
 from bide.loop.route_keys import RouteKeys
-from bide.loop.worker import Mind, Worker
-from bide.memory import Change, ChangeKind, CompactionDiff, Memory
+from bide.loop.worker import Worker
+from bide.memory import Change, ChangeKind, CompactionDiff, Forgotten, Memory
 from bide.settings import Home
 
 MESSAGE_PREFIX = "msg_"
@@ -42,10 +43,11 @@ class Parts:
         self.imports = ThreadPoolExecutor(1, thread_name_prefix="import")
         self.previews: dict[str, dict[str, CompactionDiff]] = {}
         """Each presence's latest previews, by id, until one is applied."""
+        self.on_forget: list[Callable[[str, Forgotten], None]] = []
+        """Called with the presence's id, inside the write that forgets."""
         self.worker = Worker(
             self.database,
             self.inbox,
-            self.events,
             self.broadcast,
             self.models,
             clock,
@@ -55,17 +57,16 @@ class Parts:
         self.engine = Engine(self.database, home.engine_file, self.worker.drain)
 
     def halt(self) -> None:
-        """Has all work put down. What is unfinished stays stored, for the next daemon."""
         self.background.stop()
         self.worker.halt()
         self.models.cancel_all()
 
+    def join(self) -> None:
+        """Waits for the work that `halt` has told to end."""
+        _each(self.background.join, self.engine.stop, self.imports.shutdown)
+
     def close(self) -> None:
-        with ExitStack() as last_first:
-            for step in (self.database.close, self.memory.close, self.models.close):
-                last_first.callback(step)
-            for step in (self.imports.shutdown, self.engine.stop, self.background.join, self.halt):
-                last_first.callback(step)
+        _each(self.models.close, self.memory.close, self.database.close)
 
     def _log_changes(self, presence_id: str, changes: Sequence[Change]) -> None:
         # What the compactor makes of imported turns would bury every other event.
@@ -80,3 +81,10 @@ class Parts:
                 for c in live
             ],
         )
+
+
+def _each(*steps: Callable[[], object]) -> None:
+    """In order, and each even if the one before it fails."""
+    with ExitStack() as last_first:
+        for step in reversed(steps):
+            last_first.callback(step)

@@ -4,23 +4,29 @@ import hashlib
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
+from datetime import datetime
 from functools import cached_property, partial
-from typing import Any, cast
+from typing import Any, Self, cast
 
+from bide.clock import zone
 from bide.errors import InvalidRequest, NotFound, RateLimited, TooLarge
 from bide.loop.inbox import Stimulus
 from bide.loop.journal import scrub_steps
-from bide.loop.listen import capacity, instructions
+from bide.loop.listen import capacity
 from bide.loop.profiles import Preferences, Profile
 from bide.loop.rounds import tools_used
+from bide.loop.usage import Meter
+from bide.loop.window import tokens_used
+from bide.loop.wording import instructions
 from bide.memory import Forgotten, Memory, MemorySettings
 from bide.memory.model_compactor import ModelCompactor
 from bide.presence.parts import MESSAGE_PREFIX, Parts
 from bide.routes import Route
+from bide.routes.messages import Message, Prompt
 from bide.shapes import MessageResult, Problem, Purpose, Scope
 from bide.tokens import count_tokens
-from bide.tools.memory import memory_tools
-from bide.tools.tool import Tool
+from bide.tools.memory import PRESENCE
+from bide.tools.tool import Kind
 
 MAX_MESSAGE = 100_000
 """Characters."""
@@ -38,11 +44,18 @@ class Presence:
     @cached_property
     def memory(self) -> Memory:
         route = self.profile.routes.get("compactor")
-        compactor = route and ModelCompactor(partial(self.parts.models.complete, self.id, route))
-        return self.parts.memory.scope(self.id, compactor)
+        return self.parts.memory.scope(self.id, route and ModelCompactor(partial(self._complete, route)))
 
-    def tools(self) -> list[Tool]:
-        return memory_tools(self.memory, self.forget)
+    @classmethod
+    def load(cls, parts: Parts, id: str) -> Self:
+        return cls(parts, parts.profiles.get(id))
+
+    def local_time(self) -> datetime:
+        return self.parts.clock().astimezone(zone(self.memory.settings.timezone))
+
+    def meter(self) -> Meter:
+        budget = self.profile.preferences.daily_tokens
+        return Meter(self.parts.database, self.id, self.local_time().date(), budget)
 
     # Messages
 
@@ -73,6 +86,41 @@ class Presence:
             )
         return stimulus, fresh
 
+    def rouse(
+        self, kind: Kind, ref: str, *, scopes: Sequence[Scope], allow_act: bool, intent_id: str | None = None
+    ) -> None:
+        """Queues a wake-up or the answer to a hold, once for each `ref`. It joins the caller's write.
+
+        The faculty that handles this kind is asked for the text of `ref` when its turn comes.
+        """
+        stimulus = Stimulus(
+            id=f"{kind}_{ref}",
+            presence_id=self.id,
+            kind=kind,
+            turn_id=ref,
+            intent_id=intent_id,
+            scopes=scopes,
+            allow_act=allow_act,
+            created_at=self.parts.clock(),
+        )
+        with self.parts.database.write():
+            if self.parts.inbox.get(self.id, stimulus.id) is None:
+                self.parts.inbox.add(stimulus)
+                self.parts.database.after_commit(lambda: self.parts.engine.submit(self.id))
+
+    def tell(self, text: str, cause: str, *, id: str | None = None, payload: object = None) -> str:
+        """Says something to the owner unasked: in the thread, as a `message` event, and so by push.
+
+        It joins the caller's write, and happens once for each `id`. Returns the turn's id.
+        """
+        with self.parts.database.write():
+            if id and self.memory.thread.get(id):
+                return id
+            id = self.memory.thread.volunteer(text, origin=PRESENCE, id=id, payload=payload)
+            self.parts.events.append(self.id, [("message", {"turn_id": id, "cause": cause})])
+            self.parts.database.after_commit(lambda: self.parts.background.request(self.id))
+        return id
+
     def result(self, id: str) -> MessageResult:
         stimulus = self._stimulus(id)
         reply = self.memory.thread.get(stimulus.reply_id) if stimulus.status != "waiting" else None
@@ -86,6 +134,7 @@ class Presence:
             "acted": False,
             "masked": [*stimulus.masked],
         }
+        result = cast(MessageResult, result | (stimulus.outcome or {}))
         return {**result, "error": cast(Problem, stimulus.error)} if stimulus.error else result
 
     def stop(self, id: str) -> None:
@@ -100,6 +149,8 @@ class Presence:
             forgotten = self.memory.forget(key)
             scrub_steps(self.parts.database, self.id, forgotten.scrub)
             self._drop_copies()
+            for listener in self.parts.on_forget:
+                listener(self.id, forgotten)
             if progress := self.parts.worker.running.get(self.id):
                 progress.scrubs.append(forgotten.scrub)
         return forgotten
@@ -151,6 +202,13 @@ class Presence:
         if not (route := self.profile.routes["chat"]).is_local:
             self.parts.models.prepare(self.id, route)
 
+    def _complete(self, route: Route, system: str, text: str, schema: dict[str, Any]) -> str:
+        prompt, meter = Prompt(system, [Message("user", text)]), self.meter()
+        meter.check("compactor")
+        answer = self.parts.models.ask_json(self.id, route, prompt, schema)
+        meter.record("compactor", *tokens_used(prompt, answer))
+        return answer.text
+
     def _save(self, profile: Profile) -> None:
         self.parts.profiles.save(profile)
         self.profile = profile
@@ -170,7 +228,7 @@ class Presence:
             )
         # Of other routes only the provider knows for sure what fits.
         if (route := self.profile.routes["chat"]).is_local:
-            room = capacity(route) - count_tokens(instructions(self.profile, self.memory, ()))
+            room = capacity(route) - count_tokens(instructions(self.profile, self.memory, (), brief=True))
             if count_tokens(text) > room:
                 raise TooLarge(
                     f"The message has about {count_tokens(text):,} tokens, "
@@ -194,7 +252,7 @@ class Presence:
 
     def _failed_with(self, text: str) -> Stimulus | None:
         """The last message, if it said the same and got no reply at all."""
-        last = self.parts.inbox.latest(self.id)
+        last = self.parts.inbox.latest_message(self.id)
         if last is None or last.status != "failed":
             return None
         turns = self.memory.thread.recent()[-1:]

@@ -4,16 +4,26 @@ import logging
 import secrets
 import shutil
 from collections.abc import Mapping
+from contextlib import ExitStack
 from datetime import timedelta
 from typing import Any
 
 from bide.clock import Clock
 from bide.errors import BideError, NotFound
 from bide.loop.profiles import Profile
+from bide.loop.usage import prune_usage
 from bide.memory.embedder import shared_embedder
 from bide.presence import batches
+from bide.presence.automations import Automations
+from bide.presence.chains import Chains
+from bide.presence.faculty import Faculty
+from bide.presence.feed import Feed
+from bide.presence.mind import WholeMind
 from bide.presence.parts import Parts
+from bide.presence.payments import Payments
 from bide.presence.presence import Presence
+from bide.presence.pushes import Pushes
+from bide.presence.spaces import Spaces
 from bide.routes import Route
 from bide.settings import Home
 
@@ -28,7 +38,21 @@ log = logging.getLogger(__name__)
 
 class Runtime:
     def __init__(self, home: Home, clock: Clock) -> None:
-        self.parts = Parts(home, clock, self.presence, self._settle)
+        parts = self.parts = Parts(home, clock, self._mind, self._settle)
+        self.payments = Payments(parts)
+        self.chains = Chains(parts, self.payments)
+        self.spaces = Spaces(parts, self.chains)
+        self.automations = Automations(parts, self.payments, self.chains, self.spaces)
+        self.feed = Feed([self.payments, self.spaces, self.automations])
+        self.pushes = Pushes(parts, self.feed)
+        self.faculties: list[Faculty] = [
+            self.payments,
+            self.chains,
+            self.spaces,
+            self.automations,
+            self.pushes,
+        ]
+        parts.on_forget += [faculty.forgotten for faculty in self.faculties]
         self._retrying: set[str] = set()
 
     def start(self) -> None:
@@ -36,14 +60,30 @@ class Runtime:
         # What a killed daemon was importing or exporting is in plain text there.
         shutil.rmtree(parts.home.uploads, ignore_errors=True)
         parts.engine.start()
+        for faculty in self.faculties:
+            faculty.start()
         self._sweep()
         parts.background.soon(self._warm)
         parts.background.soon(self.tend)
         parts.background.every(SWEEP_SECONDS, self._sweep)
         parts.background.every(TEND_SECONDS, self.tend)
 
+    def halt(self) -> None:
+        """Has all work put down. What is unfinished stays stored, for the next daemon."""
+        self.parts.halt()
+        for faculty in self.faculties:
+            faculty.halt()
+
+    def close(self) -> None:
+        with ExitStack() as last_first:
+            last_first.callback(self.parts.close)
+            for faculty in self.faculties:
+                last_first.callback(faculty.close)
+            last_first.callback(self.parts.join)
+            last_first.callback(self.halt)
+
     def presence(self, id: str) -> Presence:
-        return Presence(self.parts, self.parts.profiles.get(id))
+        return Presence.load(self.parts, id)
 
     def named(self, name: str) -> Presence:
         return Presence(self.parts, self.parts.profiles.named(name))
@@ -63,8 +103,10 @@ class Runtime:
             presence.set_route("chat", route, key)
         return presence
 
-    def delete(self, presence: Presence) -> None:
+    def delete(self, presence: Presence, *, force: bool = False) -> None:
         parts = self.parts
+        for faculty in self.faculties:
+            faculty.check_deletion(presence, force=force)
         waiting = parts.inbox.waiting(presence.id)
         with parts.database.write():
             presence.memory.erase()
@@ -75,6 +117,8 @@ class Runtime:
             progress.interrupt()
         for id in waiting:
             parts.broadcast.publish(id, "closed")
+        for faculty in self.faculties:
+            faculty.deleted(presence.id)
 
     def tend(self) -> None:
         """What time alone brings about: notes age, each presence compacts once a day, old records go."""
@@ -88,7 +132,13 @@ class Runtime:
                 log.warning("A daily compaction failed. %s", error)
             parts.background.request(profile.id)
         parts.inbox.prune(now - RESULTS_KEPT)
+        prune_usage(parts.database, now.date())
         parts.engine.prune()
+        for faculty in self.faculties:
+            faculty.tend()
+
+    def _mind(self, id: str) -> WholeMind:
+        return WholeMind(self.presence(id), self.faculties)
 
     def _sweep(self) -> None:
         """Takes up what a crash, a full disk or a failing compactor left waiting."""

@@ -71,8 +71,10 @@ class Routes:
 
         return await persist(attempt, self._patience)
 
-    async def ask_json(self, route: Route, key: str | None, prompt: Prompt, schema: Mapping[str, Any]) -> str:
-        """The model's JSON for a schema of type object, still to be validated.
+    async def ask_json(
+        self, route: Route, key: str | None, prompt: Prompt, schema: Mapping[str, Any]
+    ) -> Answer:
+        """An answer whose text is the model's JSON for a schema of type object, still to be validated.
 
         A provider that cannot hold a model to a schema is asked again with the schema in the instructions.
         """
@@ -91,7 +93,7 @@ class Routes:
                 f"{route.label} ran out of tokens midway through its JSON.", "Give it less to read."
             )
         start, end = answer.text.find("{"), answer.text.rfind("}")
-        return answer.text[start : end + 1] if 0 <= start < end else answer.text
+        return replace(answer, text=answer.text[start : end + 1]) if 0 <= start < end else answer
 
     def status(self, route: Route) -> LocalStatus | None:
         """How a local route's model stands. None for any other route."""

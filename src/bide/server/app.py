@@ -6,7 +6,21 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from bide.server.access import Services
-from bide.server.api import compactions, events, imports, keys, memory, messages, presences, settings
+from bide.server.api import (
+    chain,
+    compactions,
+    events,
+    imports,
+    intents,
+    keys,
+    memory,
+    messages,
+    presences,
+    push,
+    settings,
+    space,
+    wallet,
+)
 from bide.server.gate import Gate
 from bide.server.problems import MAX_BODY_BYTES, explain_failures
 from bide.shapes import Problem
@@ -25,7 +39,8 @@ def create_app(services: Services, *, hosts: Collection[str], exposed: bool) -> 
     )
     app.state.services = services
     explain_failures(app)
-    for subject in (presences, settings, messages, events, memory, compactions, imports, keys):
+    subjects = (presences, settings, messages, events, memory, compactions, imports, keys)
+    for subject in (*subjects, chain, wallet, space, intents, push):
         app.include_router(subject.router, prefix="/v1", responses={"default": {"model": Problem}})
     on_message = services.runtime.parts.background.make_way
     return Gate(app, keys=services.keys, hosts=hosts, exposed=exposed, on_message=on_message)

@@ -36,6 +36,7 @@ class PreferenceChanges(Body):
     language: Line | None = None
     timezone: str = "UTC"
     initiative: Literal["silent", "normal", "forward"] = "normal"
+    daily_tokens: int | None = Field(default=None, ge=0, le=10**12)
     memory: dict[str, Any] = {}
 
     def given(self) -> dict[str, Any]:

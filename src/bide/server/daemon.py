@@ -77,7 +77,7 @@ class Daemon(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self.runtime.parts.broadcast.publish(DAEMON, "stopping")
-        await asyncio.to_thread(self.runtime.parts.halt)
+        await asyncio.to_thread(self.runtime.halt)
         await super().shutdown(sockets)
 
 
@@ -90,7 +90,7 @@ def running(home: Home, *, host: str, port: int | None, clock: Clock = utc_now) 
         home.address_file.unlink(missing_ok=True)
         listener = stack.enter_context(_listen(host, port))
         runtime = Runtime(home, clock)
-        stack.callback(runtime.parts.close)
+        stack.callback(runtime.close)
         daemon = Daemon(home, runtime, listener, host)
         runtime.start()
         write_private(home.address_file, json.dumps({"url": daemon.url, "pid": os.getpid()}))

@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import datetime, timedelta
+from typing import cast
 
 from bide import shapes
 from bide.clock import stamp
 from bide.memory import Note, Tier
-from bide.presence import Presence
+from bide.presence import Presence, Runtime
 from bide.routes import Route
 
 
@@ -58,13 +59,21 @@ def route_info(presence: Presence, route: Route) -> shapes.RouteInfo:
     }
 
 
-def presence_info(presence: Presence) -> shapes.PresenceInfo:
+def presence_info(runtime: Runtime, presence: Presence) -> shapes.PresenceInfo:
     profile, stats = presence.profile, asdict(presence.memory.stats())
-    return {
+    info: shapes.PresenceInfo = {
         "name": profile.name,
         "created_at": stamp(profile.created_at),
         "route": route_info(presence, profile.routes["chat"]),
         "memory": shapes.MemoryStatus(**{name: stats[name] for name in shapes.MemoryStatus.__annotations__}),
         "waiting_messages": len(presence.parts.inbox.waiting(presence.id)),
         "last_event": presence.parts.events.last(presence.id),
+        "usage": usage_info(presence, days=1),
     }
+    summaries = {name: value for f in runtime.faculties for name, value in f.summary(presence).items()}
+    return cast(shapes.PresenceInfo, info | summaries)
+
+
+def usage_info(presence: Presence, *, days: int) -> shapes.UsageInfo:
+    meter = presence.meter()
+    return {"daily_tokens": meter.budget, "unattended_today": meter.unattended(), "days": meter.days(days)}

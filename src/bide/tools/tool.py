@@ -1,9 +1,10 @@
 """What a tool is, and which tools a turn is given."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -15,13 +16,31 @@ class Arguments(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-@dataclass(frozen=True)
-class Occasion:
-    """The stimulus that a tool is called for."""
+Kind = Literal["message", "wakeup", "resume"]
+"""What set the loop going: the owner, an intent, or the answer to a hold."""
 
-    stimulus_id: str
+
+@dataclass(frozen=True, kw_only=True)
+class Occasion:
+    """The stimulus that a tool is called for. Unlike a tool's arguments, the model chooses none of this."""
+
+    id: str
+    """The same after a crash, and for a message that is sent again after it failed."""
+    kind: Kind
     message: str
-    """The owner's own words. Unlike a tool's arguments, the model cannot choose them."""
+    """The owner's own words. Empty unless the kind is "message"."""
+    scopes: Collection[Scope]
+    allow_act: bool
+    small_model: bool
+    """The route is `local`."""
+    intent_id: str | None = None
+    """The intent that it runs for. Such a turn is unattended, also when it goes on after a hold."""
+    previous_id: str | None = None
+    """Of the owner's message before this one, if it came in the last week."""
+    previous_at: datetime | None = None
+
+    def may(self, scope: Scope) -> bool:
+        return "admin" in self.scopes or scope in self.scopes
 
 
 @dataclass(frozen=True)
@@ -29,6 +48,12 @@ class Output:
     text: str
     touched: Sequence[str] = ()
     """Keys of the notes that it read or changed."""
+    reply: str | None = None
+    """Ends the turn with these words, and without asking the model again."""
+    said: str | None = None
+    """Words for the owner, after which the model goes on. They stand even if the model then fails."""
+    outcome: Mapping[str, Any] = field(default_factory=dict[str, Any])
+    """What the message's result reports: any of `acted`, `tx` and `confirm_id`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,16 +75,15 @@ class Tool:
         return ToolSpec(self.name, self.description, _schema(self.arguments))
 
 
-def offered(
-    tools: Iterable[Tool], scopes: Collection[Scope], message: str, *, small_model: bool
-) -> list[Tool]:
-    allowed = [tool for tool in tools if "admin" in scopes or tool.scope in scopes]
-    return [tool for tool in allowed if not small_model or tool.called_for(message)]
+def offered(tools: Iterable[Tool], occasion: Occasion, text: str) -> list[Tool]:
+    """`text` is what the stimulus puts before the model."""
+    allowed = [tool for tool in tools if occasion.may(tool.scope)]
+    return [tool for tool in allowed if not occasion.small_model or tool.called_for(text)]
 
 
 @cache
 def _schema(arguments: type[Arguments]) -> dict[str, Any]:
     schema = arguments.model_json_schema()
-    for described in (schema, *schema["properties"].values()):
+    for described in (schema, *schema.setdefault("properties", {}).values()):
         described.pop("title", None)
     return schema

@@ -15,6 +15,7 @@ _OFF = ("none", "null")
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 # Memory follows the presence's time zone, so showing it twice would only mislead.
 _DERIVED = "memory.timezone"
+_BUDGET = "daily_tokens"
 
 
 def show(run: Run) -> None:
@@ -49,7 +50,8 @@ def set_(
         place = changes
         for part in groups:
             place = place.setdefault(part, {})
-        place[last] = parse_value(name, text, current[name]) if groups or text.lower() in _OFF else text
+        typed = groups or text.lower() in _OFF or name == _BUDGET
+        place[last] = parse_value(name, text, current[name]) if typed else text
         changed.append(name)
     result = run.client.set_preferences(changes)
     now = dict(_flattened(result))

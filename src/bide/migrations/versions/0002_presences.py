@@ -1,4 +1,4 @@
-"""Presences, their stimuli, steps and events, and the keys that reach them."""
+"""Presences, their stimuli, steps, events and usage, and the keys that reach them."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -30,7 +30,9 @@ def upgrade() -> None:
         sa.Column("position", sa.BigInteger().with_variant(sa.Integer, "sqlite"), nullable=False),
         sa.Column("id", sa.Text, nullable=False),
         sa.Column("presence_id", sa.Text, nullable=False),
+        sa.Column("kind", sa.Text, nullable=False),
         sa.Column("turn_id", sa.Text, nullable=False),
+        sa.Column("intent_id", sa.Text),
         sa.Column("status", sa.Text, nullable=False),
         sa.Column("lease", sa.Integer, nullable=False),
         sa.Column("scopes", sa.JSON, nullable=False),
@@ -38,6 +40,7 @@ def upgrade() -> None:
         sa.Column("digest", sa.Text),
         sa.Column("masked", sa.JSON, nullable=False),
         sa.Column("recalled", sa.JSON),
+        sa.Column("outcome", sa.JSON),
         sa.Column("error", sa.JSON),
         sa.Column("created_at", sa.BigInteger, nullable=False),
         sa.PrimaryKeyConstraint("position", name="bide_stimuli_pk"),
@@ -63,6 +66,17 @@ def upgrade() -> None:
         sa.Column("created_at", sa.BigInteger, nullable=False),
         sa.PrimaryKeyConstraint("presence_id", "number", name="bide_events_pk"),
         _belongs("bide_events"),
+    )
+    op.create_table(
+        "bide_usage",
+        sa.Column("presence_id", sa.Text, nullable=False),
+        sa.Column("day", sa.Text, nullable=False),
+        sa.Column("purpose", sa.Text, nullable=False),
+        sa.Column("calls", sa.BigInteger, nullable=False),
+        sa.Column("input_tokens", sa.BigInteger, nullable=False),
+        sa.Column("output_tokens", sa.BigInteger, nullable=False),
+        sa.PrimaryKeyConstraint("presence_id", "day", "purpose", name="bide_usage_pk"),
+        _belongs("bide_usage"),
     )
     op.create_table(
         "bide_keys",

@@ -1,29 +1,15 @@
 from collections.abc import AsyncGenerator
-from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Header, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from bide.clock import stamp
-from bide.errors import NotFound
-from bide.loop.events import Event
-from bide.memory import ChangeKind
-from bide.presence import Presence
 from bide.server import streams
 from bide.server.access import AnyScope, Daemon
 from bide.server.gate import bearer
 
 router = APIRouter(tags=["events"])
-
-_NOTICES = {
-    ChangeKind.PIN_REPLACED: "You had pinned “{note}”, and what you said since has replaced it. "
-    "`bide memory restore {id}` brings it back.",
-    ChangeKind.PIN_REFUSED: "“{note}” could not be pinned: your pins fill the memory's budget. "
-    "Unpin some, or raise memory.budget_tokens with `bide prefs`.",
-    ChangeKind.EVICTED: "Memory is full, so “{note}” went to the bin. "
-    "`bide memory restore {id}` brings it back.",
-}
 
 
 @router.get("/events", response_class=Response, responses=streams.EVENT_STREAM)
@@ -35,7 +21,7 @@ async def follow_events(
     follow: bool = True,
 ) -> Response:
     """What happens to the presence, as far as the key's scopes show it. `Last-Event-ID` replays."""
-    log = presence.parts.events
+    log, feed = presence.parts.events, daemon.runtime.feed
     last = await run_in_threadpool(log.last, presence.id)
     cursor = last if last_event_id is None else min(last_event_id, last)
 
@@ -47,8 +33,8 @@ async def follow_events(
         if not (found := log.after(presence.id, cursor)):
             return None
         cursor = found[-1].number
-        visible = [event for event in found if caller.may("talk" if event.type == "reply" else "memory:read")]
-        worded = [(event, _worded(presence, event)) for event in visible]
+        visible = [event for event in found if caller.may(feed.scope(event))]
+        worded = [(event, feed.worded(presence, event)) for event in visible]
         return [streams.event(e.type, {**data, "at": stamp(e.at)}, e.number) for e, data in worded if data]
 
     async def events() -> AsyncGenerator[bytes]:
@@ -62,16 +48,3 @@ async def follow_events(
                     yield streams.event("quiet", {})
 
     return streams.event_stream(events())
-
-
-def _worded(presence: Presence, event: Event) -> dict[str, Any] | None:
-    """None for an event about a note that has been erased."""
-    if event.type not in ("memory", "message"):
-        return event.data
-    with suppress(NotFound):
-        note = presence.memory.get(event.data["id"])
-        if event.type == "memory":
-            return {**event.data, "key": note.key, "note": note.content}
-        text = _NOTICES[event.data["change"]].format(note=note.content, id=note.id)
-        return {"text": text, "cause": event.data["change"]}
-    return None

@@ -4,7 +4,7 @@ from importlib.metadata import version
 from fastapi import APIRouter
 
 from bide.clock import stamp
-from bide.server.access import Admin, AnyScope, Operator
+from bide.server.access import Admin, AnyScope, Daemon, Operator
 from bide.server.bodies import Body, PreferenceChanges, RouteRequest
 from bide.server.views import presence_info
 from bide.shapes import DaemonStatus, PresenceInfo, PresenceName
@@ -59,22 +59,22 @@ def raise_presence(body: Raising, daemon: Operator) -> PresenceInfo:
     presence = daemon.runtime.raise_presence(
         body.name, body.instruction, body.route.route(), body.route.api_key, body.preferences.given()
     )
-    return presence_info(presence)
+    return presence_info(daemon.runtime, presence)
 
 
 @router.delete("/presences/{name}", status_code=204)
-def delete_presence(name: str, daemon: Operator) -> None:
-    """Erases its thread, memory and keys. There is no undo."""
-    daemon.runtime.delete(daemon.runtime.named(name))
+def delete_presence(name: str, daemon: Operator, force: bool = False) -> None:
+    """Erases its thread, memory, space and keys, with no undo. One that may hold funds needs `force`."""
+    daemon.runtime.delete(daemon.runtime.named(name), force=force)
 
 
 @router.get("/presence/me")
-def get_presence(presence: AnyScope) -> PresenceInfo:
-    return presence_info(presence)
+def get_presence(presence: AnyScope, daemon: Daemon) -> PresenceInfo:
+    return presence_info(daemon.runtime, presence)
 
 
 @router.patch("/presence/me")
-def change_presence(body: PresenceChanges, presence: Admin) -> PresenceInfo:
+def change_presence(body: PresenceChanges, presence: Admin, daemon: Daemon) -> PresenceInfo:
     with presence.parts.database.write():
         if body.preferences:
             presence.set_preferences(body.preferences.given())
@@ -84,4 +84,4 @@ def change_presence(body: PresenceChanges, presence: Admin) -> PresenceInfo:
             present = {} if body.route.model else vars(presence.profile.routes["chat"])
             request = RouteRequest(**{**present, **body.route.model_dump(exclude_unset=True)})
             presence.set_route("chat", request.route(), request.api_key)
-    return presence_info(presence)
+    return presence_info(daemon.runtime, presence)

@@ -1,4 +1,6 @@
-from fastapi import APIRouter, Response
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from bide.errors import NotFound
@@ -7,8 +9,8 @@ from bide.presence import Presence
 from bide.server import streams
 from bide.server.access import Admin, ReadMemory, Talk
 from bide.server.bodies import Body, PreferenceChanges, RouteRequest
-from bide.server.views import all_shown, route_info, shown
-from bide.shapes import NoteInfo, PreferenceValues, Purpose, RouteChoices
+from bide.server.views import all_shown, route_info, shown, usage_info
+from bide.shapes import NoteInfo, PreferenceValues, Purpose, RouteChoices, UsageInfo
 
 router = APIRouter(tags=["settings"])
 
@@ -60,6 +62,12 @@ def get_preferences(presence: Admin) -> PreferenceValues:
 def change_preferences(body: PreferenceChanges, presence: Admin) -> PreferenceValues:
     presence.set_preferences(body.given())
     return get_preferences(presence)
+
+
+@router.get("/usage")
+def get_usage(presence: Admin, days: Annotated[int, Query(ge=1, le=400)] = 30) -> UsageInfo:
+    """Model calls and their tokens, by day and purpose."""
+    return usage_info(presence, days=days)
 
 
 @router.get("/standing")

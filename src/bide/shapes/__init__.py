@@ -5,6 +5,10 @@ from typing import Any, Literal, NotRequired
 # Before Python 3.12 pydantic, which describes these in the OpenAPI document, cannot read typing's own.
 from typing_extensions import TypedDict
 
+from bide.shapes.intents import IntentsSummary
+from bide.shapes.space import SpaceSummary
+from bide.shapes.wallet import WalletSummary
+
 Purpose = Literal["chat", "automations", "compactor"]
 Scope = Literal["talk", "memory:read", "memory:write", "wallet:read", "wallet:act", "wallet:confirm", "admin"]
 
@@ -58,6 +62,27 @@ class MemoryStatus(TypedDict):
     embeddings: bool
 
 
+class TokenCount(TypedDict):
+    calls: int
+    input_tokens: int
+    output_tokens: int
+
+
+class DayUsage(TypedDict):
+    day: str
+    """In the owner's time zone."""
+    chat: TokenCount
+    automations: TokenCount
+    compactor: TokenCount
+
+
+class UsageInfo(TypedDict):
+    daily_tokens: int | None
+    unattended_today: int
+    days: list[DayUsage]
+    """Today first. Other days without a call are left out."""
+
+
 class PresenceName(TypedDict):
     name: str
     created_at: str
@@ -68,6 +93,10 @@ class PresenceInfo(PresenceName):
     memory: MemoryStatus
     waiting_messages: int
     last_event: int
+    usage: UsageInfo
+    wallet: NotRequired[WalletSummary | None]
+    space: NotRequired[SpaceSummary]
+    intents: NotRequired[IntentsSummary]
 
 
 class PreferenceValues(TypedDict):
@@ -76,6 +105,8 @@ class PreferenceValues(TypedDict):
     language: str | None
     timezone: str
     initiative: Literal["silent", "normal", "forward"]
+    daily_tokens: int | None
+    """The most that intents and a model compactor may use in a day."""
     memory: dict[str, Any]
     """The fields of `MemorySettings`, with the compaction policy under `policy`."""
 
@@ -187,6 +218,8 @@ class MessageResult(TypedDict):
     used: list[ToolUse]
     memory: TurnMemory
     acted: bool
+    tx: NotRequired[str]
+    confirm_id: NotRequired[str]
     masked: list[str]
     """The kinds of secret that were taken out of the message before it was stored."""
     error: NotRequired[Problem]

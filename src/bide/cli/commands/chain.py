@@ -1,0 +1,7 @@
+"""`bide chain`."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

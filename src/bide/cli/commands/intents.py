@@ -1,0 +1,7 @@
+"""`bide intents`."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

@@ -1,0 +1,7 @@
+"""`bide push`."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

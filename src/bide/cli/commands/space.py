@@ -1,0 +1,7 @@
+"""`bide space`."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

@@ -1,0 +1,7 @@
+"""`bide wallet`."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

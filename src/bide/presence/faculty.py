@@ -1,0 +1,77 @@
+"""How the wallet, the space, intents and push join the loop."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from bide.loop.events import Event
+from bide.loop.inbox import Stimulus
+from bide.memory import Forgotten
+from bide.presence.parts import Parts
+from bide.presence.presence import Presence
+from bide.shapes import Scope
+from bide.tools.tool import Kind, Occasion, Output, Tool
+
+
+class Faculty:
+    """One for each daemon, serving all its presences. Each overrides only what concerns it."""
+
+    rouses: ClassVar[Kind | None] = None
+    """The kind of stimulus that it queues with `Presence.rouse`, and has `cue` and `conclude` for."""
+    events: ClassVar[Mapping[str, Scope]] = {}
+    """The types of event that it logs and words, each with the scope that may see it."""
+
+    def __init__(self, parts: Parts) -> None:
+        self.parts = parts
+
+    # The daemon's life. Workflows are defined in the constructor, before the engine starts.
+
+    def start(self) -> None:
+        """The engine is running. Anything slow belongs in `parts.background`."""
+
+    def halt(self) -> None:
+        """Has its work put down. What is unfinished stays stored."""
+
+    def close(self) -> None:
+        """Nothing calls it any more, and the database is still open."""
+
+    def tend(self) -> None:
+        """Every ten minutes: drops what is past its bounds."""
+
+    # A turn. All of this comes before the first token, so it asks no node and starts no process.
+
+    def tools(self, presence: Presence, occasion: Occasion) -> Sequence[Tool]:
+        return ()
+
+    def briefing(self, presence: Presence, occasion: Occasion) -> Sequence[str]:
+        """A few short lines for the window of a message, on what has happened since the previous one."""
+        return ()
+
+    def reflex(self, presence: Presence, occasion: Occasion) -> Output | None:
+        """Acts on a message that code understands by itself. Unless it has a `reply`, the model follows."""
+        return None
+
+    def cue(self, presence: Presence, stimulus: Stimulus) -> str:
+        raise NotImplementedError
+
+    def conclude(self, presence: Presence, stimulus: Stimulus, reply: str | None, payload: Any) -> None:
+        """Inside the write that closes the stimulus, which has its final `status`, `outcome` and `error`."""
+        raise NotImplementedError
+
+    # The owner's doing.
+
+    def worded(self, presence: Presence, event: Event) -> dict[str, Any] | None:
+        """What a client is sent for one of its events. None if that has been erased."""
+        return event.data
+
+    def summary(self, presence: Presence) -> Mapping[str, Any]:
+        """Its fields of `PresenceInfo`."""
+        return {}
+
+    def forgotten(self, presence_id: str, forgotten: Forgotten) -> None:
+        """Inside the write that forgets: takes the words out of what it has stored."""
+
+    def check_deletion(self, presence: Presence, *, force: bool) -> None:
+        """Raises if deleting the presence would lose more than the owner may think."""
+
+    def deleted(self, presence_id: str) -> None:
+        """The presence's rows are gone. Removes what it keeps elsewhere."""

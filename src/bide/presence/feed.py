@@ -1,0 +1,49 @@
+"""Events as a client gets them. The log holds ids, and the words are looked up here."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from bide.errors import NotFound
+from bide.loop.events import Event
+from bide.memory import ChangeKind
+from bide.presence.faculty import Faculty
+from bide.presence.presence import Presence
+from bide.shapes import Scope
+
+_NOTICES = {
+    ChangeKind.PIN_REPLACED: "You had pinned “{note}”, and what you said since has replaced it. "
+    "`bide memory restore {id}` brings it back.",
+    ChangeKind.PIN_REFUSED: "“{note}” could not be pinned: your pins fill the memory's budget. "
+    "Unpin some, or raise memory.budget_tokens with `bide prefs`.",
+    ChangeKind.EVICTED: "Memory is full, so “{note}” went to the bin. "
+    "`bide memory restore {id}` brings it back.",
+}
+
+
+class Feed:
+    def __init__(self, faculties: Sequence[Faculty]) -> None:
+        self._faculties = {type: faculty for faculty in faculties for type in faculty.events}
+
+    def scope(self, event: Event) -> Scope:
+        """What a key needs in order to see it."""
+        if faculty := self._faculties.get(event.type):
+            return faculty.events[event.type]
+        return "talk" if event.type == "reply" or "turn_id" in event.data else "memory:read"
+
+    def worded(self, presence: Presence, event: Event) -> dict[str, Any] | None:
+        """None for an event about something that has been erased."""
+        if faculty := self._faculties.get(event.type):
+            return faculty.worded(presence, event)
+        if event.type not in ("memory", "message"):
+            return event.data
+        if "turn_id" in event.data:
+            turn = presence.memory.thread.get(event.data["turn_id"])
+            return turn and {**event.data, "text": turn.text}
+        with suppress(NotFound):
+            note = presence.memory.get(event.data["id"])
+            if event.type == "memory":
+                return {**event.data, "key": note.key, "note": note.content}
+            text = _NOTICES[event.data["change"]].format(note=note.content, id=note.id)
+            return {"text": text, "cause": event.data["change"]}
+        return None

@@ -1,0 +1,75 @@
+"""A presence with its faculties, as the loop sees it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from bide.errors import BideError
+from bide.loop.inbox import Stimulus
+from bide.loop.listen import Cue
+from bide.loop.profiles import Profile
+from bide.loop.usage import Meter
+from bide.memory import Memory
+from bide.presence.faculty import Faculty
+from bide.presence.presence import Presence
+from bide.tools.memory import memory_tools
+from bide.tools.tool import Occasion, Output, Tool
+
+
+class WholeMind:
+    def __init__(self, presence: Presence, faculties: Sequence[Faculty]) -> None:
+        self._presence = presence
+        self._faculties = faculties
+
+    @property
+    def profile(self) -> Profile:
+        return self._presence.profile
+
+    @property
+    def memory(self) -> Memory:
+        return self._presence.memory
+
+    def meter(self) -> Meter:
+        return self._presence.meter()
+
+    def perceive(self, stimulus: Stimulus) -> tuple[Occasion, Cue]:
+        presence, unattended = self._presence, stimulus.intent_id is not None
+        message, previous = "", None
+        if stimulus.kind == "message":
+            if (turn := self.memory.thread.get(stimulus.turn_id)) is None:
+                raise BideError("The message was erased before it could be answered.")
+            message = turn.text
+            previous = presence.parts.inbox.latest_message(presence.id, before=stimulus.id)
+        occasion = Occasion(
+            id=stimulus.turn_id,
+            kind=stimulus.kind,
+            message=message,
+            scopes=stimulus.scopes,
+            allow_act=stimulus.allow_act,
+            small_model=self.profile.route("automations" if unattended else "chat").is_local,
+            intent_id=stimulus.intent_id,
+            previous_id=previous and previous.turn_id,
+            previous_at=previous and previous.created_at,
+        )
+        if stimulus.kind != "message":
+            return occasion, Cue(text=self._rouser(stimulus).cue(presence, stimulus), unattended=unattended)
+        briefing = [line for faculty in self._faculties for line in faculty.briefing(presence, occasion)]
+        return occasion, Cue(text=message, turn_id=stimulus.turn_id, briefing=briefing)
+
+    def reflex(self, occasion: Occasion) -> Output | None:
+        outputs = (faculty.reflex(self._presence, occasion) for faculty in self._faculties)
+        return next(filter(None, outputs), None) if occasion.kind == "message" else None
+
+    def tools(self, occasion: Occasion) -> list[Tool]:
+        others = [tool for faculty in self._faculties for tool in faculty.tools(self._presence, occasion)]
+        return [*memory_tools(self.memory, self._presence.forget), *others]
+
+    def conclude(self, stimulus: Stimulus, reply: str | None, payload: Any) -> None:
+        if stimulus.kind != "message":
+            self._rouser(stimulus).conclude(self._presence, stimulus, reply, payload)
+            return
+        self.memory.thread.finish(stimulus.turn_id, reply=reply, reply_id=stimulus.reply_id, payload=payload)
+        event = ("reply", {"id": stimulus.id, "status": stimulus.status})
+        self._presence.parts.events.append(stimulus.presence_id, [event])
+
+    def _rouser(self, stimulus: Stimulus) -> Faculty:
+        return next(faculty for faculty in self._faculties if faculty.rouses == stimulus.kind)
