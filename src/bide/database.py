@@ -11,6 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import event
 from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError, ProgrammingError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from bide.errors import InvalidRequest, StorageFailed
 
@@ -24,6 +25,7 @@ metadata = sa.MetaData(
 )
 
 BUSY_SECONDS = 30
+CONNECT_SECONDS = 10
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -54,13 +56,11 @@ class Database:
     several parts commit together.
     """
 
-    def __init__(self, target: str | os.PathLike[str] | None = None) -> None:
+    def __init__(self, target: str | os.PathLike[str] | None = None, *, client: str = "bide") -> None:
         self.url = _url(target)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self.in_memory = self.is_sqlite and self.url.database in (None, "", ":memory:")
-        self.engine = (
-            self._sqlite_engine() if self.is_sqlite else sa.create_engine(self.url, pool_pre_ping=True)
-        )
+        self.engine = self._sqlite_engine() if self.is_sqlite else postgres_engine(self.url, client)
         self._open = _Open()
         # SQLite has one writer. Waiting on a lock is prompt, where its busy handler sleeps and polls.
         lock = threading.RLock()
@@ -150,9 +150,19 @@ class Database:
             yield
         except (IntegrityError, ProgrammingError):
             raise
+        except PoolTimeout as error:
+            raise StorageFailed("No connection to the database came free in time.", "Try again.") from error
         except DatabaseError as error:
             place = self.url.database if self.is_sqlite else self.url.render_as_string(hide_password=True)
             raise _failure(str(error.orig).strip().partition("\n")[0], place or "memory") from error
+
+
+def postgres_engine(url: sa.URL, client: str) -> sa.Engine:
+    """The server lists its sessions under the name `client`."""
+    arguments = {"application_name": client, "connect_timeout": CONNECT_SECONDS}
+    return sa.create_engine(
+        url, connect_args=arguments, pool_pre_ping=True, pool_size=8, max_overflow=8, hide_parameters=True
+    )
 
 
 def _failure(reason: str, place: str) -> StorageFailed:

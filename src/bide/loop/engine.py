@@ -1,13 +1,13 @@
-"""DBOS: a durable queue that runs one workflow at a time for each presence, and resumes it after a crash.
+"""DBOS: durable queues that run one workflow at a time for each key, and resume it after a crash.
 
-A workflow carries a presence's id and nothing else. What a turn has done so far is in its `Journal`, where
+A workflow carries an id and nothing else. What it is to do, and has done so far, is in our own tables, where
 `forget` can reach it.
 """
 
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -18,64 +18,126 @@ from dbos import error as engine_errors
 from sqlalchemy import event
 from sqlalchemy.exc import DBAPIError
 
-from bide.database import BUSY_SECONDS, Database
+from bide.database import BUSY_SECONDS, Database, postgres_engine
 
-QUEUE = "bide_turns"
 # By default this is a hash of the source, and any upgrade would strand the workflows that are pending.
 VERSION = "1"
+SCHEMA = "bide_engine"
+_WAKE_AFTER = (0.005, 0.015, 0.08)
 
 log = logging.getLogger(__name__)
 
 
-class Engine:
-    """A process can have one at a time."""
+class Lane:
+    """Call it with a key to have the lane's work done for that key, by whichever worker is free."""
 
-    def __init__(self, database: Database, file: Path, drain: Callable[[str], None]) -> None:
+    def __init__(self, name: str, work: Callable[[str], object], concurrency: int | None) -> None:
+        self._queue = f"bide_{name}"
+        self._concurrency = concurrency
+        self._finished = threading.Event()
+        self._stopped = False
+        self.running: set[threading.Thread] = set()
+
+        # A limit on attempts belongs with the work, where running out can be explained to the owner.
+        @DBOS.workflow(name=self._queue, max_recovery_attempts=None)
+        def workflow(key: str) -> None:
+            self.running.add(threading.current_thread())
+            try:
+                work(key)
+            finally:
+                self.running.discard(threading.current_thread())
+                self._finished.set()
+
+        self._workflow = workflow
+
+    def __call__(self, key: str) -> None:
+        """The work itself is stored elsewhere, so a failure here only delays it."""
+        try:
+            # SQLite before 3.42 orders a queue by id within each second.
+            id = f"{time.time_ns():x}-{uuid4().hex[:8]}"
+            with SetWorkflowID(id), SetEnqueueOptions(queue_partition_key=key):
+                DBOS.enqueue_workflow(self._queue, self._workflow, key)
+            DBOS.wake_queue(self._queue)
+        except DBAPIError as error:
+            log.error("The engine could not queue work: %s", error.orig)
+
+    def ensure(self, keys: Collection[str]) -> None:
+        """Queues those of the keys that no worker has queued or in hand."""
+        if not keys:
+            return
+        found = DBOS.list_queued_workflows(queue_name=self._queue, load_input=False, load_output=False)
+        queued = {workflow.queue_partition_key for workflow in found}
+        for key in keys:
+            if key not in queued:
+                self(key)
+
+    def start(self) -> None:
+        DBOS.register_queue(
+            self._queue,
+            partition_concurrency=1,
+            worker_concurrency=self._concurrency,
+            on_conflict="always_update",
+        )
+        threading.Thread(target=self._wake_after_each, name="lane", daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._finished.set()
+
+    def _wake_after_each(self) -> None:
+        """A key's next workflow can start once this one is marked done. Unwoken, it waits a second."""
+        while self._finished.wait() and not self._stopped:
+            self._finished.clear()
+            for pause in _WAKE_AFTER:
+                time.sleep(pause)
+                try:
+                    DBOS.wake_queue(self._queue)
+                except engine_errors.DBOSException:  # The engine has stopped meanwhile.
+                    return
+
+
+class Engine:
+    """A process can have one at a time. `worker` names this process among those on the same database."""
+
+    def __init__(self, database: Database, file: Path, worker: str) -> None:
         config: DBOSConfig = {
             "name": "bide",
             "application_version": VERSION,
             "serializer": DBOSPortableJSONSerializer(),
             "log_level": "WARNING",
             "enable_otlp": False,
+            "use_listen_notify": False,
             # Stopping waits out one of these. With nobody listening, a poll touches no database.
             "notification_listener_polling_interval_sec": 0.2,
         }
         if database.is_sqlite:
-            config["system_database_url"] = f"sqlite:///{file}"
-            config["system_database_engine"] = _sqlite_engine(file)
+            self._connections = _sqlite_engine(file)
         else:
-            config["system_database_url"] = database.url.render_as_string(hide_password=False)
-            config["dbos_system_schema"] = "bide_engine"
+            self._connections = postgres_engine(database.url, worker)
+            config["dbos_system_schema"] = SCHEMA
+            config["executor_id"] = worker
+        config["system_database_url"] = self._connections.url.render_as_string(hide_password=False)
+        config["system_database_engine"] = self._connections
         DBOS(config=config)
-        self._running: set[threading.Thread] = set()
+        self._lanes: list[Lane] = []
 
-        # The limit on attempts is kept for each stimulus, where running out can be explained to the owner.
-        @DBOS.workflow(name="bide_drain", max_recovery_attempts=None)
-        def workflow(presence_id: str) -> None:
-            self._running.add(threading.current_thread())
-            try:
-                drain(presence_id)
-            finally:
-                self._running.discard(threading.current_thread())
-                _wake_once_finished()
-
-        self._workflow = workflow
+    def lane(self, name: str, work: Callable[[str], object], *, concurrency: int | None = None) -> Lane:
+        """Defined before the engine starts. A worker runs at most `concurrency` of its keys at once."""
+        self._lanes.append(Lane(name, work, concurrency))
+        return self._lanes[-1]
 
     def start(self) -> None:
         DBOS.launch()
-        DBOS.register_queue(QUEUE, partition_concurrency=1, on_conflict="always_update")
+        for lane in self._lanes:
+            lane.start()
 
-    def submit(self, presence_id: str) -> None:
-        """Has the presence's waiting stimuli handled. They are stored, so a failure here only delays them."""
-        try:
-            # SQLite before 3.42 orders a queue by id within each second.
-            id = f"{time.time_ns():x}-{uuid4().hex[:8]}"
-            with SetWorkflowID(id), SetEnqueueOptions(queue_partition_key=presence_id):
-                DBOS.enqueue_workflow(QUEUE, self._workflow, presence_id)
-        except DBAPIError as error:
-            log.error("The engine could not queue a turn: %s", error.orig)
-        else:
-            DBOS.wake_queue(QUEUE)
+    def busy_workers(self) -> set[str]:
+        found = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
+        return {workflow.executor_id for workflow in found if workflow.executor_id}
+
+    def take_over(self, workers: Collection[str]) -> None:
+        """Queues again what they had in hand."""
+        DBOS.recover_workflows([*workers])
 
     def prune(self) -> None:
         """Deletes the records of workflows that have ended."""
@@ -85,22 +147,12 @@ class Engine:
 
     def stop(self) -> None:
         """Waits for the workflows in progress, which should have been told to end."""
+        for lane in self._lanes:
+            lane.stop()
         # Asked to wait, DBOS sleeps a second before it first looks.
-        DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=10 if self._running else 0)
-
-
-def _wake_once_finished() -> None:
-    """The presence's next workflow can start once this one is marked done. Unwoken, it waits a second."""
-
-    def wake() -> None:
-        for pause in (0.005, 0.015, 0.08):
-            time.sleep(pause)
-            try:
-                DBOS.wake_queue(QUEUE)
-            except engine_errors.DBOSException:  # The engine has stopped meanwhile.
-                return
-
-    threading.Thread(target=wake, daemon=True).start()
+        busy = any(lane.running for lane in self._lanes)
+        DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=10 if busy else 0)
+        self._connections.dispose()
 
 
 def _sqlite_engine(file: Path) -> sa.Engine:
@@ -110,7 +162,7 @@ def _sqlite_engine(file: Path) -> sa.Engine:
     )
 
     def configure(connection: Any, _record: object) -> None:
-        # A power cut may lose the last commits here. The stimuli are safe elsewhere, and are queued again.
+        # A power cut may lose the last commits here. The work is safe elsewhere, and is queued again.
         for pragma in ("journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON"):
             connection.execute(f"PRAGMA {pragma}")
 

@@ -1,5 +1,6 @@
 """The parts that all presences of a daemon share."""
 
+import secrets
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -31,7 +32,8 @@ class Parts:
     ) -> None:
         self.home = home
         self.clock = clock
-        self.database = Database(home.database)
+        self.worker_id = f"bide-{secrets.token_hex(6)}"
+        self.database = Database(home.database, client=self.worker_id)
         self.memory = Memory(self.database, clock=clock, on_change=self._log_changes)
         self.broadcast = Broadcast()
         self.profiles = Profiles(self.database)
@@ -54,7 +56,8 @@ class Parts:
             mind,
             self.background.request,
         )
-        self.engine = Engine(self.database, home.engine_file, self.worker.drain)
+        self.engine = Engine(self.database, home.engine_file, self.worker_id)
+        self.turns = self.engine.lane("turns", self.worker.drain)
 
     def halt(self) -> None:
         self.background.stop()

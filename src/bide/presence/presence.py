@@ -79,7 +79,7 @@ class Presence:
         )
         stimulus, fresh = self._store(stimulus, text)
         if fresh:
-            self.parts.engine.submit(self.id)
+            self.parts.turns(self.id)
         elif stimulus.digest != digest:
             raise InvalidRequest(
                 "This Idempotency-Key was used for another message.", "Give each message its own."
@@ -106,7 +106,7 @@ class Presence:
         with self.parts.database.write():
             if self.parts.inbox.get(self.id, stimulus.id) is None:
                 self.parts.inbox.add(stimulus)
-                self.parts.database.after_commit(lambda: self.parts.engine.submit(self.id))
+                self.parts.database.after_commit(lambda: self.parts.turns(self.id))
 
     def tell(self, text: str, cause: str, *, id: str | None = None, payload: object = None) -> str:
         """Says something to the owner unasked: in the thread, as a `message` event, and so by push.

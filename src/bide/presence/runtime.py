@@ -143,9 +143,7 @@ class Runtime:
     def _sweep(self) -> None:
         """Takes up what a crash, a full disk or a failing compactor left waiting."""
         parts = self.parts
-        for id in parts.inbox.presences_waiting():
-            if id not in parts.worker.running:
-                parts.engine.submit(id)
+        parts.turns.ensure({*parts.inbox.presences_waiting()} - {*parts.worker.running})
         for id in [*self._retrying]:
             parts.background.request(id)
 
