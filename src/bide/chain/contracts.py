@@ -1,0 +1,126 @@
+"""Calling contracts: encoding by signature, and many reads in one round trip through Multicall3."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from bide.chain.networks import MULTICALL
+from bide.chain.node import Node, Reverted
+from bide.errors import ChainFailed
+
+BATCH = 400
+"""Reads in one request, well inside the gas and size limits of public nodes."""
+
+
+@dataclass(frozen=True)
+class Read:
+    to: str
+    signature: str
+    """Such as "balanceOf(address)"."""
+    returns: str | None
+    """Types, separated by commas. None leaves the answer as bytes."""
+    arguments: tuple[object, ...] = ()
+
+
+@dataclass(frozen=True)
+class Reading:
+    block: int
+    timestamp: int
+    values: list[Any]
+    """For each read its one value, or a tuple of several. None if it failed or gave something else."""
+
+
+@cache
+def topic(signature: str) -> bytes:
+    from eth_utils.crypto import keccak
+
+    return keccak(text=signature)
+
+
+def encode(signature: str, *arguments: object) -> bytes:
+    return topic(signature)[:4] + packed(signature.partition("(")[2][:-1], *arguments)
+
+
+def packed(types: str, *values: object) -> bytes:
+    from eth_abi.abi import encode as abi_encode
+
+    return abi_encode(_types(types), values)
+
+
+def decode(types: str, data: bytes) -> Any:
+    """The one value, or a tuple of several. None unless the bytes are of those types."""
+    from eth_abi.abi import decode as abi_decode
+    from eth_abi.exceptions import DecodingError
+
+    try:
+        values = abi_decode(_types(types), data)
+    except (DecodingError, UnicodeDecodeError, OverflowError):
+        return None
+    return values[0] if len(values) == 1 else values
+
+
+def read_one(node: Node, read: Read, *, gas: int | None = None) -> Any:
+    """None if the contract refuses or gives something else."""
+    try:
+        answer = _call(node, read.to, encode(read.signature, *read.arguments), gas)
+    except Reverted:
+        return None
+    return _decoded(read, answer)
+
+
+def read_all(node: Node, reads: Sequence[Read]) -> Reading:
+    """Up to `BATCH` reads come from one block. No contract can spoil the reading of another."""
+    reading = _aggregate(node, reads) if len(reads) <= BATCH else None
+    if reading:
+        return reading
+    if not reads:
+        raise node.garbled()
+    if len(reads) == 1:
+        clock = read_all(node, [])
+        return Reading(clock.block, clock.timestamp, [None])
+    middle = len(reads) // 2
+    first, second = read_all(node, reads[:middle]), read_all(node, reads[middle:])
+    return Reading(first.block, first.timestamp, first.values + second.values)
+
+
+def _aggregate(node: Node, reads: Sequence[Read]) -> Reading | None:
+    """None if one of them used up the gas of those after it, which the last two reads would show."""
+    clock = [
+        Read(MULTICALL, f"{name}()", "uint256") for name in ("getBlockNumber", "getCurrentBlockTimestamp")
+    ]
+    everything = [*reads, *clock]
+    calls = [(read.to, True, encode(read.signature, *read.arguments)) for read in everything]
+    try:
+        answer = _call(node, MULTICALL, encode("aggregate3((address,bool,bytes)[])", calls), None)
+    except Reverted:
+        return None
+    if not answer:
+        raise ChainFailed(
+            f"The node at {node.shown} has no Multicall3 contract.",
+            "Wait until it has caught up with the chain.",
+        )
+    results = decode("(bool,bytes)[]", answer)
+    if results is None or len(results) != len(everything):
+        raise node.garbled()
+    *values, block, timestamp = (
+        _decoded(read, data) if ok else None for read, (ok, data) in zip(everything, results, strict=True)
+    )
+    return None if block is None or timestamp is None else Reading(block, timestamp, values)
+
+
+def _call(node: Node, to: str, data: bytes, gas: int | None) -> bytes:
+    call = {"to": to, "data": f"0x{data.hex()}", **({"gas": hex(gas)} if gas else {})}
+    return node.data(node.request("eth_call", call, "latest"))
+
+
+def _decoded(read: Read, data: bytes) -> Any:
+    return data if read.returns is None else decode(read.returns, data)
+
+
+@cache
+def _types(types: str) -> list[str]:
+    from eth_abi.grammar import parse
+
+    whole: Any = types and parse(f"({types})")
+    return [part.to_type_str() for part in whole.components] if types else []

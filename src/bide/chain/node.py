@@ -1,0 +1,246 @@
+"""A JSON-RPC node. Whatever goes wrong with it is a `ChainFailed` that shows only its URL's host."""
+
+import json
+import logging
+import re
+import time
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, cast
+from urllib.parse import urlsplit
+
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
+
+from bide.chain.endpoints import check_rpc_url, shown_url, url_variable, without_credentials
+from bide.chain.networks import NETWORKS, Network
+from bide.errors import ChainFailed
+
+if TYPE_CHECKING:
+    from web3 import HTTPProvider
+    from web3.types import RPCEndpoint
+
+TIMEOUT_SECONDS = 15.0
+BACK_OFF_SECONDS = 0.5
+"""Before the second attempt. It doubles from there."""
+ATTEMPTS = 5
+LONGEST_WAIT_SECONDS = 8
+TRUSTED_SECONDS = 60
+"""How long a checked chain id is relied on, unless the node fails sooner."""
+
+_LIMITED = re.compile(r"rate.?limit|too many requests|request limit|compute units|throughput", re.I)
+_REVERTED = re.compile(r"revert|out ?of ?gas|invalid ?(fe)?opcode|invalid ?jump|evm error", re.I)
+_HEX = re.compile(r"0x[0-9a-fA-F]*")
+
+
+class NodeRefused(ChainFailed):
+    """The node answered, with an error. After any other `ChainFailed` the outcome is not known."""
+
+    @property
+    def reason(self) -> str:
+        return str(self.value or "")
+
+
+class Reverted(NodeRefused):
+    """The contract that was called refused."""
+
+
+class _Throttled(ChainFailed):
+    wait = 0.0
+    """What the node asked for, in seconds."""
+
+
+class _Interrupted(ChainFailed):
+    """The connection broke, or a gateway before the node failed."""
+
+
+class Node:
+    """Thread-safe. It serves no request until it has found the node to be on its network."""
+
+    def __init__(self, network: Network, url: str) -> None:
+        self.network = network
+        self._url = check_rpc_url(url)
+        self.shown = shown_url(self._url)
+        self._trusted_until = 0.0
+
+    def __repr__(self) -> str:
+        return f"<Node {self.network.name} at {self.shown}>"
+
+    def check(self) -> None:
+        """Asks for the chain id now."""
+        self._trusted_until = 0.0
+        found = self.number(self._patiently("eth_chainId", ()))
+        if found != self.network.chain_id:
+            other = next((f" ({n.name})" for n in NETWORKS.values() if n.chain_id == found), "")
+            raise ChainFailed(
+                f"The node at {self.shown} is on chain {found}{other}, "
+                f"and {self.network.name} is chain {self.network.chain_id}.",
+                "Use a node of the right network.",
+                value=str(found),
+            )
+        self._trusted_until = time.monotonic() + TRUSTED_SECONDS
+
+    def request(self, method: str, *params: object) -> Any:
+        """The bare JSON result. Only a read is repeated after a broken connection."""
+        if time.monotonic() >= self._trusted_until:
+            self.check()
+        return self._patiently(method, params)
+
+    def block_number(self) -> int:
+        return self.number(self.request("eth_blockNumber"))
+
+    def number(self, value: object) -> int:
+        """Decodes a quantity in an answer."""
+        if isinstance(value, str) and 2 < len(value) <= 66 and _HEX.fullmatch(value):
+            return int(value, 16)
+        raise self.garbled()
+
+    def data(self, value: object) -> bytes:
+        """Decodes bytes in an answer."""
+        if isinstance(value, str) and len(value) % 2 == 0 and _HEX.fullmatch(value):
+            return bytes.fromhex(value[2:])
+        raise self.garbled()
+
+    def record(self, value: object) -> dict[str, Any]:
+        if isinstance(value, dict):
+            return cast(dict[str, Any], value)
+        raise self.garbled()
+
+    def items(self, value: object) -> list[Any]:
+        if isinstance(value, list):
+            return cast(list[Any], value)
+        raise self.garbled()
+
+    def garbled(self) -> ChainFailed:
+        return ChainFailed(f"{self.shown} did not answer as a node would.", "Check the node's URL.")
+
+    @cached_property
+    def _provider(self) -> "HTTPProvider":
+        import requests
+        from web3 import HTTPProvider
+
+        session = requests.Session()
+        session.trust_env = urlsplit(self._url).hostname not in ("127.0.0.1", "localhost", "::1")
+        provider = HTTPProvider(
+            self._url, {"timeout": TIMEOUT_SECONDS}, session, exception_retry_configuration=None
+        )
+        # These would log the whole URL, were anyone to turn debugging on.
+        provider.logger = logging.Logger("web3", logging.CRITICAL)
+        logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)
+        return provider
+
+    def _patiently(self, method: str, params: tuple[object, ...]) -> Any:
+        is_read = method.startswith("eth_") and not method.startswith("eth_send")
+        passing = (_Throttled, _Interrupted) if is_read else _Throttled
+        retrying = Retrying(
+            retry=retry_if_exception_type(passing), stop=_enough, wait=_back_off, reraise=True
+        )
+        try:
+            return retrying(self._once, method, params)
+        except ChainFailed as error:
+            # Another node may be listening there when this one is back.
+            if not isinstance(error, NodeRefused):
+                self._trusted_until = 0.0
+            raise
+
+    def _once(self, method: str, params: tuple[object, ...]) -> Any:
+        import requests
+
+        # The causes are dropped, since their text has the whole URL.
+        try:
+            answer = self.record(self._provider.make_request(cast("RPCEndpoint", method), [*params]))
+        except requests.HTTPError as error:
+            response = cast(requests.Response, error.response)
+            retry_after = response.headers.get("Retry-After")
+            raise self._http_failure(response.status_code, retry_after, response.content) from None
+        except requests.Timeout:
+            raise ChainFailed(
+                f"The node at {self.shown} took over {TIMEOUT_SECONDS:g} seconds to answer.", self._remedy
+            ) from None
+        except requests.exceptions.SSLError:
+            raise ChainFailed(
+                f"No secure connection can be made to {self.shown}.", "Check its URL and its certificate."
+            ) from None
+        except requests.RequestException:
+            raise _Interrupted(f"The node at {self.shown} does not answer.", self._remedy) from None
+        except (ValueError, RecursionError):
+            raise self.garbled() from None
+        if answer.get("error") is not None:
+            raise self._refusal(answer["error"])
+        if "result" not in answer:
+            raise self.garbled()
+        return answer["result"]
+
+    @property
+    def _remedy(self) -> str:
+        if self.network.mines_on_demand:
+            return "Start it with `bide devnet`."
+        variable = url_variable(self.network)
+        return f"Try again later, or use another node: the wallet's --rpc-url, or {variable}."
+
+    def _throttled(self, retry_after: str | None = None) -> _Throttled:
+        error = _Throttled(f"The node at {self.shown} is limiting the rate of requests.", self._remedy)
+        if retry_after and re.fullmatch(r"[0-9]{1,6}", retry_after):
+            error.wait = float(retry_after)
+        return error
+
+    def _http_failure(self, status: int, retry_after: str | None, body: bytes) -> ChainFailed:
+        if status == 429:
+            return self._throttled(retry_after)
+        if status in (401, 403):
+            return ChainFailed(
+                f"The node at {self.shown} denies access (HTTP {status}).", "Check the API key in its URL."
+            )
+        if status in (502, 503, 504):
+            return _Interrupted(f"The node at {self.shown} is unavailable (HTTP {status}).", self._remedy)
+        try:
+            return self._refusal(json.loads(body)["error"])
+        except (ValueError, KeyError, TypeError, RecursionError):
+            return ChainFailed(f"{self.shown} answered HTTP {status}.", "Check the node's URL.")
+
+    def _refusal(self, error: object) -> ChainFailed:
+        fields = cast(dict[str, Any], error) if isinstance(error, dict) else {"message": error}
+        reason = printable(without_credentials(str(fields.get("message")), self._url), 200)
+        # A contract chooses the words of its own revert, so those are never taken for the node's.
+        if fields.get("code") == 3 or _REVERTED.search(reason):
+            return Reverted(f"The contract refuses the call: {reason!r}.", value=reason)
+        if fields.get("code") in (429, -32016) or _LIMITED.search(reason):
+            return self._throttled()
+        return NodeRefused(f"The node at {self.shown} refuses the request: {reason!r}.", value=reason)
+
+
+@dataclass(frozen=True)
+class Account:
+    """An address, and the node through which it is read."""
+
+    node: Node
+    address: str
+
+
+@lru_cache(maxsize=64)
+def node_at(network: Network, url: str) -> Node:
+    """Shared, so that its connections and its check of the chain id are too."""
+    return Node(network, url)
+
+
+def printable(text: str, limit: int) -> str:
+    """Outside text as one short line, with whatever is invisible in it made visible."""
+    line = "".join(letter if letter.isprintable() else "\ufffd" for letter in " ".join(text[:4096].split()))
+    return line if len(line) <= limit else f"{line[: limit - 1]}…"
+
+
+def _failure(state: RetryCallState) -> BaseException | None:
+    return state.outcome and state.outcome.exception()
+
+
+def _enough(state: RetryCallState) -> bool:
+    error = _failure(state)
+    if isinstance(error, _Throttled):
+        return error.wait > LONGEST_WAIT_SECONDS or stop_after_attempt(ATTEMPTS)(state)
+    return state.attempt_number > 1
+
+
+def _back_off(state: RetryCallState) -> float:
+    error = _failure(state)
+    if isinstance(error, _Throttled):
+        return max(error.wait, BACK_OFF_SECONDS * 2 ** (state.attempt_number - 1))
+    return BACK_OFF_SECONDS / 5

@@ -1,0 +1,114 @@
+"""Which token a symbol means. Only the built-in list and the owner decide that, never the chain."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import sqlalchemy as sa
+from sqlalchemy.exc import IntegrityError
+
+from bide.chain.addresses import looks_like_address, parse_address
+from bide.chain.networks import Network, Token
+from bide.chain.tables import added_tokens
+from bide.database import Database
+from bide.errors import Conflict, InvalidRequest
+
+MAX_ADDED = 200
+"""For one presence on one network."""
+
+_ALIASES = {"ether": "eth", "ethereum": "eth", "usd": "usdc", "dollar": "usdc", "dollars": "usdc"}
+# These would be read as another amount: "5 gwei", "5k", "1e3".
+_MISLEADING = re.compile(r"g?wei|[kmb]|e[0-9]+|x[0-9a-f]*|0x.*|all|max", re.I)
+_SYMBOL = re.compile(r"[0-9]{0,3}[A-Za-z][A-Za-z0-9._]{0,15}")
+
+
+class Tokens:
+    """The tokens that have a name on one network: ETH, WETH, USDC, and then the owner's."""
+
+    def __init__(self, network: Network, added: Iterable[Token] = ()) -> None:
+        self.network = network
+        self.built_in = (network.eth, network.weth, network.usdc)
+        self._by_symbol = {token.symbol.lower(): token for token in (*self.built_in, *added)}
+        self._by_address = {token.address.lower(): token for token in self if token.address}
+
+    def __iter__(self) -> Iterator[Token]:
+        return iter(self._by_symbol.values())
+
+    def get(self, symbol: str) -> Token | None:
+        folded = symbol.strip().lower() if symbol.isascii() else ""
+        return self._by_symbol.get(_ALIASES.get(folded, folded))
+
+    def at(self, address: str) -> Token | None:
+        return self._by_address.get(address.lower())
+
+    def named(self, text: str) -> Token:
+        """By its symbol in any case, or by its address."""
+        if token := self.at(parse_address(text)) if looks_like_address(text) else self.get(text):
+            return token
+        raise InvalidRequest(
+            f"{text[:50]!r} is not a listed token on {self.network.name}.",
+            f"Use {', '.join(token.symbol for token in [*self][:12])}, "
+            "or list it with `bide chain add ADDRESS`.",
+            value=text[:50],
+        )
+
+
+class TokenLists:
+    """The owners' additions."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def of(self, presence_id: str, network: Network) -> Tokens:
+        query = sa.select(added_tokens).where(_mine(presence_id, network)).order_by("folded_symbol")
+        with self._database.read() as connection:
+            rows = connection.execute(query).all()
+        return Tokens(network, (Token(network.chain_id, r.address, r.symbol, r.decimals) for r in rows))
+
+    def add(self, presence_id: str, network: Network, token: Token) -> None:
+        """Adding a token again under the same symbol changes nothing."""
+        if not _SYMBOL.fullmatch(token.symbol) or _MISLEADING.fullmatch(token.symbol):
+            raise InvalidRequest(
+                f"{token.symbol[:50]!r} cannot be a token's symbol.",
+                "Choose one of up to 16 English letters and digits with --symbol.",
+                value=token.symbol[:50],
+            )
+        row = {"address": token.address, "symbol": token.symbol, "decimals": token.decimals}
+        keys = {"presence_id": presence_id, "network": network.name, "folded_symbol": token.symbol.lower()}
+        try:
+            with self._database.write() as connection:
+                if _is_new(token, self.of(presence_id, network)):
+                    connection.execute(added_tokens.insert().values(**row, **keys))
+        except IntegrityError:
+            raise Conflict("The list of tokens changed meanwhile.", "Try again.") from None
+
+    def remove(self, presence_id: str, network: Network, token: Token) -> None:
+        if token in Tokens(network).built_in:
+            raise InvalidRequest(f"{token.symbol} is built in, and stays.", value=token.symbol)
+        with self._database.write() as connection:
+            connection.execute(
+                added_tokens.delete().where(
+                    _mine(presence_id, network), added_tokens.c.address == token.address
+                )
+            )
+
+
+def _mine(presence_id: str, network: Network) -> sa.ColumnElement[bool]:
+    return (added_tokens.c.presence_id == presence_id) & (added_tokens.c.network == network.name)
+
+
+def _is_new(token: Token, listed: Tokens) -> bool:
+    namesake = listed.get(token.symbol)
+    if namesake == token:
+        return False
+    if same := listed.at(token.contract):
+        raise Conflict(f"That token is listed already, as {same.symbol}.", value=token.address)
+    if namesake:
+        raise Conflict(
+            f"{token.symbol} already means {namesake.address or 'ETH itself'}, "
+            f"and {token.address} is another contract.",
+            "It may be an imitation. To list it anyway, give it another name with --symbol.",
+            value=token.symbol,
+        )
+    if len([*listed]) - len(listed.built_in) >= MAX_ADDED:
+        raise Conflict(f"{MAX_ADDED} tokens are listed already.", "Remove one with `bide chain rm SYMBOL`.")
+    return True
