@@ -1,10 +1,11 @@
-"""Times Mneno and mem0 for benchmarks.speed, which runs this in .venv-peers.
+"""Times Mneno and mem0 for benchmarks.speed, which runs this in their own environment.
 
 It reads its job from standard input, and writes the times to the file that the job names.
 """
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 
 
@@ -68,15 +69,16 @@ def main() -> None:
     from benchmarks.workload import milliseconds
 
     notes, queries = job["notes"], job["queries"]
-    times = {"Mneno search": milliseconds(mneno_with(notes).search, queries[:5])}
-    times["Mneno preview"] = milliseconds(mneno_with(notes[: job["previewed"]]).preview_compaction, [None])
+    timed = partial(milliseconds, cpu=job["cpu"])
+    times = {"Mneno search": timed(mneno_with(notes).search, queries[:5])}
+    times["Mneno preview"] = timed(mneno_with(notes[: job["previewed"]]).preview_compaction, [None])
     memory = mem0_with(notes, job["folder"])
 
     def search(query):
         if not memory.search(query, filters={"user_id": "owner"})["results"]:
             raise AssertionError(f"mem0 found nothing for {query!r}.")
 
-    times["mem0 search"] = milliseconds(search, queries)
+    times["mem0 search"] = timed(search, queries)
     memory.vector_store.client.close()
     Path(job["out"]).write_text(json.dumps(times))
 

@@ -10,11 +10,12 @@ import tempfile
 import tracemalloc
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
-from benchmarks.replay import arguments, report
-from benchmarks.workload import milliseconds, notes_and_queries, unbounded
+from benchmarks.replay import report
+from benchmarks.workload import milliseconds, notes_and_queries, timing_arguments, unbounded
 
 SIZES = (1_000, 10_000, 100_000)
 QUERIES = 50
@@ -29,7 +30,8 @@ def megabytes(call: Callable, given: object) -> float:
     return peak / 1e6
 
 
-def measure(path: Path, queries: list[str]) -> dict[str, float]:
+def measure(path: Path, queries: list[str], cpu: bool) -> dict[str, float]:
+    timed = partial(milliseconds, cpu=cpu)
     # What is loaded once for a process would hide the growth of the rest.
     with unbounded(path.with_name("warm-up.db")) as memory:
         memory.add(queries[0])
@@ -37,9 +39,9 @@ def measure(path: Path, queries: list[str]) -> dict[str, float]:
         memory.preview_compaction()
     with unbounded(path) as memory:
         figures = {
-            "first recall, ms": milliseconds(memory.recall, queries[:1]),
-            "recall, ms": milliseconds(memory.recall, queries),
-            "preview, ms": milliseconds(memory.preview_compaction, [None] * 3),
+            "first recall, ms": timed(memory.recall, queries[:1]),
+            "recall, ms": timed(memory.recall, queries),
+            "preview, ms": timed(memory.preview_compaction, [None] * 3),
         }
     with unbounded(path) as memory:
         figures["recall, MB"] = megabytes(memory.recall, queries[0])
@@ -48,7 +50,7 @@ def measure(path: Path, queries: list[str]) -> dict[str, float]:
 
 
 def main() -> bool:
-    parser = arguments(__doc__)
+    parser = timing_arguments(__doc__)
     parser.add_argument("--up-to", type=int, choices=SIZES[1:], default=SIZES[-1], help="the largest size")
     options = parser.parse_args()
     sizes = [size for size in SIZES if size <= options.up_to]
@@ -61,7 +63,7 @@ def main() -> bool:
                 for note in notes[held:size]:
                     memory.add(note)
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                found[size] = process.submit(measure, path, queries).result()
+                found[size] = process.submit(measure, path, queries, options.cpu).result()
             report(f"At {size:,} notes", found[size])
     for small, large in pairwise(sizes):
         growth = {name: value / found[small][name] for name, value in found[large].items()}

@@ -1,6 +1,6 @@
 """Recall at 10,000 notes and a compaction preview of 1,000, beside Mneno and mem0.
 
-The peers are installed into .venv-peers on the first run. Their telemetry is off, and they get no API key.
+The peers are installed into a temporary environment. Their telemetry is off, and they get no API key.
 """
 
 import json
@@ -9,10 +9,11 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from benchmarks.replay import arguments, report, tokens
-from benchmarks.workload import milliseconds, notes_and_queries, unbounded
+from benchmarks.replay import report, tokens
+from benchmarks.workload import milliseconds, notes_and_queries, timing_arguments, unbounded
 
 ROOT = Path(__file__).resolve().parent.parent
 SEARCHED, PREVIEWED, QUERIES = 10_000, 1_000, 50
@@ -24,19 +25,18 @@ TARGETS = {
 }
 
 
-def peers_python() -> Path:
-    folder, uv = ROOT / ".venv-peers", Path(sys.executable).with_name("uv")
-    python = folder / "bin" / "python"
-    if not python.exists():
-        subprocess.run([uv, "venv", "--quiet", "--python", sys.executable, folder], check=True)
-    pins = ROOT / "benchmarks" / "peers.txt"
-    subprocess.run([uv, "pip", "sync", "--quiet", "--compile-bytecode", "--python", python, pins], check=True)
+def peers_python(folder: Path) -> Path:
+    uv, python = Path(sys.executable).with_name("uv"), folder / "bin" / "python"
+    subprocess.run([uv, "venv", "--quiet", "--python", sys.executable, folder], check=True)
+    subprocess.run(
+        [uv, "pip", "sync", "--quiet", "--python", python, ROOT / "benchmarks/peers.txt"], check=True
+    )
     return python
 
 
-def time_peers(notes: list[str], queries: list[str], folder: Path) -> dict[str, float]:
+def time_peers(notes: list[str], queries: list[str], folder: Path, cpu: bool) -> dict[str, float]:
     out = folder / "peers.json"
-    job = {"notes": notes, "queries": queries, "previewed": PREVIEWED}
+    job = {"notes": notes, "queries": queries, "previewed": PREVIEWED, "cpu": cpu}
     job |= {"folder": str(folder), "out": str(out), "path": sys.path}
     # Enough to find the embedding model, which is on this machine by now.
     kept = {
@@ -45,35 +45,37 @@ def time_peers(notes: list[str], queries: list[str], folder: Path) -> dict[str, 
         if name in os.environ
     }
     environment = kept | {"MEM0_TELEMETRY": "False", "MEM0_DIR": str(folder / "mem0"), "HF_HUB_OFFLINE": "1"}
-    command = [peers_python(), "-m", "benchmarks.peers"]
+    command = [peers_python(folder / "peers"), "-m", "benchmarks.peers"]
     subprocess.run(command, input=json.dumps(job), text=True, cwd=ROOT, env=environment, check=True)
     return json.loads(out.read_text())
 
 
-def time_bide(notes: list[str], queries: list[str], folder: Path) -> dict[str, float]:
-    times, held = {}, 0
+def time_bide(notes: list[str], queries: list[str], folder: Path, cpu: bool) -> dict[str, float]:
+    times, held, timed = {}, 0, partial(milliseconds, cpu=cpu)
     with unbounded(folder / "bide.db") as memory:
         for count, note in enumerate(notes, 1):
             memory.add(note)
             if count == PREVIEWED:
-                times["bide preview"] = milliseconds(memory.preview_compaction, [None])
+                times["bide preview"] = timed(memory.preview_compaction, [None] * 5)
             if held < FULL_MEMORY <= held + tokens(note):
-                times["bide recall, 100,000 tokens"] = milliseconds(memory.recall, queries)
+                times["bide recall, 100,000 tokens"] = timed(memory.recall, queries)
             held += tokens(note)
-        times["bide recall"] = milliseconds(memory.recall, queries)
+        times["bide recall"] = timed(memory.recall, queries)
         if not all(memory.recall(query).items for query in queries[:5]):
             raise AssertionError("bide recalled nothing.")
         # Each query is new to the index, as a message is in a chat.
         changed = (query for query in queries if memory.observe(query))
-        times["bide recall, just after a change"] = milliseconds(memory.recall, changed)
+        times["bide recall, just after a change"] = timed(memory.recall, changed)
     return times
 
 
 def main() -> bool:
-    notes, queries = notes_and_queries(arguments(__doc__).parse_args().data, SEARCHED, QUERIES)
+    options = timing_arguments(__doc__).parse_args()
+    notes, queries = notes_and_queries(options.data, SEARCHED, QUERIES)
     with tempfile.TemporaryDirectory() as folder:
-        times = time_bide(notes, queries, Path(folder)) | time_peers(notes, queries, Path(folder))
-    report("Speed, median ms", times)
+        job = notes, queries, Path(folder), options.cpu
+        times = time_bide(*job) | time_peers(*job)
+    report(f"Speed, median ms{' of CPU time' if options.cpu else ''}", times)
     ratios = {
         "recall, times faster than Mneno": times["Mneno search"] / times["bide recall"],
         "recall, times faster than mem0": times["mem0 search"] / times["bide recall"],

@@ -1,5 +1,6 @@
 """The notes and queries that the timing benchmarks use, and how a call is timed."""
 
+import argparse
 import random
 import time
 from collections.abc import Callable, Iterable
@@ -7,6 +8,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import locomo
+from benchmarks.replay import arguments
 from bide.memory import Memory, MemorySettings
 from bide.memory.words import sentences
 
@@ -26,11 +28,17 @@ def unbounded(path: Path) -> Memory:
     return Memory(path, settings=MemorySettings(budget_tokens=None))
 
 
-def milliseconds(call: Callable, inputs: Iterable) -> float:
-    """The median time on the wall clock of calling it with each input."""
-    times = []
+def timing_arguments(description: str | None) -> argparse.ArgumentParser:
+    parser = arguments(description)
+    parser.add_argument("--cpu", action="store_true", help="CPU time, for a machine that is busy with more")
+    return parser
+
+
+def milliseconds(call: Callable, inputs: Iterable, *, cpu: bool = False) -> float:
+    """The median time of calling it with each input: on the wall clock, or the calling thread's CPU time."""
+    clock, times = time.thread_time if cpu else time.perf_counter, []
     for given in inputs:
-        start = time.perf_counter()
+        start = clock()
         call(given)
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return 1000 * median(times)

@@ -12,8 +12,7 @@ import sys
 
 from openai import OpenAI
 
-from bide.memory import Memory
-from bide.memory.secrets import mask
+from bide.memory import Memory, mask
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("url")

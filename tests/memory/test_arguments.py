@@ -48,7 +48,7 @@ CYCLE["self"] = CYCLE
         (lambda m: m.settle(0), "limit"),
         (lambda m: m.scope(""), "empty"),
         (lambda m: m.compact({"max_memories": 1}), "CompactionPolicy"),
-        (lambda m: m.apply("an id"), "CompactionDiff"),
+        (lambda m: m.apply(None), "CompactionDiff"),
         (lambda m: m.configure({}), "MemorySettings"),
         (lambda m: m.thread.page(limit=0), "limit"),
         (lambda _: Memory(5), "path or a URL"),

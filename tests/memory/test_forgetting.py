@@ -1,11 +1,13 @@
 import json
 import random
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
+from sqlalchemy import event
 
 from bide.database import Database
-from bide.errors import NotFound
+from bide.errors import NotFound, StorageFailed
 from bide.memory import CompactionPolicy
 from support.compactors import Talk, states
 from support.stores import everything_stored
@@ -156,3 +158,22 @@ def test_a_caller_can_scrub_its_own_records_of_the_same_value(talk):
     record = {"text": "Hello. It is 318. Bye.", "args": [{"n": 318}, 5, None], "318": True}
     assert forgotten.scrub(record) == {"text": "Hello. Bye.", "args": [{"n": "[forgotten]"}, 5, None]}
     assert "locker" not in repr(forgotten)
+
+
+def test_a_rewrite_that_the_disk_has_no_room_for_is_done_later(open_memory, tmp_path, monkeypatch):
+    url, statements = f"sqlite:///{tmp_path}/store.db", []
+    memory = open_memory(url)
+    memory.add("My locker is zx4471q.", key="locker")
+    with monkeypatch.context() as patch:
+        patch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=1000))
+        with pytest.raises(StorageFailed, match=r"It is erased, but .* MB of free space"):
+            memory.forget("locker")
+        assert not memory.notes()
+        assert b"zx4471q" not in everything_stored(url)
+        open_memory(url).settle()
+    with closing(Database(url)) as database:
+        event.listen(database.engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
+        restarted = open_memory(database)
+        restarted.settle()
+        restarted.settle()
+    assert statements.count("VACUUM") == 1

@@ -80,11 +80,28 @@ def test_turns_leave_after_a_day_but_the_last_two_exchanges_stay(talk):
     assert len(talk.memory.thread.page()) == 8
 
 
-def test_the_window_is_held_to_its_tokens_by_whole_exchanges(open_memory, clock):
-    talk = Talk(open_memory, clock, recent_tokens=70)
-    for _ in range(10):
-        talk.say("a" * 40, reply="b" * 40)
-    assert [turn.role for turn in talk.memory.thread.recent()] == ["user", "assistant"] * 3
+@pytest.mark.parametrize("limit", [None, 1])
+def test_the_window_is_held_to_its_tokens_in_blocks_of_whole_exchanges(open_memory, clock, limit):
+    memory, lengths = Talk(open_memory, clock, recent_tokens=240).memory, []
+    for _ in range(20):
+        memory.observe("a" * 40)
+        memory.observe("b" * 40, "assistant")
+        while memory.settle(limit):
+            pass
+        lengths.append(len(memory.thread.recent()) / 2)
+    assert lengths == [*range(1, 13), *[9, 10, 11, 12] * 2]
+
+
+def test_yesterdays_sitting_leaves_an_hour_at_a_time(talk):
+    for n in range(12):
+        talk.say(f"This is message {n}.")
+        talk.clock.advance(minutes=10)
+    talk.clock.advance(hours=21, minutes=45)
+    lengths = []
+    for _ in range(8):
+        talk.wait(minutes=10)
+        lengths.append(len(talk.memory.thread.recent()))
+    assert lengths == [12, 5, 5, 5, 5, 5, 5, 5]
 
 
 def test_clearing_keeps_notes_and_lets_the_compactor_read_first(stored_talk):

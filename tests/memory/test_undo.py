@@ -87,3 +87,18 @@ def test_max_memories_is_a_hard_limit(open_memory):
         memory.add(f"Server {n} is in rack {n}", importance=0.95)
     memory.compact(CompactionPolicy(max_memories=5))
     assert len(memory.notes()) == 5
+
+
+def test_a_saved_preview_is_applied_by_another_process_days_later(open_memory, database_url, clock):
+    first = open_memory(database_url, clock=clock)
+    for content in ("The gate code is 0042.", "the gate code is 0042", "The lobby has a plant."):
+        first.add(content)
+    preview = first.preview_compaction(CompactionPolicy(min_score_to_keep=0.6), save=True)
+    clock.advance(days=30)
+    second = open_memory(database_url, clock=clock)
+    with pytest.raises(NotFound, match="no preview"):
+        second.scope("other").apply(preview.id)
+    assert second.apply(preview.id) == preview
+    assert len(first.notes()) == 2
+    with pytest.raises(Conflict, match="stale"):
+        second.apply(preview.id)

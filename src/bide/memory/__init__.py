@@ -1,12 +1,20 @@
 """A memory that keeps what its owner comes back to, and lets the rest go."""
 
 from bide.memory.changes import Change, ChangeKind
-from bide.memory.compaction import CompactionDecision, CompactionDiff, CompactionPolicy, CompactionStats
-from bide.memory.imports import ImportReport
+from bide.memory.compaction import (
+    CompactionDecision,
+    CompactionDecisionType,
+    CompactionDiff,
+    CompactionPolicy,
+    CompactionStats,
+)
+from bide.memory.imports import ImportReport, PastImport, SeveralUsers
 from bide.memory.library import Memory
+from bide.memory.model_compactor import ModelCompactor
 from bide.memory.notes import MemoryType, Note, Tier, Turn
 from bide.memory.proposals import Compactor, Fact, Known, Mention, Reading, Withdrawal
 from bide.memory.recall import Context, Item
+from bide.memory.secrets import mask
 from bide.memory.settings import MemorySettings
 from bide.memory.stats import MemoryStats
 from bide.memory.thread import Opened, Thread
@@ -16,6 +24,7 @@ __all__ = [
     "Change",
     "ChangeKind",
     "CompactionDecision",
+    "CompactionDecisionType",
     "CompactionDiff",
     "CompactionPolicy",
     "CompactionStats",
@@ -31,11 +40,15 @@ __all__ = [
     "MemoryStats",
     "MemoryType",
     "Mention",
+    "ModelCompactor",
     "Note",
     "Opened",
+    "PastImport",
     "Reading",
+    "SeveralUsers",
     "Thread",
     "Tier",
     "Turn",
     "Withdrawal",
+    "mask",
 ]

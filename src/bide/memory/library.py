@@ -24,7 +24,7 @@ from bide.memory.store.transaction import Transaction
 from bide.memory.store.vectors import Embeddings
 from bide.memory.store.view import NOTE
 from bide.memory.thread import Thread, append, draft
-from bide.memory.upkeep import compacting, editing, forgetting, tiers, undoing
+from bide.memory.upkeep import compacting, editing, forgetting, keeping, previews, tiers, undoing
 from bide.memory.upkeep.budget import bounded, hold_budget, within_budget
 from bide.memory.upkeep.forgetting import Forgotten
 from bide.memory.upkeep.settling import Settling
@@ -93,7 +93,6 @@ class Memory:
         """Deletes the notes and the bin's notes. Turns and standing instructions stay."""
         with self._scope.write() as tx:
             editing.wipe(tx)
-        self._scope.scrub()
 
     @property
     def settings(self) -> MemorySettings:
@@ -254,6 +253,16 @@ class Memory:
     def unpin(self, key: str) -> Note:
         return self._change(lambda tx: editing.unpin(tx, arguments.key(key)))
 
+    def keep(self, key: str, needed_by: str) -> Note:
+        """Protects the note, and the values that replace it, from fading and compaction until `release`."""
+        name = arguments.label("needed_by", needed_by)
+        return self._change(lambda tx: keeping.keep(tx, arguments.key(key), name))
+
+    def release(self, needed_by: str) -> None:
+        """Ends every `keep` under this name."""
+        with self._scope.write() as tx:
+            keeping.release(tx, arguments.label("needed_by", needed_by))
+
     def restore(self, key: str) -> Note:
         """Takes a note out of the bin. Name a replaced value by its id, and it replaces the current one."""
         return self._change(lambda tx: editing.restore(tx, arguments.key(key)))
@@ -261,14 +270,23 @@ class Memory:
     def forget(self, key: str) -> Forgotten:
         """Erases the note, its history, and the stored text that holds its value. There is no undo."""
         with bounded(self._scope) as tx:
-            forgotten = forgetting.forget(tx, arguments.key(key))
-        self._scope.scrub()
-        return forgotten
+            return forgetting.forget(tx, arguments.key(key))
 
-    def preview_compaction(self, policy: CompactionPolicy | None = None) -> CompactionDiff:
-        """What `compact` would do, by this policy or the scope's own. It changes nothing."""
+    def preview_compaction(
+        self, policy: CompactionPolicy | None = None, *, save: bool = False
+    ) -> CompactionDiff:
+        """What `compact` would do, by this policy or the scope's own. It changes no note.
+
+        With `save`, any process can later pass its id to `apply`.
+        """
+        now = self._scope.store.now()
         with self._scope.read() as view:
-            return compacting.preview(view, _policy(policy), self._scope.store.now())
+            policy = _policy(policy) or view.settings.policy
+            diff = compacting.preview(view, policy, now)
+        if save:
+            with self._scope.write() as tx:
+                previews.save(tx, diff, policy, now)
+        return diff
 
     def compact(self, policy: CompactionPolicy | None = None) -> CompactionDiff:
         # Planned before the lock is taken, so that other writers wait only for the changes.
@@ -279,8 +297,11 @@ class Memory:
             compacting.apply_previewed(tx, diff)
         return diff
 
-    def apply(self, diff: CompactionDiff) -> CompactionDiff:
-        """Applies a preview. Raises `Conflict` if a note or a setting has changed since it was made."""
+    def apply(self, diff: CompactionDiff | str) -> CompactionDiff:
+        """Applies a preview, or a saved one by its id. Raises `Conflict` if memory has changed since."""
+        if isinstance(diff, str):
+            with self._scope.read() as view:
+                diff = previews.load(view, arguments.filled("The id", diff))
         arguments.instance("diff", diff, CompactionDiff)
         with bounded(self._scope) as tx:
             compacting.apply_previewed(tx, diff)

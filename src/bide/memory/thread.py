@@ -117,7 +117,6 @@ class Thread:
             tx.delete_turns([turn for turn in turns if turn.stage in (Stage.READ, Stage.BINNED)])
             tx.update_turns([replace(turn, cleared=True) for turn in turns if turn.stage == Stage.UNREAD])
             tx.state.erasures += 1
-        self._scope.scrub()
 
 
 def draft(

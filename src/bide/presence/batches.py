@@ -1,38 +1,34 @@
 """Compactions and imports: changes to many notes at once, which the owner can preview and undo."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from bide.errors import NotFound
+from bide.errors import Conflict, NotFound
 from bide.loop.models import OnProgress
-from bide.memory import CompactionDiff, CompactionPolicy
-from bide.memory.imports import ID_PREFIX, ImportReport
+from bide.memory import CompactionDiff, CompactionPolicy, ImportReport
+from bide.memory.imports import ID_PREFIX
 from bide.presence.presence import Presence, merged
 from bide.shapes import Undone
 
-PREVIEWS_KEPT = 5
-
 
 def preview(presence: Presence, overrides: Mapping[str, Any] | None = None) -> CompactionDiff:
-    diff = presence.memory.preview_compaction(_policy(presence, overrides))
-    earlier = [*presence.parts.previews.get(presence.id, {}).items()]
-    presence.parts.previews[presence.id] = dict([*earlier, (diff.id, diff)][-PREVIEWS_KEPT:])
-    return diff
+    return presence.memory.preview_compaction(_policy(presence, overrides), save=True)
 
 
 def compact(presence: Presence, overrides: Mapping[str, Any] | None = None) -> CompactionDiff:
+    policy = _policy(presence, overrides)
+    # Planned outside the write if it can be, so that chat waits only for the changes.
+    with suppress(Conflict):
+        return apply(presence, presence.memory.preview_compaction(policy))
     with presence.parts.database.write():
-        return _logged(presence, presence.memory.compact(_policy(presence, overrides)))
+        return _logged(presence, presence.memory.compact(policy))
 
 
-def apply(presence: Presence, id: str) -> CompactionDiff:
-    diff = presence.parts.previews.get(presence.id, {}).get(id)
-    if diff is None:
-        cause = "That preview is not held: there have been newer ones, or a note was forgotten, or a restart."
-        raise NotFound(cause, "Preview the compaction again.", value=id)
+def apply(presence: Presence, preview: CompactionDiff | str) -> CompactionDiff:
     with presence.parts.database.write():
-        return _logged(presence, presence.memory.apply(diff))
+        return _logged(presence, presence.memory.apply(preview))
 
 
 def import_file(presence: Presence, path: Path, on_progress: OnProgress, **options: Any) -> ImportReport:

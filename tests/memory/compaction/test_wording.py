@@ -10,6 +10,10 @@ Ana, my sister, lives in Porto | Ana (my sister) lives in Porto.
 I don't eat meat | I do not eat meat
 I dont eat meat | I don’t eat meat
 I do n't eat meat | I don't eat meat
+I don´t eat Ana`s cake | I don't eat Ana's cake
+Its late and Ill leave, thats all | It's late and I'll leave, that's all
+My co-worker is well-known | My coworker is well known
+The boat is in berth 42? | The boat is in berth 42.
 I can't swim | I cannot swim
 I won't fly | I will not fly
 I'm a nurse and she's been a vet | I am a nurse and she has been a vet
@@ -80,7 +84,10 @@ The man is not able | The man is notable
 I have few friends | I have a few friends
 Ana owes Bo | Bo owes Ana
 ana owes bo | ana owes jo
-Ana owes Bo? | Ana owes Bo.
+Does Ana owe Bo? | Ana does owe Bo.
+I will re-sign today | I will resign today
+The cat is now here | The cat is nowhere
+Plan A B | Plan AB
 Ana and Bo like tea and coffee, respectively | Ana and Bo like coffee and tea, respectively
 The flight is from Oslo to Rome | The flight is from Rome to Oslo
 I live in Lisbon | I lived in Lisbon

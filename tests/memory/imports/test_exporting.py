@@ -136,12 +136,42 @@ def test_every_format_imports_again(lived, open_memory, clock, tmp_path, format)
     assert lived.import_from(file).id is None
 
 
-@pytest.mark.parametrize("format", ["bide", "mem0", "mneno", "messages", "chatgpt", "claude"])
+@pytest.mark.parametrize("format", SUFFIXES)
 def test_an_earlier_export_does_not_bring_back_what_was_forgotten_since(lived, save, format):
-    file = save(exported(lived, format))
+    file = save(exported(lived, format), f"export{SUFFIXES[format]}")
     lived.forget(next(note.id for note in lived.notes() if "plumber" in note.content))
     lived.import_from(file)
     assert b"plumber" not in exported(lived)
+
+
+def test_a_gist_that_lost_a_forgotten_sentence_does_not_get_it_back(talk, save):
+    talk.memory.add("My locker is zx4471q.", key="locker")
+    talk.say("The gym is crowded on Mondays.", reply="Go early.")
+    talk.compactor.condense = lambda reading, _: [reading.turn.text] if "zx" in reading.turn.text else []
+    talk.say("The pool opens at six. Someone had opened zx4471q by then.")
+    talk.condense()
+    file = save(exported(talk.memory, "markdown"), "memory.md")
+    talk.memory.forget("locker")
+    talk.memory.import_from(file)
+    assert talk.contents() == ["The pool opens at six."]
+
+
+def test_lines_changed_by_hand_in_a_markdown_export_are_imported(open_memory, save):
+    memory = open_memory()
+    for content in ("The boat is in berth 42.", "The gate is green.", "The key is with Oda."):
+        memory.add(content)
+    text = exported(memory, "markdown").decode()
+    edited = text.replace("berth 42", "berth 43").replace("The gate is green.", "~~The gate is green.~~")
+    report = memory.import_from(save(edited, "memory.md"))
+    assert (report.notes, report.already, report.skipped) == (1, 1, {"struck-out item": 1})
+    assert memory.notes()[-1].content == "The boat is in berth 43."
+
+
+def test_a_wiped_memory_takes_the_same_notes_again(open_memory, clock, samples):
+    memory = open_memory(clock=clock)
+    first = memory.import_from(samples / "MEMORY.md")
+    memory.wipe()
+    assert memory.import_from(samples / "MEMORY.md").notes == first.notes > 0
 
 
 MARKS = st.lists(st.sampled_from([*"*_`~<>[]()#-+\\!|&§1.é ", "**", "<!--", "-->", "~~", "1. "])).map("".join)
@@ -151,7 +181,7 @@ MARKS = st.lists(st.sampled_from([*"*_`~<>[]()#-+\\!|&§1.é ", "**", "<!--", "-
 @given(MARKS, MARKS)
 def test_markdown_marks_in_a_note_survive_the_round_trip(read, save, clock, before, after):
     text = " ".join(f"{before}word{after}".split())
-    note = Note(id="1", key="1", content=text, tier=Tier.STEADY, created_at=clock(), updated_at=clock())
+    note = Note(id="1" * 32, key="1", content=text, tier=Tier.STEADY, created_at=clock(), updated_at=clock())
     assert read(save("".join(markdown([note], UTC)), "notes.md")).notes == [text]
 
 

@@ -296,7 +296,7 @@ def test_progress_rises_to_the_total_outside_any_transaction(open_memory, clock,
     memory, calls = open_memory(clock=clock), []
 
     def on_progress(done, total):
-        assert not memory._scope.store.in_transaction()
+        assert not memory._scope.store.database.writing
         calls.append(done / total)
 
     memory.import_from(samples, on_progress=on_progress)

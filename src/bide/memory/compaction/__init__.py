@@ -8,10 +8,11 @@ from bide.memory.compaction.diff import (
 )
 from bide.memory.compaction.merging import fingerprint
 from bide.memory.compaction.planning import plan, plan_merges
-from bide.memory.compaction.policy import CompactionPolicy, is_protected
+from bide.memory.compaction.policy import NEEDED_BY, CompactionPolicy, is_protected
 from bide.memory.compaction.scoring import score
 
 __all__ = [
+    "NEEDED_BY",
     "CompactionDecision",
     "CompactionDecisionType",
     "CompactionDiff",

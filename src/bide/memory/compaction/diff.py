@@ -15,6 +15,8 @@ class CompactionDecisionType(StrEnum):
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CompactionDecision:
     memory_id: str
+    key: str
+    content: str
     decision: CompactionDecisionType
     reason: str
     score_before: float

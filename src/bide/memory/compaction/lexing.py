@@ -8,7 +8,7 @@ from functools import cache
 _PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {
     ord(mark): plain
     for marks, plain in {
-        "‘’ʼ′": "'",
+        "‘’ʼ′´‛": "'",
         "“”„″": '"',
         "‐‑–—−": "-",
         "İı": "i",
@@ -16,7 +16,7 @@ _PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {
     }.items()
     for mark in marks
 }
-_SILENT = frozenset(".,;:!-'\"`()[]{}*_…«»‹›‚¡¿·•。、「」『』・،؛।")
+_SILENT = frozenset(".,;:!?-'\"`()[]{}*_…«»‹›‚¡¿·•。、「」『』・،؛؟।")
 _UNITS_BY_CASE = frozenset(["Kb", "Mb", "Gb", "Tb", "MBps", "GBps", "mW", "mWh", "mHz", "mM", "mΩ", "MV"])
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff"
 
@@ -61,6 +61,8 @@ def _tokens() -> re.Pattern[str]:
 def lex(text: str) -> list[str]:
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).translate(_PLAIN)
+    if "`" in text:
+        text = re.sub(r"(?<=[\w ])`(?=(?i:s|t|m|d|re|ve|ll)\b(?!`))", "'", text)
     text = " ".join(text.split())
     words: list[str] = []
     for match in _tokens().finditer(text):

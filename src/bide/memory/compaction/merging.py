@@ -8,7 +8,7 @@ from typing import Any
 
 from bide.memory.compaction.events import is_bound_to_its_day
 from bide.memory.compaction.policy import CompactionPolicy
-from bide.memory.compaction.wording import normal_form
+from bide.memory.compaction.wording import normal_form, signature
 from bide.memory.notes import OWNER, MemoryType, Note, Tier
 
 # How the key starts when whoever added the note chose none.
@@ -30,7 +30,7 @@ def fingerprint(content: str) -> str:
 
     A store that indexes it finds all the candidates for `plan_merges` without reading its other notes.
     """
-    return digest(normal_form(content))
+    return digest([signature(normal_form(content))])
 
 
 def digest(parts: Iterable[str]) -> str:
@@ -42,18 +42,19 @@ def find_merges(notes: Iterable[Note], policy: CompactionPolicy, zone: tzinfo) -
     alike: dict[str, list[Note]] = {}
     for note in notes:
         if note.tier != Tier.STANDING:
-            alike.setdefault(" ".join(normal_form(note.content)), []).append(note)
+            alike.setdefault(signature(normal_form(note.content)), []).append(note)
     merges: list[Merge] = []
-    for form, candidates in alike.items():
+    for candidates in alike.values():
         if len(candidates) > 1:
-            for group in _same_statements(form.split(" "), candidates, zone):
+            for group in _same_statements(candidates, zone):
                 if len(group) > 1 and any(note.tier != Tier.PINNED for note in group):
                     merges.append(_merge(sorted(group, key=lambda n: (n.updated_at, n.id)), policy))
     return merges
 
 
-def _same_statements(words: Sequence[str], notes: Sequence[Note], zone: tzinfo) -> Iterable[list[Note]]:
+def _same_statements(notes: Sequence[Note], zone: tzinfo) -> Iterable[list[Note]]:
     """The same words mean something else from another mouth, and, for an event, on another day."""
+    words = normal_form(min(note.content for note in notes))
     bound = {episode: is_bound_to_its_day(words, episode=episode) for episode in (False, True)}
     groups: dict[object, list[Note]] = {}
     for note in notes:
@@ -90,10 +91,10 @@ def _merge(group: Sequence[Note], policy: CompactionPolicy) -> Merge:
     return Merge(absorbed, result)
 
 
-def _fitness_to_lead(note: Note) -> tuple[bool, bool, float]:
+def _fitness_to_lead(note: Note) -> tuple[bool, bool, bool, float]:
     """The merged note takes its words and key from a fact if it can, and from one written with care."""
     text = note.content
-    return not note.gist, not (text.islower() or text.isupper()), note.importance
+    return not note.gist, not text.endswith("?"), not (text.islower() or text.isupper()), note.importance
 
 
 def _pooled(notes: Sequence[Note]) -> dict[str, Any]:

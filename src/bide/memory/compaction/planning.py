@@ -165,6 +165,8 @@ def _decide(
             reason = f"It is one of {len(merge.absorbed)} duplicates, which are merged into one note."
     return CompactionDecision(
         memory_id=note.id,
+        key=note.key,
+        content=note.content,
         decision=kind,
         reason=reason,
         score_before=worth,

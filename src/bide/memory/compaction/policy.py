@@ -9,6 +9,9 @@ from typing import Any, cast
 from bide.errors import InvalidRequest
 from bide.memory.notes import MemoryType, Note, Tier
 
+NEEDED_BY = "needed-by:"
+"""A tag that starts so protects its note under every policy."""
+
 
 @dataclass(frozen=True, init=False)
 class CompactionPolicy:
@@ -83,6 +86,9 @@ def protection(note: Note, policy: CompactionPolicy) -> str | None:
         return "It is pinned."
     if note.memory_type in policy.preserve_memory_types:
         return f"The policy preserves {note.memory_type} notes."
+    for tag in note.tags:
+        if tag.startswith(NEEDED_BY):
+            return f"It is needed by {tag.removeprefix(NEEDED_BY)}."
     if note.tags and policy.preserve_tags:
         held = {tag.strip().casefold() for tag in note.tags}
         for tag in policy.preserve_tags:

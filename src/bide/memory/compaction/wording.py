@@ -31,6 +31,15 @@ _BEFORE_NOT = {f"{verb}n": f"{verb} not" for verb in _AUXILIARIES} | {
     "shan": "shall not",
     "n": "not",
 }
+_WITHOUT_APOSTROPHE = {
+    word.replace("'", ""): [word[: word.index("'")], word[word.index("'") :]]
+    for word in word_set(
+        "it's that's he's she's there's here's what's who's where's you're they're you've we've they've "
+        "you'll it'll they'll that'll you'd they'd won't i'll i'd"
+    )
+}
+_WORDS_TOO = word_set("ill id")
+_BEFORE_A_CLAUSE = word_set("and but so then that think hope maybe yes yeah sure thanks")
 _PRONOUNS = word_set("i we you he she it they")
 _SUBJECTS_OF_IS = word_set("he she it that there here what who where")
 _NEVER_POSSESSED = word_set("a an the not in at on from")
@@ -67,17 +76,37 @@ _FRONTS = _PREPOSITIONS | _TIMES_ALONE | {"last", "next", "this"}
 _BLURS_SCOPE = (
     _NEGATIONS
     | _VERBS_OF_SAYING
-    | word_set("and or but that who which when where while if because after before until only told ?")
+    | word_set("and or but that who which when where while if because after before until only told")
 )
 _LONGEST_SIMPLE_CLAUSE = 10
 _TAKES_A_SET = word_set(
     "like likes love loves enjoy enjoys hate hates dislike dislikes speak speaks play plays use uses"
 )
+_NEVER_JOINED = _NEGATIONS | word_set("nowhere nothing none")
+_CHANGED_BY_RE = word_set("sign signed signs signing cover covered sent lease leased form serve sort treat")
+
+
+def signature(words: Sequence[str]) -> str:
+    """A normal form as one string, in which "co-worker", "co worker" and "coworker" are alike.
+
+    The gaps stay beside numbers, single letters and negations: "not able" is not "notable".
+    """
+    pieces = [
+        w if w.isalpha() and (len(w) > 1 or w == "s") and w not in _NEVER_JOINED else f" {w} " for w in words
+    ]
+    if "re" in words:
+        pieces = [
+            f" {p}" if w == "re" and p in _CHANGED_BY_RE else p
+            for w, p in zip(["", *words], pieces, strict=False)
+        ]
+    return "".join(pieces)
 
 
 def normal_form(text: str) -> list[str]:
     words = lex(text)
-    if not _RESPELLED.keys().isdisjoint(words) or "'" in text or not text.isascii():
+    if not _WITHOUT_APOSTROPHE.keys().isdisjoint(words):
+        words = _with_apostrophes(words)
+    if not _RESPELLED.keys().isdisjoint(words) or "'" in "".join(words):
         words = _spelled_out(words)
     if not NUMBER_WORDS.isdisjoint(words):
         words = with_digits(words)
@@ -92,6 +121,14 @@ def normal_form(text: str) -> list[str]:
     if len(words) > 3 and words[-2] == "and":
         words = _with_closing_pair_sorted(words)
     return words or text.split()
+
+
+def _with_apostrophes(words: Sequence[str]) -> list[str]:
+    result: list[str] = []
+    for word in words:
+        meant_as_written = word in _WORDS_TOO and result and result[-1] not in _BEFORE_A_CLAUSE
+        result += [word] if meant_as_written else _WITHOUT_APOSTROPHE.get(word, [word])
+    return result
 
 
 def _spelled_out(words: Sequence[str]) -> list[str]:

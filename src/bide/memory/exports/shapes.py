@@ -8,6 +8,7 @@ from datetime import datetime, timedelta, tzinfo
 from itertools import groupby
 from typing import Any
 
+from bide.memory.imports.markdown import id_comment
 from bide.memory.imports.stores import MNENO_FORMAT, MNENO_VERSION
 from bide.memory.notes import MemoryType, Note, Tier
 from bide.memory.store.records import TurnRecord
@@ -41,7 +42,7 @@ def markdown(notes: Sequence[Note], zone: tzinfo) -> Iterator[str]:
         yield f"\n## {day}\n\n"
         for note in group:
             line = _MARKUP.sub(r"\\\g<0>", " ".join(_attributed(note).split()))
-            yield "- " + _NUMBERING.sub(r"\1\\\2", line) + "\n"
+            yield "- " + _NUMBERING.sub(r"\1\\\2", line) + f" {id_comment(note.id)}\n"
 
 
 def mem0(notes: Sequence[Note], user: str) -> Iterator[str]:

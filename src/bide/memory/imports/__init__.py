@@ -1,7 +1,7 @@
 """Brings chats and notes from other tools, or from another bide, into memory."""
 
 from bide.memory.imports.importer import import_from
-from bide.memory.imports.report import ImportReport, PastImport, Progress, SeveralUsers, UndoReport
+from bide.memory.imports.report import ImportReport, PastImport, Progress, SeveralUsers
 from bide.memory.imports.room import ID_PREFIX
 from bide.memory.imports.undoing import past_imports, undo_import
 
@@ -11,7 +11,6 @@ __all__ = [
     "PastImport",
     "Progress",
     "SeveralUsers",
-    "UndoReport",
     "import_from",
     "past_imports",
     "undo_import",

@@ -15,7 +15,7 @@ from bide.memory.imports.room import contained
 from bide.memory.notes import MemoryType
 from bide.memory.proposals import Compactor, Fact, Mention, Proposal, Reading
 from bide.memory.recall import question_answered
-from bide.memory.store.records import ERASED, Stage, TurnRecord
+from bide.memory.store.records import ERASED, THREAD, Stage, TurnRecord
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.vectors import Embeddings
@@ -24,12 +24,15 @@ from bide.memory.upkeep.applying import Application, drafted
 from bide.memory.upkeep.known import StoredFacts
 from bide.memory.upkeep.support import Evidence
 
-UNCONDENSED = (Stage.QUEUED, Stage.SIFTED)
-
 _TURNS_BEFORE = 4
 _MOST_FAILURES_IN_A_ROW = 3
 
 T = TypeVar("T")
+
+
+def needs_feeding(turn: TurnRecord) -> bool:
+    """A read turn of the thread does not: it goes into the recent window as it is."""
+    return turn.stage == Stage.UNREAD or (turn.stage == Stage.READ and turn.conversation != THREAD)
 
 
 class Feeder:
@@ -49,7 +52,7 @@ class Feeder:
         return [fact.content for fact in self._extract(self._reading(turn, [])) if isinstance(fact, Fact)]
 
     def feed(self, turn: TurnRecord) -> None:
-        """Facts are taken from a QUEUED turn, and gists from it or a SIFTED one. Then it goes to the bin.
+        """Facts are taken from an unread turn, and gists from any. Then it goes to the bin.
 
         A turn without a `seq` goes at the end of its conversation.
         """
@@ -63,7 +66,7 @@ class Feeder:
             before = view.before(turn.conversation, turn.exchange or end, turn.seq or end, _TURNS_BEFORE)
         turn = turn if turn.seq else _following(turn, before)
         reading = self._reading(turn, before)
-        proposals = self._extract(reading) if turn.stage == Stage.QUEUED else ()
+        proposals = self._extract(reading) if turn.stage == Stage.UNREAD else ()
         spans = [p.span for p in proposals if not isinstance(p, Mention) or p.restated]
         covered = list(dict.fromkeys([*(claim.span for claim in turn.claims), *spans]))
         gists = Evidence(reading).gists(self._ask(lambda compactor: compactor.condense(reading, covered)))

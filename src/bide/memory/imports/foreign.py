@@ -81,7 +81,7 @@ class ForeignCargo:
             text=mask(text).text,
             at=item.at or self._undated_at,
             speaker=mask(speaker).text or None,
-            stage=Stage.QUEUED if role == "user" else Stage.SIFTED,
+            stage=Stage.UNREAD if role == "user" else Stage.READ,
             stored_at=self._spool.now,
             seq=0,
             exchange=0,
@@ -149,11 +149,16 @@ def _wording(content: str) -> str:
 
 
 def _was_exported(scope: Scope, entry: Entry) -> bool:
-    """It is this memory's own note, which has been edited or forgotten since it was exported."""
+    """It is this memory's own note, which has been edited or forgotten since it was exported.
+
+    Markdown is for people to edit, so there a note that still exists is judged by its words.
+    """
     if not OWN_ID.fullmatch(entry.source_id):
         return False
     with scope.read() as view:
-        return bool(view.seen([entry.source_id]) or view.note(entry.source_id))
+        return bool(
+            view.seen([entry.source_id]) or (entry.format != "markdown" and view.note(entry.source_id))
+        )
 
 
 def _has_storable_labels(entry: Entry) -> bool:

@@ -13,7 +13,7 @@ from bide.clock import zone
 from bide.errors import Conflict, InvalidRequest
 from bide.memory import arguments
 from bide.memory.imports.cargo import Cargo
-from bide.memory.imports.feeding import UNCONDENSED, Feeder
+from bide.memory.imports.feeding import Feeder, needs_feeding
 from bide.memory.imports.files import local_path
 from bide.memory.imports.foreign import ForeignCargo
 from bide.memory.imports.native import NativeCargo
@@ -26,6 +26,7 @@ from bide.memory.proposals import Compactor
 from bide.memory.settings import settings_text
 from bide.memory.store.records import FOUNDING, Exit, NoteRecord, Stage, TurnRecord
 from bide.memory.store.scope import Scope
+from bide.memory.store.transaction import Transaction
 from bide.memory.store.vectors import Embeddings
 from bide.memory.store.view import NOTE, View, chunks
 
@@ -179,7 +180,7 @@ class _Run:
         feeder = Feeder(self._scope, self._cargo.id, None)
         for item in self._turns[:_TURNS_TO_SAMPLE]:
             self._meter.reach(0)
-            if (turn := self._cargo.turn(item)).stage == Stage.QUEUED:
+            if (turn := self._cargo.turn(item)).stage == Stage.UNREAD:
                 yield from feeder.facts(turn)
 
     def _store_notes(self) -> None:
@@ -196,9 +197,7 @@ class _Run:
                 self._advance()
             with contained(self._scope, self._cargo.id, embeddings) as tx:
                 known = _known_among(tx, [note.id for note in notes])
-                for note in notes:
-                    if note.id not in known:
-                        tx.insert_notes([_with_free_key(tx, note)])
+                _insert_notes(tx, [note for note in notes if note.id not in known])
 
     def _store_turns(self, feeder: Feeder) -> None:
         """In the order they were said, so that a later turn can withdraw what an earlier one stated."""
@@ -206,7 +205,7 @@ class _Run:
         self._turns.reverse()
         for item in sorted(self._turns, key=lambda item: item.at or self._scope.store.now()):
             turn = self._cargo.turn(item)
-            if turn.stage in UNCONDENSED:
+            if needs_feeding(turn):
                 self._insert_turns(waiting)
                 feeder.feed(turn)
             else:
@@ -277,6 +276,17 @@ def _own_notes(view: View, import_id: str) -> tuple[int, int]:
     counts = sa.select(sa.func.count(), sa.func.count(NOTE.left_at))
     every, faded = view.run(counts.where(NOTE.scope == view.scope, NOTE.import_id == import_id)).one()
     return every - faded, faded
+
+
+def _insert_notes(tx: Transaction, notes: Sequence[NoteRecord]) -> None:
+    """All at once, unless a key is taken or wanted twice."""
+    keys = [note.key for note in notes if note.live]
+    taken = tx.notes(NOTE.key.in_(keys), order=(), limit=1)
+    if taken or FOUNDING in keys or len(set(keys)) < len(keys):
+        for note in notes:
+            tx.insert_notes([_with_free_key(tx, note)])
+    else:
+        tx.insert_notes(notes)
 
 
 def _with_free_key(view: View, note: NoteRecord) -> NoteRecord:

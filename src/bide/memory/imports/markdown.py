@@ -36,6 +36,14 @@ _PLACEHOLDER = re.compile(
 _HINT = re.compile(r"(?<![\w*])([_*])\([^()]*\)\1")
 _ITALIC = re.compile(r"([_*])([^_*]+)\1")
 _LABELLED = re.compile(r"\*\*[^*]{1,60}(:\*\*|\*\*:)")
+_ID_COMMENT = re.compile(r"<!-- bide:([0-9a-f]{32}) -->")
+# While the Markdown is parsed, an id travels with its note behind a noncharacter.
+_CARRIED_ID = re.compile("\ufdd0([0-9a-f]{32})")
+
+
+def id_comment(note_id: str) -> str:
+    """Follows an exported note, so that an import can tell that it has been forgotten since."""
+    return f"<!-- bide:{note_id} -->"
 
 
 def read_markdown(name: str, lines: Iterable[str], spool: Spool) -> Findings:
@@ -44,7 +52,8 @@ def read_markdown(name: str, lines: Iterable[str], spool: Spool) -> Findings:
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
     # Indentation in notes is seldom meant as code, and "&" is meant as it stands.
     parser.disable(["code", "entity"])
-    for piece in _pieces(name, _without_comments(_without_front_matter(iter(lines)))):
+    carrying = (_ID_COMMENT.sub("\ufdd0\\1", line) for line in lines)
+    for piece in _pieces(name, _without_comments(_without_front_matter(carrying))):
         blocks = SyntaxTreeNode(parser.parse(piece.replace("\0", ""))).children
         for block in blocks:
             outline.read(block, (), by_line=len(blocks) == 1 and not outline.headings and "§" not in piece)
@@ -169,7 +178,8 @@ class _Outline:
         text = " ".join(_plain(block.children[0]) for block in own).replace("\n", " ")
         source = own[0].children[0].content if own else ""
         nested = item.children[len(own) :]
-        if re.match(r"(\[[ xX]\] )?~~", source) and re.fullmatch(r"(\[.\])?\W*(\(.*\))?", text):
+        unstruck = _CARRIED_ID.sub("", text).strip()
+        if re.match(r"(\[[ xX]\] )?~~", source) and re.fullmatch(r"(\[.\])?\W*(\(.*\))?", unstruck):
             self.found.skipped["struck-out item"] += 1
             return
         if not (nested and (text.endswith(":") or source == f"**{text}**")):
@@ -187,7 +197,8 @@ class _Outline:
             )
 
     def _note(self, text: str, parents: tuple[str, ...]) -> None:
-        text = clean(text)
+        source_id = "".join(_CARRIED_ID.findall(text)[:1])
+        text = clean(_CARRIED_ID.sub("", text))
         dates = [self._file_date, *(date for _, date in self.headings.values())]
         if (stamp := _STAMP.match(text)) and (date := self._date(stamp[1])):
             dates.append(date)
@@ -197,7 +208,8 @@ class _Outline:
         if len(text) < 200 and _PLACEHOLDER.fullmatch(text):
             self.found.skipped["placeholder"] += 1
             return
-        subjects = [name for name in (*(name for name, _ in self.headings.values()), *parents) if name]
+        above = (*(name for name, _ in self.headings.values()), *parents)
+        subjects = [_CARRIED_ID.sub("", name).rstrip() for name in above if name]
         subject = " / ".join(
             textwrap.shorten(name[:999], _SUBJECT_CHARS, placeholder="…") for name in subjects[-2:]
         )
@@ -206,9 +218,8 @@ class _Outline:
         for part in [text] if len(text) <= room else textwrap.wrap(text, room // 4):
             content = f"{subject}: {task}{part}" if subject else task + part
             try:
-                self.found.entries.append(
-                    self._spool.keep(Entry(format="markdown", content=content, created_at=at))
-                )
+                entry = Entry(format="markdown", content=content, source_id=source_id, created_at=at)
+                self.found.entries.append(self._spool.keep(entry))
             except Skipped as cause:
                 self.found.skipped[str(cause)] += 1
 

@@ -24,7 +24,6 @@ from bide.memory.store.transaction import Transaction
 from bide.memory.store.view import TURN
 
 _LARGEST_NUMBER = 10**12
-_UNREAD = (Stage.OPEN, Stage.UNREAD, Stage.QUEUED)
 
 R = TypeVar("R")
 
@@ -80,10 +79,8 @@ class NativeCargo:
         stage, left_at = turn.stage, turn.left_at
         if stage != Stage.BINNED and turn.text == ERASED and (aside or stage != Stage.READ):
             stage, left_at = Stage.BINNED, self._spool.now
-        elif stage in _UNREAD:
-            stage = Stage.QUEUED
-        elif stage == Stage.READ and aside:
-            stage = Stage.SIFTED
+        elif stage == Stage.OPEN:
+            stage = Stage.UNREAD
         return replace(
             turn,
             stage=stage,

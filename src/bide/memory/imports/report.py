@@ -39,17 +39,6 @@ class ImportReport:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class UndoReport:
-    id: str
-    turns: int
-    notes: int
-    """Removed, from the bin too."""
-    restored: int
-    """Notes from before the import that are back as they were."""
-    summary: str
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
 class PastImport:
     id: str
     at: datetime

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from bide.errors import NotFound
 from bide.memory import arguments
-from bide.memory.imports.report import PastImport, Progress, UndoReport, counted
+from bide.memory.imports.report import PastImport
 from bide.memory.imports.room import starts
 from bide.memory.store import tables
 from bide.memory.store.scope import Scope
@@ -26,7 +26,7 @@ def past_imports(scope: Scope) -> list[PastImport]:
     return sorted(found, key=lambda past: past.at, reverse=True)
 
 
-def undo_import(scope: Scope, import_id: str, *, on_progress: Progress | None = None) -> UndoReport:
+def undo_import(scope: Scope, import_id: str) -> None:
     """Erases what the import brought, and takes back what it did to the notes that were there before.
 
     A note that the owner has since repeated, edited or pinned is theirs, and stays. An undo that was
@@ -41,24 +41,15 @@ def undo_import(scope: Scope, import_id: str, *, on_progress: Progress | None = 
                 value=import_id,
             )
         notes, turns = (_ids(view, table, import_id) for table in (tables.notes, tables.turns))
-    done = 0
     for ids in chunks([*notes, *turns], _BATCH):
-        if on_progress:
-            on_progress(done, len(notes) + len(turns))
         with scope.write() as tx:
             doomed = [note for note in tx.notes_by_id(ids) if note.import_id == import_id]
             tx.delete_notes(doomed)
             tx.delete_turns(tx.turns_by_id(ids))
             undoing.drop_notes(tx, [note.id for note in doomed])
-        done += len(ids)
     with bounded(scope) as tx:
         undoing.undo_import(tx, import_id)
-        restored = len(tx.notes_by_id(tx.originals))
         tx.state.erasures += 1
-    scope.scrub()
-    summary = f"Removed {counted(len(notes), 'note')} and {counted(len(turns), 'turn')}"
-    summary += f", and restored {counted(restored, 'earlier note')}." if restored else "."
-    return UndoReport(id=import_id, turns=len(turns), notes=len(notes), restored=restored, summary=summary)
 
 
 def _ids(view: View, table: sa.Table, import_id: str) -> list[str]:

@@ -43,16 +43,11 @@ LAPSED = (Exit.EXPIRED, Exit.DISCARDED, Exit.EVICTED)
 
 
 class Stage(StrEnum):
-    """A live turn goes OPEN, UNREAD, READ, BINNED.
-
-    An imported one is QUEUED (it needs extracting) or SIFTED (only condensing) until it is stored, as BINNED.
-    """
+    """A turn passes through these in order. An imported one is stored only once it is BINNED."""
 
     OPEN = "open"
     UNREAD = "unread"
     READ = "read"
-    QUEUED = "queued"
-    SIFTED = "sifted"
     BINNED = "binned"
 
 

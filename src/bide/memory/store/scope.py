@@ -12,17 +12,17 @@ from weakref import WeakValueDictionary
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
-from sqlalchemy.exc import OperationalError
 from sqlalchemy.schema import CreateIndex, CreateTable
 
 from bide.clock import Clock, as_utc
 from bide.database import Database
-from bide.errors import Conflict, StorageFailed
+from bide.errors import Conflict
 from bide.memory.arguments import refusal
 from bide.memory.changes import OnChange
 from bide.memory.recall import Index
 from bide.memory.store import tables
 from bide.memory.store.indexes import Indexes
+from bide.memory.store.rewriting import Rewriter
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.vectors import Embeddings
 from bide.memory.store.view import View
@@ -47,6 +47,9 @@ class Store:
         """What a scope starts with."""
         self.on_change = on_change
         self.indexes = Indexes()
+        self.rewriter = Rewriter(self._database)
+        self.leaving: dict[str, list[str]] = {}
+        """By scope, the rest of a block of turns that `settle` has begun to condense, the next one last."""
         if self._database.in_memory and not self._borrowed:
             with self._database.write() as connection:
                 for statement in _schema():
@@ -63,14 +66,9 @@ class Store:
     def now(self) -> datetime:
         return as_utc(self._clock(), "The clock's time")
 
-    def in_transaction(self) -> bool:
-        called: list[bool] = []
-        self.database.after_commit(lambda: called.append(True))
-        return not called
-
     def settling(self, scope: str) -> AbstractContextManager[object]:
         """Keeps two threads from paying a compactor for the same turn. Correctness does not rest on it."""
-        if self.in_transaction():
+        if self.database.writing:
             # Whoever holds it may be waiting for this very transaction.
             return nullcontext()
         with self._lock:
@@ -82,20 +80,6 @@ class Store:
         holding = [sa.exists().where(table.c.scope == name) for table in (tables.notes, tables.turns)]
         with self.database.read() as connection:
             return list(connection.scalars(sa.select(name).where(sa.or_(*holding)).order_by(name)))
-
-    def rewrite_files(self) -> None:
-        """`secure_delete` misses the stale copies that rows leave when they move between pages."""
-        database = self._database
-        if database.is_sqlite and not database.in_memory:
-            try:
-                with database.engine.connect() as connection:
-                    connection.exec_driver_sql("VACUUM")
-            except OperationalError as error:
-                raise StorageFailed(
-                    f"The rows are deleted, but the file could not be rewritten without them: {error.orig}.",
-                    "Free some disk space, close other programs that use the file, and run VACUUM on it.",
-                ) from error
-        database.scrub()
 
     def close(self) -> None:
         self._closed = True
@@ -117,7 +101,7 @@ class Scope:
     @contextmanager
     def search(self, *, with_bin: bool = False) -> Generator[tuple[View, Index]]:
         """A view, and an index that agrees with it."""
-        committed = not self.store.in_transaction()
+        committed = not self.store.database.writing
         with (
             self.read() as view,
             self.store.indexes.current(view, with_bin=with_bin, committed=committed) as index,
@@ -128,7 +112,7 @@ class Scope:
     def write(self, embeddings: Embeddings | None = None) -> Generator[Transaction]:
         """All or nothing, also inside a caller's transaction that goes on after an error."""
         store = self.store
-        joined = store.in_transaction()
+        joined = store.database.writing
         with store.database.write() as connection, connection.begin_nested() if joined else nullcontext():
             tx = Transaction(
                 connection, self.name, store.first_settings, store.now(), embeddings or Embeddings()
@@ -137,18 +121,17 @@ class Scope:
             tx.close()
             if tx.changes and store.on_change:
                 store.on_change(self.name, tx.changes)
-
-    def scrub(self) -> None:
-        """Once the deletes have committed, clears what SQLite's files still hold of them."""
-        self.store.database.after_commit(self.store.rewrite_files)
+            if tx.has_erased:
+                store.rewriter.owe()
 
     def erase(self) -> None:
         with self.store.database.write() as connection:
             # The scope's own row is first: deleting it waits for whoever holds its lock.
             for table in tables.ALL:
                 connection.execute(sa.delete(table).where(table.c.scope == self.name))
-        self.store.indexes.discard(self.name)
-        self.scrub()
+            self.store.indexes.discard(self.name)
+            self.store.leaving.pop(self.name, None)
+            self.store.rewriter.owe()
 
 
 @cache

@@ -163,4 +163,14 @@ undo = sa.Table(
 )
 """Each note as it was before and after a compaction or an import changed it."""
 
-ALL = (scopes, notes, turns, sources, marks, journal, undo)
+previews = sa.Table(
+    "bide_memory_previews",
+    metadata,
+    _column("scope", _NAME, primary=True),
+    _column("id", _NAME, primary=True),
+    _column("at", Moment),
+    _column("basis", sa.Text),
+    _column("policy", sa.Text),
+)
+
+ALL = (scopes, notes, turns, sources, marks, journal, undo, previews)

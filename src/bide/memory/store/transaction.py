@@ -59,6 +59,10 @@ class Transaction(View):
         self.state = State(*row)
         self._state_at_start = replace(self.state)
 
+    @property
+    def has_erased(self) -> bool:
+        return self.state.erasures != self._state_at_start.erasures
+
     def next_seq(self) -> int:
         self.state.last_seq += 1
         return self.state.last_seq
@@ -104,10 +108,11 @@ class Transaction(View):
             self._read_notes.pop(id, None)
         return [hashed for _, hashed in rows]
 
-    def delete_notes(self, notes: Sequence[NoteRecord]) -> None:
+    def delete_notes(self, notes: Sequence[NoteRecord], *, marking: bool = True) -> None:
+        """With `marking`, imported ones are not imported again."""
         stored = self.notes_by_id(note.id for note in notes)
         self._delete(tables.notes, [note.id for note in stored])
-        self.mark((note.id, note.import_id) for note in stored if note.import_id)
+        self.mark((note.id, note.import_id) for note in stored if note.import_id and marking)
         self._account([(note, None) for note in stored])
 
     def insert_turns(self, turns: Sequence[TurnRecord]) -> None:

@@ -11,7 +11,7 @@ from bide.memory.settings import expiry
 from bide.memory.store import tables
 from bide.memory.store.records import FOUNDING, Exit, NoteRecord, Pin, new_id
 from bide.memory.store.transaction import Transaction
-from bide.memory.store.view import NOTE, View, chunks
+from bide.memory.store.view import NOTE, View, chunks, key_starts
 from bide.memory.upkeep import tiers
 from bide.memory.upkeep.budget import refuse_overfull
 from bide.memory.upkeep.retiring import reinstate_turns, retire, retire_echoes, retired
@@ -55,7 +55,10 @@ def history(view: View, key: str) -> list[NoteRecord]:
 
 
 def add(tx: Transaction, note: NoteRecord) -> NoteRecord:
-    """A note replaces the one that holds its key, unless that one was said later or outranks it."""
+    """A note replaces the one that holds its key, unless that one was said later.
+
+    One that may not replace it stands beside it, in place of the last from the same origin.
+    """
     old = tx.holder(note.key)
     if note.key == FOUNDING or (old and old.tier == Tier.STANDING):
         raise Conflict(
@@ -64,11 +67,13 @@ def add(tx: Transaction, note: NoteRecord) -> NoteRecord:
             value=note.key,
         )
     if old and note.origin != OWNER and (old.origin == OWNER or old.fixed):
-        note, old = replace(note, key=tx.free_key(note.key)), None
+        beside = tx.notes(key_starts(f"{note.key}~"), NOTE.left_at.is_(None), NOTE.origin == note.origin)
+        old = next((other for other in beside if not other.fixed), None)
+        note = replace(note, key=old.key if old else tx.free_key(note.key))
     if old and old.said_at > note.said_at:
         return tx.insert_notes([retired(note, old.said_at, tx.now, old)])[0]
-    if old and old.pin:
-        note = tiers.pinned(note, old.pin)
+    if old:
+        note = tiers.succeeding(note, old)
     if old and old.content == note.content:
         kept = {name: getattr(old, name) for name in ("id", "seq", "created_at", "sources", "mentions")}
         tx.update_notes([note := replace(note, **kept, related_memory_ids=old.related_memory_ids)])
@@ -168,7 +173,7 @@ def restore(tx: Transaction, key: str) -> NoteRecord:
         note = replace(note, said_at=max(note.said_at, tx.now))
     if old.exit == Exit.REPLACED and (current := _in_its_place(tx, old)):
         tx.report(ChangeKind.REPLACED, retire(tx, current, tx.now, note))
-        note = tiers.pinned(note, current.pin) if current.pin else note
+        note = tiers.succeeding(note, current)
     if note.key != FOUNDING:
         note = replace(note, key=tx.free_key(note.key))
     tx.update_notes([note])
@@ -188,7 +193,8 @@ def configure(tx: Transaction, settings_text: str) -> None:
 
 
 def wipe(tx: Transaction) -> None:
-    tx.delete_notes(tx.notes(NOTE.tier != Tier.STANDING.value, order=()))
+    """It leaves no marks, so the notes of an export or another store can be imported afresh."""
+    tx.delete_notes(tx.notes(NOTE.tier != Tier.STANDING.value, order=()), marking=False)
     tx.run(sa.delete(tables.undo).where(tables.undo.c.scope == tx.scope))
     tx.state.erasures += 1
 

@@ -71,7 +71,8 @@ class _Forgetting:
         for gist in (note for reply in replies for note in tx.citing(reply.id) if note.gist):
             self._doomed[gist.id] = gist
         kept = self._clean_notes(notes)
-        self._erase(touched)
+        said = {note.id: note.content for note in notes}
+        self._erase([*touched, *(note for note in kept if note.content != said[note.id])])
         return Forgotten(
             note_ids=list(self._doomed),
             turn_ids=[turn.id for turn in touched],
@@ -208,11 +209,12 @@ class _Forgetting:
         named = any(p in self._traces.telling for value in self._values for p in value.phrases_in(said))
         return named or self._traces.mask_codes(label) != label
 
-    def _erase(self, touched: Sequence[TurnRecord]) -> None:
+    def _erase(self, reworded: Sequence[TurnRecord | NoteRecord]) -> None:
+        """Also marks what only lost some words, since an earlier export still has them."""
         tx, doomed = self._tx, list(self._doomed.values())
         tx.delete_notes(doomed)
         undoing.rewrite(tx, lambda note: None if self._is_copy(note) else self._clean_note(note))
-        ids = {*self._doomed, *(s for note in doomed for s in note.sources), *(turn.id for turn in touched)}
+        ids = {*self._doomed, *(s for note in doomed for s in note.sources), *(one.id for one in reworded)}
         marks = tables.marks.c
         for chunk in chunks(ids):
             tx.run(sa.delete(tables.marks).where(marks.scope == tx.scope, marks.id.in_(chunk)))

@@ -42,16 +42,25 @@ class _Task:
     """The compactor has failed, and its wait is not over."""
 
 
+def _last_read(view: View, ids: list[str]) -> TurnRecord | None:
+    """Drops those at the end that are condensed or erased by now."""
+    while ids:
+        if (turn := view.turn(ids[-1])) and turn.stage == Stage.READ:
+            return turn
+        ids.pop()
+    return None
+
+
 class Settling:
     def __init__(self, scope: Scope, compactor: Compactor | None) -> None:
         self._scope = scope
         self._embedded = EmbeddedCompactor()
         self._compactor = compactor or self._embedded
         self._answered = False
-        self._leaving: Iterator[str] | None = None
 
     def run(self, limit: int | None) -> bool:
         """Whether more is ready now."""
+        self._scope.store.rewriter.retry()
         with self._scope.store.settling(self._scope.name):
             for handled, task in enumerate(self._tasks()):
                 if task.resting and task.failures <= len(RETRY_SECONDS):
@@ -77,12 +86,16 @@ class Settling:
 
     def _next(self, view: View) -> TurnRecord | None:
         if unread := view.first_unread():
-            self._leaving = None
             return unread
-        self._leaving = self._leaving or iter(window.leaving(view, self._scope.store.now()))
-        return next(
-            (turn for turn in map(view.turn, self._leaving) if turn and turn.stage == Stage.READ), None
-        )
+        # The block outlasts this run. With its first turn gone, the window would no longer ask for the rest.
+        store = self._scope.store
+        block = store.leaving.pop(view.scope, [])
+        if not (turn := _last_read(view, block)):
+            block = window.leaving(view, store.now())[::-1]
+            turn = _last_read(view, block)
+        if turn:
+            store.leaving[view.scope] = block
+        return turn
 
     def _task(self, view: View, turn: TurnRecord) -> _Task:
         state, settings = view.state, view.settings
@@ -136,10 +149,7 @@ class Settling:
         """Meanwhile another process may have handled the turn, or the owner forgotten something in it."""
         if self._answered:
             tx.state.failures, tx.state.retry_at, tx.state.last_error = 0, None, None
-        if tx.state.erasures == task.erasures and tx.turn(task.turn.id) == task.turn:
-            return True
-        self._leaving = None
-        return False
+        return tx.state.erasures == task.erasures and tx.turn(task.turn.id) == task.turn
 
     def _ask(self, task: _Task, question: Callable[[Compactor], Sequence[T]]) -> Sequence[T] | None:
         """None when the turn has to wait."""

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 
-from bide.memory.compaction import is_protected
+from bide.memory.compaction import NEEDED_BY, is_protected
 from bide.memory.notes import Tier
 from bide.memory.settings import MemorySettings, expiry
 from bide.memory.store.records import NoteRecord, Pin
@@ -27,6 +27,15 @@ def one_off(note: NoteRecord, settings: MemorySettings) -> NoteRecord:
     """Fading, unless the policy preserves it."""
     fading = replace(note, tier=Tier.FADING, pin=None, expires_at=expiry(settings, note.timer_from))
     return steady(fading) if is_protected(fading, settings.policy) else fading
+
+
+def succeeding(note: NoteRecord, old: NoteRecord) -> NoteRecord:
+    """A key's new value is pinned, and needed, as the old one was."""
+    needs = [tag for tag in old.tags if tag.startswith(NEEDED_BY) and tag not in note.tags]
+    note = replace(note, tags=[*note.tags, *needs])
+    if old.pin:
+        return pinned(note, old.pin)
+    return steady(note) if needs and note.tier == Tier.FADING else note
 
 
 def revived(note: NoteRecord, settings: MemorySettings, now: datetime) -> NoteRecord:

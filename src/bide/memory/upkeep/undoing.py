@@ -62,11 +62,8 @@ def undo_compaction(tx: Transaction, batch_id: str) -> None:
     _remove(tx, batch_id)
 
 
-def undo_import(tx: Transaction, import_id: str) -> tuple[int, int]:
-    """Erases what the import brought, and takes back what it did to other notes, unless they changed since.
-
-    Returns how many notes and turns were erased.
-    """
+def undo_import(tx: Transaction, import_id: str) -> None:
+    """Erases what the import brought, and takes back what it did to other notes, unless changed since."""
     notes, turns = tx.notes(NOTE.import_id == import_id), tx.turns(TURN.import_id == import_id)
     tx.delete_notes(notes)
     tx.delete_turns(turns)
@@ -75,7 +72,6 @@ def undo_import(tx: Transaction, import_id: str) -> tuple[int, int]:
     drop_notes(tx, [note.id for note in notes])
     marks = tables.marks.c
     tx.run(sa.delete(tables.marks).where(marks.scope == tx.scope, marks.import_id == import_id))
-    return len(notes), len(turns)
 
 
 def drop_notes(tx: Transaction, note_ids: Collection[str]) -> None:

@@ -1,6 +1,8 @@
 """Which turns have left the recent window."""
 
+from bisect import bisect_right
 from datetime import datetime, timedelta
+from itertools import accumulate
 
 import sqlalchemy as sa
 
@@ -9,6 +11,8 @@ from bide.memory.store.records import Stage
 from bide.memory.store.view import NEWEST_FIRST, TURN, View
 
 _ALWAYS_KEPT = 2
+_BLOCKS_OF_TOKENS = 4
+_BLOCKS_OF_TIME = 24
 
 _SCOPE = sa.bindparam("of_scope", type_=sa.Text)
 _READ = (
@@ -30,29 +34,33 @@ class _Exchange:
 def leaving(view: View, now: datetime) -> list[str]:
     """The ids of the read turns to condense, oldest first. A message and its reply leave together.
 
-    The owner's exchanges take their room first, so that no number of wake-ups pushes them out.
+    When any must go, a block goes, so that a prompt's start stays the same, and cached, for many turns. The
+    owner's exchanges take their room first, so that no number of wake-ups pushes them out.
     """
     settings = view.settings
-    exchanges = _exchanges(view)
-    owners = [number for number, exchange in exchanges.items() if exchange.with_owner]
-    kept = {*owners[:_ALWAYS_KEPT], *list(exchanges)[:_ALWAYS_KEPT]}
-    room = float("inf") if settings.recent_tokens is None else settings.recent_tokens
-    room -= sum(exchanges[number].tokens for number in kept)
-    horizon = None if settings.recent_hours is None else now - timedelta(hours=settings.recent_hours)
+    exchanges = list(_exchanges(view).values())
+    kept = {*[each for each in exchanges if each.with_owner][:_ALWAYS_KEPT], *exchanges[:_ALWAYS_KEPT]}
     for with_owner in (True, False):
-        for number, exchange in exchanges.items():
-            if (
-                exchange.with_owner == with_owner
-                and number not in kept
-                and not (horizon and exchange.at <= horizon)
-            ):
-                if exchange.tokens > room:
-                    break
-                room -= exchange.tokens
-                kept.add(number)
-    return [
-        id for number in reversed(exchanges) if number not in kept for id in reversed(exchanges[number].ids)
-    ]
+        staying = [each for each in exchanges if each.with_owner == with_owner and each not in kept]
+        if settings.recent_hours is not None:
+            staying = _young_enough(staying, now, timedelta(hours=settings.recent_hours))
+        if (limit := settings.recent_tokens) is not None:
+            staying = _fitting(staying, limit - sum(each.tokens for each in kept), limit // _BLOCKS_OF_TOKENS)
+        kept.update(staying)
+    return [id for each in reversed(exchanges) if each not in kept for id in reversed(each.ids)]
+
+
+def _young_enough(exchanges: list[_Exchange], now: datetime, age: timedelta) -> list[_Exchange]:
+    if all(now - each.at < age for each in exchanges):
+        return exchanges
+    return [each for each in exchanges if now - each.at < age - age / _BLOCKS_OF_TIME]
+
+
+def _fitting(newest_first: list[_Exchange], room: int, block: int) -> list[_Exchange]:
+    totals = list(accumulate(each.tokens for each in newest_first))
+    if not totals or totals[-1] <= room:
+        return newest_first
+    return newest_first[: bisect_right(totals, room - block)]
 
 
 def _exchanges(view: View) -> dict[int, _Exchange]:

@@ -157,3 +157,12 @@ def upgrade() -> None:
         after=sa.Text,
     )
     _index("bide_memory_undo", "age_ix", "scope at")
+    _table(
+        "bide_memory_previews",
+        ["scope", "id"],
+        scope=_NAME,
+        id=_NAME,
+        at=_MOMENT,
+        basis=sa.Text,
+        policy=sa.Text,
+    )

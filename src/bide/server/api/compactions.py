@@ -4,7 +4,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter
 from pydantic import Field
 
-from bide.memory import CompactionDecision, CompactionDiff, Note
+from bide.memory import CompactionDecision, CompactionDiff
 from bide.presence import Presence, batches
 from bide.server.access import ReadMemory, Who, WriteMemory
 from bide.server.bodies import Body
@@ -30,19 +30,14 @@ def compact(body: CompactionRequest, presence: ReadMemory, caller: Who) -> Compa
     """A decision, with its reason, for every live note. Unless it is a preview, it needs `memory:write`."""
     if not body.preview:
         caller.require("memory:write")
-    with presence.parts.database.write():
-        notes = presence.memory.notes()
-        diff = (batches.preview if body.preview else batches.compact)(presence, body.policy)
-    return _compaction(presence, diff, notes, applied=not body.preview)
+    diff = (batches.preview if body.preview else batches.compact)(presence, body.policy)
+    return _compaction(presence, diff, applied=not body.preview)
 
 
 @router.post("/compactions/{id}/apply")
 def apply(id: str, presence: ReadMemory, _: WriteMemory) -> Compaction:
     """Applies a preview exactly, or refuses if memory has changed since."""
-    with presence.parts.database.write():
-        notes = presence.memory.notes()
-        diff = batches.apply(presence, id)
-    return _compaction(presence, diff, notes, applied=True)
+    return _compaction(presence, batches.apply(presence, id), applied=True)
 
 
 @router.post("/undo")
@@ -50,15 +45,13 @@ def undo(body: UndoRequest, presence: WriteMemory) -> Undone:
     return batches.undo(presence, body.id)
 
 
-def _compaction(presence: Presence, diff: CompactionDiff, before: list[Note], *, applied: bool) -> Compaction:
-    notes = {note.id: note for note in before}
-
+def _compaction(presence: Presence, diff: CompactionDiff, *, applied: bool) -> Compaction:
     def infos(decisions: list[CompactionDecision]) -> list[DecisionInfo]:
         return [
             {
                 "memory_id": decision.memory_id,
-                "key": notes[decision.memory_id].key,
-                "note": notes[decision.memory_id].content,
+                "key": decision.key,
+                "note": decision.content,
                 "reason": decision.reason,
                 "score_before": decision.score_before,
                 "related_memory_ids": decision.related_memory_ids,
