@@ -4,6 +4,11 @@ set -eu
 
 missing=""
 ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || command -v initdb >/dev/null || missing="$missing postgresql"
+command -v bwrap >/dev/null || missing="$missing bubblewrap"
+command -v chromium >/dev/null || missing="$missing chromium"
+command -v npm >/dev/null || missing="$missing npm"
+[ -x /usr/bin/curl ] || missing="$missing curl"
+[ -x /usr/bin/python3 ] || missing="$missing python3"
 [ -n "$missing" ] || exit 0
 
 if [ "$(id -u)" = 0 ]; then as_root=""; else as_root="sudo -n"; fi

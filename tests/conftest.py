@@ -23,6 +23,7 @@ KEPT = (
     "HTTPS_PROXY",
     "NO_PROXY",
 )
+ON_BOTH = ("loop", "workers")
 MODELS = os.environ.get("HF_HOME") or str(Path.home() / ".cache" / "huggingface")
 
 settings.register_profile(
@@ -41,8 +42,23 @@ def clean_environment(tmp_path_factory):
         yield
 
 
+def pytest_generate_tests(metafunc):
+    """Some folders' tests that start a daemon run on each database, unless they are marked for one."""
+    starts_one = {"daemon", "model"} & {*metafunc.fixturenames}
+    if starts_one and metafunc.definition.path.parent.name in ON_BOTH:
+        chosen = metafunc.definition.get_closest_marker("database")
+        metafunc.parametrize("backend", chosen.args if chosen else ["sqlite", "postgresql"])
+
+
+@pytest.fixture
+def backend():
+    return "sqlite"
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
+def home(tmp_path, monkeypatch, backend, request):
+    if backend == "postgresql":
+        monkeypatch.setenv("BIDE_DATABASE_URL", request.getfixturevalue("daemon_postgres_url"))
     monkeypatch.setenv("BIDE_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
 

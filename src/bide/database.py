@@ -3,10 +3,10 @@
 import os
 import threading
 from collections.abc import Callable, Generator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 from sqlalchemy import event
@@ -14,6 +14,9 @@ from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError, Program
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from bide.errors import InvalidRequest, StorageFailed
+
+if TYPE_CHECKING:
+    import psycopg
 
 metadata = sa.MetaData(
     naming_convention={
@@ -98,8 +101,9 @@ class Database:
             due = state.on_commit
         finally:
             state.connection = None
-            for callback in due:
-                callback()
+            with ExitStack() as each_even_if_one_fails:
+                for callback in reversed(due):
+                    each_even_if_one_fails.callback(callback)
 
     @property
     def writing(self) -> bool:
@@ -163,6 +167,14 @@ def postgres_engine(url: sa.URL, client: str) -> sa.Engine:
     return sa.create_engine(
         url, connect_args=arguments, pool_pre_ping=True, pool_size=8, max_overflow=8, hide_parameters=True
     )
+
+
+def postgres_session(url: sa.URL, client: str) -> "psycopg.Connection":
+    """A connection outside the pool, on which each statement commits by itself."""
+    import psycopg
+
+    address = url.set(drivername="postgresql").render_as_string(hide_password=False)
+    return psycopg.connect(address, autocommit=True, application_name=client, connect_timeout=CONNECT_SECONDS)
 
 
 def _failure(reason: str, place: str) -> StorageFailed:

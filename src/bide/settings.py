@@ -2,6 +2,8 @@
 
 import os
 import tempfile
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +17,8 @@ class Home:
     """The folder that holds one daemon's data."""
 
     path: Path
+    worker: int = 1
+    """On PostgreSQL several daemons may have one home. Commands talk to the first."""
 
     @classmethod
     def from_environment(cls) -> "Home":
@@ -36,22 +40,26 @@ class Home:
         return os.environ.get("BIDE_DATABASE_URL") or str(self.path / "bide.db")
 
     @property
+    def on_postgres(self) -> bool:
+        return self.database.startswith(("postgres://", "postgresql://", "postgresql+"))
+
+    @property
     def engine_file(self) -> Path:
         return self.path / "engine.db"
 
     @property
     def lock_file(self) -> Path:
         """Locked by the daemon for as long as it lives."""
-        return self.path / "daemon.lock"
+        return self._own("daemon.lock")
 
     @property
     def address_file(self) -> Path:
         """`{"url", "pid"}`, written once the daemon listens. A daemon that was killed leaves it behind."""
-        return self.path / "daemon.json"
+        return self._own("daemon.json")
 
     @property
     def log_file(self) -> Path:
-        return self.path / "daemon.log"
+        return self._own("daemon.log")
 
     @property
     def operator_key_file(self) -> Path:
@@ -62,17 +70,21 @@ class Home:
         return self.secrets / "routes"
 
     @property
+    def shared(self) -> Path:
+        """Workers that share a database share this folder too."""
+        return Path(os.environ.get("BIDE_SHARED") or self.path).expanduser().absolute()
+
+    @property
     def secrets(self) -> Path:
-        return self.path / "secrets"
+        return self.shared / "secrets"
 
     @property
     def spaces(self) -> Path:
-        """Workers that share a database share this folder too."""
-        return Path(os.environ.get("BIDE_SPACES") or self.path / "spaces").expanduser()
+        return self.shared / "spaces"
 
     @property
     def uploads(self) -> Path:
-        return self.path / "uploads"
+        return self._own("uploads")
 
     @property
     def models(self) -> Path:
@@ -82,6 +94,33 @@ class Home:
         if hub_home := os.environ.get("HF_HOME"):
             return Path(hub_home).expanduser() / "hub"
         return self.path / "models"
+
+    def _own(self, name: str) -> Path:
+        path = self.path / name
+        return path if self.worker == 1 else path.with_stem(f"{path.stem}-{self.worker}")
+
+
+def lasting_secret(path: Path, make: Callable[[], str]) -> str:
+    """What the file holds. Of workers that start together and find none, only one makes it."""
+    with locked(path.parent):
+        if not (path.exists() and path.read_text().strip()):
+            write_private(path, make())
+        return path.read_text().strip()
+
+
+@contextmanager
+def locked(folder: Path) -> Generator[None]:
+    """Keeps other threads and workers from changing a private folder's files meanwhile."""
+    from filelock import FileLock
+
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(folder / ".lock"):
+            yield
+    except OSError as error:
+        raise StorageFailed(
+            f"{folder} cannot be used: {error.strerror}.", "Free some space, or check its permissions."
+        ) from error
 
 
 def write_private(path: Path, text: str) -> None:

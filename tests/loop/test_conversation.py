@@ -213,7 +213,7 @@ def test_a_refused_message_is_kept_and_sending_it_again_does_not_double_it(ada, 
     ada.say("I live in Lisbon.")
     read_by_compactor(ada)
     assert thread_of(ada) == ["I live in Lisbon.", "Noted."]
-    assert model.requests[-1].text.count("Lisbon") == 1
+    assert [message["role"] for message in model.requests[-1].messages] == ["system", "user"]
     assert [note["mentions"] for note in ada.memory()["fading"]] == [1]
 
 

@@ -92,6 +92,7 @@ def test_a_reply_in_midstream_and_the_queue_behind_it_outlast_the_daemon(home, m
         assert len(ada.thread()) == 4
 
 
+@pytest.mark.database("sqlite")
 def test_a_full_disk_is_explained_and_loses_nothing(home, model):
     gate = threading.Event()
     model.script("Before.", Reply("Cut off", gate=gate), "After.")
@@ -112,6 +113,7 @@ def test_a_full_disk_is_explained_and_loses_nothing(home, model):
         assert answered(ada) == ["one", "Before.", "two", "After."]
 
 
+@pytest.mark.database("sqlite")
 def test_a_second_daemon_on_the_same_home_is_refused(daemon, ada):
     second = subprocess.run(
         [sys.executable, "-m", "bide", "serve"], capture_output=True, text=True, timeout=120

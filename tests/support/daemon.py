@@ -1,6 +1,5 @@
 """Real daemons on loopback: in this process, where the test holds the clock, or as a process to kill."""
 
-import json
 import os
 import signal
 import subprocess
@@ -114,8 +113,9 @@ class DaemonProcess(_Daemon):
             stdout=subprocess.PIPE,
         )
         with self.process.stdout as output:
-            assert b"listening" in output.readline(), "the daemon did not start"
-        self.port = int(json.loads(self.home.address_file.read_text())["url"].rpartition(":")[2])
+            line = output.readline()
+        assert b"listening" in line, "the daemon did not start"
+        self.port = int(line.rpartition(b":")[2])
 
     def stop(self, how=signal.SIGTERM):
         self.process.send_signal(how)

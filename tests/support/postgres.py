@@ -25,31 +25,80 @@ def _programs():
     return Path(found[-1]).resolve().parent
 
 
+class Postgres:
+    def __enter__(self):
+        self._port = free_port()
+        self.url = f"postgresql://bide@127.0.0.1:{self._port}"
+        self._folder = tempfile.mkdtemp()
+        # PostgreSQL refuses to run as root, and nobody else may enter pytest's temporary folders.
+        self._user = "nobody" if os.geteuid() == 0 else None
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        self._run("initdb", "-U", "bide", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.crash()
+        shutil.rmtree(self._folder)
+
+    def start(self):
+        options = f"-F -h 127.0.0.1 -p {self._port} -k {self._folder}"
+        self._run("pg_ctl", "start", "-w", "-l", f"{self._folder}/log", "-o", options)
+
+    def crash(self):
+        self._run("pg_ctl", "stop", "-m", "immediate")
+
+    def new_database(self, like="template1"):
+        name = f"test_{uuid.uuid4().hex}"
+        self._execute(f"CREATE DATABASE {name} TEMPLATE {like.rpartition('/')[2]}")
+        return f"{self.url}/{name}"
+
+    def drop(self, url):
+        self._execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+    def _execute(self, statement):
+        with psycopg.connect(f"{self.url}/postgres", autocommit=True) as connection:
+            connection.execute(statement)
+
+    def _run(self, program, *arguments):
+        command = [_programs() / program, "-D", f"{self._folder}/data", *arguments]
+        subprocess.run(command, user=self._user, cwd=self._folder, check=True, capture_output=True)
+
+
 @pytest.fixture(scope="session")
-def postgres_server():
-    programs, port = _programs(), free_port()
-    # PostgreSQL refuses to run as root, and nobody else may enter pytest's temporary folders.
-    user = "nobody" if os.geteuid() == 0 else None
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def run(program, *arguments):
-            command = [programs / program, "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, user=user, cwd=folder, check=True, capture_output=True)
-
-        run("initdb", "-U", "bide", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
-        run("pg_ctl", "start", "-w", "-l", f"{folder}/log", "-o", f"-F -h 127.0.0.1 -p {port} -k {folder}")
-        yield f"postgresql://bide@127.0.0.1:{port}"
-        run("pg_ctl", "stop", "-m", "immediate")
+def postgres():
+    with Postgres() as server:
+        yield server
 
 
 @pytest.fixture
-def postgres_url(postgres_server):
-    name = f"test_{uuid.uuid4().hex}"
-    with psycopg.connect(f"{postgres_server}/postgres", autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
-    return f"{postgres_server}/{name}"
+def postgres_url(postgres):
+    return postgres.new_database()
+
+
+@pytest.fixture(scope="session")
+def migrated_postgres(postgres):
+    from dbos import run_dbos_database_migrations
+
+    from bide.database import Database
+    from bide.loop.engine import SCHEMA
+    from bide.migrations import upgrade
+
+    url = postgres.new_database()
+    database = Database(url)
+    upgrade(database)
+    database.close()
+    run_dbos_database_migrations(url, schema=SCHEMA)
+    return url
+
+
+@pytest.fixture
+def daemon_postgres_url(postgres, migrated_postgres):
+    """With its tables made already, which saves a daemon most of its start."""
+    url = postgres.new_database(like=migrated_postgres)
+    yield url
+    postgres.drop(url)
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

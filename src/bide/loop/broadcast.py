@@ -1,4 +1,4 @@
-"""What happens right now, for whoever is listening in this process. Nothing here is stored."""
+"""What happens right now, for whoever is listening. Nothing here is stored."""
 
 import threading
 from collections.abc import Callable, Generator
@@ -13,6 +13,8 @@ class Broadcast:
     def __init__(self) -> None:
         self._listeners: dict[str, list[Listener]] = {}
         self._lock = threading.Lock()
+        self.forward: Callable[[str, str, dict[str, Any]], object] | None = None
+        """The way to other workers, where there can be any."""
 
     @contextmanager
     def listening(self, topic: str, listener: Listener) -> Generator[None]:
@@ -27,6 +29,12 @@ class Broadcast:
                     del self._listeners[topic]
 
     def publish(self, topic: str, type: str, data: dict[str, Any] | None = None) -> None:
+        self.deliver(topic, type, data)
+        if forward := self.forward:
+            forward(topic, type, data or {})
+
+    def deliver(self, topic: str, type: str, data: dict[str, Any] | None = None) -> None:
+        """In this process only."""
         with self._lock:
             listeners = [*self._listeners.get(topic, ())]
         for listener in listeners:

@@ -23,6 +23,7 @@ from bide.database import BUSY_SECONDS, Database, postgres_engine
 # By default this is a hash of the source, and any upgrade would strand the workflows that are pending.
 VERSION = "1"
 SCHEMA = "bide_engine"
+EngineStopped = engine_errors.DBOSException
 _WAKE_AFTER = (0.005, 0.015, 0.08)
 
 log = logging.getLogger(__name__)
@@ -92,7 +93,7 @@ class Lane:
                 time.sleep(pause)
                 try:
                     DBOS.wake_queue(self._queue)
-                except engine_errors.DBOSException:  # The engine has stopped meanwhile.
+                except EngineStopped:
                     return
 
 

@@ -1,6 +1,7 @@
 """Stimuli: stored first, then handled one at a time and in order for each presence."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any, Literal
@@ -59,6 +60,15 @@ class Inbox:
     def __init__(self, database: Database) -> None:
         self._database = database
 
+    @contextmanager
+    def exclusively(self, presence_id: str) -> Generator[None]:
+        """A write for changing a presence's stimuli and its memory together, in either order."""
+        with self._database.write() as connection:
+            if not self._database.is_sqlite:
+                lock = sa.func.pg_advisory_xact_lock(sa.func.hashtextextended(presence_id, 0))
+                connection.execute(sa.select(lock))
+            yield
+
     def add(self, stimulus: Stimulus) -> None:
         with self._database.write() as connection:
             connection.execute(stimuli.insert(), vars(stimulus))
@@ -75,12 +85,22 @@ class Inbox:
             )
         return self._first(query.order_by(stimuli.c.position.desc()).limit(1))
 
-    def claim(self, presence_id: str) -> Stimulus | None:
-        """The oldest one that waits, under a new lease."""
+    def claim(self, presence_id: str, *, take_over: bool) -> Stimulus | None:
+        """The oldest one that waits, under a new lease. One that has a lease already needs `take_over`."""
         oldest = sa.select(sa.func.min(stimuli.c.position)).where(_waiting(presence_id)).scalar_subquery()
         claim = stimuli.update().where(stimuli.c.position == oldest, stimuli.c.status == "waiting")
+        if not take_over:
+            claim = claim.where(stimuli.c.lease == 0)
         with self._database.write():
             return self._first(claim.values(lease=stimuli.c.lease + 1).returning(stimuli))
+
+    def revoke(self, presence_id: str, *, but: Stimulus | None) -> bool:
+        """Ends the lease on the one that is being handled. Says whether there was one."""
+        leased = stimuli.update().where(_waiting(presence_id), stimuli.c.lease > 0)
+        if but:
+            leased = leased.where(~held(but))
+        with self._database.write() as connection:
+            return bool(connection.execute(leased.values(lease=stimuli.c.lease + 1)).rowcount)
 
     def close(self, stimulus: Stimulus) -> None:
         """Stores how it ended, and drops its steps."""
@@ -98,6 +118,10 @@ class Inbox:
         query = sa.select(stimuli.c.presence_id).where(stimuli.c.status == "waiting").distinct()
         with self._database.read() as connection:
             return connection.scalars(query).all()
+
+    def count_waiting(self) -> int:
+        with self._database.read() as connection:
+            return connection.scalar(sa.select(sa.func.count()).where(stimuli.c.status == "waiting")) or 0
 
     def drop_recalled(self, presence_id: str) -> None:
         """The record of what was recalled names keys and matching words, so it goes when words must go."""

@@ -7,7 +7,7 @@ from datetime import datetime
 from bide.clock import zone
 from bide.loop.profiles import Profile
 from bide.loop.window import Window, exchanges, newest
-from bide.loop.wording import instructions, with_context
+from bide.loop.wording import instructions, with_background, with_context
 from bide.memory import Memory
 from bide.routes import Route
 from bide.routes.messages import ToolSpec
@@ -58,7 +58,7 @@ def listen(
     system = instructions(profile, memory, always, brief=brief)
 
     def message(notes: str) -> str:
-        return with_context(cue.text, local_time, cue.briefing, notes, brief=brief)
+        return (with_background if brief else with_context)(cue.text, local_time, cue.briefing, notes)
 
     if brief:
         limit = min(limit, max(LOCAL_WINDOW_TOKENS, count_tokens(system + message("")) + 2 * budget))

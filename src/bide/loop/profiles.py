@@ -1,7 +1,7 @@
 """Who each presence is: its name, the owner's preferences and its routes."""
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any, Literal
@@ -81,6 +81,16 @@ class Profiles:
 
     def all(self, limit: int | None = None) -> list[Profile]:
         return self._select(sa.true(), limit)
+
+    def count(self) -> int:
+        with self._database.read() as connection:
+            return connection.scalar(sa.select(sa.func.count()).select_from(presences)) or 0
+
+    def compacted_before(self, moment: datetime) -> Sequence[str]:
+        with self._database.read() as connection:
+            return connection.scalars(
+                sa.select(presences.c.id).where(presences.c.compacted_at <= moment)
+            ).all()
 
     def claim_compaction(self, id: str, *, last_before: datetime, now: datetime) -> bool:
         """Whether its daily compaction is due, which this records as done."""

@@ -5,6 +5,7 @@ from concurrent.futures import CancelledError, Future
 from typing import Any, TypeVar
 
 from bide.loop.broadcast import Broadcast
+from bide.loop.inbox import Stimulus
 from bide.loop.journal import Scrub
 
 T = TypeVar("T")
@@ -17,19 +18,28 @@ class Interrupted(Exception):
 class Progress:
     """Listeners on the stimulus's id get the reply. Its tokens, joined, are always the reply so far."""
 
-    def __init__(self, stimulus_id: str, broadcast: Broadcast) -> None:
-        self.stimulus_id = stimulus_id
+    def __init__(self, stimulus: Stimulus, broadcast: Broadcast) -> None:
+        self.stimulus = stimulus
         self.reply = ""
         self.scrubs: list[Scrub] = []
         """For what was forgotten since the turn began: its window may still hold the words."""
+        self.superseded = False
         self._settled = ""
         self._broadcast = broadcast
         self._interrupted = False
         self._awaited: Future[Any] | None = None
         self._lock = threading.Lock()
 
+    def obey(self, order: str, data: dict[str, Any]) -> None:
+        """Listens for "stop", and for "claimed", which says that there is a newer lease."""
+        if order == "claimed" and data["lease"] > self.stimulus.lease:
+            self.superseded = True
+        if order == "stop" or self.superseded:
+            self.interrupt()
+
     def tell(self, type: str, **data: Any) -> None:
-        self._broadcast.publish(self.stimulus_id, type, data)
+        if not self.superseded:
+            self._broadcast.publish(self.stimulus.id, type, data)
 
     def token(self, text: str) -> None:
         if self._settled and self.reply == self._settled:

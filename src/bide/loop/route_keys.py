@@ -1,12 +1,11 @@
 """The provider keys that an owner chose. They live in files of their own, never in the database."""
 
 import json
-import threading
 from pathlib import Path
 
 from bide.errors import InvalidRequest
 from bide.routes import Route
-from bide.settings import write_private
+from bide.settings import locked, write_private
 
 
 class RouteKeys:
@@ -14,7 +13,6 @@ class RouteKeys:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._changing = threading.Lock()
 
     def get(self, presence_id: str, route: Route) -> str | None:
         return self._read(presence_id).get(_destination(route))
@@ -33,7 +31,7 @@ class RouteKeys:
             raise InvalidRequest(f"There is no file {route.name}.", "Check the path.", value=route.model)
 
     def put(self, presence_id: str, route: Route, key: str) -> None:
-        with self._changing:
+        with locked(self._folder):
             keys = {**self._read(presence_id), _destination(route): key}
             write_private(self._file(presence_id), json.dumps(keys))
 

@@ -65,6 +65,16 @@ events = sa.Table(
     sa.Column("created_at", Moment, nullable=False),
 )
 
+workers = sa.Table(
+    "bide_workers",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("host", sa.Text, nullable=False),
+    sa.Column("pid", sa.Integer, nullable=False),
+    sa.Column("shared", sa.Text, nullable=False),
+    sa.Column("seen", sa.Double, nullable=False),
+)
+
 usage = sa.Table(
     "bide_usage",
     metadata,

@@ -9,6 +9,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from bide.database import Database
 from bide.errors import BudgetSpent
+from bide.loop.metrics import Metrics
 from bide.loop.tables import presences, usage
 from bide.shapes import DayUsage, Purpose, TokenCount
 
@@ -23,6 +24,7 @@ class Meter:
     presence_id: str
     today: date
     budget: int | None
+    metrics: Metrics
 
     def check(self, purpose: Purpose) -> None:
         """Comes before each model call. The call that crosses the budget is the day's last."""
@@ -33,6 +35,8 @@ class Meter:
             )
 
     def record(self, purpose: Purpose, input_tokens: int, output_tokens: int) -> None:
+        self.metrics.tokens.labels(purpose, "input").inc(input_tokens)
+        self.metrics.tokens.labels(purpose, "output").inc(output_tokens)
         counts = {"calls": 1, "input_tokens": input_tokens, "output_tokens": output_tokens}
         insert = (sqlite.insert if self.database.is_sqlite else postgresql.insert)(usage)
         statement = insert.on_conflict_do_update(

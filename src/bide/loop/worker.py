@@ -1,8 +1,9 @@
 """Takes a presence's stimuli in order, has each thought through, and remembers how it ended."""
 
 import logging
-from collections.abc import Callable
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Generator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
 from bide.clock import Clock
@@ -11,6 +12,7 @@ from bide.errors import BideError, NotFound, StorageFailed, problem_from_error
 from bide.loop.broadcast import Broadcast
 from bide.loop.inbox import Inbox, LeaseLost, Status, Stimulus
 from bide.loop.journal import Journal
+from bide.loop.metrics import Metrics
 from bide.loop.mind import Mind
 from bide.loop.models import Models
 from bide.loop.progress import Interrupted, Progress
@@ -21,8 +23,15 @@ from bide.tools.tool import offered
 
 MAX_ATTEMPTS = 20
 """A message that keeps bringing the daemon down must not block the ones behind it for good."""
+STOP_SECONDS = 3
+"""How long another worker gets to end a reply, before it is closed without what it had said."""
 
 log = logging.getLogger(__name__)
+
+
+def orders(stimulus_id: str) -> str:
+    """The topic on which the worker that has a stimulus in hand can be reached."""
+    return f"{stimulus_id} orders"
 
 
 @dataclass
@@ -31,6 +40,7 @@ class Worker:
     inbox: Inbox
     broadcast: Broadcast
     models: Models
+    metrics: Metrics
     clock: Clock
     mind: Callable[[str], Mind]
     on_remembered: Callable[[str], object]
@@ -42,14 +52,14 @@ class Worker:
     def drain(self, presence_id: str) -> None:
         """Handles all that waits. If the store fails, the rest stays waiting, for a later call."""
         try:
-            while not self._halted and (stimulus := self.inbox.claim(presence_id)):
-                progress = self.running[presence_id] = Progress(stimulus.id, self.broadcast)
-                try:
-                    # Both mean that the stimulus is no longer ours: its presence may have been deleted.
-                    with suppress(LeaseLost, NotFound):
-                        self._handle(stimulus, progress)
-                finally:
-                    del self.running[presence_id]
+            # The engine vouches for this call only as it starts. Were later claims to take over too, a
+            # worker back from a pause and its successor would take the same turn from each other in circles.
+            first = True
+            while not self._halted and (stimulus := self.inbox.claim(presence_id, take_over=first)):
+                first = False
+                # Both mean that the stimulus is no longer ours: its presence may have been deleted.
+                with self._in_progress(stimulus) as progress, suppress(LeaseLost, NotFound):
+                    self._handle(stimulus, progress)
         except StorageFailed as error:
             log.error("A message waits until the store works again. %s", error)
             delayed = StorageFailed(
@@ -61,8 +71,10 @@ class Worker:
     def stop(self, stimulus: Stimulus) -> None:
         """Ends its reply where it stands, or before it has begun."""
         progress = self.running.get(stimulus.presence_id)
-        if progress and progress.stimulus_id == stimulus.id:
+        if progress and progress.stimulus.id == stimulus.id:
             progress.interrupt()
+            return
+        if stimulus.lease and self.broadcast.forward and self._stopped_elsewhere(stimulus):
             return
         try:
             self._remember(replace(stimulus, status="stopped"))
@@ -77,6 +89,24 @@ class Worker:
         for progress in [*self.running.values()]:
             progress.interrupt()
 
+    def _stopped_elsewhere(self, stimulus: Stimulus) -> bool:
+        closed = threading.Event()
+        with self.broadcast.listening(stimulus.id, lambda type, _: type == "closed" and closed.set()):
+            self.broadcast.publish(orders(stimulus.id), "stop")
+            return closed.wait(STOP_SECONDS)
+
+    @contextmanager
+    def _in_progress(self, stimulus: Stimulus) -> Generator[Progress]:
+        progress = self.running[stimulus.presence_id] = Progress(stimulus, self.broadcast)
+        try:
+            with self.broadcast.listening(orders(stimulus.id), progress.obey):
+                if stimulus.lease > 1:
+                    self.broadcast.publish(orders(stimulus.id), "claimed", {"lease": stimulus.lease})
+                yield progress
+        finally:
+            if self.running.get(stimulus.presence_id) is progress:
+                del self.running[stimulus.presence_id]
+
     def _handle(self, stimulus: Stimulus, progress: Progress) -> None:
         thinking: Thinking | None = None
         status: Status = "answered"
@@ -85,7 +115,7 @@ class Worker:
             thinking = self._thinking(stimulus, progress)
             thinking.run()
         except Interrupted:
-            if self._halted:
+            if self._halted or progress.superseded:
                 return
             status = "stopped"
         except (StorageFailed, LeaseLost):
@@ -119,7 +149,7 @@ class Worker:
     def _remember(self, stimulus: Stimulus, thinking: Thinking | None = None) -> None:
         """Commits the reply and the stimulus's end together, and only then calls on the compactor."""
         mind = self.mind(stimulus.presence_id)
-        with self.database.write():
+        with self.inbox.exclusively(stimulus.presence_id):
             reply, payload = None, None
             if thinking:
                 progress = thinking.progress
@@ -130,4 +160,6 @@ class Worker:
             self.inbox.close(stimulus)
             mind.conclude(stimulus, reply, payload)
         self.broadcast.publish(stimulus.id, "closed")
+        took = (self.clock() - stimulus.created_at).total_seconds()
+        self.metrics.turn_seconds.labels(stimulus.kind, stimulus.status).observe(max(took, 0))
         self.on_remembered(stimulus.presence_id)

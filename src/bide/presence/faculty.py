@@ -1,7 +1,7 @@
 """How the wallet, the space, intents and push join the loop."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from bide.loop.events import Event
 from bide.loop.inbox import Stimulus
@@ -10,6 +10,14 @@ from bide.presence.parts import Parts
 from bide.presence.presence import Presence
 from bide.shapes import Scope
 from bide.tools.tool import Kind, Occasion, Output, Tool
+
+
+class Reading(NamedTuple):
+    """A figure for the whole store, as the metrics report it."""
+
+    name: str
+    meaning: str
+    value: float
 
 
 class Faculty:
@@ -36,6 +44,9 @@ class Faculty:
 
     def tend(self) -> None:
         """Every ten minutes: drops what is past its bounds."""
+
+    def readings(self) -> Sequence[Reading]:
+        return ()
 
     # A turn. All of this comes before the first token, so it asks no node and starts no process.
 

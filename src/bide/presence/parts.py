@@ -9,16 +9,19 @@ from bide.clock import Clock
 from bide.database import Database
 from bide.loop.background import Background
 from bide.loop.broadcast import Broadcast
+from bide.loop.crew import Crew
 from bide.loop.engine import Engine
 from bide.loop.events import Events
 from bide.loop.inbox import Inbox
+from bide.loop.metrics import Metrics
 from bide.loop.mind import Mind
 from bide.loop.models import Models
 from bide.loop.profiles import Profiles
+from bide.loop.relay import Relay
 from bide.loop.route_keys import RouteKeys
 from bide.loop.worker import Worker
-from bide.memory import Change, ChangeKind, CompactionDiff, Forgotten, Memory
-from bide.settings import Home
+from bide.memory import Change, ChangeKind, Forgotten, Memory
+from bide.settings import Home, lasting_secret
 
 MESSAGE_PREFIX = "msg_"
 _NOTICES = (ChangeKind.PIN_REPLACED, ChangeKind.PIN_REFUSED, ChangeKind.EVICTED)
@@ -36,6 +39,7 @@ class Parts:
         self.database = Database(home.database, client=self.worker_id)
         self.memory = Memory(self.database, clock=clock, on_change=self._log_changes)
         self.broadcast = Broadcast()
+        self.metrics = Metrics()
         self.profiles = Profiles(self.database)
         self.inbox = Inbox(self.database)
         self.events = Events(self.database, self.broadcast, clock)
@@ -43,8 +47,6 @@ class Parts:
         self.models = Models(self.route_keys)
         self.background = Background(settle)
         self.imports = ThreadPoolExecutor(1, thread_name_prefix="import")
-        self.previews: dict[str, dict[str, CompactionDiff]] = {}
-        """Each presence's latest previews, by id, until one is applied."""
         self.on_forget: list[Callable[[str, Forgotten], None]] = []
         """Called with the presence's id, inside the write that forgets."""
         self.worker = Worker(
@@ -52,12 +54,27 @@ class Parts:
             self.inbox,
             self.broadcast,
             self.models,
+            self.metrics,
             clock,
             mind,
             self.background.request,
         )
         self.engine = Engine(self.database, home.engine_file, self.worker_id)
         self.turns = self.engine.lane("turns", self.worker.drain)
+        self.crew: Crew | None = None
+        self._relay: Relay | None = None
+        if not self.database.is_sqlite:
+            folder = lasting_secret(home.secrets / "folder.id", secrets.token_hex)
+            self.crew = Crew(self.database, self.engine, self.worker_id, folder)
+            self._relay = Relay(self.database, self.broadcast, self.worker_id)
+
+    def start(self) -> None:
+        if self.crew and self._relay:
+            self.crew.join()
+            self._relay.start()
+        self.engine.start()
+        if self.crew:
+            self.crew.start()
 
     def halt(self) -> None:
         self.background.stop()
@@ -66,7 +83,8 @@ class Parts:
 
     def join(self) -> None:
         """Waits for the work that `halt` has told to end."""
-        _each(self.background.join, self.engine.stop, self.imports.shutdown)
+        parting = (self.crew.leave, self._relay.stop) if self.crew and self._relay else ()
+        _each(self.background.join, self.engine.stop, self.imports.shutdown, *parting)
 
     def close(self) -> None:
         _each(self.models.close, self.memory.close, self.database.close)

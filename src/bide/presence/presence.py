@@ -55,7 +55,7 @@ class Presence:
 
     def meter(self) -> Meter:
         budget = self.profile.preferences.daily_tokens
-        return Meter(self.parts.database, self.id, self.local_time().date(), budget)
+        return Meter(self.parts.database, self.id, self.local_time().date(), budget, self.parts.metrics)
 
     # Messages
 
@@ -145,7 +145,7 @@ class Presence:
 
     def forget(self, key: str) -> Forgotten:
         """From memory and the thread, from stored results, and from a turn that is in progress."""
-        with self.parts.database.write():
+        with self.parts.inbox.exclusively(self.id):
             forgotten = self.memory.forget(key)
             scrub_steps(self.parts.database, self.id, forgotten.scrub)
             self._drop_copies()
@@ -153,6 +153,9 @@ class Presence:
                 listener(self.id, forgotten)
             if progress := self.parts.worker.running.get(self.id):
                 progress.scrubs.append(forgotten.scrub)
+            # Another worker's window may hold the words, so its turn starts over.
+            if self.parts.inbox.revoke(self.id, but=progress and progress.stimulus):
+                self.parts.database.after_commit(lambda: self.parts.turns(self.id))
         return forgotten
 
     def clear_thread(self) -> None:
@@ -238,7 +241,7 @@ class Presence:
 
     def _store(self, stimulus: Stimulus, text: str) -> tuple[Stimulus, bool]:
         inbox = self.parts.inbox
-        with self.parts.database.write():
+        with inbox.exclusively(self.id):
             if earlier := inbox.get(self.id, stimulus.id):
                 return earlier, False
             if len(inbox.waiting(self.id)) >= MAX_WAITING:
@@ -260,7 +263,6 @@ class Presence:
 
     def _drop_copies(self) -> None:
         self.parts.inbox.drop_recalled(self.id)
-        self.parts.previews.pop(self.id, None)
 
 
 def merged(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

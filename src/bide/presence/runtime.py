@@ -12,11 +12,12 @@ from bide.clock import Clock
 from bide.errors import BideError, NotFound
 from bide.loop.profiles import Profile
 from bide.loop.usage import prune_usage
+from bide.loop.worker import orders
 from bide.memory.embedder import shared_embedder
 from bide.presence import batches
 from bide.presence.automations import Automations
 from bide.presence.chains import Chains
-from bide.presence.faculty import Faculty
+from bide.presence.faculty import Faculty, Reading
 from bide.presence.feed import Feed
 from bide.presence.mind import WholeMind
 from bide.presence.parts import Parts
@@ -59,7 +60,7 @@ class Runtime:
         parts = self.parts
         # What a killed daemon was importing or exporting is in plain text there.
         shutil.rmtree(parts.home.uploads, ignore_errors=True)
-        parts.engine.start()
+        parts.start()
         for faculty in self.faculties:
             faculty.start()
         self._sweep()
@@ -108,14 +109,12 @@ class Runtime:
         for faculty in self.faculties:
             faculty.check_deletion(presence, force=force)
         waiting = parts.inbox.waiting(presence.id)
-        with parts.database.write():
+        with parts.inbox.exclusively(presence.id):
             presence.memory.erase()
             parts.profiles.delete(presence.id)
             parts.route_keys.delete_all(presence.id)
-        parts.previews.pop(presence.id, None)
-        if progress := parts.worker.running.get(presence.id):
-            progress.interrupt()
         for id in waiting:
+            parts.broadcast.publish(orders(id), "stop")
             parts.broadcast.publish(id, "closed")
         for faculty in self.faculties:
             faculty.deleted(presence.id)
@@ -136,6 +135,15 @@ class Runtime:
         parts.engine.prune()
         for faculty in self.faculties:
             faculty.tend()
+
+    def readings(self) -> list[Reading]:
+        parts = self.parts
+        return [
+            Reading("presences", "Presences stored", parts.profiles.count()),
+            Reading("stimuli_waiting", "Stimuli not yet handled to the end", parts.inbox.count_waiting()),
+            Reading("workers", "Daemons on this database", len(parts.crew.members()) if parts.crew else 1),
+            *(reading for faculty in self.faculties for reading in faculty.readings()),
+        ]
 
     def _mind(self, id: str) -> WholeMind:
         return WholeMind(self.presence(id), self.faculties)

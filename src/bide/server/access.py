@@ -22,6 +22,7 @@ class Services:
     keys: Keys
     url: str
     stop: Callable[[], None]
+    metrics_key: str
 
 
 async def _services(request: Request) -> Services:

@@ -5,6 +5,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
+from bide.server import operations
 from bide.server.access import Services
 from bide.server.api import (
     chain,
@@ -42,5 +43,6 @@ def create_app(services: Services, *, hosts: Collection[str], exposed: bool) -> 
     subjects = (presences, settings, messages, events, memory, compactions, imports, keys)
     for subject in (*subjects, chain, wallet, space, intents, push):
         app.include_router(subject.router, prefix="/v1", responses={"default": {"model": Problem}})
+    app.include_router(operations.router, responses={"default": {"model": Problem}})
     on_message = services.runtime.parts.background.make_way
     return Gate(app, keys=services.keys, hosts=hosts, exposed=exposed, on_message=on_message)

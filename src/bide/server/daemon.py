@@ -1,4 +1,4 @@
-"""The daemon's life: one to a home, from taking the lock to the last turn put down."""
+"""The daemon's life: from taking the lock to the last turn put down."""
 
 import asyncio
 import errno
@@ -7,11 +7,13 @@ import ipaddress
 import json
 import logging
 import os
+import secrets
 import signal
 import socket
 import sys
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from logging.handlers import RotatingFileHandler
 
 import uvicorn
@@ -24,7 +26,7 @@ from bide.server.access import Services
 from bide.server.app import create_app
 from bide.server.keys import Keys
 from bide.server.streams import DAEMON
-from bide.settings import Home, write_private
+from bide.settings import Home, lasting_secret, write_private
 
 DEFAULT_PORT = 7421
 # A command that looks whether a daemon is running holds the lock for an instant.
@@ -37,7 +39,7 @@ def serve(home: Home, *, host: str = "127.0.0.1", port: int | None = None) -> No
     # A thread that wakes waits this long for one that computes. The default, 5 ms, adds up along a reply.
     sys.setswitchinterval(0.001)
     with running(home, host=host, port=port) as daemon:
-        _log_to_file(home)
+        _log_to_file(daemon.runtime.parts.home)
         # Without this, the collector walks every imported library in the middle of a turn.
         gc.freeze()
         gc.set_threshold(20_000, 20, 20)
@@ -55,7 +57,8 @@ class Daemon(uvicorn.Server):
         self.runtime = runtime
         self._listener = listener
         keys = Keys(runtime.parts.database, home.operator_key_file, runtime.parts.clock)
-        services = Services(runtime, keys, self.url, self.stop)
+        metrics_key = lasting_secret(home.secrets / "metrics.key", secrets.token_urlsafe)
+        services = Services(runtime, keys, self.url, self.stop, metrics_key)
         hosts = [host, *os.environ.get("BIDE_ALLOWED_HOSTS", "").replace(",", " ").split()]
         exposed = not address.is_loopback
         app = create_app(
@@ -76,7 +79,7 @@ class Daemon(uvicorn.Server):
         self.should_exit = True
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self.runtime.parts.broadcast.publish(DAEMON, "stopping")
+        self.runtime.parts.broadcast.deliver(DAEMON, "stopping")
         await asyncio.to_thread(self.runtime.halt)
         await super().shutdown(sockets)
 
@@ -86,7 +89,7 @@ def running(home: Home, *, host: str, port: int | None, clock: Clock = utc_now) 
     """A daemon that has its home and its port, and is working. It answers requests during its `run`."""
     home.create()
     with ExitStack() as stack:
-        stack.callback(_lock(home))
+        home = _occupy(home, stack)
         home.address_file.unlink(missing_ok=True)
         listener = stack.enter_context(_listen(host, port))
         runtime = Runtime(home, clock)
@@ -98,11 +101,13 @@ def running(home: Home, *, host: str, port: int | None, clock: Clock = utc_now) 
         yield daemon
 
 
-def _lock(home: Home) -> Callable[[], None]:
+def _occupy(home: Home, stack: ExitStack) -> Home:
     lock = FileLock(home.lock_file, thread_local=False)
     try:
-        lock.acquire(timeout=LOCK_WAIT_SECONDS)
+        stack.enter_context(lock.acquire(timeout=LOCK_WAIT_SECONDS if home.worker == 1 else 0))
     except Timeout:
+        if home.on_postgres:
+            return _occupy(replace(home, worker=home.worker + 1), stack)
         where = ""
         with suppress(OSError, ValueError, KeyError):
             where = " (pid {pid}, at {url})".format(**json.loads(home.address_file.read_text()))
@@ -114,7 +119,7 @@ def _lock(home: Home) -> Callable[[], None]:
         raise StorageFailed(
             f"{home.lock_file} cannot be made: {error.strerror}.", "Free some space."
         ) from error
-    return lock.release
+    return home
 
 
 def _listen(host: str, port: int | None) -> socket.socket:

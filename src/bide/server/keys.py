@@ -14,7 +14,7 @@ from bide.clock import Clock, stamp
 from bide.database import Database, Moment, metadata
 from bide.errors import AuthFailed, NotFound, ScopeMissing
 from bide.loop.tables import presence_column
-from bide.settings import write_private
+from bide.settings import lasting_secret
 from bide.shapes import KeyInfo, NewKey, Scope
 
 GRACE = timedelta(minutes=5)
@@ -54,9 +54,7 @@ class Keys:
     def __init__(self, database: Database, operator_file: Path, clock: Clock) -> None:
         self._database = database
         self._clock = clock
-        if not (operator_file.exists() and operator_file.read_text().strip()):
-            write_private(operator_file, _secret())
-        self._operator = _digest(operator_file.read_text().strip())
+        self._operator = _digest(lasting_secret(operator_file, _secret))
 
     def authenticate(self, secret: str) -> Caller:
         digest, now = _digest(secret), self._clock()

@@ -22,6 +22,13 @@ class Problem(TypedDict):
     value: NotRequired[Any]
 
 
+class WorkerInfo(TypedDict):
+    host: str
+    pid: int
+    same_folder: bool
+    """Its BIDE_SHARED is the folder of the worker that answers, as it must be."""
+
+
 class DaemonStatus(TypedDict):
     url: str
     pid: int
@@ -29,6 +36,8 @@ class DaemonStatus(TypedDict):
     home: str
     database: Literal["sqlite", "postgresql"]
     presences: list[str]
+    workers: list[WorkerInfo]
+    """On PostgreSQL, all that share the database."""
 
 
 class RouteInfo(TypedDict):

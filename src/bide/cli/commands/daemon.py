@@ -115,6 +115,12 @@ def _write_status(page: Page, status: shapes.DaemonStatus) -> None:
             (("home", "dim"), status["home"]),
             (("database", "dim"), status["database"]),
             (("presences", "dim"), ", ".join(status["presences"]) or "none yet"),
+            *((("worker", "dim"), _worker(worker)) for worker in status["workers"]),
         ],
         indent=2,
     )
+
+
+def _worker(worker: shapes.WorkerInfo) -> str:
+    fault = "" if worker["same_folder"] else ": its BIDE_SHARED is another folder, and must be the same"
+    return f"{worker['host']}, pid {worker['pid']}{fault}"

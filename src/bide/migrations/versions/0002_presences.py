@@ -79,6 +79,15 @@ def upgrade() -> None:
         _belongs("bide_usage"),
     )
     op.create_table(
+        "bide_workers",
+        sa.Column("id", sa.Text, nullable=False),
+        sa.Column("host", sa.Text, nullable=False),
+        sa.Column("pid", sa.Integer, nullable=False),
+        sa.Column("shared", sa.Text, nullable=False),
+        sa.Column("seen", sa.Double, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="bide_workers_pk"),
+    )
+    op.create_table(
         "bide_keys",
         sa.Column("id", sa.Text, nullable=False),
         sa.Column("presence_id", sa.Text, nullable=False),
