@@ -1,0 +1,1 @@
+"""A private copy of what bide uses on Base, on anvil, for trying everything without money."""
