@@ -13,6 +13,10 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from benchmarks.replay import report
+from bide.memory import Memory, MemorySettings
+
+TARGETS = {"peak, MB": (0, 1000)}
 START = 1_700_000_000
 NAMES = ["Oda", "Marek", "Zoë", "Ifeoma", "Kenji", "Lucía", "Tomás", "Priya", "Anders", "Noor"]
 PLACES = ["Lisbon", "Málaga", "Ghent", "Kraków", "Osaka", "Tromsø", "Nairobi", "Quito", "Leeds", "東京"]
@@ -92,10 +96,8 @@ def _id(rng: random.Random) -> str:
     return str(uuid.UUID(int=rng.getrandbits(128), version=4))
 
 
-def measure(export: Path, budget_tokens: int) -> dict:
+def measure(export: Path, budget_tokens: int) -> tuple[str, dict[str, float]]:
     """To be run in a process of its own, since it reports that process's peak."""
-    from bide.memory import Memory, MemorySettings
-
     longest, last = 0.0, None
 
     def on_progress(_done: int, _total: int) -> None:
@@ -109,38 +111,36 @@ def measure(export: Path, budget_tokens: int) -> dict:
         Memory(Path(folder) / "memory.db", settings=settings) as memory,
     ):
         started, cpu = time.perf_counter(), time.process_time()
-        report = memory.import_from(export, on_progress=on_progress)
+        summary = memory.import_from(export, on_progress=on_progress).summary
         seconds, cpu = time.perf_counter() - started, time.process_time() - cpu
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return {
-        "peak_mb": round(peak / 1e6),
-        "seconds": round(seconds, 1),
-        "cpu_seconds": round(cpu, 1),
-        "longest_step_ms": round(1000 * longest),
-        "summary": report.summary,
+    return summary, {
+        "peak, MB": peak / 1e6,
+        "seconds": seconds,
+        "CPU seconds": cpu,
+        "longest step, ms": 1000 * longest,
     }
 
 
 SHAPES = {"many": {}, "one": {"one_conversation": True}, "utf-16": {"encoding": "utf-16"}}
 
 
-def main() -> None:
+def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=float, default=175)
-    parser.add_argument("--shape", choices=SHAPES, action="append", help="default: all of them")
+    parser.add_argument("--shape", choices=SHAPES, action="append", help="default: many")
     parser.add_argument("--budget", type=int, default=100_000, help="tokens; the time grows with it")
-    options = parser.parse_args()
-    for shape in options.shape or SHAPES:
+    options, met = parser.parse_args(), True
+    for shape in options.shape or ["many"]:
         with tempfile.TemporaryDirectory() as folder:
             export = Path(folder) / "conversations.json"
             messages = write_chatgpt_export(export, options.megabytes, **SHAPES[shape])
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                figures = pool.submit(measure, export, options.budget).result()
-        print(
-            json.dumps({"shape": shape, "megabytes": options.megabytes, "messages": messages, **figures}),
-            flush=True,
-        )
+                summary, figures = pool.submit(measure, export, options.budget).result()
+        title = f"Importing {options.megabytes:g} MB, {messages:,} messages ({shape}). {summary}"
+        met &= report(title, figures, TARGETS)
+    return met
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(not main())

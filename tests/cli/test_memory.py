@@ -6,6 +6,7 @@ import zipfile
 from bide.cli.packing import packed
 from bide.cli.progress import Meter
 from support.daemon import eventually
+from support.scripted import Reply
 
 TWO_USERS = [
     {"id": "1", "memory": "Keeps bees on the roof", "user_id": "ana"},
@@ -136,6 +137,21 @@ def test_a_hosted_compactor_spends_tokens_only_when_allowed(bide, api, model, tm
     assert "Porto" in model.requests[0].text
 
 
+def test_ctrl_c_stops_an_import_and_a_second_run_finishes_it(bide, api, shared, model, tmp_path):
+    api.set_route("scripted", purpose="compactor", base_url=model.url)
+    model.default = Reply('{"notes": []}', delay=0.2)
+    chat = tmp_path / "chat.json"
+    chat.write_text(json.dumps([{"role": "user", "content": f"Shelf {n} holds my jars."} for n in range(60)]))
+    with bide.on_terminal("memory", "import", chat, "--use-model") as terminal:
+        model.wait_for_requests(2)
+        terminal.type("\x03")
+        terminal.expect("Run it again to finish")
+    eventually(lambda: not any(shared.home.uploads.iterdir()))
+    report = bide.json("memory", "import", chat, "--no-use-model")
+    assert report["turns"] + report["already"] == 60
+    assert min(report["turns"], report["already"]) > 0
+
+
 def test_an_export_is_private_whole_and_importable(bide, api, tmp_path):
     api.add_note("Größe 42 fits.")
     (tmp_path / "out").mkdir()
@@ -147,6 +163,7 @@ def test_an_export_is_private_whole_and_importable(bide, api, tmp_path):
     assert file.stat().st_mode & 0o777 == 0o600
     assert list(file.parent.iterdir()) == [file]
     assert "Größe 42 fits." in bide("memory", "export", "--format", "markdown")
+    assert bide.json("memory", "export", tmp_path / "memory.md")["format"] == "markdown"
     assert "cannot be written" in bide.refused("memory", "export", tmp_path / "nowhere" / "memory.json")
     assert "would be replaced" in bide.refused("memory", "export", bide.home / "bide.db")
     api.wipe_memory()

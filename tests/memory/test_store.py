@@ -37,14 +37,15 @@ def words_alone():
 
 def test_the_migrations_make_the_declared_tables(database):
     upgrade(database)
-    ours = {table.name for table in tables.ALL}
+    declared = sa.MetaData(naming_convention=metadata.naming_convention)
+    ours = {table.to_metadata(declared).name for table in tables.ALL}
 
     def is_ours(_item, name, kind, *_):
         return kind != "table" or name in ours
 
     with database.read() as connection:
         context = MigrationContext.configure(connection, opts={"include_object": is_ours})
-        assert compare_metadata(context, metadata) == []
+        assert compare_metadata(context, declared) == []
         assert all(name.startswith("bide_") for name in sa.inspect(connection).get_table_names())
 
 

@@ -118,6 +118,14 @@ def test_curated_notes_are_steady_keep_their_time_and_survive_compaction(open_me
     assert memory.notes()[0].created_at == datetime(2024, 1, 15, 18, tzinfo=UTC)
 
 
+def test_an_imported_allergy_outlasts_the_other_notes(open_memory, clock, samples):
+    memory = open_memory(clock=clock)
+    memory.import_from(samples / "mem0.json")
+    clock.advance(days=3000)
+    memory.compact()
+    assert [(note.content, note.tier) for note in memory.notes()] == [("Is allergic to walnuts", "steady")]
+
+
 def test_what_mneno_retired_goes_to_the_bin(open_memory, clock, samples):
     memory = open_memory(clock=clock)
     report = memory.import_from(samples / "mneno.json")

@@ -53,6 +53,12 @@ def import_(
                     return follow(events, meter, in_bytes=False)
             except InvalidRequest as error:
                 user = _which_user(error, user)
+            except KeyboardInterrupt:
+                if not preview:
+                    remark(
+                        "Stopped. Run it again to finish; what came in so far can be undone like any import."
+                    )
+                raise
             return send(preview=preview, use_model=use_model)
 
         route = None if preview or use_model is not None else run.client.routes()["compactor"]
@@ -73,14 +79,18 @@ def export(
         Path | None, typer.Argument(metavar="FILE", help="Without it, standard output.", readable=False)
     ] = None,
     format: Annotated[
-        str,
+        str | None,
         typer.Option(
             metavar="F",
             help="bide (everything), markdown, mem0, mneno (notes), messages, chatgpt or claude (turns).",
         ),
-    ] = "bide",
+    ] = None,
 ) -> None:
-    """Write the whole memory to a file that only you can read."""
+    """Write the whole memory to a file that only you can read.
+
+    Without --format, a .md file gets markdown and any other gets bide.
+    """
+    format = format or ("markdown" if file and file.suffix.lower() in (".md", ".markdown") else "bide")
     blocks = run.client.export_memory(format)
     if file is not None and str(file) != "-":
         if file.exists() and file.resolve().is_relative_to(run.connection.home.path.resolve()):

@@ -7,6 +7,8 @@ import sqlalchemy as sa
 
 from bide.errors import InvalidRequest
 from bide.memory import arguments
+from bide.memory.embedded.claims import claim_of
+from bide.memory.embedded.priorities import ALWAYS, is_listed
 from bide.memory.imports.cargo import Tick, distinct, import_id
 from bide.memory.imports.fields import clean
 from bide.memory.imports.records import OWN_ID, Conversation, Entry, Findings, Item, Kept, Spool, fingerprint
@@ -22,6 +24,7 @@ from bide.tokens import count_tokens
 
 ORIGIN = "import"
 """Of notes that another tool wrote. They are not the owner's own words, so they pin and replace nothing."""
+_OPENING = 300
 
 
 class ForeignCargo:
@@ -33,6 +36,7 @@ class ForeignCargo:
         self.settings: MemorySettings | None = None
         self.known: set[str] = set()
         with scope.read() as view:
+            self._always_remember = view.settings.always_remember
             self._undated_at = _before_everything(view, spool.now)
             self._days = self._days_by_wording(view) if found.entries else {}
         self._undated = 0
@@ -57,7 +61,7 @@ class ForeignCargo:
             content=mask(entry.content).text,
             tier=Tier.STEADY,
             memory_type=entry.memory_type,
-            importance=entry.importance,
+            importance=self._importance(entry),
             tags=arguments.labels("tags", entry.tags),
             metadata=arguments.metadata(entry.metadata),
             origin=ORIGIN,
@@ -88,6 +92,11 @@ class ForeignCargo:
             conversation=item.conversation,
             import_id=self.id,
         )
+
+    def _importance(self, entry: Entry) -> float:
+        """An import pins nothing, but at the usual importance an allergy would be compacted away in time."""
+        listed = is_listed(claim_of(entry.content[:_OPENING]), self._always_remember, None)
+        return max(entry.importance, ALWAYS) if listed else entry.importance
 
     def _distinct(self, items: Iterator[Item]) -> list[Item]:
         every = list(items)

@@ -205,7 +205,7 @@ def _checked_head(found: Findings) -> dict[str, Any]:
     if len(found.own) > 1 or len(found.formats) > 1:
         raise InvalidRequest("A bide export cannot be imported together with other files.", "Name it alone.")
     [head] = found.own
-    if str(head.get("version")) != str(OWN_VERSION):
+    if head.get("version") not in (OWN_VERSION, str(OWN_VERSION)):
         raise InvalidRequest(
             f"This export has version {head.get('version')!r:.20}, and this bide reads {OWN_VERSION}.",
             "Upgrade bide.",

@@ -107,7 +107,7 @@ def set_bookmark(tx: Transaction, import_id: str, name: str, number: int) -> Non
 
 def set_start(tx: Transaction, import_id: str) -> None:
     if bookmark(tx, import_id, "start") is None:
-        set_bookmark(tx, import_id, "start", int(tx.now.timestamp()))
+        set_bookmark(tx, import_id, "start", round(tx.now.timestamp() * 1e6))
 
 
 def starts(view: View) -> dict[str, datetime]:
@@ -119,4 +119,6 @@ def starts(view: View) -> dict[str, datetime]:
         marks.id < f"{ID_PREFIX}~",
         marks.id.startswith(marks.import_id + ":start="),
     )
-    return {id: datetime.fromtimestamp(int(mark.rpartition("=")[2]), UTC) for id, mark in view.run(found)}
+    return {
+        id: datetime.fromtimestamp(int(mark.rpartition("=")[2]) / 1e6, UTC) for id, mark in view.run(found)
+    }

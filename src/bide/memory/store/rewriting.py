@@ -22,7 +22,7 @@ RETRY_SECONDS = 300
 
 # Debts are marks under a name that no scope can have.
 _OF_THE_STORE = tables.marks.c.scope == ""
-_DEBTS = sa.select(tables.marks.c.id).where(_OF_THE_STORE)
+_DEBTS = sa.select(tables.marks.c.id).where(_OF_THE_STORE).limit(500)
 
 
 class Rewriter:
@@ -39,6 +39,9 @@ class Rewriter:
                 connection.execute(sa.insert(tables.marks).values(scope="", id=new_id()))
             self._database.after_commit(self._pay)
 
+    def is_owed(self) -> bool:
+        return self._has_a_file and bool(self._debts())
+
     def retry(self) -> None:
         """Pays an old debt, if there is one and it can. One look-up when there is none."""
         if self._has_a_file and not self._database.writing and time.monotonic() >= self._next_try:
@@ -47,11 +50,13 @@ class Rewriter:
             except StorageFailed as error:
                 logging.getLogger(__name__).warning("%s", error)
 
+    def _debts(self) -> list[str]:
+        with self._database.read() as connection:
+            return list(connection.scalars(_DEBTS))
+
     def _pay(self) -> None:
         with self._lock:
-            with self._database.read() as connection:
-                debts = list(connection.scalars(_DEBTS.limit(500)))
-            if not debts:
+            if not (debts := self._debts()):
                 return
             self._next_try = time.monotonic() + RETRY_SECONDS
             self._rewrite()

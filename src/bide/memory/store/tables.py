@@ -8,6 +8,7 @@ from bide.database import Moment, metadata
 
 # Keys are searched by prefix, which needs an order by code point.
 _NAME = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+UNREAD = "stage = 'unread'"
 
 
 def _column(name: str, kind: Any, *, null: bool = False, primary: bool = False) -> sa.Column[Any]:
@@ -37,6 +38,8 @@ scopes = sa.Table(
     _column("failures", sa.BigInteger),
     _column("retry_at", Moment, null=True),
     _column("last_error", sa.Text, null=True),
+    _column("due_at", Moment, null=True),
+    sa.Index("bide_memory_scopes_due_ix", "due_at"),
 )
 
 notes = sa.Table(
@@ -119,6 +122,7 @@ turns = sa.Table(
     sa.Index("bide_memory_turns_order_ix", "scope", "conversation", "exchange", "seq"),
     sa.Index("bide_memory_turns_queue_ix", "scope", "stage", "exchange", "seq"),
     sa.Index("bide_memory_turns_age_ix", "scope", "stage", "at", "seq"),
+    _partial("bide_memory_turns_unread_ix", where=UNREAD),
     _partial("bide_memory_turns_bin_ix", "left_at", where="left_at IS NOT NULL"),
 )
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -19,6 +19,7 @@ from bide.memory.store.view import NOTE, STATE, TURN, UNMATCHED, State, View, ch
 JOURNAL_LENGTH = 2_000
 RECENT = (Stage.UNREAD, Stage.READ)
 
+_AT_ONCE = datetime(1970, 1, 1, tzinfo=UTC)
 _SCOPE = sa.bindparam("of_scope", type_=sa.Text)
 _LOCKED_STATE = STATE.with_for_update()
 _INSERT = {table: sa.insert(table) for table in tables.ALL}
@@ -168,6 +169,8 @@ class Transaction(View):
         if notes_changed:
             state.notes_revision = state.revision
         if state != self._state_at_start:
+            if state.due_at == self._state_at_start.due_at:
+                state.due_at = _AT_ONCE
             self.run(_UPDATE_STATE, **asdict(state))
 
     def _notes(self, statement: sa.Executable, **values: object) -> list[NoteRecord]:

@@ -30,6 +30,7 @@ Condition = sa.ColumnElement[bool]
 NOTE, TURN = tables.notes.c, tables.turns.c
 # Spelled as its partial index is, or SQLite would not use it.
 UNMATCHED = sa.literal_column("unmatched", sa.Boolean()) == sa.literal_column("TRUE", sa.Boolean())
+UNEMBEDDED = sa.and_(NOTE.vector.is_(None), NOTE.left_at.is_(None))
 IN_ORDER = (TURN.exchange, TURN.seq)
 NEWEST_FIRST = (TURN.exchange.desc(), TURN.seq.desc())
 
@@ -53,6 +54,8 @@ class State:
     failures: int = 0
     retry_at: datetime | None = None
     last_error: str | None = None
+    due_at: datetime | None = None
+    """Until then, `settle` has nothing to do."""
 
 
 _SCOPE = sa.bindparam("of_scope", type_=sa.Text)

@@ -12,7 +12,7 @@ from bide.memory.store.records import Exit, NoteRecord
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.vectors import Embeddings
-from bide.memory.store.view import NOTE, TURN, UNMATCHED, View
+from bide.memory.store.view import NOTE, TURN, UNEMBEDDED, UNMATCHED, View
 from bide.memory.upkeep import compacting, tiers
 from bide.memory.upkeep.budget import bin_excess, bin_horizon, bounded, empty_bin
 
@@ -20,14 +20,13 @@ _BATCH = 200
 _MOST_TWINS = 200
 
 _SCOPE = sa.bindparam("of_scope", type_=sa.Text)
-_UNEMBEDDED = sa.and_(NOTE.vector.is_(None), NOTE.left_at.is_(None))
 _DUE = sa.select(
     sa.exists().where(NOTE.scope == _SCOPE, NOTE.expires_at <= sa.bindparam("now")),
     sa.exists().where(NOTE.scope == _SCOPE, UNMATCHED),
     sa.exists().where(NOTE.scope == _SCOPE, NOTE.left_at <= sa.bindparam("horizon")),
     sa.exists().where(TURN.scope == _SCOPE, TURN.left_at <= sa.bindparam("horizon")),
     sa.exists().where(tables.undo.c.scope == _SCOPE, tables.undo.c.at <= sa.bindparam("horizon")),
-    sa.exists().where(NOTE.scope == _SCOPE, _UNEMBEDDED),
+    sa.exists().where(NOTE.scope == _SCOPE, UNEMBEDDED),
 )
 
 
@@ -51,7 +50,7 @@ def age(scope: Scope) -> bool:
 def _due(view: View, now: datetime) -> tuple[bool, list[NoteRecord]]:
     settings = view.settings
     *due, unembedded = view.run(_DUE, now=now, horizon=bin_horizon(settings.bin_days, now)).one()
-    owed = view.notes(_UNEMBEDDED, limit=_BATCH) if unembedded and shared_embedder() else []
+    owed = view.notes(UNEMBEDDED, limit=_BATCH) if unembedded and shared_embedder() else []
     return any(due) or bin_excess(settings.budget_tokens, view.state.bin_tokens) > 0, owed
 
 

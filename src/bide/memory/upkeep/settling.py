@@ -19,6 +19,7 @@ from bide.memory.store.vectors import Embeddings
 from bide.memory.store.view import View
 from bide.memory.upkeep import tiers, window
 from bide.memory.upkeep.ageing import age
+from bide.memory.upkeep.agenda import schedule
 from bide.memory.upkeep.applying import Application, drafted
 from bide.memory.upkeep.budget import bounded
 from bide.memory.upkeep.known import StoredFacts
@@ -73,6 +74,8 @@ class Settling:
                     break
             while (more := age(self._scope)) and limit is None:
                 pass
+            if not more:
+                schedule(self._scope)
             return more
 
     def _tasks(self) -> Iterator[_Task]:

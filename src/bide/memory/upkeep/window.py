@@ -7,6 +7,7 @@ from itertools import accumulate
 import sqlalchemy as sa
 
 from bide.memory.notes import OWNER
+from bide.memory.settings import MemorySettings
 from bide.memory.store.records import Stage
 from bide.memory.store.view import NEWEST_FIRST, TURN, View
 
@@ -37,9 +38,24 @@ def leaving(view: View, now: datetime) -> list[str]:
     When any must go, a block goes, so that a prompt's start stays the same, and cached, for many turns. The
     owner's exchanges take their room first, so that no number of wake-ups pushes them out.
     """
-    settings = view.settings
-    exchanges = list(_exchanges(view).values())
-    kept = {*[each for each in exchanges if each.with_owner][:_ALWAYS_KEPT], *exchanges[:_ALWAYS_KEPT]}
+    return _leaving(list(_exchanges(view).values()), view.settings, now)
+
+
+def next_leaving(view: View, now: datetime) -> datetime | None:
+    """When the next turn is to be condensed, if no other is said."""
+    exchanges, hours = list(_exchanges(view).values()), view.settings.recent_hours
+    if _leaving(exchanges, view.settings, now):
+        return now
+    times = [each.at for each in set(exchanges) - _always_kept(exchanges)]
+    return min(times) + timedelta(hours=hours) if times and hours is not None else None
+
+
+def _always_kept(exchanges: list[_Exchange]) -> set[_Exchange]:
+    return {*[each for each in exchanges if each.with_owner][:_ALWAYS_KEPT], *exchanges[:_ALWAYS_KEPT]}
+
+
+def _leaving(exchanges: list[_Exchange], settings: MemorySettings, now: datetime) -> list[str]:
+    kept = _always_kept(exchanges)
     for with_owner in (True, False):
         staying = [each for each in exchanges if each.with_owner == with_owner and each not in kept]
         if settings.recent_hours is not None:

@@ -36,7 +36,7 @@ def upgrade() -> None:
     _table(
         "bide_memory_scopes",
         ["scope"],
-        "retry_at last_error",
+        "retry_at last_error due_at",
         scope=_NAME,
         settings=sa.Text,
         epoch=sa.Text,
@@ -50,7 +50,9 @@ def upgrade() -> None:
         failures=sa.BigInteger,
         retry_at=_MOMENT,
         last_error=sa.Text,
+        due_at=_MOMENT,
     )
+    _index("bide_memory_scopes", "due_ix", "due_at")
     _table(
         "bide_memory_notes",
         ["scope", "id"],
@@ -135,6 +137,7 @@ def upgrade() -> None:
     _index("bide_memory_turns", "bin_ix", "scope left_at", "left_at IS NOT NULL")
     _index("bide_memory_turns", "order_ix", "scope conversation exchange seq")
     _index("bide_memory_turns", "queue_ix", "scope stage exchange seq")
+    _index("bide_memory_turns", "unread_ix", "scope", "stage = 'unread'")
     _table("bide_memory_sources", ["scope", "turn_id", "note_id"], scope=_NAME, turn_id=_NAME, note_id=_NAME)
     _table("bide_memory_marks", ["scope", "id"], "import_id", scope=_NAME, id=_NAME, import_id=_NAME)
     _table(

@@ -1,16 +1,17 @@
 import re
 import shutil
 import tempfile
-from collections.abc import Generator, Iterator
+import threading
+from collections.abc import AsyncIterable, AsyncIterator, Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from bide.errors import StorageFailed
+from bide.errors import StorageFailed, Unavailable
 from bide.loop.models import OnProgress
 from bide.presence import Presence, batches
 from bide.server import streams
@@ -18,6 +19,8 @@ from bide.server.access import Admin, Who, WriteMemory
 from bide.server.problems import MAX_UPLOAD_BYTES
 
 router = APIRouter(tags=["import and export"])
+
+T = TypeVar("T")
 
 _FILE: dict[str, Any] = {
     "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
@@ -41,19 +44,30 @@ async def import_memory(
     use_model: Annotated[bool, Query(description="Lets the compactor's route spend tokens on it")] = False,
     standing: Annotated[bool, Query(description="Keeps a bide export's instructions standing")] = False,
 ) -> Response:
-    """The body is one file or zip. Gives `progress` events, then `done` with the report, or `error`."""
+    """The body is one file or zip. Gives `progress` events, then `done` with the report, or `error`.
+
+    If the client leaves, the import stops. Sending the same file again finishes it.
+    """
     if standing:
         caller.require("admin")
     path = await _receive(request, presence, name)
+    abandoned = threading.Event()
 
     def run(on_progress: OnProgress) -> dict[str, Any]:
+        def go_on(label: str, done: int, total: int) -> None:
+            if abandoned.is_set():
+                raise Unavailable("The import was stopped.", "Send the same file again to finish it.")
+            on_progress(label, done, total)
+
         try:
             options = {"preview": preview, "user": user, "embedded": not use_model, "standing": standing}
-            return asdict(batches.import_file(presence, path, on_progress, **options))
+            return asdict(batches.import_file(presence, path, go_on, **options))
         finally:
             shutil.rmtree(path.parent)
 
-    return streams.progress_stream(lambda on_progress: presence.parts.imports.submit(run, on_progress))
+    response = streams.progress_stream(lambda on_progress: presence.parts.imports.submit(run, on_progress))
+    response.body_iterator = _until(response.body_iterator, abandoned)
+    return response
 
 
 @router.get("/export", response_class=Response, responses={200: _FILE})
@@ -71,6 +85,14 @@ def export_memory(presence: Admin, format: str = "bide") -> Response:
                 yield chunk
 
     return StreamingResponse(chunks(), media_type="application/octet-stream")
+
+
+async def _until(chunks: AsyncIterable[T], ended: threading.Event) -> AsyncIterator[T]:
+    try:
+        async for chunk in chunks:
+            yield chunk
+    finally:
+        ended.set()
 
 
 async def _receive(request: Request, presence: Presence, name: str) -> Path:
