@@ -86,7 +86,7 @@ def _may_be_linked(pair: Pair) -> bool:
 
 
 def chat_pairs(folder: Path, meaning) -> Iterator[tuple[Pair, str, float]]:
-    """Look-alike statements of one Memora persona about different items, which are longer than written ones."""
+    """Look-alike statements of one Memora persona about different items. They are longer than ours."""
     for sessions in halves(folder)["tuning"]:
         earlier: list[tuple[set[str], Claim]] = []
         for session in sessions:

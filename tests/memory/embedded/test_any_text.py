@@ -12,8 +12,9 @@ from bide.memory.embedded.statements import MOST_STATEMENTS
 
 NOW = datetime(2026, 3, 2, tzinfo=UTC)
 PIECES = """
-    I|my|sister|she|it|live in|moved to|Rome|is|not|no longer|used to|like|need to|remember that|tomorrow|next Friday|
-    31 February|999 years ago|9:15|$1,200.50|0xabcd1234|actually|make it|from|to|and|but|,|.|?|"|(|)|;|—|\\|ß|İ|周六|\n|```
+    I|my|sister|she|it|live in|moved to|Rome|is|not|no longer|used to|like|need to|remember that|
+    tomorrow|next Friday|31 February|999 years ago|9:15|$1,200.50|0xabcd1234|actually|make it|from|to|and|
+    but|,|.|?|"|(|)|;|—|\\|ß|İ|周六|\n|```
 """
 TEXTS = st.lists(st.sampled_from(PIECES.split("|")) | st.text(max_size=4), max_size=14).map(" ".join)
 

@@ -224,7 +224,7 @@ def _gives_other_value(pair: Pair) -> bool:
         return pair.insists or not pair.only_old
     if pair.only_old or pair.only_new or old.subject != new.subject:
         return False
-    is_a_count = pair.clashes == {NUMBER} and "oclock" not in new.ideas and old.head.kind == "self"
+    is_a_count = pair.clashes <= {NUMBER} and "oclock" not in new.ideas and old.head.kind == "self"
     return bool(old.subject) or bool(new.topic.specific and (is_a_count or new.cues & CHANGING))
 
 

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, reduce
-from operator import or_
+from functools import lru_cache
 
 from bide.memory.embedded import clauses
 from bide.memory.embedded.clauses import Head
@@ -15,7 +14,7 @@ from bide.memory.embedded.english.attributes import LIKES, Attribute
 from bide.memory.embedded.english.cues import Cue
 from bide.memory.embedded.slots import Slot, slot_of
 from bide.memory.embedded.spelling import pattern, phrase, plain
-from bide.memory.embedded.topics import Topic, idea
+from bide.memory.embedded.topics import Topic, idea, joined
 from bide.memory.words import words
 
 LONGEST = 700
@@ -86,7 +85,7 @@ def claim_of(statement: str) -> Claim:
     )
     if points_back or same_taste or _says_nothing(core):
         earlier = [ending.topic for ending in endings if ending.how in ("ceased", "finished")]
-        core = reduce(or_, [*earlier, *(slot.topic for slot in slots[: at + 1])])
+        core = joined([*earlier, *(slot.topic for slot in slots[: at + 1])])
     attribute = main.attribute or (
         ceased[0].attribute if ceased and (only_ends or points_back or same_taste) else None
     )
@@ -98,7 +97,7 @@ def claim_of(statement: str) -> Claim:
         head=main.head,
         subject=slot_of(parts[0]).subject if shares_subject else main.subject,
         attribute=attribute,
-        topic=reduce(or_, [core, *(slot.topic for slot in slots)]),
+        topic=joined([core, *(slot.topic for slot in slots)]),
         core=core,
         names=_names(text, main.head),
         dates=dates,

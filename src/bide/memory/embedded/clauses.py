@@ -12,10 +12,14 @@ from bide.memory.words import STOP_WORDS, stem, words
 
 _TOKEN = re.compile(r"[#@§]?\w+|,")
 _JOINT = r"""
-    (?:\s*(?P<stop>;|[–—]|\s-+\s|(?<!\b\w)(?<!\b[mds][rst])(?<!\bmrs)[.!]["”']?\s(?=(?-i:[A-Z])))\s*|[,:]\s+|\s+(?=(?:and|but|so|because)\s))
-    (?:(?P<word>and|but|so|because|though|although|yet)\s+)?
+    (?:\s*(?P<stop>;|[–—]|\s-+\s|(?<!\b\w)(?<!\b[mds][rst])(?<!\bmrs)[.!]["”']?\s(?=(?-i:[A-Z])))\s*|[,:]\s+
+      |\s+(?=(?:and|but|so|because)\s))(?:(?P<word>and|but|so|because|though|although|yet)\s+)?
 """
 _QUOTED = r"""["“][^"“”]{1,200}["”] | \([^()]{1,200}\) | (?<!\w)'[^']{1,200}'(?!\w)"""
+_OPENING = r"""
+    ^(?:(?:please|from now on|going forward|these days|today|tonight|tomorrow|yesterday
+      |(?:last|next) (?:@\w+|week|weekend|month|year|night|summer|time)) )+
+"""
 _LONGEST_SUBJECT = 9
 
 
@@ -59,7 +63,7 @@ def _parts(left: str, joint: re.Match[str], right: str) -> bool:
         return True
     if second.kind == "order" or second.implied:
         # "I live in Lisbon and work at Halden", but not "I like to swim and run".
-        nested = pattern(r"\b(?:to\ (?!the|a\b)[a-z]|how\b|that\b|who\b)").search(left)
+        nested = pattern(r"\b(?:to (?!the|a\b)[a-z]|how\b|that\b|who\b)").search(left)
         is_long_enough = len(right.split()) > (1 if second.past else 2)
         agrees = first.kind == "self" or (first.kind == "named" and second.verb.endswith("s"))
         is_shared = word == "and" and agrees and not second.verb.endswith("ing")
@@ -100,7 +104,9 @@ def head(clause: str) -> Head:
 
 
 def is_english(text: str) -> bool:
-    said = [word for word in words(text) if word not in ("a", "in") and word not in grammar.ALSO_ENGLISH]
+    said = [
+        word for word in words(text) if word not in ("a", "in", "im") and word not in grammar.ALSO_ENGLISH
+    ]
     foreign = sum(word in grammar.FOREIGN_FUNCTION_WORDS or not word.isascii() for word in said)
     foreign += sum(word[0].islower() and word.isalpha() and not word.isascii() for word in text.split())
     english = sum(word in STOP_WORDS and word not in grammar.FOREIGN_FUNCTION_WORDS for word in said)
@@ -110,14 +116,12 @@ def is_english(text: str) -> bool:
 
 def _without_opening(tokens: list[str]) -> list[str]:
     """Drops what stands before the subject: "please", "now", "on Mondays,"."""
-    if "," in tokens[:14] and (tokens[0] in grammar.PREPOSITIONS | grammar.SUBORDINATORS or tokens[1] == ","):
+    opens_a_phrase = not (grammar.PREPOSITIONS | grammar.SUBORDINATORS).isdisjoint(tokens[:1])
+    if "," in tokens[1:14] and (opens_a_phrase or tokens[1] == ","):
         rest = tokens[tokens.index(",") + 1 :]
         if "," not in rest[:4] or tokens[1] != ",":
             tokens = rest
-    text = pattern(
-        r"^(?:(?:please|from\ now\ on|going\ forward|these\ days|today|tonight|tomorrow|yesterday|(?:last|next)\ (?:@\w+|week|weekend|month|year|night|summer|time))\ )+"
-    )
-    tokens = text.sub("", " ".join(tokens)).split()
+    tokens = pattern(_OPENING).sub("", " ".join(tokens)).split()
     while tokens and (tokens[0] in grammar.ADVERBS or tokens[0] in ("and", "but", ",")):
         tokens = tokens[1:]
     return tokens
@@ -132,8 +136,7 @@ def _opens_with_verb(tokens: Sequence[str], finite_at: int | None) -> bool:
         return not (grammar.PREPOSITIONS | grammar.DETERMINERS).isdisjoint(tokens[1:2])
     if not (first in grammar.VERBS or _is_past(first) or (first.endswith("ing") and _is_verb(first))):
         return False
-    breaks = grammar.DETERMINERS | grammar.SUBORDINATORS | {"me", "i", "it", "to", "us", ","}
-    return finite_at is None or not breaks.isdisjoint(tokens[1:finite_at])
+    return finite_at is None or not grammar.NEVER_IN_A_COMPOUND.isdisjoint(tokens[1:finite_at])
 
 
 def _is_finite(tokens: Sequence[str], n: int) -> bool:

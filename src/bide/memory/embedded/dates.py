@@ -11,21 +11,25 @@ from bide.memory.embedded.english.vocabulary import MONTHS, NUMBER_WORDS, WEEKDA
 from bide.memory.embedded.spelling import DAY_AND_MONTH, month_number, pattern
 from bide.memory.words import fold
 
-STAMP = r"\ ?\((?:week\ of\ )?(\d{4}(?:-\d\d){0,2})\)"
+STAMP = r" ?\((?:week of )?(\d{4}(?:-\d\d){0,2})\)"
 """What `stamp` adds after a relative date."""
 
-_COUNT = r"(?:\d{1,3}|an?|one|a\ couple\ of|" + "|".join(NUMBER_WORDS) + ")"
+_COUNT = r"(?:\d{1,3}|an?|one|a couple of|" + "|".join(NUMBER_WORDS) + ")"
 _UNIT = "(?:day|week|fortnight|month|year)"
+_NEAR_DAY = "|".join(sorted(calendar.NEAR_DAYS, key=len, reverse=True))
 _RELATIVE = rf"""
-    (?:(?<![a-z])(?:
-        (?P<near>{"|".join(name.replace(" ", r"[ ]") for name in sorted(calendar.NEAR_DAYS, key=len, reverse=True))})
-        | (?:(?P<side>next|last|this\ past|this\ coming|this)\ )?(?P<weekday>{"|".join(WEEKDAYS)})
-        | (?<!\bthe\ )(?P<step>next|last|this)\ (?P<period>weekend|week|month|year)
-        | in\ (?P<ahead>{_COUNT})\ (?P<ahead_unit>{_UNIT})s?
-        | (?P<count>{_COUNT})\ (?P<unit>{_UNIT})s?\ (?P<way>ago|from\ now|from\ today)
-    )(?![a-z'’]))(?!{STAMP})
+    (?<![a-z])(?:
+        (?P<near>{_NEAR_DAY})
+        | (?:(?P<side>next|last|this past|this coming|this) )?(?P<weekday>{"|".join(WEEKDAYS)})
+        | (?<!\bthe )(?P<step>next|last|this) (?P<period>weekend|week|month|year)
+        | in (?P<ahead>{_COUNT}) (?P<ahead_unit>{_UNIT})s?
+        | (?P<count>{_COUNT}) (?P<unit>{_UNIT})s? (?P<way>ago|from now|from today)
+    )(?![a-z'’])(?!{STAMP})
 """
-_MONTH_ALONE = rf"\b(?:in|until|by|for|to|next|this)\ (?:early\ |late\ |mid.)?({'|'.join(MONTHS)})\b(?!\ \d\d?(?!\d))(?:\ (\d{{4}}))?"
+_MONTH_ALONE = rf"""
+    \b(?:in|until|by|for|to|next|this) (?:early |late |mid.)?({"|".join(MONTHS)})\b(?! \d\d?(?!\d))
+      (?: (\d{{4}}))?
+"""
 
 
 def stamp(text: str, said: datetime, *, past: bool, habitual: bool) -> tuple[str, datetime | None]:
@@ -103,7 +107,7 @@ def _calendar_dates(text: str, today: date, past: bool) -> list[date]:
         with suppress(ValueError):
             dates.append(date.fromisoformat(iso))
     for found in pattern(DAY_AND_MONTH).finditer(text):
-        year = pattern(r",?\ (\d{4})\b").match(text, found.end())
+        year = pattern(r",? (\d{4})\b").match(text, found.end())
         month, day = month_number(found["month"] or found["month_first"]), found["day"] or found["day_last"]
         if int(day) and (year or not past):
             dates.append(_next(today, year[1] if year else "", month, int(day)))

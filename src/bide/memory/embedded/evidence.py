@@ -162,7 +162,7 @@ def _scaled(count: float) -> float:
 
 
 def _qualified_as_new(claim: Claim) -> str:
-    found = pattern(r"\bnew\ (\w+)").search(claim.plain)
+    found = pattern(r"\bnew (\w+)").search(claim.plain)
     return idea(found[1]) if found else ""
 
 
@@ -175,5 +175,5 @@ def _value(claim: Claim, own: Sequence[str]) -> str:
 
 def _frame(claim: Claim) -> str:
     """The claim without its names and values, which leaves what sort of thing it says."""
-    said = pattern(r"(?<![\#@§\w])[^\W\d]+").findall(claim.plain)
+    said = pattern(r"(?<![#@§\w])[^\W\d]+").findall(claim.plain)
     return " ".join(word for word in said if idea(word) not in claim.names - claim.subject)

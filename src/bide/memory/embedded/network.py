@@ -33,5 +33,5 @@ class Network:
 
 @cache
 def shipped(name: str) -> Network:
-    with (files(__package__) / "weights" / f"{name}.npz").open("rb") as file, np.load(file) as arrays:
+    with (files("bide.memory.embedded") / "weights" / f"{name}.npz").open("rb") as file, np.load(file) as arrays:
         return Network(**{key: arrays[key].astype(np.float32) for key in arrays.files})

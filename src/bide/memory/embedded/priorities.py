@@ -13,7 +13,7 @@ from bide.memory.notes import MemoryType
 from bide.memory.words import words
 
 ALWAYS, ASKED = 0.95, 0.8
-"""The importance of a fact on the `always_remember` list, and of one that the owner asked to have remembered."""
+"""The importance of a fact on the `always_remember` list, and of one that the owner wants remembered."""
 
 _CLOSE_WORD = 0.62
 
@@ -73,15 +73,15 @@ def _is_of_sort(claim: Claim, entry: str, meaning: Meaning | None) -> bool:
 
 
 def _is_medication(claim: Claim) -> bool:
-    said = words(claim.plain)
-    named = any(
-        w in vocabulary.MEDICINES or (len(w) > 6 and w.endswith(vocabulary.MEDICINE_ENDINGS)) for w in said
-    )
-    one_dose = claim.is_event and Cue.PASSING in claim.cues and Cue.BEGUN not in claim.cues
-    taken = phrase(attributes.TAKING_MEDICINE).search(claim.plain)
-    return bool(
-        (named or phrase(attributes.DOSE).search(claim.plain))
-        and taken
-        and not one_dose
-        and not claim.is_a("todo")
+    if claim.is_a("todo") or (claim.is_event and Cue.PASSING in claim.cues and Cue.BEGUN not in claim.cues):
+        return False
+    if phrase(attributes.TAKING_MEDICINE).search(claim.plain):
+        return _names_a_medicine(claim.plain) or bool(phrase(attributes.DOSE).search(claim.plain))
+    return any(map(_names_a_medicine, phrase(r"my \w+(?: \w+)?").findall(claim.plain)))
+
+
+def _names_a_medicine(text: str) -> bool:
+    return any(
+        word in vocabulary.MEDICINES or (len(word) > 6 and word.endswith(vocabulary.MEDICINE_ENDINGS))
+        for word in words(text)
     )

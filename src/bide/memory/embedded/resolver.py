@@ -36,8 +36,8 @@ def resolve(reading: Reading, content: str, span: str, *, asked: bool = False) -
     """What to propose for one statement of the turn: a new fact, a change, a mention, withdrawals.
 
     `content` is a sentence in the speaker's own voice ("I live in Lisbon."), and `span` the passage that
-    supports it. Relative dates are resolved here, so leave them as they were said. `asked` says that the owner
-    wants it remembered. A new fact's key, type, importance, pin and due date are filled in.
+    supports it. Relative dates are resolved here, so leave them as they were said. `asked` says that the
+    owner wants it remembered. A new fact's key, type, importance, pin and due date are filled in.
     """
     fact = fact_of(reading, content, span, asked)
     claim = claim_in(fact.content, span)
@@ -178,6 +178,8 @@ def _repeat(fact: Fact, claim: Claim, note: Note) -> list[Proposal]:
     old = claim_of(note.content)
     pair = Pair(old, claim, meaning := shared_meaning())
     fresh = [one for one in pair.only_new if one in claim.topic.specific or pair.only_old]
+    if not pair.only_old:
+        fresh = [one for one in fresh if one != idea(claim.head.verb) or old.head.verb != "be"]
     new_value = bool(claim.topic.values - old.topic.values)
     adds = new_value or bool(fresh) or (bool(claim.dates) and claim.dates != old.dates and not old.dates)
     if meaning and len(fresh) == 1 and not (new_value or pair.only_old or claim.names.intersection(fresh)):

@@ -15,33 +15,38 @@ NUMBER, DAY, HANDLE = "#", "@", "§"
 
 MONTH = "|".join(MONTHS) + "|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec"
 DAY_AND_MONTH = rf"""
-    (?<![\d:.,])\b(?P<day>[0-3]?\d)(?:st|nd|rd|th|\.)?\ (?:of\ )?(?P<month>{MONTH})\b
-    | \b(?P<month_first>{MONTH})\.?\ (?:the\ )?(?P<day_last>[0-3]?\d)(?:st|nd|rd|th)?\b(?![:.,]\d)
+    (?<![\d:.,])\b(?P<day>[0-3]?\d)(?:st|nd|rd|th|\.)? (?:of )?(?P<month>{MONTH})\b
+    | \b(?P<month_first>{MONTH})\.? (?:the )?(?P<day_last>[0-3]?\d)(?:st|nd|rd|th)?\b(?![:.,]\d)
 """
 _HANDLES = r"""
     (?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+ | https?://\S*[\w/] | \b0x[0-9a-f]{4,} | (?<!\w)@\w{2,}
     | \b\d{1,3}(?:\.\d{1,3}){3}\b | (?<![\w.-])[\w-]{2,60}\.(?:com|org|net|io|dev|eth|app|co|ai)\b
 """
 _PHONE = r"(?<![\w.,])\+?\(?\d{2,5}\)?(?:[ -]\(?\d{2,6}\)?){1,4}(?![\w:])"
-_TIME = r"\b(\d{1,2})(?:[:h]([0-5]\d)(?:\ ?([ap])\.?m\b)?|(?:\.([0-5]\d))?\ ?([ap])\.?m\b)"
-_AMOUNT = r"(?<![a-z0-9_\#@§])(\d+(?:[.,]\d+)*)(k\b|st\b|nd\b|rd\b|th\b)?"
-_CODE = r"(?<![\w\#@§])(?=[a-z]{1,20}-?\d)[a-z]+-?[a-z\d]+(?:\ \d[a-z]{2}\b)?"
+_TIME = r"\b(\d{1,2})(?:[:h]([0-5]\d)(?: ?([ap])\.?m\b)?|(?:\.([0-5]\d))? ?([ap])\.?m\b)"
+_AMOUNT = r"(?<![a-z0-9_#@§])(\d+(?:[.,]\d+)*)(k\b|st\b|nd\b|rd\b|th\b)?"
+_CODE = r"(?<![\w#@§])(?=[a-z]{1,20}-?\d)[a-z]+-?[a-z\d]+(?: \d[a-z]{2}\b)?"
 _IS = r"""
-    (?<=\bit)'s | (?<=\bhe)'s | (?<=\bshe)'s | (?<=\bthat)'s | (?<=\bwhat)'s | (?<=\bwhere)'s | (?<=\bwhen)'s | (?<=\bwho)'s
-    | (?<=\bthere)'s | (?<=\bname)'s | \bits(?=\ (?:an?|the|on|at|in|now|not)\b)
-    | 's(?=\ (?:an?|the|my|in|on|at|under|now|not|still|been|gone|got|called|moved|due|off|done|up|down|allergic)\b|\ [\#@§]\w+\W*$)
+    (?<=\bit)'s | (?<=\bhe)'s | (?<=\bshe)'s | (?<=\bthat)'s | (?<=\bwhat)'s | (?<=\bwhere)'s | (?<=\bwhen)'s
+    | (?<=\bwho)'s | (?<=\bthere)'s | (?<=\bname)'s | \bits(?= (?:an?|the|on|at|in|now|not)\b)
+    | 's(?= (?:an?|the|my|in|on|at|under|now|not|still|been|gone|got|called|moved|due|off|done|up|down
+      |allergic)\b| [#@§]\w+\W*$)
 """
 _ONE = r"""
-    (?:(?<=\bto\ )|(?<=\bonly\ )|(?<=\bhave\ )|(?<=\bjust\ )|(?<=\bis\ )|(?<=\bat\ )|(?<=\btake\ ))one\b(?!\ (?:of|thing|day|more|that))
+    (?:(?<=\bto )|(?<=\bonly )|(?<=\bhave )|(?<=\bjust )|(?<=\bis )|(?<=\bat )|(?<=\btake ))one\b
+      (?! (?:of|thing|day|more|that))
 """
-_TOOL = r"\b(password|package|task|file|window|text|code|email|mail)\ (?:manager|editor|client)\b"
+_TOOL = r"\b(password|package|task|file|window|text|code|email|mail) (?:manager|editor|client)\b"
 _ENDINGS = {"n't": " not", "'m": " am", "'re": " are", "'ve": " have", "'ll": " will", "'d": " would"}
 
 
 @cache
 def pattern(source: str) -> re.Pattern[str]:
-    """A verbose pattern that ignores case, compiled when it is first needed."""
-    return re.compile(source, re.VERBOSE | re.IGNORECASE)
+    """A pattern that ignores case, compiled when it is first needed.
+
+    A space stands for itself, except in the layout: around a line break, and on both sides of a bar.
+    """
+    return re.compile(re.sub(r"\s*\n\s*", "", re.sub(r"\s+\| ", "|", source)), re.IGNORECASE)
 
 
 @cache
@@ -55,7 +60,7 @@ def plain(text: str) -> str:
     """Folded and spelled out, without intensifiers or emphasis, and with its values marked."""
     text = " ".join(fold(text).replace("’", "'").replace("*", "").replace(NUMBER, " ").split())
     text = _mark_values(pattern(_TOOL).sub(r"\1 tool", text))
-    text = pattern(r"(?<![\w\#@§])[a-z]+(?:['-][a-z]+)?").sub(_respell, text)
+    text = pattern(r"(?<![\w#@§])[a-z]+(?:['-][a-z]+)?").sub(_respell, text)
     text = pattern(_IS).sub(lambda found: "it is" if found[0] == "its" else " is", text)
     return " ".join(text.replace("'", " ").replace('"', " ").split())
 
@@ -90,7 +95,7 @@ def _marked_words() -> dict[str, str]:
 
 def _mark_values(text: str) -> str:
     text = pattern(_HANDLES).sub(lambda found: HANDLE + re.sub(r"\W", "_", found[0]), text)
-    text = pattern(r"\b(in|to|of|until|since|is|for|by)\ may\b").sub(rf"\1 {DAY}m5", text)
+    text = pattern(r"\b(in|to|of|until|since|is|for|by) may\b").sub(rf"\1 {DAY}m5", text)
     text = pattern(_ONE).sub("1", text)
     if not any(map(str.isdigit, text)):
         return text
@@ -101,15 +106,15 @@ def _mark_values(text: str) -> str:
         ),
         text,
     )
-    text = pattern(
-        r"(?<=\bthe\ )(\d\d?)(?:st|nd|rd|th)\b(?=\W*$|\ (?:of|now|at|instead|each|every)\b|,)"
-    ).sub(rf"{DAY}d\1", text)
+    text = pattern(r"(?<=\bthe )(\d\d?)(?:st|nd|rd|th)\b(?=\W*$| (?:of|now|at|instead|each|every)\b|,)").sub(
+        rf"{DAY}d\1", text
+    )
     text = pattern(r"\b(?:19|20)?(\d)0'?s\b").sub(lambda found: "decade" + "abcdefghij"[int(found[1])], text)
     text = pattern(_PHONE).sub(_phone, text)
     text = pattern(_TIME).sub(_time, text)
     text = pattern(_CODE).sub(lambda found: NUMBER + re.sub("[- ]", "", found[0]), text)
     text = pattern(_AMOUNT).sub(_amount, text)
-    return pattern(r"[$€£¥]\s*(\#\w+)|(\#\w+)\s*[$€£¥]").sub(r"\1\2 money", text).replace("%", " percent")
+    return pattern(r"[$€£¥]\s*(#\w+)|(#\w+)\s*[$€£¥]").sub(r"\1\2 money", text).replace("%", " percent")
 
 
 def _day(month: int, day: str) -> str:

@@ -16,7 +16,10 @@ MOST_STATEMENTS = 60
 """Past these, only sentences that may ask to be remembered are read, and at most as many again."""
 
 _FENCED = re.compile(r"(```|~~~)(?s:.*?)(?:\1|\Z)|^>.*$", re.MULTILINE)
-_CODE = r"^\[.*\]$ | [{};]\s*$ | \w\(.{0,80}\)\s*[:;{]?$(?<!\d\)) | \s(?:=|==|=>|->|:=|\+=)\s | </?\w+> | ^\s*(?:\$|//|\#include|import\ \w+$|def\ |at\ \S+\()"
+_CODE = r"""
+    ^\[.*\]$ | [{};]\s*$ | \w\(.{0,80}\)\s*[:;{]?$(?<!\d\)) | \s(?:=|==|=>|->|:=|\+=)\s | </?\w+>
+    | ^\s*(?:\$|//|#include|import \w+$|def |at \S+\()
+"""
 
 
 @dataclass(frozen=True, slots=True)

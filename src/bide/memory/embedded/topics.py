@@ -1,7 +1,7 @@
 """What a piece of plain text is about: its ideas and its typed values."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -34,8 +34,10 @@ class Topic:
     def of_kind(self, kind: str) -> frozenset[str]:
         return frozenset(value for value in self.values if value[0] == kind)
 
-    def __or__(self, other: "Topic") -> "Topic":
-        return Topic(self.spellings | other.spellings, self.values | other.values)
+
+def joined(topics: Sequence[Topic]) -> Topic:
+    spellings = {one: word for topic in topics for one, word in topic.spellings.items()}
+    return Topic(spellings, frozenset(value for topic in topics for value in topic.values))
 
 
 def topic_of(plain: str) -> Topic:

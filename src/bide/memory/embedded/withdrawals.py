@@ -17,7 +17,7 @@ _AS_GOOD = 0.1
 
 
 def withdrawn(ending: Ending, notes: Sequence[Note]) -> list[Note]:
-    """Those that fit the ending best. A liking takes with it whatever else was said in praise of the thing."""
+    """Those that fit the ending best. A liking takes with it whatever else praised the thing."""
     fits = [(fit, note) for note in notes if (fit := _fit(ending, claim_of(note.content)))]
     best = max((fit for fit, _ in fits), default=0.0)
     return [note for fit, note in fits if fit >= best - _AS_GOOD or _praises(claim_of(note.content), ending)]
@@ -76,7 +76,7 @@ def _fit(ending: Ending, old: Claim) -> float:
 
 
 def _is_enough(ending: Ending, old: Claim, named: float, covered: float) -> bool:
-    """`named` is how much of the ending is in the old claim, and `covered` how much of that is in the ending."""
+    """`named` is the share of the ending that is in the old claim, and `covered` the reverse."""
     if ending.attribute is attributes.LIKES and states_a_taste(old):
         names = old.names & old.core.ideas
         return named >= 0.6 or covered >= 0.7 or bool(names and names <= ending.topic.ideas)

@@ -38,8 +38,8 @@ def without_address(text: str, names: Collection[str]) -> str:
 
 
 def as_sentence(text: str) -> str:
-    """With a capital and a full stop, and without "actually". A word such as "iPhone" or an address keeps its case."""
-    text = pattern(r"(?<=\w)\ actually(?=\ \w)").sub("", " ".join(text.split())).strip(",;:–— ")
+    """With a capital and a full stop, and without "actually". "iPhone" or an address keeps its case."""
+    text = pattern(r"(?<=\w) actually(?= \w)").sub("", " ".join(text.split())).strip(",;:–— ")
     if not text:
         return text
     if clauses.is_english(text):
@@ -56,19 +56,18 @@ def as_sentence(text: str) -> str:
 
 
 def answer(question: str, reply: str) -> str | None:
-    """The sentence that a bare reply makes with the question before it: "Lisbon." gives "I live in Lisbon."."""
+    """The sentence that a bare reply makes with its question: "Lisbon." gives "I live in Lisbon."."""
     reply = reply.strip(" .!")
     for source, yes, no in phrases.CONFIRMATIONS:
         if found := _asks(source, question):
             said = yes if _is(phrases.YES, reply) else no if _is(phrases.NO, reply) else None
             if said:
                 return said.format(_turned(found[1]))
-    reply = pattern(
-        r"^(?:it['’]?s|it\ is|that['’]?s|that\ would\ be|they['’]re|probably|definitely|just)\ "
-    ).sub("", reply)
-    has_verb = clauses.head(plain(reply)).kind in ("named", "pronoun", "listener") or phrase(
-        "i|we|s(?=\\ \\w+ly)|is|are"
-    ).search(plain(reply))
+    reply = pattern(r"^(?:it['’]?s|it is|that['’]?s|that would be|they['’]re|probably|definitely|just) ").sub(
+        "", reply
+    )
+    is_a_clause = clauses.head(plain(reply)).kind in ("named", "pronoun", "listener")
+    has_verb = is_a_clause or phrase(r"i|we|s(?= \w+ly)|is|are").search(plain(reply))
     if has_verb or len(reply.split()) > _LONGEST_ANSWER or phrase(phrases.EVASION).search(plain(reply)):
         return None
     for source, form in phrases.ANSWERS:
@@ -86,7 +85,7 @@ def answer(question: str, reply: str) -> str | None:
 
 def with_person(text: str, earlier: str) -> str | None:
     """The text with an opening "he" or "she" replaced by the one person whom the earlier sentence names."""
-    pronoun = pattern(r"(?:he|she)\b(?:(['’])s\b(?=\ (?:been|got)))?|(his|her)\b").match(text)
+    pronoun = pattern(r"(?:he|she)\b(?:(['’])s\b(?= (?:been|got)))?|(his|her)\b").match(text)
     people = {found[0] for found in pattern(phrases.PERSON).finditer(earlier)}
     if not pronoun or len(people) != 1:
         return None
@@ -107,7 +106,7 @@ def successor(old: str, new: str) -> str:
     """How a statement that replaces a note should read, now that the note is history."""
     parts = [new[start:end] for start, end in clauses.split(new)]
     holding = [part for part in parts if endings_in(plain(part))[1]]
-    if len(holding) == 1 < len(parts) and not phrase(r"used\ to").search(new):
+    if len(holding) == 1 < len(parts) and not phrase(r"used to").search(new):
         claim = claim_of(holding[0])
         stands_alone = claim.head.kind in ("self", "named") and not (claim.head.implied or claim.points_back)
         if stands_alone and (claim.topic.specific or claim.topic.values):

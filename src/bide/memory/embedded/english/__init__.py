@@ -1,1 +1,1 @@
-"""Word lists and phrase patterns, apart from the logic that uses them. A few lists hold other languages too."""
+"""Word lists and phrase patterns, apart from the logic that uses them. A few hold other languages too."""

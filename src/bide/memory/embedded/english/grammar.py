@@ -13,14 +13,15 @@ def paired(text: str) -> dict[str, str]:
 SPELLED_OUT = paired("""
     im:i_am ive:i_have dont:do_not doesnt:does_not didnt:did_not isnt:is_not arent:are_not wasnt:was_not
     werent:were_not havent:have_not hasnt:has_not cant:can_not cannot:can_not wont:will_not can't:can_not
-    won't:will_not ain't:am_not shan't:will_not couldnt:could_not wouldnt:would_not thats:that_is whats:what_is
-    wheres:where_is whens:when_is hes:he_is shes:she_is theyre:they_are weve:we_have youre:you_are let's:let_us
-    gonna:going_to wanna:want_to gotta:have_to u:you ur:your pls:please plz:please bc:because cuz:because
-    fav:favorite fave:favorite favourite:favorite favourites:favorite favorites:favorite colour:color
-    appt:appointment mtg:meeting bday:birthday tmrw:tomorrow tmr:tomorrow tonite:tonight rn:right_now
-    nvm:never_mind pw:password pwd:password addr:address acct:account apt:apartment wk:week yr:year yrs:years
-    anymore:any_more nowadays:these_days cancelled:canceled neighbour:neighbor grey:gray theatre:theater
-    one-to-one:catchup one-on-one:catchup go-to:favorite e-mail:email wi-fi:wifi to-do:todo to-dos:todo co-worker:coworker
+    won't:will_not ain't:am_not shan't:will_not couldnt:could_not wouldnt:would_not thats:that_is
+    whats:what_is wheres:where_is whens:when_is hes:he_is shes:she_is theyre:they_are weve:we_have
+    youre:you_are let's:let_us gonna:going_to wanna:want_to gotta:have_to u:you ur:your pls:please plz:please
+    bc:because cuz:because fav:favorite fave:favorite favourite:favorite favourites:favorite
+    favorites:favorite colour:color appt:appointment mtg:meeting bday:birthday tmrw:tomorrow tmr:tomorrow
+    tonite:tonight rn:right_now nvm:never_mind pw:password pwd:password addr:address acct:account
+    apt:apartment wk:week yr:year yrs:years anymore:any_more nowadays:these_days cancelled:canceled
+    neighbour:neighbor grey:gray theatre:theater one-to-one:catchup one-on-one:catchup go-to:favorite
+    e-mail:email wi-fi:wifi to-do:todo to-dos:todo co-worker:coworker
 """)
 
 # Dropped before any pattern is tried, so that none has to allow for them.
@@ -47,6 +48,7 @@ SUBORDINATORS = listed(
     "if when whenever since after before although though while because as unless once until"
 )
 QUESTION_WORDS = listed("what where when who whom whose which why how")
+NEVER_IN_A_COMPOUND = DETERMINERS | SUBORDINATORS | QUESTION_WORDS | listed("me i it to us ,")
 
 IRREGULAR_PAST = listed("""
     ate became began bit bought broke brought built came caught chose drank drew drove dug fed fell felt flew
@@ -59,23 +61,23 @@ SAME_IN_THE_PAST = listed("put cut set read hit let shut split cost hurt")
 
 VERBS = listed("""
     translate summarise summarize explain describe rewrite proofread generate compare define calculate convert
-    accept add adopt adore agree aim alert allow answer apply approve arrive ask attend avoid babysit back bake
-    bank become begin believe belong bike bill book borrow break bring build buy call cancel care carry catch
-    celebrate chair change charge check choose clean climb close coach collect come commute complete confirm
-    contain continue cook cost cover create cut cycle dance date decide deliver depart deploy design die
-    dislike do donate draft draw dream drink drive drop earn eat edit email end enjoy enrol enroll exercise
-    expect expire feed feel file fill find finish fit fix fly follow forget get give go graduate grow handle
-    happen hate head hear help hide hike hire hit hold hope host hurt include install invest invite jog join
-    keep kick knit know land last launch lead learn leave lend let lift like listen live look lose love maintain
-    make manage marry mean measure meditate meet mentor message mind miss move need notify offer open order
-    organise organize owe own pack paint park pass pay phone pick ping plan plant play post practice practise
-    prefer prepare print publish put quit raise reach read receive record register relocate remain remember
-    remind remove renew rent repair replace reply report research reserve retire return review ride ring rise
-    run sail save say schedule see seem sell send serve set settle share ship shop show shut sign sing sit ski
-    sleep smoke speak spend stake stand start stay stick stop store stream study submit suffer support surf
-    swap swim switch take talk teach tell tend test text think throw track trade train transfer travel treat
-    try turn tutor update upgrade use visit volunteer vote wait wake walk want warn wash watch water wear weigh
-    win work worry write
+    accept add adopt adore agree aim alert allow answer apply approve arrive ask attend avoid babysit back
+    bake bank become begin believe belong bike bill book borrow break bring build buy call cancel care carry
+    catch celebrate chair change charge check choose clean climb close coach collect come commute complete
+    confirm contain continue cook cost cover create cut cycle dance date decide deliver depart deploy design
+    die dislike do donate draft draw dream drink drive drop earn eat edit email end enjoy enrol enroll
+    exercise expect expire feed feel file fill find finish fit fix fly follow forget get give go graduate grow
+    handle happen hate head hear help hide hike hire hit hold hope host hurt include install invest invite jog
+    join keep kick knit know land last launch lead learn leave lend let lift like listen live look lose love
+    maintain make manage marry mean measure meditate meet mentor message mind miss move need notify offer open
+    order organise organize owe own pack paint park pass pay phone pick ping plan plant play post practice
+    practise prefer prepare print publish put quit raise reach read receive record register relocate remain
+    remember remind remove renew rent repair replace reply report research reserve retire return review ride
+    ring rise run sail save say schedule see seem sell send serve set settle share ship shop show shut sign
+    sing sit ski sleep smoke speak spend stake stand start stay stick stop store stream study submit suffer
+    support surf swap swim switch take talk teach tell tend test text think throw track trade train transfer
+    travel treat try turn tutor update upgrade use visit volunteer vote wait wake walk want warn wash watch
+    water wear weigh win work worry write
 """)
 
 # An order that starts with one of these asks for something now, and says nothing that lasts.

@@ -130,12 +130,12 @@ GENERAL = listed("""
 
 OCCUPATIONS = listed("""
     nurse doctor teacher engineer developer programmer designer lawyer solicitor accountant manager director
-    analyst consultant architect chef baker barista waiter waitress bartender driver pilot plumber
-    electrician carpenter mechanic builder farmer gardener writer editor journalist translator librarian
-    professor lecturer researcher scientist student postdoc intern apprentice freelancer contractor founder ceo
-    cto cfo vp lead officer paramedic midwife pharmacist dentist vet surgeon therapist physiotherapist
-    psychologist photographer illustrator musician actor cashier receptionist assistant recruiter salesperson
-    rep agent broker banker trader firefighter soldier technician welder florist hairdresser barber coach tutor
+    analyst consultant architect chef baker barista waiter waitress bartender driver pilot plumber electrician
+    carpenter mechanic builder farmer gardener writer editor journalist translator librarian professor
+    lecturer researcher scientist student postdoc intern apprentice freelancer contractor founder ceo cto cfo
+    vp lead officer paramedic midwife pharmacist dentist vet surgeon therapist physiotherapist psychologist
+    photographer illustrator musician actor cashier receptionist assistant recruiter salesperson rep agent
+    broker banker trader firefighter soldier technician welder florist hairdresser barber coach tutor
     principal supervisor administrator clerk courier worker copywriter producer resident associate retired
     unemployed
 """)
@@ -180,7 +180,7 @@ FOREIGN_WEEKDAYS = (
 )
 FREQUENCIES = listed("daily weekly fortnightly biweekly monthly quarterly yearly annually hourly nightly")
 
-# A value is placed by how near it is to each of these, so that two cities look alike and a city and a tool do not.
+# A value is placed by its nearness to each of these: two cities look alike, and a city and a tool do not.
 PLACES = ("a city", "a country", "a neighbourhood or street", "a town or village", "a house or flat")
 KINDS = (
     *PLACES,
