@@ -33,5 +33,6 @@ class Network:
 
 @cache
 def shipped(name: str) -> Network:
-    with (files("bide.memory.embedded") / "weights" / f"{name}.npz").open("rb") as file, np.load(file) as arrays:
+    path = files("bide.memory.embedded") / "weights" / f"{name}.npz"
+    with path.open("rb") as file, np.load(file) as arrays:
         return Network(**{key: arrays[key].astype(np.float32) for key in arrays.files})

@@ -17,7 +17,7 @@ from bide.memory.embedded.meaning import shared_meaning
 from bide.memory.embedded.network import shipped
 from bide.memory.embedded.pairs import Pair
 from bide.memory.embedded.spelling import phrase, plain
-from bide.memory.embedded.topics import share
+from bide.memory.embedded.topics import idea, share
 from bide.memory.embedded.withdrawals import can_end, remainder, withdrawn
 from bide.memory.notes import Note
 from bide.memory.proposals import Fact, Mention, Proposal, Reading, Withdrawal
