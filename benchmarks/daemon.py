@@ -159,7 +159,7 @@ def main() -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
         ScriptedRoute(default=answer) as model,
-        DaemonProcess(Path(folder, "home")) as daemon,
+        DaemonProcess(Path(folder, "home"), cold=True) as daemon,
     ):
         bench = Bench(daemon, model, daemon.raise_presence(model, context=200_000))
         bench.client.say("I live in Lisbon.")

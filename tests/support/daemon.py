@@ -1,6 +1,7 @@
 """Real daemons on loopback: in this process, where the test holds the clock, or as a process to kill."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,7 +13,9 @@ from pathlib import Path
 import pytest
 
 from bide import Client
+from bide.clock import utc_now
 from bide.settings import Home
+from support.forking import Forked
 from support.scripted import ScriptedRoute
 
 
@@ -97,21 +100,28 @@ class DaemonThread(_Daemon):
 
 
 class DaemonProcess(_Daemon):
-    """`prelude` is Python that the process runs first."""
+    """`prelude` is Python that the process runs first.
 
-    def __init__(self, home, *, prelude="", environment=None):
+    It is forked from one that has imported the libraries already. A `cold` one starts as a user's would.
+    """
+
+    def __init__(self, home, *, prelude="", environment=None, cold=False):
         super().__init__(home)
         self.prelude = prelude
         self.environment = environment or {}
+        self.cold = cold
 
     def start(self):
         serve = "from bide.server.daemon import serve, Home; serve(Home.from_environment(), port={})"
-        self.process = subprocess.Popen(
-            [sys.executable, "-c", f"{self.prelude}\n{serve.format(self.port)}"],
-            env={**os.environ, "BIDE_HOME": str(self.home.path), **self.environment},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-        )
+        code = f"{self.prelude}\n{serve.format(self.port)}"
+        environment = {**os.environ, "BIDE_HOME": str(self.home.path), **self.environment}
+        if self.cold:
+            command = [sys.executable, "-c", code]
+            self.process = subprocess.Popen(
+                command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
+            )
+        else:
+            self.process = Forked(code, environment)
         with self.process.stdout as output:
             line = output.readline()
         assert b"listening" in line, "the daemon did not start"
@@ -125,6 +135,25 @@ class DaemonProcess(_Daemon):
         self.stop(signal.SIGKILL)
 
 
+def run_once(home):
+    """Leaves the tables made and the engine's queues stored. A first start takes a second to notice those."""
+    from bide.presence import Runtime
+
+    home.create()
+    runtime = Runtime(home, utc_now)
+    runtime.parts.start()
+    runtime.close()
+
+
+@pytest.fixture(scope="session")
+def engine_file(tmp_path_factory):
+    home = Home(tmp_path_factory.mktemp("engine"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("BIDE_DATABASE_URL", raising=False)
+        run_once(home)
+    return home.engine_file
+
+
 @pytest.fixture
 def model():
     with ScriptedRoute() as scripted:
@@ -132,7 +161,10 @@ def model():
 
 
 @pytest.fixture
-def daemon(home, clock):
+def daemon(home, clock, engine_file):
+    if not (place := Home(home)).on_postgres and not place.engine_file.exists():
+        place.create()
+        shutil.copy(engine_file, place.engine_file)
     with DaemonThread(home, clock) as started:
         yield started
 

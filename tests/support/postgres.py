@@ -11,6 +11,9 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from bide.settings import Home
+from support.daemon import run_once
+
 
 def free_port():
     with socket.socket() as probe:
@@ -78,18 +81,11 @@ def postgres_url(postgres):
 
 
 @pytest.fixture(scope="session")
-def migrated_postgres(postgres):
-    from dbos import run_dbos_database_migrations
-
-    from bide.database import Database
-    from bide.loop.engine import SCHEMA
-    from bide.migrations import upgrade
-
+def migrated_postgres(postgres, tmp_path_factory):
     url = postgres.new_database()
-    database = Database(url)
-    upgrade(database)
-    database.close()
-    run_dbos_database_migrations(url, schema=SCHEMA)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BIDE_DATABASE_URL", url)
+        run_once(Home(tmp_path_factory.mktemp("migrating")))
     return url
 
 

@@ -109,7 +109,7 @@ class Engine:
             "enable_otlp": False,
             "use_listen_notify": False,
             # Stopping waits out one of these. With nobody listening, a poll touches no database.
-            "notification_listener_polling_interval_sec": 0.2,
+            "notification_listener_polling_interval_sec": 0.1,
         }
         if database.is_sqlite:
             self._connections = _sqlite_engine(file)

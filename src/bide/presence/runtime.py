@@ -14,6 +14,7 @@ from bide.loop.profiles import Profile
 from bide.loop.usage import prune_usage
 from bide.loop.worker import orders
 from bide.memory.embedder import shared_embedder
+from bide.memory.store.overview import scopes_with_work, total_backlog
 from bide.presence import batches
 from bide.presence.automations import Automations
 from bide.presence.chains import Chains
@@ -54,7 +55,6 @@ class Runtime:
             self.pushes,
         ]
         parts.on_forget += [faculty.forgotten for faculty in self.faculties]
-        self._retrying: set[str] = set()
 
     def start(self) -> None:
         parts = self.parts
@@ -122,14 +122,15 @@ class Runtime:
     def tend(self) -> None:
         """What time alone brings about: notes age, each presence compacts once a day, old records go."""
         parts, now = self.parts, self.parts.clock()
-        for profile in parts.profiles.all():
+        yesterday = now - timedelta(days=1)
+        for id in parts.profiles.compacted_before(yesterday):
             parts.background.give_way()
             try:
-                if parts.profiles.claim_compaction(profile.id, last_before=now - timedelta(days=1), now=now):
-                    batches.compact(Presence(parts, profile))
+                if parts.profiles.claim_compaction(id, last_before=yesterday, now=now):
+                    batches.compact(self.presence(id))
             except BideError as error:
                 log.warning("A daily compaction failed. %s", error)
-            parts.background.request(profile.id)
+        self._sweep()
         parts.inbox.prune(now - RESULTS_KEPT)
         prune_usage(parts.database, now.date())
         parts.engine.prune()
@@ -141,6 +142,7 @@ class Runtime:
         return [
             Reading("presences", "Presences stored", parts.profiles.count()),
             Reading("stimuli_waiting", "Stimuli not yet handled to the end", parts.inbox.count_waiting()),
+            Reading("compactor_backlog", "Turns not yet read by a compactor", total_backlog(parts.database)),
             Reading("workers", "Daemons on this database", len(parts.crew.members()) if parts.crew else 1),
             *(reading for faculty in self.faculties for reading in faculty.readings()),
         ]
@@ -149,24 +151,18 @@ class Runtime:
         return WholeMind(self.presence(id), self.faculties)
 
     def _sweep(self) -> None:
-        """Takes up what a crash, a full disk or a failing compactor left waiting."""
+        """Takes up what has come due, or what a crash, a full disk or a failing compactor left waiting."""
         parts = self.parts
         parts.turns.ensure({*parts.inbox.presences_waiting()} - {*parts.worker.running})
-        for id in [*self._retrying]:
+        for id in scopes_with_work(parts.database, parts.clock()):
             parts.background.request(id)
 
     def _settle(self, id: str) -> bool:
-        self._retrying.discard(id)
         try:
             memory = self.presence(id).memory
-        except NotFound:
+        except NotFound:  # It was deleted, or the scope is that of a library user who shares the database.
             return False
-        self._retrying.add(id)
-        if memory.settle(limit=1):
-            return True
-        if not memory.stats().backlog:
-            self._retrying.discard(id)
-        return False
+        return memory.settle(limit=1)
 
     def _warm(self) -> None:
         shared_embedder()

@@ -56,13 +56,20 @@ def rename(
 
 
 @commands.command()
-def rm(run: Run, name: Name, yes: Yes = False) -> None:
-    """Delete a presence with its thread, memory and keys."""
+def rm(
+    run: Run,
+    name: Name,
+    force: Annotated[
+        bool, typer.Option("--force", help="Even if its wallet holds funds, which are lost.")
+    ] = False,
+    yes: Yes = False,
+) -> None:
+    """Delete a presence with its thread, memory, space, wallet and keys."""
     run.connection.presence = name
     name = run.client.me()["name"]
-    warning = f"This deletes {name} with its thread, memory and keys, and cannot be undone."
+    warning = f"This deletes {name} with its thread, memory, space, wallet and keys, and cannot be undone."
     confirm(warning, f"Delete {name}?", yes=yes)
-    run.client.delete_presence(name)
+    run.client.delete_presence(name, force=force)
     run.show({"deleted": name}, f"Deleted {name}.")
 
 
