@@ -36,10 +36,11 @@ def transact(node: Node, call: Call) -> str:
     return hash
 
 
-def fund(node: Node, to: str, amount: Amount) -> str:
-    if amount.decimal > MAX_GIFT:
-        raise InvalidRequest(f"The faucet gives at most {MAX_GIFT:,} {amount.token.symbol} at a time.")
-    return transact(node, transfer_call(amount, to))
+def fund(node: Node, to: str, *amounts: Amount) -> list[str]:
+    """Gives the hashes. One amount that is too large stops them all."""
+    if excess := next((amount for amount in amounts if amount.decimal > MAX_GIFT), None):
+        raise InvalidRequest(f"The faucet gives at most {MAX_GIFT:,} {excess.token.symbol} at a time.")
+    return [transact(node, transfer_call(amount, to)) for amount in amounts]
 
 
 def set_feed(node: Node, usd: Decimal) -> None:
