@@ -1,3 +1,178 @@
-from fastapi import APIRouter
+import codecs
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Annotated, Any, BinaryIO
+from urllib.parse import quote
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+
+from bide.clock import stamp
+from bide.presence import Presence
+from bide.server.access import Admin, Daemon, Who
+from bide.server.bodies import Body
+from bide.shapes.space import CommandResult, FileListing, FileText, SpaceInfo, SpaceLimits
+from bide.space import Host
+from bide.space.limits import LONGEST_COMMAND
+from bide.tools.shell import notices
 
 router = APIRouter(tags=["space"])
+
+PREVIEW_BYTES = 256 * 1024
+
+_Path = Annotated[str, Query(max_length=4096, description="Relative to the space's home")]
+_BYTES: dict[str, Any] = {
+    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+}
+
+
+class Command(Body):
+    command: str = Field(min_length=1, max_length=LONGEST_COMMAND, description="For bash")
+
+
+class HostName(Body):
+    host: str = Field(
+        max_length=2000, description="A name, `*.name`, an address or a URL; a port is optional"
+    )
+
+
+class LimitChanges(Body):
+    """Only the fields that are given change."""
+
+    seconds: float | None = Field(default=None, ge=0.1, le=3600)
+    memory_mb: int | None = Field(default=None, ge=16, le=65_536)
+    processes: int | None = Field(default=None, ge=8, le=4096)
+    output_kb: int | None = Field(default=None, ge=1, le=16_384)
+    disk_mb: int | None = Field(default=None, ge=1, le=1_048_576)
+
+
+async def _content(request: Request) -> bytes:
+    return await request.body()
+
+
+@router.get("/space")
+def show_space(presence: Admin, daemon: Daemon) -> SpaceInfo:
+    """Whether the sandbox works, the allowed hosts, the limits, and how much the space holds."""
+    return _info(presence, daemon)
+
+
+@router.delete("/space", status_code=204)
+def reset_space(presence: Admin, daemon: Daemon) -> None:
+    """Deletes every file. Hosts, limits and intents stay."""
+    daemon.runtime.spaces.space(presence.id).reset()
+
+
+@router.post("/space/run")
+def run_command(body: Command, presence: Admin, daemon: Daemon, caller: Who) -> CommandResult:
+    """Runs a command in the sandbox. One that fails or meets a limit is still a 200."""
+    spaces = daemon.runtime.spaces
+    outcome = spaces.run_command(presence, body.command, spaces.calls(presence, caller.scopes))
+    return {
+        "status": outcome.status,
+        "stdout": outcome.stdout,
+        "stderr": outcome.stderr,
+        "seconds": round(outcome.seconds, 3),
+        "limit": outcome.limit,
+        "notices": notices(outcome),
+    }
+
+
+@router.get("/space/files")
+def list_files(
+    presence: Admin, daemon: Daemon, path: _Path = "", limit: Annotated[int, Query(ge=1, le=10_000)] = 1000
+) -> FileListing:
+    """One folder's entries, folders first."""
+    entries = daemon.runtime.spaces.space(presence.id).entries(path)
+    return {
+        "path": path,
+        "total": len(entries),
+        "entries": [
+            {
+                "name": entry.name,
+                "kind": entry.kind,
+                "size": entry.size,
+                "modified_at": stamp(entry.modified_at),
+                "target": entry.target,
+            }
+            for entry in entries[:limit]
+        ],
+    }
+
+
+@router.get("/space/text")
+def read_text(path: _Path, presence: Admin, daemon: Daemon) -> FileText:
+    """The first 256 KB of a file, if it is text."""
+    with daemon.runtime.spaces.space(presence.id).open(path) as file:
+        start, size = file.read(PREVIEW_BYTES), os.fstat(file.fileno()).st_size
+    return {"path": path, "size": size, "text": _as_text(start), "truncated": size > len(start)}
+
+
+@router.get("/space/file", response_class=Response, responses={200: _BYTES})
+def download_file(path: _Path, presence: Admin, daemon: Daemon) -> Response:
+    """A file's bytes."""
+    file = daemon.runtime.spaces.space(presence.id).open(path)
+    headers = {
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(path.rpartition('/')[2], safe='')}",
+        "X-Content-Type-Options": "nosniff",
+    }
+    return StreamingResponse(_pieces(file), media_type="application/octet-stream", headers=headers)
+
+
+@router.put("/space/file", status_code=204, openapi_extra={"requestBody": _BYTES})
+def upload_file(
+    path: _Path, presence: Admin, daemon: Daemon, content: Annotated[bytes, Depends(_content)]
+) -> None:
+    """The body, of at most 2 MB, becomes the file."""
+    spaces = daemon.runtime.spaces
+    spaces.space(presence.id).write(path, content, spaces.rules(presence.id).get()[1])
+
+
+@router.post("/space/hosts")
+def allow_host(body: HostName, presence: Admin, daemon: Daemon) -> SpaceInfo:
+    """Lets later commands reach a host: on ports 80 and 443, or on the one that is given."""
+    daemon.runtime.spaces.rules(presence.id).allow(Host.parse(body.host))
+    return _info(presence, daemon)
+
+
+@router.delete("/space/hosts/{host:path}")
+def deny_host(host: str, presence: Admin, daemon: Daemon) -> SpaceInfo:
+    """Takes a host off the list."""
+    daemon.runtime.spaces.rules(presence.id).deny(Host.parse(host))
+    return _info(presence, daemon)
+
+
+@router.patch("/space/limits")
+def set_limits(body: LimitChanges, presence: Admin, daemon: Daemon) -> SpaceInfo:
+    """They hold for later commands and scripts."""
+    daemon.runtime.spaces.rules(presence.id).limit(body.model_dump(exclude_none=True))
+    return _info(presence, daemon)
+
+
+def _info(presence: Presence, daemon: Daemon) -> SpaceInfo:
+    spaces = daemon.runtime.spaces
+    usage, (_, limits) = spaces.space(presence.id).usage(), spaces.rules(presence.id).get()
+    return {
+        **spaces.status(presence.id),
+        "limits": SpaceLimits(**asdict(limits)),
+        "used_bytes": usage.size,
+        "files": usage.files,
+    }
+
+
+def _as_text(start: bytes) -> str | None:
+    wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    for encoding in ("utf-16",) if wide else ("utf-8-sig", "cp1252"):
+        with suppress(UnicodeError):
+            # Incremental, since the last character may have been cut in two.
+            text = codecs.getincrementaldecoder(encoding)().decode(start, len(start) < PREVIEW_BYTES)
+            return None if "\0" in text else text
+    return None
+
+
+def _pieces(file: BinaryIO) -> Iterator[bytes]:
+    with file:
+        while piece := file.read(256 * 1024):
+            yield piece

@@ -1,0 +1,1 @@
+"""Sending messages on to the owner's phone or chat service."""

@@ -1,0 +1,172 @@
+"""One presence's space: a folder that lasts, and the commands that run in it."""
+
+import os
+import secrets
+import stat
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import IO, BinaryIO
+
+from bide.errors import Conflict, InvalidRequest, TooLarge
+from bide.shapes.space import FileKind
+from bide.space import archive, files, layout
+from bide.space.files import Usage
+from bide.space.limits import LONGEST_COMMAND, MB, MOST_FILES, Limits, Outcome
+from bide.space.process import Job
+from bide.space.sandbox import Sandbox
+from bide.space.watch import Disk
+
+TRASH = ".trash-"
+"""Starts the name of a folder, beside the spaces, that is on its way out."""
+_KINDS: dict[int, FileKind] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
+_LATEST = 2**37
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    kind: FileKind
+    size: int
+    modified_at: datetime
+    target: str | None
+
+
+class Space:
+    """Paths are relative to the space's home. No method follows a link."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root.absolute()
+        self._disk = Disk(self._root)
+
+    def run(self, sandbox: Sandbox, job: Job) -> Outcome:
+        _check(job)
+        with files.explained():
+            self._create()
+            identity = self._root.stat().st_ino
+
+        def check() -> None:
+            job.check()
+            with suppress(FileNotFoundError):
+                if self._root.stat().st_ino == identity:
+                    return
+            raise Conflict("The space was reset, so the command was ended.", "Run it again.")
+
+        return sandbox.run(self._root, self._disk, replace(job, check=check))
+
+    def usage(self) -> Usage:
+        with files.explained():
+            return self._disk.count() if self._root.exists() else Usage()
+
+    def entries(self, path: str = "") -> list[Entry]:
+        """Folders first, then by name."""
+        entries: list[Entry] = []
+        with files.explained(path):
+            self._create()
+            with files.folder(self._root, files.split(path)) as folder:
+                for name, status in files.children(folder):
+                    kind, target = _KINDS.get(stat.S_IFMT(status.st_mode), "other"), None
+                    with suppress(OSError):
+                        target = _legible(os.readlink(name, dir_fd=folder)) if kind == "link" else None
+                    at = datetime.fromtimestamp(min(max(status.st_mtime, 0), _LATEST), UTC)
+                    entries.append(Entry(_legible(name), kind, status.st_size, at, target))
+        return sorted(entries, key=lambda entry: (entry.kind != "folder", entry.name))
+
+    def open(self, path: str) -> BinaryIO:
+        folders, name = _file_at(path)
+        with files.explained(path), files.folder(self._root, folders) as folder:
+            return files.open_file(folder, name)
+
+    def write(self, path: str, content: bytes, limits: Limits) -> None:
+        """Replaces the file whole, and makes the folders that lead to it."""
+        folders, name = _file_at(path)
+        held = self.usage()
+        if held.size + len(content) > limits.disk_mb * MB or held.files >= MOST_FILES:
+            raise TooLarge(
+                f"The file does not fit the space's disk limit of {limits.disk_mb:,} MB.",
+                "Delete something, or raise it with `bide space limits --disk-mb N`.",
+            )
+        with files.explained(path):
+            self._create()
+            with files.folder(self._root, folders, create=True) as folder:
+                draft = f".{secrets.token_hex(8)}"
+                try:
+                    with files.create_file(folder, draft) as file:
+                        file.write(content)
+                    os.rename(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+                finally:
+                    with suppress(FileNotFoundError):
+                        os.unlink(draft, dir_fd=folder)
+
+    def reset(self) -> None:
+        """Deletes every file. Commands that are running, on any worker, see that and end."""
+        with files.explained():
+            files.remove(self._set_aside())
+
+    def archive(self, stream: IO[bytes]) -> None:
+        """Writes an uncompressed tar stream."""
+        with files.explained():
+            self._create()
+            archive.pack(self._root, stream)
+
+    def restore(self, stream: IO[bytes], most_bytes: int) -> None:
+        """Replaces the space with a tar stream's contents, once all of it has been read and found sound."""
+        draft = self._root.with_name(f".restoring-{secrets.token_hex(8)}")
+        with files.explained():
+            self._root.parent.mkdir(0o700, parents=True, exist_ok=True)
+            draft.mkdir(0o700)
+            try:
+                archive.unpack(stream, draft, most_bytes)
+                old = self._set_aside()
+                draft.rename(self._root)
+            finally:
+                files.remove(draft)
+            files.remove(old)
+
+    def _create(self) -> None:
+        self._root.parent.mkdir(0o700, parents=True, exist_ok=True)
+        self._root.mkdir(0o700, exist_ok=True)
+        with files.folder(self._root) as top:
+            files.give_to_space(top)
+
+    def _set_aside(self) -> Path:
+        trash = self._root.with_name(TRASH + secrets.token_hex(8))
+        with suppress(FileNotFoundError):
+            self._root.rename(trash)
+        self._disk.forget()
+        return trash
+
+
+def empty_trash(spaces: Path) -> None:
+    """Finishes the resets that a killed daemon began."""
+    with files.explained():
+        for trash in spaces.glob(f"{TRASH}*"):
+            files.remove(trash)
+
+
+def _check(job: Job) -> None:
+    if len(job.source) > LONGEST_COMMAND:
+        raise TooLarge(
+            f"The command has {len(job.source):,} characters, and the limit is {LONGEST_COMMAND:,}.",
+            "Write it to files in parts.",
+        )
+    if "\0" in job.source or job.source != job.source.encode(errors="replace").decode():
+        raise InvalidRequest(
+            "The command holds a NUL or is not valid Unicode.", "Write such bytes as escapes."
+        )
+    if (job.python or job.hosts) and not layout.system_program("python3"):
+        raise Conflict(
+            "Scripts and allowed hosts need /usr/bin/python3, which this machine lacks.",
+            "Install it with your package manager, for instance `sudo apt install python3`.",
+        )
+
+
+def _file_at(path: str) -> tuple[list[str], str]:
+    if not (names := files.split(path)):
+        raise InvalidRequest("That is the space's home, not a file.", "`bide space ls` lists it.", value=path)
+    return names[:-1], names[-1]
+
+
+def _legible(name: str) -> str:
+    return os.fsencode(name).decode(errors="replace")

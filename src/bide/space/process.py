@@ -1,0 +1,245 @@
+"""One command's life in its sandbox: started, read, watched, and ended with all its children."""
+
+import json
+import os
+import platform
+import selectors
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from bide.errors import Conflict
+from bide.shapes.space import Limit
+from bide.space import layout, seccomp
+from bide.space.calls import Calls, Switchboard
+from bide.space.files import UNPRIVILEGED
+from bide.space.hosts import Host
+from bide.space.limits import MB, Limits, Outcome
+from bide.space.proxy import Proxy
+from bide.space.watch import Disk, Watch
+
+LOOK_SECONDS = 0.05
+_DYING_SECONDS = 10
+_PROMPT_SECONDS = 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    source: str
+    python: bool = False
+    """Otherwise the source is for bash."""
+    limits: Limits = field(default_factory=Limits)
+    hosts: Collection[Host] = ()
+    calls: Calls = field(default_factory=dict[str, Any])
+    state: Mapping[str, Any] = field(default_factory=dict[str, Any])
+    timezone: str = "UTC"
+    check: Callable[[], object] = lambda: None
+    """Called many times a second. Whatever it raises ends the command, and is passed on."""
+
+
+class SetupFailed(Conflict):
+    """The sandbox did not come up, so nothing ran."""
+
+
+class Process:
+    def __init__(self, bubblewrap: Sequence[str], home: Path, disk: Disk, job: Job) -> None:
+        self._bubblewrap = bubblewrap
+        self._home = home
+        self._job = job
+        self._watch = Watch(disk, job.limits)
+        self._switchboard = Switchboard(job.calls, job.state)
+        self._proxy = Proxy(job.hosts)
+        self._stack = ExitStack()
+        self._selector = self._stack.enter_context(selectors.PollSelector())
+        self._received = {name: bytearray() for name in ("stdout", "stderr", "status")}
+        self._reading = 0
+        self._init: psutil.Process | None = None
+
+    def run(self) -> Outcome:
+        """Stays on one thread throughout, since the sandbox dies with the thread that started it."""
+        started, job = time.monotonic(), self._job
+        with self._stack:
+            self._stack.callback(self._switchboard.close)
+            self._stack.callback(self._proxy.connections.close)
+            self._stack.callback(self._end, self._start())
+            limit = self._follow(started)
+        room = job.limits.output_kb * 1024
+        stdout, stderr = (_text(self._received[name][:room]) for name in ("stdout", "stderr"))
+        status = None if limit else self._reported("exit-code")
+        if limit is None and status is None:
+            raise SetupFailed(stderr.strip().rpartition("\n")[2] or "bwrap ended without a word")
+        if limit is None and self._hit_disk_limit(status):
+            limit = "disk"
+        return Outcome(
+            status=status,
+            stdout=stdout,
+            stderr=stderr,
+            seconds=time.monotonic() - started,
+            limit=limit,
+            limits=job.limits,
+            refused=[*self._proxy.refused],
+            state=self._switchboard.state,
+        )
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        job = self._job
+        # A socket's path must be short, and within reach of the user that a root daemon changes to.
+        stage = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="bide-", dir="/tmp")))
+        self._listen(stage / "socket")
+        home, before = self._home, list[str]()
+        if layout.is_root():
+            home = stage / "home"
+            home.mkdir()
+            os.chown(stage / "socket", UNPRIVILEGED, UNPRIVILEGED)
+            stage.chmod(0o711)
+            before = layout.without_root(self._home, home)
+        source = f"{layout.RUN}/{'script.py' if job.python else 'command'}"
+        texts = {
+            **layout.ACCOUNT_FILES,
+            f"{layout.RUN}/presence.py": _module(),
+            f"{layout.RUN}/state.json": json.dumps(job.state),
+            source: job.source,
+        }
+        with ExitStack() as lent:
+            files = {path: _in_memory(text.encode(), lent) for path, text in texts.items()}
+            stdout, stderr, status = (self._pipe(name, lent) for name in self._received)
+            passed, options = [*files.values(), status], ["--json-status-fd", str(status)]
+            if program := seccomp.program(platform.machine()):
+                passed.append(_in_memory(program, lent))
+                options += ["--seccomp", str(passed[-1])]
+            environment = {"TZ": job.timezone}
+            # Room above the limit, so that the watch sees it passed and can name it.
+            file_bytes = 0 if self._watch.was_full else job.limits.disk_mb * MB
+            command = layout.limited(2 * job.limits.processes, file_bytes)
+            if job.hosts:
+                passed.append(self._await_listener(lent))
+                command += layout.with_proxy(passed[-1])
+                environment |= layout.PROXY_ENVIRONMENT
+            command += ["/usr/bin/python3" if job.python else "/bin/bash", source]
+            options += layout.own(home, stage / "socket", files, environment)
+            # Even with --clearenv, bubblewrap's own environment could be read at /proc/1/environ.
+            return subprocess.Popen(
+                [*before, *self._bubblewrap, *options, "--", *command],
+                env={},
+                cwd="/",
+                stdin=subprocess.DEVNULL,
+                stdout=stdout,
+                stderr=stderr,
+                pass_fds=passed,
+                start_new_session=True,
+            )
+
+    def _follow(self, started: float) -> Limit | None:
+        next_look = time.monotonic() + LOOK_SECONDS
+        while self._reading:
+            for key, _ in self._selector.select(max(next_look - time.monotonic(), 0)):
+                key.data()
+            if (
+                len(self._received["stdout"]) + len(self._received["stderr"])
+                > self._job.limits.output_kb * 1024
+            ):
+                return "output"
+            if self._reading and (now := time.monotonic()) >= next_look:
+                self._job.check()
+                if now - started >= self._job.limits.seconds:
+                    return "time"
+                if self._init and (limit := self._watch.exceeded(self._init.pid)):
+                    return limit
+                if self._init and now - started > _PROMPT_SECONDS:
+                    # A long computation gives way to the daemon.
+                    with suppress(OSError):
+                        os.setpriority(os.PRIO_PGRP, self._init.pid, 10)
+                next_look = time.monotonic() + LOOK_SECONDS
+        return None
+
+    def _end(self, process: subprocess.Popen[bytes]) -> None:
+        """The first process of a sandbox outlives all the others, and takes them with it."""
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+        deadline = time.monotonic() + _DYING_SECONDS
+        with suppress(psutil.NoSuchProcess):
+            while self._init and self._init.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+                self._init.kill()
+                time.sleep(0.001)
+
+    def _hit_disk_limit(self, status: int | None) -> bool:
+        if status == 128 + signal.SIGXFSZ:
+            return True
+        return self._watch.is_full() if status else self._watch.disk_is_over()
+
+    def _pipe(self, name: str, lent: ExitStack) -> int:
+        ours, theirs = os.pipe()
+        self._stack.callback(os.close, ours)
+        lent.callback(os.close, theirs)
+        if layout.is_root():
+            # Or the command could not open /dev/stdout.
+            os.fchown(theirs, UNPRIVILEGED, UNPRIVILEGED)
+        self._selector.register(ours, selectors.EVENT_READ, partial(self._read, name, ours))
+        self._reading += 1
+        return theirs
+
+    def _read(self, name: str, descriptor: int) -> None:
+        if not (data := os.read(descriptor, 65_536)):
+            self._selector.unregister(descriptor)
+            self._reading -= 1
+        self._received[name] += data
+        if name == "status" and self._init is None and (pid := self._reported("child-pid")):
+            with suppress(psutil.NoSuchProcess):
+                self._init = psutil.Process(pid)
+
+    def _reported(self, field: str) -> int | None:
+        reports = map(json.loads, self._received["status"].split(b"\n")[:-1])
+        return next((report[field] for report in reports if field in report), None)
+
+    def _listen(self, path: Path) -> None:
+        listener = self._stack.enter_context(socket.socket(socket.AF_UNIX))
+        listener.bind(str(path))
+        path.chmod(0o600)
+        listener.listen()
+        self._accept(listener, self._switchboard.connections.accept)
+
+    def _await_listener(self, lent: ExitStack) -> int:
+        """The proxy's listener comes over a Unix socket, which is closed before the command starts."""
+        ours, theirs = socket.socketpair()
+        self._stack.enter_context(ours)
+
+        def receive() -> None:
+            self._selector.unregister(ours)
+            for descriptor in socket.recv_fds(ours, 1, 1)[1]:
+                listener = self._stack.enter_context(socket.socket(fileno=descriptor))
+                listener.set_inheritable(False)
+                self._accept(listener, self._proxy.connections.accept)
+
+        self._selector.register(ours, selectors.EVENT_READ, receive)
+        return lent.enter_context(theirs).fileno()
+
+    def _accept(self, listener: socket.socket, accept: Callable[[socket.socket], None]) -> None:
+        listener.setblocking(False)
+        self._selector.register(listener, selectors.EVENT_READ, partial(accept, listener))
+
+
+@cache
+def _module() -> str:
+    return (Path(__file__).parent / "inside" / "presence.py").read_text(encoding="utf-8")
+
+
+def _in_memory(content: bytes, stack: ExitStack) -> int:
+    file = stack.enter_context(os.fdopen(os.memfd_create("space"), "w+b"))
+    file.write(content)
+    file.seek(0)
+    return file.fileno()
+
+
+def _text(output: bytearray) -> str:
+    return output.decode(errors="replace").replace("\0", "\ufffd")
