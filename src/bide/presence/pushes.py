@@ -137,7 +137,7 @@ class Pushes(Faculty):
             return
         error = self._send(presence, target, body)
         with self.parts.database.write():
-            if error and attempt.number >= REPORT_AFTER and self._outbox.claim_report(target.id):
+            if error and attempt.number == REPORT_AFTER and self._outbox.claim_report(target.id):
                 advice = "I will keep trying, and my messages are here too. `bide push test` checks it."
                 id = f"{_report_prefix(target)}{secrets.token_hex(6)}"
                 presence.tell(f"{_failing(target, error)} {advice}", PUSH_FAILED, id=id)
