@@ -1,0 +1,1 @@
+"""Standing intents: a schedule, an optional check, and an action."""

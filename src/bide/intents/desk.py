@@ -1,0 +1,262 @@
+"""What an owner does with one presence's intents."""
+
+import re
+import secrets
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from decimal import Decimal
+from itertools import count
+
+from bide.clock import Clock, zone
+from bide.errors import BideError, ChainFailed, Conflict, InvalidRequest, NotFound, TooLarge
+from bide.intents import wording
+from bide.intents.durations import brief
+from bide.intents.host import Host
+from bide.intents.plans import Plan, covers, folded
+from bide.intents.records import CLOCK, Intent, Run, quiet_runs
+from bide.intents.starting import judged
+from bide.intents.steps import digest
+from bide.intents.store import Store
+from bide.shapes import Scope
+from bide.shapes.intents import IntentInfo, IntentSet
+from bide.wallet.requests import understood
+
+MAX_INTENTS = 200
+"""For each presence. Finished ones make room."""
+RUNS_IN_A_TOTAL = 10
+"""What a permission covers where the owner names no total."""
+
+
+@dataclass(frozen=True)
+class Desk:
+    """It shows and changes only the intents that `scopes` could have set up."""
+
+    store: Store
+    clock: Clock
+    host: Host
+    scopes: Collection[Scope]
+    turn_id: str | None = None
+    """The message that asks, if one does."""
+
+    def all(self) -> list[Intent]:
+        return [intent for intent in self.store.all(self.host.id) if covers(self.scopes, intent.scopes)]
+
+    def named(self, name: str) -> Intent:
+        for intent in self.all():
+            if folded(name.strip()) in (folded(intent.name), intent.id):
+                return intent
+        raise NotFound(
+            f"No intent is called {name[:80]!r}.", "`bide intents ls` lists them.", value=name[:80]
+        )
+
+    def info(self, intent: Intent) -> IntentInfo:
+        last = quiet_runs(intent) or next(iter(self.store.runs_of([intent.id], 1)), None)
+        permission = self.host.permission(intent.id) if intent.plan.spending else None
+        return wording.intent_info(intent, last, permission, self.clock())
+
+    def log(self, name: str | None, limit: int) -> list[tuple[Run, Intent]]:
+        """The latest first."""
+        intents = {each.id: each for each in ([self.named(name)] if name else self.all())}
+        runs = [*filter(None, map(quiet_runs, intents.values())), *self.store.runs_of([*intents], limit)]
+        return [
+            (run, intents[run.intent_id]) for run in sorted(runs, key=lambda r: r.at, reverse=True)[:limit]
+        ]
+
+    def create(self, plan: Plan) -> IntentSet:
+        """The same plan in answer to the same message is made once."""
+        id = f"in_{digest(f'{self.turn_id} {plan}') if self.turn_id else secrets.token_hex(8)}"
+        intent, finding = self.store.get(id), ""
+        if intent is None:
+            intent, finding = self._prepared(id, plan.checked(), None)
+            with self.host.write():
+                intent.plan = replace(intent.plan, name=self._free_name(intent.plan))
+                self.store.add(intent)
+                self._keep_notes(intent, "created")
+        try:
+            return self._set(intent, "Set up", finding)
+        except BideError:
+            self.remove(intent)
+            raise
+
+    def change(self, old: Intent, changes: Mapping[str, str]) -> IntentSet:
+        """Any change withdraws its permission to spend, and asks for a new one."""
+        plan = replace(old.plan, **changes)
+        outdated = ["gap"] if plan.schedule != old.plan.schedule else []
+        if plan.spending != old.plan.spending:
+            outdated += ["total"] if plan.spending else ["total", "gap", "grace"]
+        plan = replace(plan, **{name: "" for name in outdated if name not in changes})
+        plan = replace(plan, name=plan.name.strip() or old.name).checked()
+        new, finding = self._prepared(old.id, plan, old)
+        with self.host.write():
+            self.host.withdraw_permission(old.id)
+            if folded(plan.name) != folded(old.name):
+                self._free_name(plan)
+            with self.store.changing(old.id) as intent:
+                if (plan.watch, plan.network) != (old.plan.watch, old.plan.network):
+                    intent.state = new.state
+                if new.schedule != intent.schedule or new.timezone != intent.timezone:
+                    intent.next_at = new.next_at
+                    intent.status = "active" if intent.status == "done" and new.next_at else intent.status
+                for name in ("plan", "schedule", "timezone", "scopes", "lane", "notes"):
+                    setattr(intent, name, getattr(new, name))
+                intent.edition, intent.failures, intent.noticed = intent.edition + 1, 0, False
+                self._keep_notes(intent, "changed")
+        return self._set(intent, "Changed", finding)
+
+    def pause(self, seen: Intent) -> Intent:
+        with self.host.write(), self.store.changing(seen.id) as intent:
+            if intent.status == "active":
+                intent.status, intent.reason = "paused", None
+                self.host.announce(intent.id, "paused")
+        return intent
+
+    def resume(self, seen: Intent) -> IntentSet:
+        """What came due during the pause is not made up for. A lapsed permission is asked for again."""
+        if seen.status == "done":
+            raise Conflict(f"“{seen.name}” has had its only run.", "Give it a new schedule, or run it now.")
+        notes = self._threshold(seen.plan)
+        if self._unpermitted(seen):
+            self.host.rehearse(seen.plan.spending)
+        with self.host.write(), self.store.changing(seen.id) as intent:
+            if intent.plan.watch and notes != intent.notes:
+                self.host.withdraw_permission(intent.id)
+                intent.notes = notes
+            intent.notes = {key: read for key, read in intent.notes.items() if self.host.note(key)}
+            if intent.status == "paused" and not intent.schedule.once:
+                intent.next_at = intent.schedule.next(self.clock(), intent.zone)
+            if intent.status != "done":
+                intent.status, intent.reason, intent.failures, intent.noticed = "active", None, 0, False
+            self._keep_notes(intent, "resumed")
+        return self._set(intent, "Resumed", "")
+
+    def remove(self, intent: Intent) -> None:
+        with self.host.write():
+            self.host.withdraw_permission(intent.id)
+            self.host.release(intent.id)
+            self.store.delete(intent.id)
+            self.host.announce(intent.id, "removed")
+
+    def follow_timezone(self) -> None:
+        """Moves clock times into the owner's zone, if that has changed. What is due already stays due."""
+        timezone, now = self.host.timezone(), self.clock()
+        for seen in self.all():
+            if not seen.plan.timezone and seen.timezone != timezone:
+                with self.host.write(), self.store.changing(seen.id) as intent:
+                    first, before = intent.schedule.first, intent.zone
+                    intent.timezone = timezone
+                    if first and intent.schedule.keeps_clock_time:
+                        first = first.astimezone(before).replace(tzinfo=intent.zone)
+                        intent.schedule = replace(intent.schedule, first=first)
+                    if intent.schedule.keeps_clock_time and intent.next_at and intent.next_at > now:
+                        intent.next_at = intent.schedule.next(now, intent.zone)
+
+    def _prepared(self, id: str, plan: Plan, old: Intent | None) -> tuple[Intent, str]:
+        """Tries all that can be tried before anything is stored. Also gives what its watch reads now."""
+        scopes, now = plan.scopes(self.scopes), self.clock()
+        timezone = plan.timezone or self.host.timezone()
+        if old and (plan.schedule, plan.timezone) == (old.plan.schedule, old.plan.timezone):
+            schedule = old.schedule
+        else:
+            schedule = plan.scheduled(now, zone(timezone), spoken=self.turn_id is not None)
+        at = schedule.first.astimezone(zone(timezone)) if schedule.once and schedule.first else None
+        intent = Intent(
+            id=id,
+            presence_id=self.host.id,
+            plan=replace(plan, schedule=f"{at:%Y-%m-%d %H:%M}" if at else schedule.text),
+            schedule=schedule,
+            timezone=timezone,
+            scopes=scopes,
+            created_at=now,
+            next_at=schedule.next(now, zone(timezone)),
+            lane=self.host.node(plan.network) if plan.watch else CLOCK,
+            notes=self._threshold(plan),
+        )
+        if plan.script:
+            self.host.require_sandbox()
+        if plan.spending:
+            intent.plan = _with_limits(intent)
+            self.host.rehearse(plan.spending)
+        return intent, self._first_reading(intent)
+
+    def _first_reading(self, intent: Intent) -> str:
+        """A move is measured from here. A level that is passed already is reported by the first run."""
+        if (watch := intent.plan.watched) is None:
+            return ""
+        try:
+            value = self.host.read(watch.subject, intent.plan.network)
+        except ChainFailed as error:
+            return f"It could not be read just now, and starts from the first reading. {error.cause}"
+        if watch.note:
+            watch = watch.with_threshold_from(self.host.note(watch.note) or "")
+        verdict = judged(watch, value, intent)
+        intent.state = {} if verdict.fired else verdict.state
+        return verdict.finding
+
+    def _threshold(self, plan: Plan) -> dict[str, str]:
+        if not (plan.watched and (key := plan.watched.note)):
+            return {}
+        if (text := self.host.note(key)) is None:
+            fix = "Add it with `bide memory add`, or give the watch a number."
+            raise NotFound(f"No note has the key {key!r}, which the watch reads.", fix, value=key)
+        return {key: digest(str(plan.watched.with_threshold_from(text)))}
+
+    def _keep_notes(self, intent: Intent, change: str) -> None:
+        if change != "created":
+            self.host.release(intent.id)
+        for key in intent.notes:
+            self.host.keep(intent.id, key)
+        self.host.announce(intent.id, change)
+
+    def _free_name(self, plan: Plan) -> str:
+        """A finished intent gives up its name, and its place."""
+        others = self.store.all(self.host.id)
+        live = {folded(other.name) for other in others if other.status != "done"}
+        if plan.name and folded(plan.name) in live:
+            fix = "Choose another name, or change it with `bide intents edit`."
+            raise Conflict(f"There already is an intent called {plan.name!r}.", fix, value=plan.name)
+        taken, stem = {folded(other.name) for other in others}, plan.suggested_name()
+        numbered = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+        name = plan.name or next(each for each in numbered if folded(each) not in taken)
+        finished = [other for other in others if other.status == "done" and not self.store.open_run(other.id)]
+        namesakes = [other for other in finished if folded(other.name) == folded(name)]
+        leaving = namesakes or finished[: max(len(others) + 1 - MAX_INTENTS, 0)]
+        if folded(name) in taken and not namesakes:
+            raise Conflict(f"An intent called {name!r} is still running.", "Choose another name.", value=name)
+        if len(others) - len(leaving) >= MAX_INTENTS:
+            raise TooLarge(f"A presence has at most {MAX_INTENTS} intents.", "Remove one first.")
+        for other in leaving:
+            self.remove(other)
+        return name
+
+    def _unpermitted(self, intent: Intent) -> bool:
+        if not intent.plan.spending:
+            return False
+        permission = self.host.permission(intent.id)
+        return permission is None or permission["status"] != "granted"
+
+    def _set(self, intent: Intent, verb: str, finding: str) -> IntentSet:
+        asked = self.host.ask_permission(intent, self.turn_id) if self._unpermitted(intent) else None
+        text = wording.read_back(intent, verb, self.clock(), finding)
+        result: IntentSet = {**self.info(intent), "text": text, "warnings": self.host.warnings(intent)}
+        if asked and "confirm_id" in asked:
+            result["text"], result["confirm_id"] = f"{text}\n{asked['text']}", asked["confirm_id"]
+        return result
+
+
+def _with_limits(intent: Intent) -> Plan:
+    """With the total and the gap of its permission, where the owner named none."""
+    plan, request = intent.plan, understood(intent.plan.spending)
+    if request.kind not in ("transfer", "swap"):
+        raise InvalidRequest("An intent can only send or swap.", 'Write it like "swap 10 USDC to ETH".')
+    # The slack lets a run be a little late without the next one coming too soon after it.
+    gap = (intent.schedule.shortest_gap(intent.created_at, intent.zone) or timedelta()) * 5 / 6
+    least = timedelta(hours=1) if plan.watch or plan.script or intent.schedule.once else timedelta()
+    total = plan.total or _times(request.amount, 1 if intent.schedule.once else RUNS_IN_A_TOTAL)
+    return replace(plan, total=total, gap=plan.gap or brief(max(gap, least)))
+
+
+def _times(amount: str, factor: int) -> str:
+    """One that cannot be read stays as it is, for the wallet to refuse."""
+    number = r"\d[\d,]*(?:\.\d+)?|\.\d+"
+    return re.sub(number, lambda n: f"{Decimal(n[0].replace(',', '')) * factor:f}", amount, count=1)

@@ -1,0 +1,181 @@
+"""The slow parts of a run: its script, and its spend."""
+
+from collections.abc import Generator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+
+from bide.clock import Clock
+from bide.errors import BideError, Conflict, NotFound, PolicyBlock, StorageFailed, Unavailable
+from bide.intents.host import Host, ScriptEnd
+from bide.intents.records import Intent, Run
+from bide.intents.steps import NOTE_CHANGED, NOTE_GONE, Steps, digest, joined, lateness
+from bide.intents.store import Store, loggable
+from bide.shapes.intents import RunStatus
+from bide.shapes.wallet import Outcome
+
+_STATUS: dict[str, RunStatus] = {"done": "spent", "pending": "spent", "needs_confirm": "held"}
+_WEIGHT: tuple[RunStatus, ...] = ("notified", "refused", "held", "spent")
+
+
+class _Overtaken(Conflict):
+    """Another worker has taken the run further."""
+
+
+@dataclass
+class Performance:
+    """One attempt at the open run of one intent.
+
+    The wallet makes a spend once however often it is asked, so after a crash it is asked again. A script
+    may have done anything, so it is not started again.
+    """
+
+    store: Store
+    clock: Clock
+    host: Host
+    intent: Intent
+    run: Run
+    _did: list[tuple[RunStatus, str]] = field(default_factory=list[tuple[RunStatus, str]])
+    _thoughts: list[str] = field(default_factory=list[str])
+    _unsound: bool = False
+
+    def carry_out(self) -> None:
+        with suppress(_Overtaken, NotFound):
+            if self.run.status == "checking":
+                with self._step() as steps:
+                    cause = "The daemon stopped while its script was running, so it may have done only part."
+                    steps.fail(self.run, BideError(cause), always=bool(self.intent.plan.spending))
+            if self.run.status == "waiting":
+                self._open()
+            if self.run.status == "checking":
+                self._script()
+            if self.run.status == "spending":
+                self._spend()
+
+    @contextmanager
+    def _step(self) -> Generator[Steps]:
+        with self.host.write(), self.store.changing(self.intent.id) as intent:
+            stored = self.store.run(self.run.id)
+            if stored is None or stored.status != self.run.status:
+                raise _Overtaken("This run has ended.")
+            self.run.detail = stored.detail
+            yield Steps(self.store, self.host, intent, self.clock())
+
+    def _open(self) -> None:
+        run = self.run
+        with self._step() as steps:
+            intent = self.intent = steps.intent
+            if intent.plan.script and any(self.host.keep(intent.id, key) is None for key in intent.notes):
+                steps.pause(NOTE_GONE)
+            if _called_off(intent, run):
+                steps.intent.noticed = True
+                error = Conflict("It was paused or changed before it began.")
+                steps.fail(run, error, always=bool(intent.plan.spend))
+            else:
+                run.status = "checking" if intent.plan.script else "spending"
+                self.store.save_run(run)
+
+    def _spend(self) -> None:
+        run, do = self.run, self.intent.plan.spend
+        try:
+            if self.intent.edition != run.edition:
+                raise Conflict("It was changed while it was spending.", "Check `bide wallet ledger`.")
+            outcome = self.host.spend(do, run.intent_id, run.id, lateness(self.intent, run, self.clock()))
+        except (StorageFailed, Unavailable):
+            raise
+        except BideError as error:
+            with self._step() as steps:
+                steps.fail(run, error, "refused" if isinstance(error, PolicyBlock) else "failed", always=True)
+            return
+        with self._step() as steps:
+            if status := _STATUS.get(outcome["status"]):
+                # The wallet speaks for a hold.
+                if told := joined(run.detail, "" if status == "held" else self._worded(outcome["text"])):
+                    steps.tell(told, f"{run.id}-said")
+                steps.end(run, status, outcome["text"])
+            else:
+                steps.fail(run, BideError(outcome["text"]), always=True)
+
+    def _script(self) -> None:
+        calls = {"notify": self._notify, "think": self._think, "spend": self._spend_for_script}
+        try:
+            end = self.host.run_script(self.intent, calls, self._reading)
+        except (StorageFailed, Unavailable):
+            raise
+        except BideError as error:
+            end = ScriptEnd("", self.intent.state, str(error))
+        with self._step() as steps:
+            self._conclude(steps, end)
+
+    def _conclude(self, steps: Steps, end: ScriptEnd) -> None:
+        run, plan, output = self.run, self.intent.plan, loggable(end.output)
+        done = [text for _, text in self._did]
+        # A thought that is dropped has to come up again, so the state that it went with is dropped too.
+        if steps.intent.edition == run.edition and not (end.failure and self._thoughts):
+            steps.intent.state = end.state
+        acts = bool(output and (plan.notify or plan.think or plan.spend))
+        if end.failure:
+            steps.fail(run, BideError(end.failure))
+            run.detail = joined(*done, run.detail, output)
+            self.store.save_run(run)
+        elif _called_off(steps.intent, run) or self._unsound or not (acts or self._thoughts):
+            if self._did or output:
+                status = max((status for status, _ in self._did), key=_WEIGHT.index, default=None)
+                steps.end(run, status or "ran", joined(*done, output))
+            else:
+                steps.end_quietly(run)
+        elif acts and not plan.think:
+            run.detail = output
+            steps.act(run)
+        else:
+            run.detail = output
+            steps.think(run, joined(*self._thoughts, plan.think if acts else ""))
+
+    # What the script calls.
+
+    def _reading(self, key: str, text: str) -> None:
+        if self.intent.notes.get(key) != digest(text):
+            with self._step() as steps:
+                self._unsound |= not steps.rely_on(key, text)
+                self.intent.notes = steps.intent.notes
+
+    def _notify(self, text: str) -> None:
+        self._report("notified", text, "script")
+
+    def _think(self, text: str) -> None:
+        if self.intent.plan.notify or self.intent.plan.spend:
+            raise Conflict("This intent has an action of its own, so its script cannot also think.")
+        self._thoughts.append(loggable(text))
+
+    def _spend_for_script(self, text: str) -> Outcome:
+        try:
+            with self._step() as steps:
+                if not self.intent.plan.may_spend:
+                    raise PolicyBlock("This intent's script may not spend.", "Give the intent may_spend.")
+                if self._unsound or _called_off(steps.intent, self.run):
+                    raise PolicyBlock(NOTE_CHANGED if self._unsound else "The intent was paused or changed.")
+            hold = lateness(self.intent, self.run, self.clock())
+            outcome = self.host.spend(text, self.intent.id, self.run.id, hold)
+        except (StorageFailed, Unavailable, _Overtaken):
+            raise
+        except BideError as error:
+            self._report("refused", self._worded(f"“{text}” was not done. {error}"))
+            raise
+        status = _STATUS.get(outcome["status"], "refused")
+        if status == "held":
+            self._did.append((status, outcome["text"]))
+        else:
+            self._report(status, self._worded(outcome["text"]))
+        return outcome
+
+    def _report(self, status: RunStatus, text: str, cause: str = "intent") -> None:
+        with self._step() as steps:
+            steps.tell(text, f"{self.run.id}-said{len(self._did)}", cause)
+        self._did.append((status, text))
+
+    def _worded(self, text: str) -> str:
+        return f"The intent “{self.intent.name}”: {text}"
+
+
+def _called_off(intent: Intent, run: Run) -> bool:
+    """A run that the owner asked for goes ahead while the intent is paused."""
+    return intent.edition != run.edition or (intent.status == "paused" and run.due_at is not None)

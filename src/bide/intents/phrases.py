@@ -1,0 +1,239 @@
+"""Reading a schedule from words or cron. Pure."""
+
+import re
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+
+from cronsim import CronSim, CronSimError
+
+from bide.errors import InvalidRequest
+from bide.intents.durations import LONGEST, brief, duration_in, in_digits
+from bide.intents.schedules import DAY, Schedule
+
+MAX_SCHEDULE = 200
+SHORTEST_PERIOD = timedelta(minutes=1)
+FORMS = (
+    "Write it like `every 10m`, `daily 08:00`, `weekdays 09:30`, `every monday 09:00`, `monthly 1st 09:00`, "
+    "`in 3 hours`, `2027-03-05 14:00`, or as five cron fields."
+)
+
+_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_DAY = rf"(?:{'|'.join(_DAYS)}|mon|tues?|wed|thu(?:rs?)?|fri|sat|sun)"
+_MONTH = rf"(?:{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in _MONTHS)}|sept)"
+_NTH = r"(?:the )?(\d\d?)(?:st|nd|rd|th)?"
+_PARTS = {"morning": 8, "afternoon": 14, "evening": 18, "night": 21}
+_DEFAULT = time(9)
+_FACE = r"(?:noon|midday|midnight|\d\d?(?:[:.]\d\d)? ?[ap]m|\d\d?:\d\d)"
+_ANY_FACE = rf"(?:{_FACE}|\d\d?(?:\.\d\d)?)"
+_TIMES = re.compile(rf"(?:^| )(?:at {_ANY_FACE}|{_FACE})(?:(?:,| and|, and) ?(?:at )?{_ANY_FACE})*(?=,? |$)")
+_PART = re.compile(rf"(?:\b(?:in the|at) )?\b({'|'.join(_PARTS)})(s?)\b")
+_CRON = re.compile(r"(?:cron:? )?((?:[\d*][\d*,/-]* ){2}(?:[\d*l][\w*,/-]*)(?: [\w*,/#-]+){2})")
+_ALIASES = {
+    "hourly": "every hour",
+    "nightly": "every night",
+    "tonight": "today night",
+    "each": "every",
+    "everyday": "every day",
+    "once a": "every",
+    "once an": "every",
+    "a.m.": "am",
+    "p.m.": "pm",
+    "o'clock": "",
+}
+_ALIAS = re.compile(rf"(?<![a-z])(?:{'|'.join(map(re.escape, _ALIASES))})(?![a-z])")
+
+
+def schedule(text: str, now: datetime, zone: tzinfo, *, spoken: bool = False) -> Schedule:
+    """`spoken` takes "at 3" as a person means it, for the afternoon."""
+    if (found := schedule_in(text, now, zone, spoken=spoken)) is None:
+        shown = text[:MAX_SCHEDULE]
+        raise InvalidRequest(f"The schedule {shown!r} cannot be read.", FORMS, value=shown)
+    return found
+
+
+def schedule_in(text: str, now: datetime, zone: tzinfo, *, spoken: bool = False) -> Schedule | None:
+    """None unless the whole text is a schedule. Raises for one that is understood and cannot be kept."""
+    plain = " ".join(text.lower().replace("’", "'").split())
+    if len(plain) > MAX_SCHEDULE or not plain.isascii():
+        return None
+    try:
+        found = _read(plain, now.astimezone(zone), spoken)
+    except InvalidRequest:
+        raise
+    except (ValueError, OverflowError, CronSimError) as error:
+        reason = str(error).rstrip(".")
+        raise InvalidRequest(f"The schedule {text!r} never fires: {reason}.", FORMS, value=text) from None
+    if found and found.next(now, zone) is None:
+        reason = "that time has passed" if found.once else "no date matches it"
+        fix = f"It is now {now.astimezone(zone):%Y-%m-%d %H:%M} in {zone}."
+        raise InvalidRequest(f"The schedule {text!r} never fires: {reason}.", fix, value=text)
+    return found
+
+
+def _read(text: str, now: datetime, spoken: bool) -> Schedule | None:
+    if cron := _CRON.fullmatch(text):
+        CronSim(cron[1], now)
+        return Schedule(cron[1], (cron[1],))
+    if exact := re.fullmatch(r"(?:once |at |on )?(\d{4}-\d\d-\d\d[t ]\d\d:\d\d[\d:.z+-]*)", text):
+        at = datetime.fromisoformat(exact[1].upper())
+        return _once(at if at.tzinfo else at.replace(tzinfo=now.tzinfo), now)
+    text = " ".join(in_digits(_ALIAS.sub(lambda found: _ALIASES[found[0]], text.removeprefix("@"))).split())
+    ahead = re.fullmatch(r"(?:once )?(?:in (.+)|(.+) from now)", text)
+    if ahead and (wait := duration_in(ahead[1] or ahead[2])) is not None:
+        return _once((now if wait >= DAY and not wait % DAY else now.astimezone(UTC)) + wait, now)
+    clock = _Clock.of(text, now, spoken)
+    return clock.repeating() or clock.periodic() or clock.single()
+
+
+def _once(at: datetime, now: datetime) -> Schedule:
+    if at - now > LONGEST:
+        raise ValueError("it is more than ten years away")
+    return Schedule("once", first=at.astimezone(UTC))
+
+
+@dataclass(frozen=True)
+class _Clock:
+    """A phrase parted into its times of day, and the words that name its days."""
+
+    days: str
+    times: list[time]
+    now: datetime
+    loose: bool = False
+    """The one time came without am or pm, so it may mean either."""
+
+    @classmethod
+    def of(cls, text: str, now: datetime, spoken: bool) -> "_Clock":
+        faces = re.findall(_ANY_FACE, found[0]) if (found := _TIMES.search(text)) else []
+        days, part = _TIMES.sub(" ", text, count=1), None
+        if named := _PART.search(days):
+            part, before = named[1], days[: named.start()].strip()
+            stands_for = {"every": "day", "": "daily" if named[2] else ""}.get(before, "")
+            days = f"{before}{named[2] if before else ''} {stands_for} {days[named.end() :]}"
+        times = {_time(face, part, spoken) for face in faces} or (
+            {time(_PARTS[part])} if part else set[time]()
+        )
+        loose = spoken and not part and len(faces) == 1 and bool(re.fullmatch(r"[1-9][\d:.]*", faces[0]))
+        return cls(" ".join(days.split()).strip(" ,").removeprefix("on "), sorted(times), now, loose)
+
+    def repeating(self) -> Schedule | None:
+        if (found := self._calendar()) is None:
+            return None
+        words, fields = found
+        times = self.times or [_DEFAULT]
+        crons = tuple(f"{at.minute} {at.hour} {fields}" for at in times)
+        return Schedule(f"{words} {' and '.join(f'{at:%H:%M}' for at in times)}", crons)
+
+    def periodic(self) -> Schedule | None:
+        period = duration_in(self.days[6:]) if self.days.startswith("every ") else None
+        if period is None or len(self.times) > (0 if period % DAY else 1):
+            return None
+        if period < SHORTEST_PERIOD:
+            raise InvalidRequest("An intent runs at most once a minute.", "Use `every 1m`.", value=self.days)
+        text, first = f"every {brief(period)}", self.now.replace(microsecond=0)
+        if self.times:
+            text, first = f"{text} at {self.times[0]:%H:%M}", self._coming(self.times, range(2))
+        return Schedule(text, first=first.astimezone(UTC), period=period)
+
+    def single(self) -> Schedule | None:
+        days, today = self.days.removeprefix("once").strip().removeprefix("on "), self.now.date()
+        if len(self.times) > 1 or not (self.times or days not in ("", "today", "this")):
+            return None
+        times = self.times or [_DEFAULT]
+        if days in ("", "today", "this"):
+            if self.loose and times[0].hour < 12:
+                times = [*times, times[0].replace(hour=times[0].hour + 12)]
+            # "Tonight at 1" is on the next date.
+            offsets = range(1 if days and times[-1].hour >= 5 else 2)
+        elif weekday := re.fullmatch(rf"(?:(this|next) )?({_DAY})", days):
+            ahead = (_weekday(weekday[2]) - today.weekday()) % 7
+            offsets = [ahead or 7] if weekday[1] == "next" else [ahead, ahead + 7]
+        elif (offsets := [(day - today).days for day in self._dates(days)]) == []:
+            return None
+        return _once(self._coming(times, offsets), self.now)
+
+    def _calendar(self) -> tuple[str, str] | None:
+        """How the days are shown, and their three cron fields."""
+        days = self.days
+        if days in ("daily", "every day"):
+            return "daily", "* * *"
+        if re.fullmatch(r"(?:every )?(?:week|work(?:ing)?) ?days?|mon(?:day)?(?:-| to )fri(?:day)?", days):
+            return "weekdays", "* * 1-5"
+        if re.fullmatch(r"weekends|every weekend", days):
+            return "weekends", "* * 6,0"
+        if days in ("weekly", "every week"):
+            return replace(self, days=f"every {_DAYS[self.now.weekday()]}")._calendar()
+        names = rf"{_DAY}s?(?:(?:, ?|,? and ){_DAY}s?){{0,6}}"
+        if listed := re.fullmatch(rf"((?:weekly|every week|every) (?:on )?)?({names})", days):
+            numbers = sorted({_weekday(name) for name in re.findall(rf"\b{_DAY}", listed[2])})
+            if listed[1] or len(numbers) > 1 or listed[2].endswith("days"):
+                words = ", ".join(_DAYS[n] for n in numbers)
+                return f"every {words}", f"* * {','.join(str(n + 1) for n in numbers)}"
+        days = re.sub(r"\bfirst\b", "1st", days)
+        day = rf"(?:{_NTH}|(?:the )?(last))(?: day)?"
+        if monthly := re.fullmatch(
+            rf"(?:monthly|every month)(?: (?:on )?{day})?|{day} of every month|every {day} of the month", days
+        ):
+            number = next(filter(None, monthly.groups()), str(self.now.day))
+            if number in ("last", "31"):
+                return "monthly on the last day", "L * *"
+            CronSim(f"0 0 {number} * *", self.now)
+            return f"monthly on {_ordinal(int(number))}", f"{int(number)} * *"
+        yearly = re.fullmatch(r"(?:yearly|every year|every) (?:on )?(.+)|(.+) every year", days)
+        if yearly and (named := _day_and_month(yearly[1] or yearly[2])):
+            date(2000, named[1], named[0])
+            return f"yearly on {named[0]} {_MONTHS[named[1] - 1]}", f"{named[0]} {named[1]} *"
+        return None
+
+    def _dates(self, days: str) -> list[date]:
+        """Those that the words can mean, the soonest first."""
+        today = self.now.date()
+        if ahead := {"tomorrow": 1, "the day after tomorrow": 2, "next week": 7}.get(days):
+            return [today + ahead * DAY]
+        if days.startswith("in ") and (wait := duration_in(days[3:])) and not wait % DAY:
+            return [today + wait]
+        if re.fullmatch(r"\d{4}-\d\d-\d\d", days):
+            return [date.fromisoformat(days)]
+        dated = re.fullmatch(rf"(?:{_DAY},? )?(.+?)(?:,? (\d{{4}}))?", days)
+        if not dated or not (named := _day_and_month(dated[1])):
+            return []
+        years = [int(dated[2])] if dated[2] else [today.year, today.year + 1]
+        return [date(year, named[1], named[0]) for year in years]
+
+    def _coming(self, times: list[time], offsets: range | list[int]) -> datetime:
+        """The first of these that is still ahead, or else the last."""
+        today, now = self.now.date(), self.now.astimezone(UTC)
+        moments = [datetime.combine(today + n * DAY, at, self.now.tzinfo) for n in offsets for at in times]
+        return next((moment for moment in moments if moment.astimezone(UTC) > now), moments[-1])
+
+
+def _time(face: str, part: str | None, spoken: bool) -> time:
+    if face in ("noon", "midday", "midnight"):
+        return time(0 if face == "midnight" else 12)
+    hour, minute, *_ = map(int, [*re.findall(r"\d+", face), "0"])
+    if face.endswith("m"):
+        if not 1 <= hour <= 12:
+            raise ValueError(f"{face} is not a time of day")
+        return time(hour % 12 + (12 if face.endswith("pm") else 0), minute)
+    if part == "night" and hour == 12:
+        return time(0, minute)
+    later = {"afternoon": range(1, 12), "evening": range(1, 12), "night": range(5, 12), "morning": ()}
+    afternoon = later[part] if part else range(1, 6) if spoken else ()
+    return time(hour + 12 if hour in afternoon and not face.startswith("0") else hour, minute)
+
+
+def _weekday(name: str) -> int:
+    return next(number for number, day in enumerate(_DAYS) if day.startswith(name[:3]))
+
+
+def _day_and_month(text: str) -> tuple[int, int] | None:
+    found = re.fullmatch(rf"{_NTH} (?:of )?({_MONTH})|({_MONTH}) {_NTH}", text)
+    if found is None:
+        return None
+    month = [name[:3] for name in _MONTHS].index((found[2] or found[3])[:3]) + 1
+    return int(found[1] or found[4]), month
+
+
+def _ordinal(number: int) -> str:
+    ending = "th" if number in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
+    return f"the {number}{ending}"

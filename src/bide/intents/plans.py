@@ -1,0 +1,147 @@
+"""What the owner sets for an intent, and the checks on it. Pure."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta, tzinfo
+from functools import cached_property
+
+from bide.errors import InvalidRequest, ScopeMissing, TooLarge
+from bide.intents import phrases, watches
+from bide.intents.durations import brief, duration
+from bide.intents.schedules import Schedule
+from bide.memory.arguments import storable
+from bide.memory.secrets import mask
+from bide.shapes import Scope
+
+MAX_NAME = 60
+MAX_TEXT = 4_000
+MAX_SCRIPT = 100_000
+GRACE = timedelta(hours=24)
+WATCH_SCHEDULE = "every 1m"
+_HOUR = timedelta(hours=1)
+_MIDNIGHT = datetime(2000, 1, 1, tzinfo=UTC)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """The fields of `IntentFields`, with "" for one that is not set."""
+
+    name: str = ""
+    schedule: str = ""
+    timezone: str = ""
+    watch: str = ""
+    network: str = ""
+    script: str = ""
+    notify: str = ""
+    think: str = ""
+    spend: str = ""
+    may_spend: str = ""
+    total: str = ""
+    gap: str = ""
+    grace: str = ""
+
+    @cached_property
+    def watched(self) -> watches.Watch | None:
+        return watches.watch(self.watch) if self.watch else None
+
+    @property
+    def spending(self) -> str:
+        """The most that one run may spend, as a request to the wallet."""
+        return self.spend or self.may_spend
+
+    @property
+    def latest(self) -> timedelta:
+        return duration(self.grace) if self.grace else GRACE
+
+    def checked(self) -> "Plan":
+        """With its texts tidied, and its secrets masked outside the script."""
+        texts = {name: _text(name, getattr(self, name)) for name in self.__dataclass_fields__}
+        plan = Plan(**texts)
+        plan._check_parts()
+        if plan.name and (len(plan.name) > MAX_NAME or not plan.name.isprintable() or "/" in plan.name):
+            fix = f"Use 1 to {MAX_NAME} printable characters, without a slash."
+            raise InvalidRequest(f"{plan.name[:MAX_NAME]!r} cannot be an intent's name.", fix)
+        return replace(
+            plan,
+            schedule=plan.schedule or WATCH_SCHEDULE,
+            watch=str(plan.watched or ""),
+            gap=plan.gap and brief(duration(plan.gap)),
+            grace=plan.grace and brief(duration(plan.grace)),
+        )
+
+    def scheduled(self, now: datetime, zone: tzinfo, *, spoken: bool) -> Schedule:
+        found = phrases.schedule(self.schedule, now, zone, spoken=spoken)
+        # Watches that come due together share their readings, and one write.
+        if self.watch and found.period and found.period <= _HOUR:
+            return replace(found, first=_MIDNIGHT)
+        return found
+
+    def scopes(self, given: Collection[Scope]) -> list[Scope]:
+        """What its runs may do, which is never more than the key that sets it up may."""
+        needs: dict[Scope, object] = {
+            "talk": True,
+            "wallet:read": self.watch or self.spending,
+            "memory:read": self.watched and self.watched.note,
+            "wallet:act": self.spending,
+            "admin": self.script,
+        }
+        needed: list[Scope] = [scope for scope, need in needs.items() if need]
+        if missing := [scope for scope in needed if not covers(given, [scope])]:
+            raise ScopeMissing(
+                f"This intent needs the {missing[0]} scope.", "Use a key that has it.", value=missing[0]
+            )
+        lent: list[Scope] = [scope for scope in given if scope not in ("wallet:act", "wallet:confirm")]
+        return sorted({*needed, *(lent if self.think else ())})
+
+    def suggested_name(self) -> str:
+        text = self.watch or self.notify.removeprefix("Reminder: ") or self.think or self.spend or "script"
+        words = re.findall(r"\w+", re.sub(r"0x\w+|note:.*", "", text).lower())
+        return "-".join(words[:4])[:40].strip("-") or "intent"
+
+    def _check_parts(self) -> None:
+        actions = [name for name in ("notify", "think", "spend") if getattr(self, name)]
+        faults = (
+            (len(actions) > 1, f"An intent has one action, not {' and '.join(actions)}.", "Make two."),
+            (self.watch and self.script, "An intent has a watch or a script, not both.", "Leave one out."),
+            (
+                not (actions or self.watch or self.script),
+                "The intent does nothing.",
+                "Give it one of notify, think, spend, watch or script.",
+            ),
+            (not (self.schedule or self.watch), "The intent has no schedule.", phrases.FORMS),
+            (self.network and not self.watch, "Only a watch takes a network.", "Leave it out."),
+            (
+                self.may_spend and (self.spend or not (self.think or self.script)),
+                "may_spend is for an intent that thinks or runs a script.",
+                "Use spend alone for a fixed payment.",
+            ),
+            (
+                (self.total or self.gap or self.grace) and not self.spending,
+                "total, gap and grace are for an intent that spends.",
+                "Add spend or may_spend, or leave them out.",
+            ),
+        )
+        for faulty, cause, fix in faults:
+            if faulty:
+                raise InvalidRequest(cause, fix)
+
+
+def covers(given: Collection[Scope], needed: Collection[Scope]) -> bool:
+    return "admin" in given or all(scope in given for scope in needed)
+
+
+def folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
+def _text(name: str, text: str) -> str:
+    limit = MAX_SCRIPT if name == "script" else MAX_TEXT
+    if len(text) > limit:
+        raise TooLarge(f"The {name} has {len(text):,} characters, and the limit is {limit:,}.", "Shorten it.")
+    if storable(text) != text:
+        raise InvalidRequest(f"The {name} holds a NUL or a broken character.", "Send it as UTF-8 text.")
+    if name == "script":
+        return text if text.strip() else ""
+    return mask(text).text.strip() if name in ("notify", "think") else text.strip()

@@ -1,0 +1,97 @@
+"""An intent and a run, as they are stored."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, get_args
+from zoneinfo import ZoneInfo
+
+from bide.clock import zone
+from bide.intents.plans import Plan
+from bide.intents.schedules import Schedule
+from bide.shapes import Scope
+from bide.shapes.intents import IntentStatus, OpenStatus, RunStatus
+
+OPEN: tuple[OpenStatus, ...] = get_args(OpenStatus)
+CLOCK = "clock"
+"""The lane of intents that ask no node."""
+
+
+@dataclass(kw_only=True)
+class Intent:
+    id: str
+    presence_id: str
+    plan: Plan
+    schedule: Schedule
+    timezone: str
+    """The plan's, or the owner's as it was last seen."""
+    scopes: list[Scope]
+    created_at: datetime
+    next_at: datetime | None
+    status: IntentStatus = "active"
+    reason: str | None = None
+    lane: str = CLOCK
+    """Intents of one lane are taken up together. Each node has its own, so a slow one delays no others."""
+    revision: int = 0
+    """Rises with each write."""
+    edition: int = 0
+    """Rises when the plan changes."""
+    state: dict[str, Any] = field(default_factory=dict[str, Any])
+    """The watch's or the script's."""
+    notes: dict[str, str] = field(default_factory=dict[str, str])
+    """The key of each note that it reads, with a digest of what it read there."""
+    runs: int = 0
+    missed: int = 0
+    failures: int = 0
+    noticed: bool = False
+    """The owner has been told of the present row of failures."""
+    quiet: int = 0
+    """Quiet runs since the last entry in the log. They cost no row of their own."""
+    quiet_detail: str = ""
+    last_at: datetime | None = None
+
+    @property
+    def name(self) -> str:
+        return self.plan.name
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return zone(self.timezone)
+
+
+@dataclass(kw_only=True)
+class Run:
+    id: str
+    presence_id: str
+    intent_id: str
+    edition: int
+    status: RunStatus
+    at: datetime
+    due_at: datetime | None = None
+    """None when the owner asked for it."""
+    number: int = 0
+    """Its place in its intent's log."""
+    count: int = 1
+    detail: str = ""
+    """What its check found, and then what it did."""
+    task: str = ""
+    """What it is to think about."""
+
+    @classmethod
+    def of(cls, intent: Intent, suffix: str, status: RunStatus, at: datetime, **more: Any) -> "Run":
+        return cls(
+            id=f"{intent.id}-{suffix}",
+            presence_id=intent.presence_id,
+            intent_id=intent.id,
+            edition=intent.edition,
+            status=status,
+            at=at,
+            **more,
+        )
+
+
+def quiet_runs(intent: Intent) -> Run | None:
+    """The entry that stands for those since the last one in the log."""
+    if not (intent.quiet and intent.last_at):
+        return None
+    details = {"count": intent.quiet, "detail": intent.quiet_detail}
+    return Run.of(intent, f"quiet{intent.revision}", "quiet", intent.last_at, **details)

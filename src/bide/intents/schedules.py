@@ -1,0 +1,100 @@
+"""When an intent is due. Pure."""
+
+import heapq
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, tzinfo
+from itertools import islice, pairwise
+from typing import Any, Self
+
+from cronsim import CronSim
+
+DAY = timedelta(days=1)
+MOST_COUNTED = 20_000
+"""Missed times of a clock schedule are counted one by one, and no further than this."""
+_LONGEST_BACKOFF = timedelta(hours=12)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Cron lines, or a first time with an optional period. `text` is how it is shown."""
+
+    text: str
+    crons: tuple[str, ...] = ()
+    first: datetime | None = None
+    period: timedelta | None = None
+
+    @property
+    def once(self) -> bool:
+        return not self.crons and self.period is None
+
+    @property
+    def keeps_clock_time(self) -> bool:
+        return bool(self.crons or (self.period and not self.period % DAY))
+
+    def after(self, moment: datetime, zone: tzinfo) -> Iterator[datetime]:
+        """The due times later than the moment, in UTC, each once.
+
+        A clock time that a change of the clocks skips is due at the change; one that it repeats, the first
+        time. A period of whole days keeps its clock time, and a shorter one its length.
+        """
+        for due in self._candidates(moment, zone):
+            if due > moment:
+                yield (moment := due)
+
+    def next(self, moment: datetime, zone: tzinfo) -> datetime | None:
+        return next(self.after(moment, zone), None)
+
+    def passed(self, due: datetime, now: datetime, zone: tzinfo) -> int:
+        """How many more times it came due after `due`, up to now."""
+        if self.period and self.period % DAY:
+            return max((now - due) // self.period, 0)
+        count = 0
+        for later in islice(self.after(due, zone), MOST_COUNTED):
+            if later > now:
+                break
+            count += 1
+        return count
+
+    def shortest_gap(self, moment: datetime, zone: tzinfo) -> timedelta | None:
+        """Among the coming runs."""
+        times = [*islice(self.after(moment, zone), 16)]
+        return min((later - earlier for earlier, later in pairwise(times)), default=None)
+
+    def backed_off(self, now: datetime, zone: tzinfo, failures: int) -> datetime | None:
+        """Each failure after the first doubles the wait, up to 16 gaps or 12 hours."""
+        gap = self.shortest_gap(now, zone) or timedelta()
+        skipped = gap * (2 ** min(failures - 1, 4) - 1)
+        return self.next(now + min(skipped, _LONGEST_BACKOFF), zone)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "text": self.text,
+            "crons": [*self.crons],
+            "first": self.first and self.first.isoformat(),
+            "seconds": self.period and self.period.total_seconds(),
+        }
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        first, seconds = stored["first"], stored["seconds"]
+        return cls(
+            stored["text"],
+            tuple(stored["crons"]),
+            datetime.fromisoformat(first) if first else None,
+            timedelta(seconds=seconds) if seconds else None,
+        )
+
+    def _candidates(self, moment: datetime, zone: tzinfo) -> Iterator[datetime]:
+        if self.first is None:
+            local = moment.astimezone(zone)
+            yield from heapq.merge(*((due.astimezone(UTC) for due in CronSim(c, local)) for c in self.crons))
+        elif self.period is None:
+            yield self.first.astimezone(UTC)
+        else:
+            # Adding to a time in a zone moves its clock face, and adding to one in UTC moves the instant.
+            first = self.first.astimezone(UTC if self.period % DAY else zone)
+            number = max((moment - self.first) // self.period - 1, 0)
+            while True:
+                yield (first + number * self.period).astimezone(UTC)
+                number += 1

@@ -1,0 +1,145 @@
+"""The steps of a run that touch only the database. Each is taken inside `Store.changing`."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from bide.errors import BideError, BudgetSpent, ChainFailed, RateLimited, RouteFailed
+from bide.intents.durations import brief
+from bide.intents.host import Host
+from bide.intents.records import Intent, Run
+from bide.intents.store import Store
+from bide.intents.wording import times, when
+from bide.shapes.intents import RunStatus
+
+MAX_NOTES = 20
+"""Kept from fading for one intent."""
+PATIENCE = 3
+"""Failures of a node or a route before the owner is told, while the next try is soon."""
+NOTE_GONE = "A note that it reads has been forgotten."
+NOTE_CHANGED = "A note that it reads has changed, so its permission to spend is withdrawn."
+_SOON = timedelta(hours=1)
+_PUNCTUAL = timedelta(minutes=5)
+
+
+@dataclass(frozen=True)
+class Steps:
+    store: Store
+    host: Host
+    intent: Intent
+    now: datetime
+
+    def act(self, run: Run) -> None:
+        """Takes the action of an intent whose check has fired, or begins it."""
+        plan, finding = self.intent.plan, run.detail
+        if plan.think:
+            self.think(run, plan.think)
+        elif plan.spend:
+            run.status = "spending" if run.status == "checking" else "waiting"
+            self.store.save_run(run)
+        else:
+            late = run.due_at and not (plan.watch or plan.script) and self.now - run.due_at > _PUNCTUAL
+            remark = f"(This was due {when(run.due_at, self.intent.zone, self.now)}.)" if run.due_at else ""
+            run.detail = joined(plan.notify, finding, remark if late else "")
+            self.tell(run.detail, f"{run.id}-said", "watch" if plan.watch or plan.script else "reminder")
+            self.end(run, "notified")
+
+    def think(self, run: Run, task: str) -> None:
+        run.status, run.task = "thinking", task
+        self.store.save_run(run)
+        self.host.rouse(self.intent, run.id)
+
+    def end(self, run: Run, status: RunStatus, more: str = "") -> None:
+        self.intent.failures, self.intent.noticed = 0, False
+        self._close(run, status, more)
+
+    def end_quietly(self, run: Run) -> None:
+        if run.due_at is None:
+            self.end(run, "quiet")
+        else:
+            self.store.delete_run(run.id)
+            count_quiet(self.intent, run.detail)
+
+    def fail(self, run: Run, error: BideError, status: RunStatus = "failed", *, always: bool = False) -> None:
+        """The owner is told once for a row of failures, or `always` where silence would hide something."""
+        intent, finding = self.intent, run.detail
+        self._close(run, status, str(error))
+        if run.due_at:
+            intent.failures += 1
+            # A spent budget costs nothing to look at, and is new at midnight.
+            if intent.next_at and intent.failures > 1 and not isinstance(error, BudgetSpent):
+                intent.next_at = intent.schedule.backed_off(self.now, intent.zone, intent.failures)
+        soon = intent.next_at and intent.next_at - self.now <= _SOON
+        passing = isinstance(error, ChainFailed | RouteFailed | RateLimited) and intent.failures < PATIENCE
+        if always or (run.due_at and not intent.noticed and not (passing and soon)):
+            intent.noticed = intent.noticed or not always
+            coming = intent.status == "active" and intent.next_at
+            again = f"Its next run is {when(coming, intent.zone, self.now)}." if coming else ""
+            verb = "was refused" if status == "refused" else "failed"
+            self.tell(
+                joined(finding, f"The intent “{intent.name}” {verb}. {error}", again), f"{run.id}-failed"
+            )
+
+    def miss(self, count: int, why: str) -> None:
+        intent = self.intent
+        intent.missed += count
+        self.store.count_missed(intent.presence_id, count)
+        entry = Run.of(intent, f"missed{intent.missed}", "missed", self.now, count=count, detail=why)
+        self.store.log(intent, entry)
+        if intent.plan.spend and not (intent.plan.watch or intent.plan.script):
+            skipped = f"The intent “{intent.name}” ({intent.plan.spend}) was skipped {times(count)}."
+            self.tell(f"{skipped} {why}", entry.id)
+
+    def pause(self, reason: str) -> None:
+        intent = self.intent
+        if intent.status == "active":
+            intent.status, intent.reason = "paused", reason
+            fix = "`bide intents resume` starts it again."
+            self.tell(f"The intent “{intent.name}” is paused. {reason} {fix}", None)
+            self.host.announce(intent.id, "paused")
+
+    def rely_on(self, key: str, read: str) -> bool:
+        """Records what it read in a note. False if a change there has ended its permission to spend."""
+        intent = self.intent
+        earlier = intent.notes.pop(key, "")
+        intent.notes[key] = digest(read)
+        if len(intent.notes) > MAX_NOTES:
+            intent.notes = dict([*intent.notes.items()][-MAX_NOTES:])
+            self.host.release(intent.id)
+        if not earlier:
+            for kept in intent.notes:
+                self.host.keep(intent.id, kept)
+        elif earlier != digest(read) and intent.plan.spending:
+            self.host.withdraw_permission(intent.id)
+            self.pause(NOTE_CHANGED)
+            return False
+        return True
+
+    def tell(self, text: str, id: str | None, cause: str = "intent") -> None:
+        self.host.tell(text, cause, id)
+
+    def _close(self, run: Run, status: RunStatus, more: str) -> None:
+        run.status, run.at, run.task, run.detail = status, self.now, "", joined(run.detail, more)
+        self.store.save_run(run)
+        self.host.announce(self.intent.id, status)
+
+
+def count_quiet(intent: Intent, detail: str) -> None:
+    intent.quiet += 1
+    intent.quiet_detail, intent.failures, intent.noticed = detail, 0, False
+
+
+def lateness(intent: Intent, run: Run, now: datetime) -> str | None:
+    """Why a spend of this run has to wait for the owner, if it has."""
+    if run.due_at is None or now - run.due_at <= intent.plan.latest:
+        return None
+    late = timedelta(minutes=(now - run.due_at) // timedelta(minutes=1))
+    return f"It is {brief(late)} late, and the intent's grace is {brief(intent.plan.latest)}."
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def joined(*pieces: str) -> str:
+    return "\n".join(filter(None, pieces))

@@ -1,0 +1,180 @@
+"""Reading and writing intents and their runs."""
+
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, fields
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from bide.database import Database
+from bide.errors import NotFound
+from bide.intents.plans import Plan, folded
+from bide.intents.records import OPEN, Intent, Run, quiet_runs
+from bide.intents.schedules import Schedule
+from bide.intents.tables import intents, misses, runs
+from bide.memory.arguments import storable
+from bide.memory.secrets import mask
+
+RUNS_KEPT = 100
+"""Entries in the log of each intent."""
+MAX_DETAIL = 2_000
+
+_QUIET = ("lane", "next_at", "state", "runs", "failures", "noticed", "quiet", "quiet_detail", "last_at")
+_SAVE_QUIET = (
+    intents.update()
+    .where(intents.c.id == sa.bindparam("of_id"), intents.c.revision == sa.bindparam("of_revision"))
+    .values(revision=intents.c.revision + 1)
+)
+_DUE = (intents.c.status == "active") & (intents.c.next_at <= sa.bindparam("now"))
+_LANES_DUE = sa.select(intents.c.lane).where(_DUE).distinct()
+_UNDER_WAY = sa.select(runs.c.intent_id).where(runs.c.status.in_(["waiting", "checking", "spending"]))
+
+
+class Store:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    # Intents
+
+    def add(self, intent: Intent) -> None:
+        with self.database.write() as connection:
+            connection.execute(intents.insert(), _row(intent))
+
+    def get(self, id: str) -> Intent | None:
+        return next(iter(self._intents(intents.select().where(intents.c.id == id))), None)
+
+    def all(self, presence_id: str) -> list[Intent]:
+        query = intents.select().where(intents.c.presence_id == presence_id)
+        return self._intents(query.order_by(intents.c.created_at, intents.c.folded_name))
+
+    def due(self, lane: str, now: datetime, limit: int) -> list[Intent]:
+        query = intents.select().where(_DUE, intents.c.lane == lane).order_by(intents.c.next_at).limit(limit)
+        return self._intents(query, now=now)
+
+    def waiting(self, now: datetime) -> tuple[Sequence[str], Sequence[str]]:
+        """The lanes with something due, and the intents with a script or a spend to carry out."""
+        with self.database.read() as connection:
+            return connection.scalars(_LANES_DUE, {"now": now}).all(), connection.scalars(_UNDER_WAY).all()
+
+    @contextmanager
+    def changing(self, id: str) -> Generator[Intent]:
+        """A write in which the intent is locked, and at whose end it is saved."""
+        with self.database.write() as connection:
+            found = self._intents(intents.select().where(intents.c.id == id).with_for_update())
+            if not found:
+                raise NotFound("That intent has been removed.")
+            yield (intent := found[0])
+            intent.revision += 1
+            connection.execute(intents.update().where(intents.c.id == id).values(_row(intent)))
+
+    def save_quiet(self, checked: Sequence[Intent]) -> None:
+        """One statement for many quiet runs. An intent that was written since it was read stays as it is."""
+        rows = [
+            {"of_id": each.id, "of_revision": each.revision, **{name: getattr(each, name) for name in _QUIET}}
+            for each in checked
+        ]
+        if rows:
+            with self.database.write() as connection:
+                connection.execute(_SAVE_QUIET, rows)
+
+    def delete(self, id: str) -> None:
+        with self.database.write() as connection:
+            connection.execute(intents.delete().where(intents.c.id == id))
+
+    def timezones(self) -> Sequence[tuple[str, str]]:
+        """Each presence that has intents, with each zone that they are in."""
+        with self.database.read() as connection:
+            query = sa.select(intents.c.presence_id, intents.c.timezone).distinct()
+            return [(row.presence_id, row.timezone) for row in connection.execute(query)]
+
+    def done_before(self, moment: datetime) -> list[Intent]:
+        return self._intents(intents.select().where(intents.c.status == "done", intents.c.last_at < moment))
+
+    def count_active(self, presence_id: str | None = None) -> int:
+        whose = sa.true() if presence_id is None else intents.c.presence_id == presence_id
+        with self.database.read() as connection:
+            return (
+                connection.scalar(sa.select(sa.func.count()).where(intents.c.status == "active", whose)) or 0
+            )
+
+    # Runs
+
+    def log(self, intent: Intent, run: Run) -> None:
+        """Inside `changing`: appends the run, after the quiet ones that came before it."""
+        with self.database.write() as connection:
+            latest = sa.select(sa.func.max(runs.c.number)).where(runs.c.intent_id == intent.id)
+            number = connection.scalar(latest) or 0
+            for entry in filter(None, (quiet_runs(intent), run)):
+                entry.number = number = number + 1
+                connection.execute(runs.insert(), _entry(entry))
+            old = (runs.c.intent_id == intent.id) & (runs.c.number <= number - RUNS_KEPT)
+            connection.execute(runs.delete().where(old, runs.c.status.not_in(OPEN)))
+        intent.quiet, intent.quiet_detail = 0, ""
+
+    def save_run(self, run: Run) -> None:
+        with self.database.write() as connection:
+            connection.execute(runs.update().where(runs.c.id == run.id).values(_entry(run)))
+
+    def delete_run(self, id: str) -> None:
+        with self.database.write() as connection:
+            connection.execute(runs.delete().where(runs.c.id == id))
+
+    def run(self, id: str) -> Run | None:
+        return next(iter(self._runs(runs.c.id == id)), None)
+
+    def open_run(self, intent_id: str) -> Run | None:
+        return next(iter(self._runs(runs.c.intent_id == intent_id, runs.c.status.in_(OPEN))), None)
+
+    def runs_of(self, intent_ids: Sequence[str], limit: int | None = None) -> list[Run]:
+        """The latest first."""
+        return self._runs(runs.c.intent_id.in_(intent_ids), limit=limit)
+
+    def runs_since(self, presence_id: str, moment: datetime, limit: int) -> list[Run]:
+        return self._runs(runs.c.presence_id == presence_id, runs.c.at >= moment, limit=limit)
+
+    def count_missed(self, presence_id: str, count: int) -> None:
+        insert = (sqlite.insert if self.database.is_sqlite else postgresql.insert)(misses)
+        more = {"missed": misses.c.missed + count}
+        with self.database.write() as connection:
+            statement = insert.on_conflict_do_update(index_elements=[misses.c.presence_id], set_=more)
+            connection.execute(statement, {"presence_id": presence_id, "missed": count})
+
+    def missed(self) -> int:
+        with self.database.read() as connection:
+            return int(connection.scalar(sa.select(sa.func.sum(misses.c.missed))) or 0)
+
+    def _intents(self, query: sa.Executable, **values: object) -> list[Intent]:
+        with self.database.read() as connection:
+            return [_intent({**row}) for row in connection.execute(query, values).mappings()]
+
+    def _runs(self, *where: sa.ColumnElement[bool], limit: int | None = None) -> list[Run]:
+        query = runs.select().where(*where).order_by(runs.c.at.desc(), runs.c.number.desc()).limit(limit)
+        with self.database.read() as connection:
+            return [Run(**row) for row in connection.execute(query).mappings()]
+
+
+def loggable(text: str) -> str:
+    text = mask(storable(text[: 4 * MAX_DETAIL])).text.strip()
+    return text if len(text) <= MAX_DETAIL else f"{text[: MAX_DETAIL - 1]}…"
+
+
+def _entry(run: Run) -> dict[str, Any]:
+    return {**vars(run), "detail": loggable(run.detail)}
+
+
+def _row(intent: Intent) -> dict[str, Any]:
+    return {
+        **{field.name: getattr(intent, field.name) for field in fields(Intent)},
+        "folded_name": folded(intent.name),
+        "plan": {name: text for name, text in asdict(intent.plan).items() if text},
+        "schedule": intent.schedule.to_json(),
+    }
+
+
+def _intent(row: dict[str, Any]) -> Intent:
+    del row["folded_name"]
+    row.update(plan=Plan(**row["plan"]), schedule=Schedule.from_json(row["schedule"]))
+    return Intent(**row)

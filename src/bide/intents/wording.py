@@ -1,0 +1,116 @@
+"""Intents and runs in words and as JSON. Pure."""
+
+from dataclasses import asdict
+from datetime import datetime, tzinfo
+from itertools import islice
+from typing import cast
+
+from bide.clock import stamp
+from bide.intents.records import Intent, Run
+from bide.shapes.intents import IntentFields, IntentInfo, RunInfo
+from bide.shapes.wallet import PermissionInfo
+
+
+def when(moment: datetime, zone: tzinfo, now: datetime) -> str:
+    local = moment.astimezone(zone)
+    year = "" if local.year == now.astimezone(zone).year else f" {local.year}"
+    return f"{local:%a} {local.day} {local:%b}{year} {local:%H:%M}"
+
+
+def clipped(text: str, length: int) -> str:
+    """On one line."""
+    text = " ".join(text.split())
+    return text if len(text) <= length else f"{text[: length - 1].rstrip()}…"
+
+
+def times(count: int) -> str:
+    return "once" if count == 1 else f"{count:,} times"
+
+
+def next_runs(intent: Intent) -> list[datetime]:
+    if intent.status != "active" or intent.next_at is None:
+        return []
+    return [intent.next_at, *islice(intent.schedule.after(intent.next_at, intent.zone), 2)]
+
+
+def summary(intent: Intent, now: datetime) -> str:
+    plan, first = intent.plan, intent.schedule.first
+    timing = f"on {when(first, intent.zone, now)}" if intent.schedule.once and first else intent.schedule.text
+    if intent.schedule.crons == (timing,):
+        timing = f"at cron {timing}"
+    action = (
+        (plan.notify and f"tell you “{clipped(plan.notify, 200)}”")
+        or (plan.think and f"think about “{clipped(plan.think, 200)}”")
+        or plan.spend
+    )
+    if watch := plan.watched:
+        condition = str(watch).replace(" above ", " goes above ").replace(" below ", " goes below ")
+        work = f"check, and when the {condition}, {action or 'tell you'}"
+    elif plan.script:
+        work = f"run a script, and if it prints anything, {action}" if action else "run a script"
+    else:
+        work = action
+    allowed = f" (may {plan.may_spend})" if plan.may_spend else ""
+    return f"{timing[0].upper()}{timing[1:]}: {work}{allowed}"
+
+
+def read_back(intent: Intent, verb: str, now: datetime, finding: str) -> str:
+    lines = [f"{verb} “{intent.name}”. {summary(intent, now)}.", finding]
+    if intent.status == "paused":
+        lines.append("It is paused.")
+    elif intent.schedule.once:
+        lines.append(f"Time zone: {intent.timezone}.")
+    else:
+        coming = ", ".join(when(due, intent.zone, now) for due in next_runs(intent))
+        lines.append(f"Next runs: {coming} ({intent.timezone}).")
+    return " ".join(filter(None, lines))
+
+
+def listed(intent: Intent, now: datetime) -> str:
+    if coming := next_runs(intent):
+        standing = "" if intent.schedule.once else f"Next: {when(coming[0], intent.zone, now)}."
+    else:
+        standing = f"{intent.status.capitalize()}. {intent.reason or ''}"
+    return f"“{intent.name}”. {summary(intent, now)}. {standing}".strip()
+
+
+def run_line(run: Run, intent: Intent, now: datetime, length: int) -> str:
+    counted = {
+        "quiet": f"checked {times(run.count)} with nothing to report",
+        "missed": f"missed {times(run.count)}",
+    }
+    what = f"{when(run.at, intent.zone, now)}, intent “{intent.name}” {counted.get(run.status, run.status)}"
+    return f"{what}: {clipped(run.detail, length)}" if run.detail else f"{what}."
+
+
+def run_info(run: Run, intent: Intent) -> RunInfo:
+    return {
+        "id": run.id,
+        "intent": intent.name,
+        "status": run.status,
+        "at": stamp(run.at),
+        "count": run.count,
+        "detail": run.detail,
+    }
+
+
+def intent_info(
+    intent: Intent, last: Run | None, permission: PermissionInfo | None, now: datetime
+) -> IntentInfo:
+    return {
+        "id": intent.id,
+        "name": intent.name,
+        "status": intent.status,
+        "reason": intent.reason,
+        "summary": summary(intent, now),
+        "fields": cast(IntentFields, {name: text for name, text in asdict(intent.plan).items() if text}),
+        "timezone": intent.timezone,
+        "next_runs": [*map(stamp, next_runs(intent))],
+        "last_run": last and run_info(last, intent),
+        "runs": intent.runs,
+        "missed": intent.missed,
+        "failures": intent.failures,
+        "notes": [*intent.notes],
+        "permission": permission,
+        "created_at": stamp(intent.created_at),
+    }

@@ -1,0 +1,118 @@
+"""What code takes for a request, and what it leaves to the model."""
+
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bide.errors import InvalidRequest
+from bide.intents.plans import Plan
+from bide.intents.requests import ASKS_TO_SET_UP, ASKS_WHAT_HAPPENED, Order, understand
+
+
+def understood(message):
+    return understand(message, "Ada", datetime(2026, 3, 2, 10, tzinfo=UTC), UTC)
+
+
+@pytest.mark.parametrize(
+    ("message", "schedule", "reminder"),
+    [
+        ("remind me to stretch in ten minutes", "in ten minutes", "stretch"),
+        ("Every weekday at 9 remind me to check my inbox.", "Every weekday at 9", "check your inbox"),
+        ("Ada, could you remind me in an hour to call Dr. Li, please?", "in an hour", "call Dr. Li"),
+        ("tomorrow, remind me to go to the bank at 5", "tomorrow at 5", "go to the bank"),
+        ("Remind me to check in on Bo on Friday at 6pm", "on Friday at 6pm", "check in on Bo"),
+        ("remind me to take my pills at 8 every day", "at 8 every day", "take your pills"),
+        ("remind me tonight that I'm on call at 6", "tonight", "you're on call at 6"),
+        ("set a reminder for 3pm to move the car", "3pm", "move the car"),
+        ("remind me about the rent on the 1st of every month", "on the 1st of every month", "the rent"),
+    ],
+)
+def test_reminders(message, schedule, reminder):
+    assert understood(message) == Plan(schedule=schedule, notify=f"Reminder: {reminder}")
+
+
+@pytest.mark.parametrize(
+    ("message", "meaning"),
+    [
+        ("tell me if ETH moves 5%", Plan(watch="ETH moves 5%")),
+        ("Let me know when ETH is below $2,000.", Plan(watch="ETH is below $2,000")),
+        (
+            "each morning, tell me if my positions moved more than 5%",
+            Plan(schedule="each morning", watch="my positions moved more than 5%"),
+        ),
+        ("every monday swap 10 USDC to ETH", Plan(schedule="every monday", spend="swap 10 USDC to ETH")),
+        (
+            "send 5 USDC to my safe every friday",
+            Plan(schedule="every friday", spend="send 5 USDC to my safe"),
+        ),
+        ("What reminders do I have?", Order("list")),
+        ("cancel the stretch reminder", Order("remove", "stretch")),
+        ("Stop reminding me to water the plants.", Order("remove", "water the plants")),
+        ("pause my ETH alert", Order("pause", "ETH")),
+    ],
+)
+def test_watches_spends_and_orders(message, meaning):
+    assert understood(message) == meaning
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "You remind me of my sister every day.",
+        "Remind me what I said on Friday.",
+        "remind me about what we discussed on monday",
+        "Don't remind me to stretch in ten minutes",
+        "My watch used to remind me to stand every hour.",
+        "In the office they remind me to badge in at 9",
+        "She said “remind me to call at 5”.",
+        "How do I get you to remind me to stretch in ten minutes?",
+        "remind me that the shop shuts at 6",
+        "remind me to buy tickets for next friday",
+        "remind me to drink water every hour except at night",
+        "remind me to take an umbrella tomorrow if it rains",
+        "remind me to call Bo. I am flying out tomorrow",
+        "remind me to read the daily",
+        "remind me to stretch",
+        "tell me if ETH is above 3000",
+        "tell me if ETH moved 5%",
+        "tell me if ETH moves 5% today",
+        "tell me if inflation rises 5%",
+        "tell me if my balance drops below 80",
+        "I sell if ETH moves 5%.",
+        "send 5 USDC to my safe",
+        "Every week I send 5 USDC to Carol.",
+        "swap 10 USDC to ETH every week?",
+    ],
+)
+def test_mere_talk_and_doubtful_requests_are_left_to_the_model(message):
+    assert understood(message) is None
+
+
+def test_a_plain_request_that_cannot_be_kept_says_why():
+    with pytest.raises(InvalidRequest, match="has passed"):
+        understood("remind me to stretch today at 8am")
+
+
+def test_a_small_model_is_shown_the_tool_only_when_it_is_asked_for():
+    assert ASKS_TO_SET_UP.search("I keep forgetting. Remind me to stretch after lunch.")
+    for talk in ("You remind me of Bo.", "Remind me what I said.", "Tell me if this sounds right."):
+        assert not ASKS_TO_SET_UP.search(talk)
+
+
+def test_questions_about_what_happened():
+    for question in ("What did you do while I was away?", "anything happen overnight?", "What did I miss?"):
+        assert ASKS_WHAT_HAPPENED.search(question)
+    for talk in ("I slept badly last night.", "What happened to the Roman empire?"):
+        assert not ASKS_WHAT_HAPPENED.search(talk)
+
+
+@given(
+    st.sampled_from(["remind me to x ", "tell me if ETH ", "at 9 remind me ", "send 1 ETH to "]), st.text()
+)
+def test_any_text_is_understood_refused_or_passed_over(opening, rest):
+    try:
+        assert isinstance(understood(opening + rest), Plan | None)
+    except InvalidRequest as error:
+        assert error.fix  # noqa: PT017

@@ -1,0 +1,149 @@
+"""Reading a schedule, and the times at which it is due."""
+
+from datetime import UTC, datetime, timedelta
+from itertools import islice, pairwise
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bide.errors import InvalidRequest
+from bide.intents.phrases import schedule
+from bide.intents.schedules import Schedule
+
+MADRID = ZoneInfo("Europe/Madrid")
+MONDAY = datetime(2026, 3, 2, 11, 20, tzinfo=MADRID).astimezone(UTC)
+
+
+def coming(text, count=2, now=MONDAY, form="%m-%d %H:%M", **options):
+    stored = Schedule.from_json(schedule(text, now, MADRID, **options).to_json())
+    return [f"{due.astimezone(MADRID):{form}}" for due in islice(stored.after(now, MADRID), count)]
+
+
+@pytest.mark.parametrize(
+    ("text", "times"),
+    [
+        ("every 10m", "03-02 11:30, 03-02 11:40"),
+        ("Every  1h 30m", "03-02 12:50, 03-02 14:20"),
+        ("every half hour", "03-02 11:50, 03-02 12:20"),
+        ("hourly", "03-02 12:20, 03-02 13:20"),
+        ("every other day at 8am", "03-03 08:00, 03-05 08:00"),
+        ("every 2 weeks", "03-16 11:20, 03-30 11:20"),
+        ("daily 08:00", "03-03 08:00, 03-04 08:00"),
+        ("daily 8:00 and 20:30", "03-02 20:30, 03-03 08:00"),
+        ("at 7 p.m. every day", "03-02 19:00, 03-03 19:00"),
+        ("each morning", "03-03 08:00, 03-04 08:00"),
+        ("every evening at 7", "03-02 19:00, 03-03 19:00"),
+        ("weekdays 09:30", "03-03 09:30, 03-04 09:30"),
+        ("weekday mornings", "03-03 08:00, 03-04 08:00"),
+        ("weekends at noon", "03-07 12:00, 03-08 12:00"),
+        ("every monday 09:00", "03-09 09:00, 03-16 09:00"),
+        ("on tuesdays and thursdays at 18:15", "03-03 18:15, 03-05 18:15"),
+        ("friday evenings", "03-06 18:00, 03-13 18:00"),
+        ("mon,thu 12:00", "03-02 12:00, 03-05 12:00"),
+        ("weekly", "03-09 09:00, 03-16 09:00"),
+        ("monthly 1st 09:00", "04-01 09:00, 05-01 09:00"),
+        ("on the last day of each month", "03-31 09:00, 04-30 09:00"),
+        ("every 5 march at 10", "03-05 10:00, 03-05 10:00"),
+        ("*/20 9-17 * * mon-fri", "03-02 11:40, 03-02 12:00"),
+        ("cron 0 8 1 * *", "04-01 08:00, 05-01 08:00"),
+        ("in 3 hours", "03-02 14:20"),
+        ("in twenty-five minutes", "03-02 11:45"),
+        ("in 4 weeks", "03-30 11:20"),
+        ("in two days at 7:15", "03-04 07:15"),
+        ("at 9", "03-03 09:00"),
+        ("tonight", "03-02 21:00"),
+        ("tonight at 1", "03-03 01:00"),
+        ("this afternoon at 4", "03-02 16:00"),
+        ("tomorrow morning", "03-03 08:00"),
+        ("on friday at 5pm", "03-06 17:00"),
+        ("next monday", "03-09 09:00"),
+        ("March 20th at 14:00", "03-20 14:00"),
+        ("on the 1st of feb", "02-01 09:00"),
+        ("2026-04-01", "04-01 09:00"),
+        ("2026-04-01 14:00", "04-01 14:00"),
+        ("2026-04-01T14:00:00Z", "04-01 16:00"),
+    ],
+)
+def test_forms(text, times):
+    assert coming(text) == times.split(", ")
+    read = schedule(text, MONDAY, MADRID)
+    assert read.once or schedule(read.text, MONDAY, MADRID) == read
+
+
+@pytest.mark.parametrize(
+    ("text", "time"), [("at 9", "03-02 21:00"), ("tomorrow at 3", "03-03 15:00"), ("at 03:00", "03-03 03:00")]
+)
+def test_a_spoken_hour_is_the_one_that_a_person_means(text, time):
+    assert coming(text, spoken=True) == [time]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("now and then", "cannot be read"),
+        ("", "cannot be read"),
+        ("* * * * * *", "cannot be read"),
+        ("every 2 hours at 9", "cannot be read"),
+        ("every 5s", "once a minute"),
+        ("every 0m", "once a minute"),
+        ("daily 25:00", "never fires"),
+        ("0 0 30 2 *", "never fires"),
+        ("61 * * * *", "never fires"),
+        ("31 april", "never fires"),
+        ("2020-01-01 10:00", "has passed"),
+        ("today at 8am", "has passed"),
+        ("in 999999999 weeks", "ten years"),
+        ("9999-12-31T23:59-23:00", "ten years"),
+    ],
+)
+def test_a_schedule_that_cannot_be_kept_is_refused_with_the_cause(text, cause):
+    with pytest.raises(InvalidRequest, match=cause):
+        schedule(text, MONDAY, MADRID)
+
+
+@pytest.mark.parametrize(("month", "day", "skipped_to"), [(3, 28, "03:00"), (10, 31, "02:30")])
+def test_clock_times_hold_across_daylight_saving(month, day, skipped_to):
+    eve = datetime(2027, month, day, tzinfo=UTC) - timedelta(hours=36)
+
+    for text in ("daily 07:30", "30 7 * * *", "every 1d at 07:30"):
+        assert coming(text, 4, eve, "%H:%M") == ["07:30"] * 4
+    # Each next time is found from the one before, as the daemon finds it.
+    night, times = schedule("daily 02:30", eve, MADRID), [eve]
+    for _ in range(3):
+        times.append(night.next(times[-1], MADRID))
+    local = [due.astimezone(MADRID) for due in times[1:]]
+    assert [f"{due:%H:%M}" for due in local] == ["02:30", skipped_to, "02:30"]
+    assert local[1].day == day
+    assert len({due.date() for due in local}) == 3
+    # A run that ends in the repeated hour does not come due again in it.
+    assert night.next(times[2] + timedelta(minutes=40), MADRID) == times[3]
+    hours = islice(schedule("every 1h", eve, MADRID).after(eve, MADRID), 72)
+    assert {later - earlier for earlier, later in pairwise(hours)} == {timedelta(hours=1)}
+
+
+def test_failures_lengthen_the_wait_up_to_a_bound():
+    def waits(text):
+        read = schedule(text, MONDAY, MADRID)
+        return [
+            (read.backed_off(MONDAY, MADRID, n) - MONDAY) // timedelta(minutes=1) for n in (1, 2, 3, 5, 99)
+        ]
+
+    assert waits("every 1m") == [1, 2, 4, 16, 16]
+    assert waits("every 1d") == [1440] * 5
+
+
+WORDS = "every in at on daily monday 0 5 31 09:30 9pm march of the and , m hours morning last month * once"
+
+
+@given(st.lists(st.sampled_from(WORDS.split()) | st.text(max_size=3), max_size=6).map(" ".join))
+def test_any_text_is_refused_or_comes_due_in_order(text):
+    try:
+        read = schedule(text, MONDAY, MADRID)
+    except InvalidRequest:
+        return
+    times = [MONDAY, *islice(read.after(MONDAY, MADRID), 4)]
+    assert len(times) > 1
+    assert all(earlier < later for earlier, later in pairwise(times))
+    assert read.passed(times[1], times[-1], MADRID) == len(times) - 2
