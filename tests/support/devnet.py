@@ -78,6 +78,7 @@ class Devnet:
 
     def add_pool(self, token, usd_price, *, ether=100, fee=3000):
         """Against WETH, at 3000 dollars for one ETH."""
+        ether = Decimal(str(ether))
         units = int(ether * 3000 / Decimal(str(usd_price)) * 10**token.decimals)
         self.mint(token, controls.FAUCET, units)
         controls.add_liquidity(self.node, Amount(units, token), Amount(int(ether * 10**18), DEVNET.weth), fee)

@@ -1,5 +1,6 @@
 """A JSON-RPC node. Whatever goes wrong with it is a `ChainFailed` that shows only its URL's host."""
 
+import hashlib
 import json
 import logging
 import re
@@ -60,6 +61,8 @@ class Node:
         self.network = network
         self._url = check_rpc_url(url)
         self.shown = shown_url(self._url)
+        self.digest = hashlib.sha256(self._url.encode()).hexdigest()[:16]
+        """Tells nodes apart, even two keys at one host, and can be stored."""
         self._trusted_until = 0.0
 
     def __repr__(self) -> str:
