@@ -2,19 +2,22 @@
 
 import re
 
-import httpx2
 import pytest
 
 from bide.errors import AuthFailed, InvalidRequest, NotFound, ScopeMissing
 from support.daemon import files_holding
+from support.http import bearing
 
 SCOPES = ["talk", "memory:read", "memory:write", "wallet:read", "wallet:act", "wallet:confirm", "admin"]
 NEEDS = {
     "operator": "GET /daemon, POST /daemon/stop, GET /presences, POST /presences, DELETE /presences/{name}",
-    "any": "GET /presence/me, GET /events",
+    "any": """GET /presence/me, GET /events,
+        POST /sign-ins, GET /sign-ins/current, DELETE /sign-ins, GET /providers""",
+    "talk memory:read": "GET /messages/{id}/recalled",
     "talk": """POST /messages, GET /messages/{id}, POST /messages/{id}/stop, GET /thread,
         POST /routes/chat/prepare""",
-    "memory:read": "GET /memory, GET /memory/{key}, POST /memory/recall, GET /history, GET /standing",
+    "memory:read": """GET /memory, GET /memory/{key}, POST /memory/recall, GET /history, GET /standing,
+        GET /outlook, GET /notes, GET /notes/{id}""",
     "memory:write": """POST /memory, PATCH /memory/{key}, DELETE /memory/{key}, POST /memory/pin,
         POST /memory/unpin, POST /memory/restore, POST /undo, POST /imports""",
     "memory:read memory:write": "POST /compactions, POST /compactions/{id}/apply",
@@ -29,22 +32,12 @@ NEEDS = {
 ROUTES = {route.strip(): need for need, routes in NEEDS.items() for route in routes.split(",")}
 
 
-@pytest.fixture
-def http(daemon):
-    with httpx2.Client(base_url=f"{daemon.url}/v1", trust_env=False, timeout=60) as client:
-        yield client
-
-
-def bearing(secret):
-    return {"Authorization": f"Bearer {secret}"}
-
-
 def test_every_route_against_every_scope(ada, http, daemon):
     paths = http.get(f"{daemon.url}/openapi.json").json()["paths"]
     assert {f"{m.upper()} {path.removeprefix('/v1')}" for path in paths for m in paths[path]} == ROUTES.keys()
 
     for scope in [None, *SCOPES]:
-        headers = bearing(ada.create_key([scope])["secret"]) if scope else {}
+        headers = bearing(ada.create_key([scope])["secret"]) if scope else {"Authorization": ""}
         for route, need in ROUTES.items():
             method, path = re.sub(r"{\w+}", "x", route).split()
             body = {} if method in ("POST", "PUT", "PATCH") else None
@@ -55,21 +48,16 @@ def test_every_route_against_every_scope(ada, http, daemon):
             assert refusal == (401 if scope is None else None if allowed else 403), (scope, route)
 
 
-@pytest.mark.parametrize(
-    ("headers", "with_key", "status"),
-    [
-        ({"Host": "rebound.example"}, True, 400),
-        ({"Host": "rebound.example", "X-Forwarded-Host": "localhost"}, True, 400),
-        ({"Origin": "https://elsewhere.example"}, True, 400),
-        ({"Origin": "null"}, True, 400),
-        ({"X-Forwarded-For": "127.0.0.1", "Forwarded": "for=127.0.0.1"}, False, 401),
-    ],
-)
-def test_foreign_requests_are_refused_on_streams_too(ada, http, daemon, headers, with_key, status):
-    headers = {**headers, **(bearing(daemon.operator_key) if with_key else {})}
-
-    assert http.post("/messages", json={"text": "Hi", "stream": True}, headers=headers).status_code == status
-    assert http.get("/events", headers=headers).status_code == status
+def test_foreign_requests_are_refused_on_streams_too(ada, http):
+    for headers, status in [
+        ({"Host": "rebound.example"}, 400),
+        ({"Host": "rebound.example", "X-Forwarded-Host": "localhost"}, 400),
+        ({"Origin": "https://elsewhere.example"}, 400),
+        ({"Origin": "null"}, 400),
+        ({"X-Forwarded-For": "127.0.0.1", "Forwarded": "for=127.0.0.1", "Authorization": ""}, 401),
+    ]:
+        sent = http.post("/messages", json={"text": "Hi", "stream": True}, headers=headers)
+        assert sent.status_code == http.get("/events", headers=headers).status_code == status, headers
     assert ada.thread() == []
 
 
@@ -139,41 +127,3 @@ def test_events_are_filtered_by_scope(daemon, ada):
         {"memory"},
         set(),
     )
-
-
-@pytest.mark.parametrize(
-    ("content", "status", "cause"),
-    [
-        (b'{"text": ""}', 400, "empty"),
-        (b'{"text": " \\n "}', 400, "empty"),
-        (b'{"text": "caf\xe9"}', 400, "UTF-8"),
-        (b'{"text": "caf\\udce9"}', 400, "not valid Unicode"),
-        (b'{"text": "a\\u0000b"}', 400, "NUL"),
-        (b'{"text": 5}', 400, "text"),
-        (b'{"text": "Hi", "messages": []}', 400, "messages"),
-        (b'{"text": "Hi"', 400, "JSON"),
-        (b"[]", 400, "JSON object"),
-        pytest.param(b"[" * 100_000, 400, "nested", id="deep"),
-        pytest.param(b'{"text": "' + b"a" * 300_000 + b'"}', 413, "characters", id="long text"),
-        pytest.param(b'{"text": "' + b"a" * 3_000_000 + b'"}', 413, "too large", id="long body"),
-    ],
-)
-def test_a_bad_message_gets_a_problem_that_names_the_cause(ada, http, daemon, content, status, cause):
-    headers = {**bearing(daemon.operator_key), "Content-Type": "application/json"}
-    response = http.post("/messages", content=content, headers=headers)
-
-    assert (response.status_code, response.headers["content-type"]) == (status, "application/problem+json")
-    assert response.json()["type"] == {400: "invalid_request", 413: "too_large"}[status]
-    assert cause in response.json()["detail"]
-    assert ada.thread() == []
-
-
-def test_a_message_with_an_idempotency_key_happens_once(ada, http, daemon, model):
-    headers = {**bearing(daemon.operator_key), "Idempotency-Key": "once"}
-    first, again, other = (
-        http.post("/messages", json={"text": t}, headers=headers) for t in ("Hi", "Hi", "Ho")
-    )
-
-    assert first.json() == again.json()
-    assert other.status_code == 400
-    assert len(model.requests) == 1

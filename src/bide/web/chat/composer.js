@@ -1,0 +1,86 @@
+/** Where a message is written. The draft outlasts a reload, and comes back if it could not be sent. */
+
+import { Problem, randomKey } from "../core/api.js";
+import { session } from "../core/session.js";
+import { forThisTab } from "../core/storage.js";
+import { button } from "../ui/controls.js";
+import { fill, h, icon } from "../ui/dom.js";
+import { problemNotice } from "../ui/notices.js";
+
+export function composer(thread) {
+  const draftKey = `draft.${session.me.name}`;
+  // On a phone, focus raises the keyboard, and Enter is the only way to a new line.
+  const hasKeys = matchMedia("(pointer: fine)").matches || !navigator.maxTouchPoints;
+  const box = h("textarea", {
+    rows: 1,
+    dir: "auto",
+    autofocus: hasKeys,
+    placeholder: `Message ${session.me.name}`,
+    "aria-label": "Message",
+  });
+  const stop = button("Stop the reply", () => thread.stop(), {
+    kind: "bare",
+    symbol: "square",
+    hidden: true,
+  });
+  const sender = h("button.primary.send", { "aria-label": "Send", title: "Send" }, icon("arrow-up"));
+  const trouble = h(".trouble");
+  const element = h("form.composer", trouble, h(".composer-box", box, stop, sender));
+  /** The daemon may have taken a message whose request broke, so it goes again under the same key. */
+  let unsure = null;
+
+  function write(text) {
+    box.value = text;
+    keep();
+  }
+
+  function keep() {
+    forThisTab.set(draftKey, box.value);
+    // For a browser that cannot size a field to its content.
+    box.rows = box.value.split("\n").length;
+  }
+
+  async function send() {
+    const text = box.value.trim();
+    if (!text) return;
+    const key = unsure?.text === text ? unsure.key : randomKey();
+    unsure = null;
+    write("");
+    fill(trouble);
+    try {
+      await thread.send(text, key);
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+      unsure = { text, key };
+      write([text, box.value].filter(Boolean).join("\n\n"));
+      fill(trouble, problemNotice({ detail: `Not sent. ${error.detail}`, fix: error.fix }));
+    }
+  }
+
+  write(forThisTab.get(draftKey) ?? "");
+  box.addEventListener("input", keep);
+  box.addEventListener("keydown", (event) => {
+    // Safari ends a composition before it reports the Enter that ended it, with this code.
+    const composing = event.isComposing || event.keyCode === 229;
+    if (event.key !== "Enter" || event.shiftKey || composing || !hasKeys) return;
+    event.preventDefault();
+    send();
+  });
+  element.addEventListener("submit", (event) => {
+    event.preventDefault();
+    send();
+  });
+  thread.addEventListener("change", () => {
+    if (!thread.replying && document.activeElement === stop) box.focus();
+    stop.hidden = !thread.replying;
+  });
+
+  return {
+    element,
+    focus: () => hasKeys && box.focus(),
+    suggest(text) {
+      write(text);
+      box.focus();
+    },
+  };
+}

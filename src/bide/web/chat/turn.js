@@ -1,0 +1,87 @@
+/** How a turn looks. */
+
+import { api, path } from "../core/api.js";
+import { clockTime, DAY, inert, now } from "../core/format.js";
+import { session } from "../core/session.js";
+import { openNote } from "../memory/story.js";
+import { fill, h, icon } from "../ui/dom.js";
+import { badge } from "../ui/layout.js";
+import { markdown } from "../ui/markdown.js";
+import { region } from "../ui/region.js";
+
+/** How long the daemon keeps the record of what a message recalled. */
+const RECORD_KEPT = 7 * DAY;
+
+export const isMessage = (turn) => turn.role === "user" && turn.id.startsWith("msg_");
+
+export function messageView(text) {
+  return h("article.turn.mine", h("span.unseen", "You: "), h("p.verbatim", { dir: "auto" }, text));
+}
+
+export function speaker(...more) {
+  return h("header", h("span.speaker", { dir: "auto" }, session.me.name), more);
+}
+
+export function turnView(turn) {
+  if (turn.role === "user") return messageView(turn.text);
+  const answers = turn.id.match(/^(msg_\w+)-reply$/)?.[1];
+  const explained = answers && session.may("memory:read") && now() - Date.parse(turn.at) < RECORD_KEPT;
+  return h(
+    answers ? "article.turn.theirs" : "article.turn.theirs.unasked",
+    speaker(
+      h("time", { datetime: turn.at }, clockTime(turn.at)),
+      !answers && h("span.own-accord", icon("bell"), "Unprompted"),
+    ),
+    h(
+      ".tools",
+      turn.used.map((use) => toolCall(use.tool, use.args)),
+    ),
+    h(".prose", markdown(turn.text)),
+    explained && recalled(answers),
+  );
+}
+
+export function toolCall(name, args) {
+  const text = (value) => inert(typeof value === "string" ? value : JSON.stringify(value));
+  const entries = Object.entries(args);
+  return h(
+    "details.aside",
+    h(
+      "summary",
+      icon("wrench"),
+      h("strong", inert(name)),
+      h("span.gist", entries.map(([, value]) => text(value)).join(" · ")),
+    ),
+    h("pre", entries.map(([key, value]) => `${inert(key)}: ${text(value)}`).join("\n") || "No arguments."),
+  );
+}
+
+function recalled(messageId) {
+  const body = h("div");
+  const load = () => api.get(path`/messages/${messageId}/recalled`);
+  const draw = (found) =>
+    found.length
+      ? h("ul.recalled", found.map(recollection))
+      : h("p.quiet", "Nothing on record. It had the recent turns and its standing instructions.");
+  const element = h("details.aside", h("summary", icon("sparkles"), "What it recalled"), body);
+  element.addEventListener("toggle", () =>
+    fill(body, element.open && region(load, draw, { on: ["memory"] })),
+  );
+  return element;
+}
+
+/** A recalled note or turn, and why. */
+export function recollection(item) {
+  const words = item.key
+    ? h(
+        "button.plain",
+        { dir: "auto", "data-key": `recalled ${item.id}`, onclick: () => openNote(item.id) },
+        item.text,
+      )
+    : h("p.clamped", { dir: "auto" }, item.text);
+  return h(
+    "li",
+    words,
+    h("p.meta", badge(item.key ? item.tier : "said earlier", item.tier), ` ${item.reason}`),
+  );
+}

@@ -1,0 +1,65 @@
+/** Numbers and times in words. */
+
+export const DAY = 86_400_000;
+const UNITS = [
+  ["year", 365 * DAY],
+  ["month", 30 * DAY],
+  ["day", DAY],
+  ["hour", 3_600_000],
+  ["minute", 60_000],
+];
+const numbers = new Intl.NumberFormat("en");
+const relatives = new Intl.RelativeTimeFormat("en");
+const clocks = new Intl.DateTimeFormat(undefined, { hour: "numeric", minute: "2-digit" });
+const days = new Intl.DateTimeFormat(undefined, { weekday: "short", day: "numeric", month: "short" });
+const dates = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
+
+let skew = 0;
+
+export function setDaemonTime(stamp) {
+  skew = Date.parse(stamp) - Date.now();
+}
+
+/** By the daemon's clock, which is the one that timers run on. */
+export const now = () => Date.now() + skew;
+
+export const number = (value) => numbers.format(value);
+export const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const clockTime = (stamp) => clocks.format(new Date(stamp));
+export const moment = (stamp) => `${day(stamp)}, ${clockTime(stamp)}`;
+
+export function day(stamp) {
+  const [then, today] = [new Date(stamp), new Date(now())];
+  const apart = Math.round(
+    (new Date(then).setHours(0, 0, 0, 0) - new Date(today).setHours(0, 0, 0, 0)) / DAY,
+  );
+  const named = { "-1": "Yesterday", 0: "Today", 1: "Tomorrow" }[apart];
+  return named ?? (then.getFullYear() === today.getFullYear() ? days : dates).format(then);
+}
+
+export function relative(stamp) {
+  const ahead = Date.parse(stamp) - now();
+  const [unit, size] = UNITS.find(([, size]) => Math.abs(ahead) >= size * 0.98) ?? [];
+  if (!unit) return ahead > 2000 ? "in under a minute" : "just now";
+  return relatives.format(Math.round(ahead / size), unit);
+}
+
+export function bytes(size) {
+  const power = Math.min(3, Math.floor(Math.log10(Math.max(size, 1)) / 3));
+  return `${number(Number((size / 1000 ** power).toPrecision(3)))} ${["B", "kB", "MB", "GB"][power]}`;
+}
+
+/** Spells out the characters that could hide or reorder part of a name or an amount. */
+export function inert(text) {
+  const hidden = /[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+  return text.replace(hidden, (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+/** The items of a list that was typed with commas or on separate lines. */
+export function items(text) {
+  return text
+    .split(/[,\n]/)
+    .map((item) => item.trim())
+    .filter(Boolean);
+}

@@ -1,0 +1,49 @@
+/** Who is signed in, and to which presence. */
+
+import { forThisTab, lasting } from "./storage.js";
+
+export const session = {
+  operator: false,
+  scopes: [],
+  names: [],
+  /** The name that requests carry. Only the operator has a choice. */
+  chosen: null,
+  /** The presence, as the page found it on loading. */
+  me: null,
+
+  // Not a cookie, which a browser would also send to every other port of this host.
+  get secret() {
+    return lasting.get("secret");
+  },
+
+  set secret(value) {
+    lasting.set("secret", value);
+  },
+
+  get lastChosen() {
+    return forThisTab.get("presence") ?? lasting.get("presence");
+  },
+
+  set lastChosen(name) {
+    forThisTab.set("presence", name);
+    lasting.set("presence", name);
+  },
+
+  may(scope) {
+    return this.scopes.includes(scope) || this.scopes.includes("admin");
+  },
+
+  /** Loads the page afresh, so that nothing of one presence is shown under another's name. */
+  switchTo(name, place = "#/chat") {
+    this.chosen = this.lastChosen = name;
+    history.replaceState(null, "", place);
+    location.reload();
+  },
+
+  /** Goes back to the door, which gives the reason. */
+  end(reason) {
+    this.secret = null;
+    forThisTab.set("farewell", reason);
+    location.reload();
+  },
+};

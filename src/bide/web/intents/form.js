@@ -1,0 +1,138 @@
+/** Setting an intent up: when, on what condition, and what then. */
+
+import { api, path } from "../core/api.js";
+import { announce } from "../core/events.js";
+import { moment } from "../core/format.js";
+import { button, field, form, input, select, textarea } from "../ui/controls.js";
+import { dialog } from "../ui/dialog.js";
+import { fill, h, worded } from "../ui/dom.js";
+import { meta } from "../ui/layout.js";
+import { notice } from "../ui/notices.js";
+import { region } from "../ui/region.js";
+
+const CHECKS = {
+  always: "Every time",
+  watch: "When a value on the chain changes",
+  script: "Run a script in the space",
+};
+const ACTIONS = {
+  notify: "Tell me",
+  think: "Think about something",
+  spend: "Pay or swap",
+  nothing: "Nothing more",
+};
+const OPTIONAL = ["watch", "script", "notify", "think", "spend", "may_spend", "total", "gap"];
+
+/** With `name`, it changes that intent. */
+export function intentDialog(fields, name) {
+  dialog(name ? `Edit ${name}` : "Add an intent", (close) => {
+    const body = h(".stack");
+    const store = async (values) => {
+      const given = Object.fromEntries(OPTIONAL.map((field) => [field, values[field]?.trim() || null]));
+      const all = { name: values.name.trim(), schedule: values.schedule, ...given };
+      // Only what changed is sent: "in 3 hours" would start over, and a permission would be withdrawn.
+      const changes = Object.fromEntries(
+        Object.entries(all).filter(([field, value]) => value !== ((name && fields[field]) ?? null)),
+      );
+      const intent = await (name
+        ? api.patch(path`/intents/${name}`, changes)
+        : api.post("/intents", changes));
+      announce("intent");
+      fill(
+        body,
+        h("p.verbatim", { role: "status" }, worded(intent.text)),
+        intent.warnings.map((warning) => notice(worded(warning))),
+        h(".actions", button("Done", close, { kind: "primary", key: "done" })),
+      );
+      body.querySelector("[data-key=done]").focus();
+    };
+    body.append(
+      form(intentFields(fields), name ? "Save" : "Add", store, { beside: button("Cancel", close) }),
+    );
+    return body;
+  });
+}
+
+function intentFields(fields) {
+  const chosen = (choices, otherwise) => Object.keys(choices).find((name) => fields[name]) ?? otherwise;
+  const check = select("check", chosen(CHECKS, "always"), CHECKS);
+  const action = select(
+    "action",
+    chosen(ACTIONS, fields.script || fields.watch ? "nothing" : "notify"),
+    ACTIONS,
+  );
+  const line = (name, label, hint, required = true) =>
+    field(label, input(name, fields[name], { required }), hint);
+  const text = (name, label, hint, more) =>
+    field(label, textarea(name, fields[name], { required: true, rows: 2, ...more }), hint);
+  const parts = [];
+  /** Fields that count only while `applies()`. */
+  const when = (applies, ...content) => {
+    const element = h("fieldset.stack", content);
+    parts.push(() => (element.hidden = element.disabled = !applies()));
+    return element;
+  };
+  const limits = () => [
+    line("total", "In all, at most", "You confirm this permission once, after a dry run.", false),
+    line("gap", "Least time between spends", "Such as `1d`.", false),
+  ];
+  const content = [
+    field("Name", input("name", fields.name, { required: true, autofocus: true })),
+    scheduleField(fields),
+    field("Check", check),
+    when(
+      () => check.value === "watch",
+      line("watch", "Watch", "Such as `ETH moves 5%` or `USDC balance below 80`."),
+    ),
+    when(
+      () => check.value === "script",
+      text("script", "Script", "Python, with `from presence import notify, recall, state`.", {
+        rows: 6,
+        class: "mono",
+        spellcheck: "false",
+      }),
+    ),
+    field("Action", action),
+    when(() => action.value === "notify", text("notify", "Message", "No model is called.")),
+    when(
+      () => action.value === "think",
+      text("think", "What to think about", "It runs on the route for automations."),
+    ),
+    when(
+      () => action.value === "spend",
+      line("spend", "Request", "Such as `swap 10 USDC to ETH`."),
+      h(".pair", limits()),
+    ),
+    when(
+      () => action.value === "think" || (check.value === "script" && action.value !== "spend"),
+      h(
+        "details",
+        { open: Boolean(fields.may_spend) },
+        h("summary", "Let it spend"),
+        h(
+          ".stack",
+          line("may_spend", "In one run, at most", "Such as `swap 10 USDC to ETH`.", false),
+          h(".pair", limits()),
+        ),
+      ),
+    ),
+  ];
+  const update = () => parts.forEach((part) => part());
+  for (const choice of [check, action]) choice.addEventListener("change", update);
+  update();
+  return content;
+}
+
+function scheduleField({ schedule, timezone }) {
+  const box = input("schedule", schedule, { required: true });
+  const load = async () => box.value.trim() && api.get("/schedule", { text: box.value, timezone });
+  const preview = region(load, (found) => found && meta("Next", ...found.next_runs.map(moment)));
+  box.addEventListener("change", preview.refresh);
+  const element = field(
+    "When",
+    box,
+    "`daily 08:00`, `weekdays 09:30`, `every 10m`, `in 3 hours`, a date, or cron.",
+  );
+  element.append(preview);
+  return element;
+}

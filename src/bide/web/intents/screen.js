@@ -1,0 +1,138 @@
+import { api, path } from "../core/api.js";
+import { announce } from "../core/events.js";
+import { capitalised, counted, inert, moment } from "../core/format.js";
+import { session } from "../core/session.js";
+import { button } from "../ui/controls.js";
+import { confirmDialog, dialog } from "../ui/dialog.js";
+import { h, worded } from "../ui/dom.js";
+import { badge, card, facts, meta, row, rows, screen, when } from "../ui/layout.js";
+import { empty, notice } from "../ui/notices.js";
+import { region } from "../ui/region.js";
+import { holdCards } from "../wallet/holds.js";
+import { intentDialog } from "./form.js";
+
+const EVENTS = ["intent", "hold_closed"];
+const TONES = {
+  active: "good",
+  paused: "warn",
+  notified: "good",
+  thought: "good",
+  spent: "good",
+  ran: "good",
+  held: "warn",
+  missed: "warn",
+  refused: "bad",
+  failed: "bad",
+};
+const EXAMPLES = [
+  ["A reminder", { name: "Bins", schedule: "weekdays 19:00", notify: "Put the bins out." }],
+  [
+    "A daily thought",
+    { name: "Morning brief", schedule: "daily 08:00", think: "Tell me what I have coming up." },
+  ],
+  ["A watch", { name: "ETH moves", schedule: "every 10m", watch: "ETH moves 5%", notify: "ETH has moved." }],
+];
+
+export function intentsScreen() {
+  const load = () => Promise.all([api.get("/intents"), api.get("/runs", { limit: 10 })]);
+  const draw = ([intents, runs]) => [
+    intents.length ? intents.map(intentCard) : noIntents(),
+    runs.length > 0 && card("Latest runs", null, rows(runs.map((run) => runRow(run, inert(run.intent))))),
+  ];
+  return screen(
+    "Intents",
+    `What ${session.me.name} does while you are away.`,
+    button("Add an intent", () => intentDialog({}), { kind: "primary", symbol: "plus" }),
+    session.may("wallet:read") && holdCards(),
+    region(load, draw, { on: EVENTS }),
+  );
+}
+
+function noIntents() {
+  const example = ([label, fields]) =>
+    h(
+      "button.opener",
+      { onclick: () => intentDialog(fields) },
+      h("strong", label),
+      h("span.quiet", `${fields.name}, ${fields.schedule}`),
+    );
+  return empty(
+    "calendar-clock",
+    "Nothing is scheduled",
+    h(
+      "p",
+      "Say it once in chat, such as “remind me to stretch every day at 15:00”, or start from one of these.",
+    ),
+    h(".openers", EXAMPLES.map(example)),
+  );
+}
+
+function intentCard(intent) {
+  const { name, status, permission, last_run: last } = intent;
+  const act = (label, verb, symbol) => {
+    const work = async () => {
+      await api.post(path`/intents/${name}/${verb}`);
+      announce("intent");
+    };
+    return button(label, work, {
+      kind: "small",
+      symbol,
+      key: `${verb === "run" ? verb : "turn"} ${intent.id}`,
+    });
+  };
+  return h(
+    "section.card.stack",
+    { "aria-label": name },
+    h("header.line", h("h2", { dir: "auto" }, inert(name)), badge(capitalised(status), TONES[status])),
+    h("p.verbatim", capitalised(inert(intent.summary))),
+    intent.reason && notice(worded(intent.reason)),
+    facts({
+      Next: status === "active" && intent.next_runs.length > 0 && meta(...intent.next_runs.map(moment)),
+      Last: last && meta(when(last.at), capitalised(last.status)),
+      Reads: intent.notes.join(", "),
+      Spending: permission && [
+        badge(capitalised(permission.status), permission.status === "granted" ? "good" : "warn"),
+        ` ${permission.spent} of ${permission.total} so far`,
+      ],
+    }),
+    h(
+      ".actions",
+      status === "active" && act("Pause", "pause", "pause"),
+      status === "paused" && act("Resume", "resume", "play"),
+      act("Run now", "run"),
+      button("Log", () => showLog(name), { kind: "small", key: `log ${intent.id}` }),
+      button("Edit", () => intentDialog(intent.fields, name), { kind: "small", key: `edit ${intent.id}` }),
+      button("Remove", () => remove(name), { kind: "small wary", key: `remove ${intent.id}` }),
+    ),
+  );
+}
+
+function runRow(run, title) {
+  return row(
+    [
+      title && h("strong", title),
+      run.detail && h("p.verbatim.source", inert(run.detail)),
+      meta(moment(run.at), run.count > 1 && counted(run.count, "time")),
+    ],
+    badge(capitalised(run.status), TONES[run.status]),
+  );
+}
+
+function showLog(name) {
+  const load = () => api.get("/runs", { intent: name, limit: 100 });
+  const draw = (runs) =>
+    runs.length ? rows(runs.map((run) => runRow(run))) : h("p.quiet", "It has not run yet.");
+  dialog(`Log of ${name}`, () => region(load, draw, { on: EVENTS }));
+}
+
+function remove(name) {
+  confirmDialog(
+    `Remove ${name}?`,
+    h("p", "It will not run again. To keep it for later, pause it instead."),
+    "Remove",
+    async () => {
+      await api.delete(path`/intents/${name}`);
+      announce("intent");
+    },
+  );
+}

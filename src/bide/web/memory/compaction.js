@@ -1,0 +1,110 @@
+/** A compaction as a diff: previewed first, applied exactly as shown, and undone in one step. */
+
+import { api, path } from "../core/api.js";
+import { announce } from "../core/events.js";
+import { counted, number } from "../core/format.js";
+import { button, field, form, input, numberOrNull } from "../ui/controls.js";
+import { dialog } from "../ui/dialog.js";
+import { fill, h } from "../ui/dom.js";
+import { meta } from "../ui/layout.js";
+import { toast } from "../ui/notices.js";
+import { region } from "../ui/region.js";
+
+const PAGE = 100;
+
+export function previewCompaction() {
+  let policy = null;
+  const load = () => api.post("/compactions", { preview: true, policy });
+
+  function draw(close) {
+    const preview = region(load, (diff) => [diffView(diff), footer(diff, close, limit)]);
+    const most = field(
+      "Keep at most",
+      input("most", "", { type: "number", min: 1, placeholder: "No limit" }),
+    );
+    const again = (values) => {
+      const max_memories = numberOrNull(values.most);
+      policy = max_memories && { max_memories };
+      return preview.refresh();
+    };
+    const limit = form(most, "Preview again", again, { kind: "" });
+    limit.classList.add("inline");
+    return [
+      h("p.quiet", "Duplicates merge and stale notes go to the bin. Pins and instructions always stay."),
+      limit,
+      preview,
+    ];
+  }
+
+  dialog("Compact memory", draw, { wide: true });
+}
+
+function footer(diff, close, limit) {
+  const element = h(".actions.sticky");
+  const undo = async () => {
+    await undoBatch(diff.id);
+    close();
+  };
+  const apply = async () => {
+    await api.post(path`/compactions/${diff.id}/apply`);
+    announce("memory");
+    limit.hidden = true;
+    fill(
+      element,
+      button("Done", close, { kind: "primary", key: "apply" }),
+      button("Undo", undo, { symbol: "rotate-ccw" }),
+      h("p.quiet", { role: "status" }, "Applied. What left is in the bin."),
+    );
+  };
+  if (diff.merged.length || diff.discarded.length) {
+    fill(element, button("Apply", apply, { kind: "primary", key: "apply" }), button("Cancel", close));
+  }
+  return element.firstChild && element;
+}
+
+/** A compaction or an import. Without an id, the latest. */
+export async function undoBatch(id) {
+  const { kind } = await api.post("/undo", { id });
+  announce("memory");
+  toast(`The ${kind} is undone.`);
+}
+
+function diffView({ stats, created, kept, merged, discarded }) {
+  const changes = merged.length + discarded.length;
+  const into = Map.groupBy(merged, (decision) => decision.resulting_memory_id);
+  const results = new Map([
+    ...kept.map((one) => [one.memory_id, one.note]),
+    ...created.map((one) => [one.id, one.note]),
+  ]);
+  const merge = ([id, decisions]) => [
+    decisions.map((decision) => line("removed", decision.note)),
+    results.has(id) && line("added", results.get(id), decisions[0].reason),
+  ];
+  const summary = changes
+    ? `${counted(stats.before_count, "note")} → ${number(stats.after_count)}`
+    : "Nothing to compact";
+  return [
+    h("p.figure", { role: "status" }, summary),
+    group("Merged", [...into], merge, merged.length, true),
+    group("To the bin", discarded, (one) => line("removed", one.note, one.reason), discarded.length, true),
+    group("Kept", kept, (one) => line("same", one.note, one.reason), kept.length, false),
+  ];
+}
+
+function line(kind, text, reason) {
+  const tag = { removed: "del", added: "ins", same: "span" }[kind];
+  return h(`.diff-line.${kind}`, h("div", h(tag, { dir: "auto" }, text), reason && meta(reason)));
+}
+
+function group(title, items, draw, count, open) {
+  if (!items.length) return null;
+  const list = h("ul.diff");
+  const more = button("Show more", extend, { kind: "small" });
+  function extend() {
+    const from = list.children.length;
+    list.append(...items.slice(from, from + PAGE).map((item) => h("li", draw(item))));
+    more.hidden = list.children.length === items.length;
+  }
+  extend();
+  return h("details", { open }, h("summary", title, h("span.count", number(count))), list, more);
+}

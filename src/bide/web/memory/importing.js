@@ -1,0 +1,108 @@
+/** Bringing a file in: a preview first, then the import, which can be undone. */
+
+import { follow, Problem } from "../core/api.js";
+import { announce } from "../core/events.js";
+import { bytes, inert, number } from "../core/format.js";
+import { button, field, form, select } from "../ui/controls.js";
+import { dialog } from "../ui/dialog.js";
+import { fill, h, icon, worded } from "../ui/dom.js";
+import { meta, progress } from "../ui/layout.js";
+import { notice, problemNotice } from "../ui/notices.js";
+import { undoBatch } from "./compaction.js";
+
+/** Has a file that is dropped on the element imported. */
+export function acceptDrops(element, take = importDialog) {
+  element.addEventListener("dragover", (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    element.classList.add("dropping");
+  });
+  element.addEventListener("dragleave", () => element.classList.remove("dropping"));
+  element.addEventListener("drop", (event) => {
+    element.classList.remove("dropping");
+    const { files, items } = event.dataTransfer;
+    if (!files.length) return;
+    event.preventDefault();
+    take(files[0], files.length > 1 || items[0].webkitGetAsEntry()?.isDirectory);
+  });
+}
+
+export function importDialog(dropped, several) {
+  const body = h(".stack");
+  const element = dialog("Import", () => body);
+  const close = () => element.close();
+
+  function choose(trouble) {
+    const picker = h("input.unseen", {
+      type: "file",
+      onchange: () => take(picker.files[0]),
+    });
+    const formats = "An export from ChatGPT, Claude, mem0, Mneno or bide; Markdown notes; or a zip of them.";
+    const zone = h(
+      "label.dropzone",
+      picker,
+      icon("upload"),
+      h("strong", "Drop a file, or choose one"),
+      h("span.quiet", formats),
+    );
+    fill(
+      body,
+      trouble && problemNotice(trouble),
+      zone,
+      h("p.quiet", "You see what it holds before anything changes."),
+    );
+  }
+
+  function take(file, several) {
+    if (several)
+      choose({ detail: "One file at a time.", fix: "Zip a folder first, or use `bide memory import`." });
+    else run(file, { preview: true });
+  }
+
+  async function run(file, options) {
+    const heading = meta(inert(file.name), bytes(file.size));
+    const status = h("div", progress({ label: "Reading" }));
+    fill(body, heading, status);
+    try {
+      const query = { name: file.name, ...options };
+      const report = await follow(
+        "/imports",
+        { body: file, query },
+        (type, data) => type === "progress" && fill(status, progress(data)),
+      );
+      if (!report.preview) announce("memory");
+      fill(body, heading, reportView(report), h(".actions", nextSteps(file, options, report)));
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+      if (!Array.isArray(error.value)) return choose(error);
+      const users = select("user", null, Object.fromEntries(error.value.map((user) => [user, user])));
+      const preview = ({ user }) => run(file, { preview: true, user });
+      fill(body, heading, form(field("Whose memories", users, error.detail), "Preview", preview));
+    }
+  }
+
+  function nextSteps(file, { user }, report) {
+    if (report.preview && report.notes + report.turns + report.faded > 0) {
+      return [button("Import it", () => run(file, { user }), { kind: "primary" }), button("Cancel", close)];
+    }
+    const undo = () => undoBatch(report.id).then(close);
+    return [
+      button("Done", close, { kind: "primary" }),
+      report.id && button("Undo", undo, { symbol: "rotate-ccw" }),
+    ];
+  }
+
+  acceptDrops(element, take);
+  if (dropped) take(dropped, several);
+  else choose();
+}
+
+function reportView({ summary, warnings, skipped, samples }) {
+  const causes = Object.entries(skipped).map(([cause, count]) => `${cause} (${number(count)})`);
+  return [
+    h("p", { role: "status" }, h("strong", summary)),
+    warnings.map((warning) => notice(worded(warning))),
+    samples.map((sample) => h("blockquote", h("p.clamped", { dir: "auto" }, sample))),
+    causes.length > 0 && h("p.hint", `Skipped: ${causes.join(", ")}.`),
+  ];
+}

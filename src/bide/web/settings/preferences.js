@@ -1,0 +1,132 @@
+import { api } from "../core/api.js";
+import { announce } from "../core/events.js";
+import { items } from "../core/format.js";
+import { session } from "../core/session.js";
+import { checkbox, field, form, input, numberOrNull, select } from "../ui/controls.js";
+import { h } from "../ui/dom.js";
+import { card } from "../ui/layout.js";
+import { toast } from "../ui/notices.js";
+import { region } from "../ui/region.js";
+
+const INITIATIVES = {
+  silent: "Silent: only reminders, watches and holds",
+  normal: "Normal",
+  forward: "Forward: offers its own remarks",
+};
+const TYPES = ["preference", "operational", "procedural", "semantic", "episodic"];
+
+const amount = (name, value, none, step = 1) =>
+  input(name, value, { type: "number", min: 0, step, placeholder: none });
+
+export function preferenceSettings() {
+  return region(
+    () => api.get("/preferences"),
+    (preferences) => [manner(preferences), keeping(preferences.memory)],
+  );
+}
+
+function manner(preferences) {
+  const text = (name, label, placeholder) => field(label, input(name, preferences[name], { placeholder }));
+  const zones = new Set([preferences.timezone, "UTC", ...Intl.supportedValuesOf("timeZone")]);
+  const fields = h(
+    ".pair",
+    field("Its name", input("name", session.me.name, { required: true })),
+    text("call_me", "What it calls you"),
+    text("tone", "Tone", "Such as warm, dry or formal"),
+    text("language", "Language", "The one that you write in"),
+    field(
+      "Time zone",
+      select("timezone", preferences.timezone, Object.fromEntries([...zones].map((zone) => [zone, zone]))),
+    ),
+    field("Initiative", select("initiative", preferences.initiative, INITIATIVES)),
+    field(
+      "Daily tokens",
+      amount("daily_tokens", preferences.daily_tokens, "No limit"),
+      "The most that intents and a model compactor may use.",
+    ),
+  );
+
+  async function save({ name, daily_tokens, ...texts }) {
+    const given = Object.fromEntries(
+      Object.entries(texts).map(([key, value]) => [key, value.trim() || null]),
+    );
+    const saved = await api.patch("/presence/me", {
+      name,
+      preferences: { ...given, daily_tokens: numberOrNull(daily_tokens) },
+    });
+    if (saved.name !== session.me.name) session.switchTo(saved.name, location.hash);
+    else toast("Saved.");
+  }
+  return card("Manner", null, form(fields, "Save", save));
+}
+
+function keeping(memory) {
+  const { policy } = memory;
+  const type = (value) => checkbox("types", value, policy.preserve_memory_types.includes(value), { value });
+  const fields = [
+    h(
+      ".pair",
+      field("A one-off fades after, in days", amount("fade_days", memory.fade_days, "Never", "any")),
+      field(
+        "The bin keeps it for, in days",
+        amount("bin_days", memory.bin_days, "Always", "any"),
+        "With 0 there is no bin and no undo.",
+      ),
+      field(
+        "Budget, in tokens",
+        amount("budget_tokens", memory.budget_tokens, "No limit"),
+        "A smaller one moves notes to the bin at once.",
+      ),
+      field(
+        "Always remember",
+        input("always", memory.always_remember.join(", ")),
+        "Subjects that are pinned at their first mention.",
+      ),
+    ),
+    h(
+      "details",
+      h("summary", "Compaction"),
+      h(
+        ".stack",
+        h(
+          ".pair",
+          field("Most notes", amount("max_memories", policy.max_memories, "No limit")),
+          field("Stale after, in days", amount("stale_after_days", policy.stale_after_days, "Never")),
+          field(
+            "Least score to keep",
+            input("score", policy.min_score_to_keep, {
+              type: "number",
+              min: 0,
+              max: 1,
+              step: "any",
+              required: true,
+            }),
+          ),
+          field("Preserve these tags", input("tags", policy.preserve_tags.join(", "))),
+        ),
+        h("fieldset.choices", h("legend", "Preserve these types"), TYPES.map(type)),
+        checkbox("merge", "Merge duplicates", policy.merge_duplicates),
+      ),
+    ),
+  ];
+  return card("Memory", "An empty field switches its timer or limit off.", form(fields, "Save", saveKeeping));
+}
+
+async function saveKeeping(values, data) {
+  const numbers = (...names) => Object.fromEntries(names.map((name) => [name, numberOrNull(values[name])]));
+  const policy = {
+    ...numbers("max_memories", "stale_after_days"),
+    min_score_to_keep: Number(values.score),
+    merge_duplicates: data.has("merge"),
+    preserve_memory_types: data.getAll("types"),
+    preserve_tags: items(values.tags),
+  };
+  const memory = {
+    ...numbers("fade_days", "bin_days", "budget_tokens"),
+    always_remember: items(values.always),
+    policy,
+  };
+  await api.patch("/preferences", { memory });
+  announce("memory");
+  toast("Saved.");
+}

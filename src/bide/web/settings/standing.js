@@ -1,0 +1,43 @@
+import { api, path } from "../core/api.js";
+import { announce } from "../core/events.js";
+import { edit, reportRules } from "../memory/actions.js";
+import { button, field, form, textarea } from "../ui/controls.js";
+import { h } from "../ui/dom.js";
+import { card, meta, row, rows, when } from "../ui/layout.js";
+import { toast } from "../ui/notices.js";
+import { region } from "../ui/region.js";
+
+export function standingSettings() {
+  const box = textarea("text", "", { required: true, rows: 2 });
+  const add = async (values) => {
+    reportRules(await api.post("/standing", values));
+    box.value = "";
+    announce("memory");
+  };
+  const hint =
+    "One that states a limit, such as “ask me before moving more than 20 USDC”, also becomes a rule of the wallet.";
+  return card(
+    "Standing instructions",
+    "They hold, word for word, in every conversation and wake-up. Chat cannot change them.",
+    region(
+      () => api.get("/standing"),
+      (notes) => rows(notes.map(line)),
+      { on: ["memory"] },
+    ),
+    form(field("A new instruction", box, hint), "Add", add),
+  );
+}
+
+function line(note) {
+  const founding = note.key === "founding";
+  const remove = async () => {
+    await api.delete(path`/standing/${note.id}`);
+    announce("memory");
+    toast("It is in memory's bin, where you can restore it.");
+  };
+  return row(
+    [h("p.verbatim", { dir: "auto" }, note.note), meta(founding && "Founding", when(note.updated_at))],
+    !founding && button("Remove", remove, { kind: "small wary" }),
+    button("Edit", () => edit(note), { kind: "small", key: `edit ${note.id}` }),
+  );
+}

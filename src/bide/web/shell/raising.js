@@ -1,0 +1,49 @@
+/** Raising a presence: the first visit, and any later one. */
+
+import { api } from "../core/api.js";
+import { session } from "../core/session.js";
+import { routeFields, routeOf } from "../settings/route-fields.js";
+import { field, form, input, textarea } from "../ui/controls.js";
+import { h } from "../ui/dom.js";
+import { region } from "../ui/region.js";
+
+const INSTRUCTION = "Be a helpful, honest companion, and keep your answers brief.";
+
+async function raise(values) {
+  const presence = await api.post("/presences", {
+    name: values.name.trim(),
+    instruction: values.instruction,
+    route: routeOf(values),
+    preferences: { timezone: Intl.DateTimeFormat().resolvedOptions().timeZone },
+  });
+  session.switchTo(presence.name);
+}
+
+export function raisingForm() {
+  const draw = (options) => [
+    field("Name", input("name", session.names.length ? "" : "Bide", { required: true })),
+    field(
+      "Founding instruction",
+      textarea("instruction", INSTRUCTION, { required: true, rows: 2 }),
+      "It holds, word for word, in every conversation.",
+    ),
+    routeFields(options, null),
+  ];
+  return region(
+    () => api.get("/providers"),
+    (options) => form(draw(options), "Raise it", raise),
+  );
+}
+
+export function raising() {
+  return h(
+    "main.door",
+    h("img.mark", { src: "/web/icon.svg", alt: "" }),
+    h("h1", "Raise your presence"),
+    h(
+      "p.lead",
+      "An agent that lives here, keeps what matters and lets the rest fade. You can change all of this later.",
+    ),
+    h(".card", raisingForm()),
+  );
+}

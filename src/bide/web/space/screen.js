@@ -1,0 +1,102 @@
+import { api, path } from "../core/api.js";
+import { announce } from "../core/events.js";
+import { bytes, counted, inert } from "../core/format.js";
+import { session } from "../core/session.js";
+import { button, field, form, input } from "../ui/controls.js";
+import { confirmDialog } from "../ui/dialog.js";
+import { fill, h, worded } from "../ui/dom.js";
+import { card, meta, row, rows, screen } from "../ui/layout.js";
+import { notice } from "../ui/notices.js";
+import { region } from "../ui/region.js";
+import { files } from "./files.js";
+
+/** `folder` is percent-encoded, as in the address. */
+export function spaceScreen(folder) {
+  const status = region(() => api.get("/space"), statusView, { on: ["space"] });
+  return screen(
+    "Space",
+    `${session.me.name}'s own Linux folder, in a sandbox that cannot see your files.`,
+    button("Reset", reset, { kind: "wary" }),
+    status,
+    files(new URLSearchParams(`path=${folder}`).get("path")),
+    session.me.space?.available && commandCard(),
+    hostsCard(),
+  );
+}
+
+function statusView({ available, problem, fix, limits, used_bytes, files }) {
+  return [
+    !available && notice(h("p", "The shell is off. ", worded(problem)), h("p.fix", worded(fix ?? ""))),
+    meta(
+      `${counted(files, "file")}, ${bytes(used_bytes)} of ${limits.disk_mb} MB`,
+      `A command gets ${limits.seconds} seconds and ${limits.memory_mb} MB of memory`,
+    ),
+  ];
+}
+
+function commandCard() {
+  const output = h(".stack.tight", { role: "status" });
+  const command = input("command", "", {
+    required: true,
+    class: "mono",
+    spellcheck: "false",
+    autocapitalize: "off",
+    placeholder: "ls -l",
+  });
+  const run = async (values) => {
+    const { status, stdout, stderr, seconds, notices } = await api.post("/space/run", values);
+    announce("space");
+    fill(
+      output,
+      [stdout, stderr].map((text) => text && h("pre.source", { tabindex: 0 }, inert(text))),
+      notices.map((text) => notice(worded(text))),
+      meta(status === null ? "Ended at a limit" : `Exit status ${status}`, `${seconds} s`),
+    );
+  };
+  return card(
+    "Run a command",
+    null,
+    inline(form(field("Command", command), "Run", run, { kind: "" })),
+    output,
+  );
+}
+
+function hostsCard() {
+  const host = input("host", "", { required: true, autocapitalize: "off", placeholder: "api.example.com" });
+  const allow = async (values) => {
+    await api.post("/space/hosts", values);
+    host.value = "";
+    announce("space");
+  };
+  const line = (name) => {
+    const deny = () => api.delete(path`/space/hosts/${name}`).then(() => announce("space"));
+    return row(
+      h("code", name),
+      button("Remove", deny, { kind: "small wary", "aria-label": `Remove ${name}` }),
+    );
+  };
+  return card(
+    "Network",
+    "It reaches only the hosts that you allow, and could send them anything that it knows.",
+    region(
+      () => api.get("/space"),
+      ({ hosts }) => hosts.length > 0 && rows(hosts.map(line)),
+      { on: ["space"] },
+    ),
+    inline(form(field("Host", host), "Allow", allow, { kind: "" })),
+  );
+}
+
+function inline(element) {
+  element.classList.add("inline", "grows");
+  return element;
+}
+
+function reset() {
+  const warning = h("p", "Every file is deleted, with no undo. Allowed hosts and intents stay.");
+  confirmDialog("Reset the space?", warning, "Reset", async () => {
+    await api.delete("/space");
+    if (location.hash === "#/space") announce("space");
+    else location.hash = "#/space";
+  });
+}

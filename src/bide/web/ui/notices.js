@@ -1,0 +1,31 @@
+/** Telling the owner how something went. */
+
+import { h, icon, worded } from "./dom.js";
+
+const TOAST_SECONDS = 8;
+const MOST_TOASTS = 3;
+
+export function notice(...content) {
+  return h(".notice", icon("circle-exclamation-point"), h("div", content));
+}
+
+export function problemNotice({ detail, fix }, ...more) {
+  const words = h("div", h("p", worded(detail)), fix && h("p.fix", worded(fix)), more);
+  return h(".notice.bad", { role: "alert" }, icon("circle-exclamation-point"), words);
+}
+
+/** It stays while it is pointed at or has the focus. */
+export function toast(...content) {
+  const toasts = document.getElementById("toasts");
+  const close = h("button.bare", { "aria-label": "Dismiss", onclick: () => element.remove() }, icon("x"));
+  const element = h(".toast", h("div", content), close);
+  const expire = () =>
+    element.matches(":hover, :focus-within") ? setTimeout(expire, 2000) : element.remove();
+  setTimeout(expire, TOAST_SECONDS * 1000);
+  toasts.append(element);
+  if (toasts.children.length > MOST_TOASTS) toasts.firstChild.remove();
+}
+
+export function empty(symbol, title, ...content) {
+  return h(".empty", icon(symbol), h("h2", title), content);
+}

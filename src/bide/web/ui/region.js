@@ -1,0 +1,61 @@
+import { Problem } from "../core/api.js";
+import { watch } from "../core/events.js";
+import { button } from "./controls.js";
+import { fill, h } from "./dom.js";
+import { problemNotice } from "./notices.js";
+
+/** Runs `work` now, or once more after the run in progress, however many calls came meanwhile. */
+export function coalesced(work) {
+  let running = null;
+  let next = null;
+  const run = () => {
+    if (running) {
+      const again = () => {
+        next = null;
+        return run();
+      };
+      return (next ??= running.then(again, again));
+    }
+    return (running = work().finally(() => (running = null)));
+  };
+  return run;
+}
+
+/**
+ * An element that shows `draw(await load())`, and has `refresh()`.
+ *
+ * It refreshes itself after the events named in `on`, and when the daemon is back. Without `on` it is drawn
+ * once, so that a form in it keeps what was typed.
+ */
+export function region(load, draw, { on } = {}) {
+  const element = h(".region", { "aria-busy": true });
+  let drawn = false;
+  let timer = null;
+
+  element.refresh = coalesced(async () => {
+    try {
+      const value = await load();
+      fill(element, draw(value));
+      drawn = true;
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+      // The banner says that the daemon is away, and what was shown is better than nothing.
+      if (drawn && error.type === "unavailable") return;
+      drawn = false;
+      fill(element, problemNotice(error, button("Try again", element.refresh, { kind: "small" })));
+    } finally {
+      element.ariaBusy = null;
+    }
+  });
+
+  watch(element, [...(on ?? []), "online"], () => {
+    if (drawn && !on) return;
+    // Events come in bursts.
+    timer ??= setTimeout(() => {
+      timer = null;
+      element.refresh();
+    }, 120);
+  });
+  element.refresh();
+  return element;
+}

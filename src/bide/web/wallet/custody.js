@@ -1,0 +1,67 @@
+/** What only the owner can do, and the policy has no say in. */
+
+import { api, postingOnce, Problem, save } from "../core/api.js";
+import { announce } from "../core/events.js";
+import { button, field, input } from "../ui/controls.js";
+import { confirmDialog, formDialog } from "../ui/dialog.js";
+import { h } from "../ui/dom.js";
+import { card } from "../ui/layout.js";
+import { report } from "./parts.js";
+
+export function custody() {
+  return card(
+    "Yours alone",
+    "The presence can do none of these, and the policy does not limit them.",
+    h(
+      ".actions",
+      button("Withdraw", withdraw),
+      button("Export the key", exportKey),
+      button("Rotate the key", rotate),
+    ),
+  );
+}
+
+function withdraw() {
+  const fields = [
+    field(
+      "Amount",
+      input("amount", "", { required: true }),
+      "Such as `0.1 ETH`, `all USDC` or `everything`.",
+    ),
+    field(
+      "To",
+      input("to", "", { required: true, class: "mono", placeholder: "0x…", spellcheck: "false" }),
+      "Check every character. It is sent at once, and cannot be called back.",
+    ),
+  ];
+  const post = postingOnce();
+  confirmDialog("Withdraw", fields, "Withdraw", async ({ amount, to }) => {
+    report(await post("/wallet/withdraw", { amount, to: to.trim() }));
+  });
+}
+
+function exportKey() {
+  const secret = (name) =>
+    input(name, "", { type: "password", required: true, autocomplete: "new-password" });
+  const fields = [
+    h("p", "The file opens in other wallets with this passphrase. Whoever has both has the funds."),
+    field("Passphrase", secret("passphrase")),
+    field("The same again", secret("again")),
+  ];
+  formDialog("Export the key", fields, "Export", async ({ passphrase, again }) => {
+    if (passphrase !== again) throw new Problem({ detail: "The two passphrases differ." });
+    const { keystore, retired } = await api.post("/wallet/export", { passphrase });
+    for (const each of [keystore, ...retired]) save(JSON.stringify(each), `keystore-${each.address}.json`);
+    announce("wallet");
+  });
+}
+
+function rotate() {
+  const words =
+    "The wallet gets a new key and address, and the balances move there, for a fee. The policy stays, and the old key is kept for late deposits.";
+  const post = postingOnce();
+  confirmDialog("Rotate the key?", h("p", words), "Rotate", async () => {
+    const { address, notices } = await post("/wallet/rotate");
+    report({ text: [`The address is now ${address}.`, ...notices].join(" ") });
+  });
+}

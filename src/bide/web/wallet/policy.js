@@ -1,0 +1,167 @@
+/** The policy in words, its form, and a dry run against what the form holds. */
+
+import { api, Problem } from "../core/api.js";
+import { announce } from "../core/events.js";
+import { capitalised, inert, items } from "../core/format.js";
+import { session } from "../core/session.js";
+import { button, checkbox, field, form, input, textarea } from "../ui/controls.js";
+import { dialog } from "../ui/dialog.js";
+import { fill, h, worded } from "../ui/dom.js";
+import { badge, card, facts, meta } from "../ui/layout.js";
+import { toast } from "../ui/notices.js";
+import { address } from "./parts.js";
+
+const ACTIONS = { transfer: "Transfer", swap: "Swap", approve: "Approve spenders", sign: "Sign text" };
+const VERDICTS = {
+  allow: ["Would go through", "good"],
+  hold: ["Would ask you", "warn"],
+  refuse: ["Would be refused", "bad"],
+};
+const FIRST = {
+  per_tx_cap: "25 USDC",
+  daily_cap: "50 USDC",
+  confirm_over: "10 USDC",
+  allow: ["transfer"],
+  allowlist: [],
+  deny: ["approve:unlimited"],
+  payees: {},
+};
+
+export function policyCard({ policy, standing }) {
+  const label = policy ? "Edit the policy" : "Write a policy";
+  const editing = button(label, () => policyDialog(policy ?? FIRST), {
+    kind: policy ? "" : "primary",
+    key: "policy",
+  });
+  return card(
+    "Policy",
+    policy
+      ? "Code checks it before every payment. No approval lifts a cap."
+      : "There is none, so nothing can be spent.",
+    policy && inWords(policy, standing),
+    session.may("admin") && h(".actions", editing),
+  );
+}
+
+function inWords(policy, standing) {
+  const entry = (text) => h("p", text.startsWith("0x") ? address(text) : text);
+  const payee = ([name, where]) => h("p", `${inert(name)} `, address(where));
+  const reach = [...Object.entries(policy.payees).map(payee), ...policy.allowlist.map(entry)];
+  return facts({
+    Caps: `${policy.per_tx_cap} a payment, ${policy.daily_cap} a day`,
+    "Asks you": policy.confirm_over ? `Over ${policy.confirm_over}` : "Not for an amount within the caps",
+    May: policy.allow.map((action) => ACTIONS[action]).join(", ") || "Nothing",
+    "Only to": reach.length ? reach : "Nowhere yet",
+    Never: policy.deny.length > 0 && policy.deny.map(entry),
+    Standing: standing.length > 0 && standing.map(({ rule }) => h("p", capitalised(rule))),
+  });
+}
+
+function policyDialog(policy) {
+  const draw = (close) => {
+    const editor = form(fields(policy), "Save the policy", async (_, data) => {
+      await api.put("/wallet/policy", policyOf(data));
+      announce("wallet");
+      close();
+      toast("The policy is saved.");
+    });
+    return h(
+      ".split",
+      editor,
+      dryRun(() => policyOf(new FormData(editor))),
+    );
+  };
+  dialog("Policy", draw, { wide: true });
+}
+
+function fields(policy) {
+  const text = (name, label, hint, more) => field(label, input(name, policy[name], more), hint);
+  const lines = (name, label, values, hint) =>
+    field(label, textarea(name, values.join("\n"), { rows: 2, class: "mono", spellcheck: "false" }), hint);
+  const action = ([value, label]) => checkbox("allow", label, policy.allow.includes(value), { value });
+  const payees = Object.entries(policy.payees).map(([name, where]) => `${name}: ${where}`);
+  return [
+    h(
+      ".pair",
+      text("per_tx_cap", "Cap for one payment", "In ETH or USDC.", { required: true }),
+      text("daily_cap", "Cap for 24 hours", null, { required: true }),
+    ),
+    text("confirm_over", "Ask me over", "If empty, it does not ask within the caps."),
+    h("fieldset.choices", h("legend", "It may"), Object.entries(ACTIONS).map(action)),
+    lines(
+      "payees",
+      "Payees",
+      payees,
+      "One to a line, as `my safe: 0x…`. A name resolves only through this list.",
+    ),
+    lines("allowlist", "Also allowed", policy.allowlist, "Addresses, and `uniswap` for swaps."),
+    h(
+      "details",
+      h("summary", "More limits"),
+      h(
+        ".stack",
+        lines("deny", "Never", policy.deny, "Addresses, actions, or `approve:unlimited`."),
+        h(
+          ".pair",
+          text("max_slippage", "Most slippage", null, { placeholder: "The default" }),
+          text("max_price_deviation", "Furthest from the price feed", null, { placeholder: "The default" }),
+          text("daily_fee_cap", "Cap on a day's fees", null, { placeholder: "The default" }),
+          text("hold_expires", "A hold expires after", null, { placeholder: "The default" }),
+        ),
+      ),
+    ),
+  ];
+}
+
+function policyOf(data) {
+  const typed = [...data].map(([name, value]) => [name, value.trim()]).filter(([, value]) => value);
+  return {
+    ...Object.fromEntries(typed),
+    allow: data.getAll("allow"),
+    allowlist: items(data.get("allowlist")),
+    deny: items(data.get("deny")),
+    payees: payeesOf(data.get("payees")),
+  };
+}
+
+function payeesOf(text) {
+  const payees = new Map();
+  for (const line of text.split("\n").filter((line) => line.trim())) {
+    const [, name, where] = line.trim().match(/^(.+?)[\s:=]+(0x\w+)$/) ?? [];
+    if (!name) throw new Problem({ detail: `“${line}” is not a payee.`, fix: "Write it as `my safe: 0x…`." });
+    if (payees.has(name))
+      throw new Problem({ detail: `Two payees are called “${name}”.`, fix: "Rename one." });
+    payees.set(name, where);
+  }
+  return Object.fromEntries(payees);
+}
+
+function dryRun(draft) {
+  const result = h(".stack", { role: "status" });
+  const words = input("do", "", { required: true, placeholder: "send 5 USDC to my safe" });
+  const run = async (values) => {
+    fill(result);
+    const { verdict, rule, reason, summary, fee, expected } = await api.post("/wallet/dry-run", {
+      ...values,
+      policy: draft(),
+    });
+    fill(
+      result,
+      h("p", badge(...VERDICTS[verdict])),
+      h("p", capitalised(inert(summary))),
+      h("p.quiet", worded(reason)),
+      meta(rule && h("code", rule), expected && `Brings about ${expected}`, fee && `Fee: at most ${fee}`),
+    );
+  };
+  return h(
+    "section.well.stack",
+    h("h3", "Dry run"),
+    form(
+      field("Try a request", words, "It is judged by the form as it stands. Nothing is saved or sent."),
+      "Try it",
+      run,
+      { kind: "" },
+    ),
+    result,
+  );
+}

@@ -1,0 +1,99 @@
+import threading
+
+from playwright.sync_api import expect
+
+from support.browser import press, say, sign_in_link
+from support.daemon import eventually
+from support.scripted import Call, Reply, Status
+
+
+def test_a_first_visit_raises_a_presence_and_a_second_can_be_switched_to(blank, daemon, model):
+    def raise_one(name):
+        blank.get_by_label("Name", exact=True).fill(name)
+        blank.get_by_label("Thinks with").select_option("other")
+        blank.get_by_label("Base URL").fill(model.url)
+        blank.get_by_label("Model", exact=True).fill("scripted")
+        press(blank, "Raise it")
+        expect(blank.get_by_role("heading", name=f"{name} is here.")).to_be_visible()
+
+    blank.goto(sign_in_link(daemon.client()))
+    raise_one("Inês")
+    assert "code" not in blank.url
+    say(blank, "The party is on Friday.")
+    expect(blank.locator(".prose")).to_have_text("Noted.")
+
+    press(blank, "Inês: switch presence")
+    press(blank, "Raise another")
+    raise_one("Bo")
+    expect(blank.locator("body")).not_to_contain_text("party")
+    press(blank, "Bo: switch presence")
+    press(blank, "Switch to Inês")
+    expect(blank.locator(".mine")).to_contain_text("The party is on Friday.")
+
+
+def test_a_reply_streams_and_shows_its_tools_and_what_was_recalled(ada, model, visit):
+    ada.add_note("The boat is in berth 42.")
+    gate = threading.Event()
+    model.script(
+        Reply(calls=[Call("recall", {"query": "boat"})]),
+        Reply(["In **berth 42**", ".\n\n- Bring the key\n- Q&amp;A: `a < b`"], gate=gate),
+        Reply(["Half of it", " and the rest"], gate=threading.Event()),
+    )
+    page = visit()
+
+    say(page, "Where is the boat?")
+    expect(page.locator(".prose strong")).to_have_text("berth 42")
+    expect(page.locator(".tools summary")).to_have_text("recallboat")
+    expect(page.locator(".prose li")).to_have_count(0)
+    gate.set()
+    page.get_by_text("What it recalled").click()
+    expect(page.locator(".prose li")).to_have_text(["Bring the key", "Q&A: a < b"])
+    expect(page.locator(".recalled li")).to_contain_text(["The boat is in berth 42."])
+    expect(page.locator(".recalled .meta")).to_contain_text("boat")
+
+    say(page, "Go on.")
+    expect(page.locator(".prose").last).to_have_text("Half of it")
+    press(page, "Stop the reply")
+    expect(page.get_by_role("button", name="Stop the reply")).to_be_hidden()
+    expect(page.locator(".turn")).to_have_count(4)
+    assert ada.thread()[-1]["text"] == "Half of it"
+
+
+def test_a_failed_reply_says_why_and_is_sent_again_without_doubling(ada, model, visit):
+    model.script(Status(401), "Here now.")
+    page = visit()
+
+    say(page, "Are you there?")
+    expect(page.get_by_role("alert")).to_contain_text("key")
+    page.reload()
+    press(page, "Send it again")
+
+    expect(page.locator(".prose")).to_have_text("Here now.")
+    expect(page.locator(".mine")).to_have_count(1)
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_a_restart_is_told_and_loses_neither_the_reply_nor_the_draft(ada, model, daemon, visit, tolerated):
+    tolerated += ["net::ERR_", "503"]
+    model.script(Reply("Cut off midway", gate=threading.Event()), "The whole answer.")
+    page = visit()
+    box, banner = page.get_by_label("Message", exact=True), page.locator("#banner")
+    say(page, "Tell me all.")
+    expect(page.locator(".prose")).to_have_text("Cut")
+
+    daemon.stop()
+    expect(banner).to_contain_text("Reconnecting")
+    say(page, "Half a thought")
+    expect(page.get_by_role("alert")).to_contain_text("Not sent")
+    expect(box).to_have_value("Half a thought")
+    daemon.start()
+    ada.add_note("Noted while the page was away.")
+
+    expect(banner).to_be_empty()
+    expect(page.locator(".prose")).to_have_text("The whole answer.")
+    expect(page.get_by_label("At a glance")).to_contain_text("Noted while the page was away.")
+    page.reload()
+    expect(box).to_have_value("Half a thought")
+    box.press("Enter")
+    eventually(lambda: len(ada.thread()) == 4)
+    expect(page.locator(".mine p")).to_have_text(["Tell me all.", "Half a thought"])

@@ -1,0 +1,94 @@
+from playwright.sync_api import expect
+
+from support.browser import press
+from support.daemon import eventually
+
+DROP = """([name, text]) => {
+    const transfer = new DataTransfer();
+    transfer.items.add(new File([text], name));
+    return transfer;
+}"""
+
+
+def shelf(page, name):
+    return page.get_by_role("region", name=name, exact=True)
+
+
+def test_a_note_is_traced_pinned_by_keyboard_edited_and_forgotten(ada, visit):
+    ada.say("My locker is number 318.")
+    eventually(lambda: ada.me()["memory"]["fading"])
+    page = visit("Memory")
+    expect(shelf(page, "Fading")).to_contain_text("7 days left")
+
+    page.get_by_label("Days from now").fill("8")
+    expect(page.get_by_text("In 8 days: 1 of 2 notes left")).to_be_visible()
+    expect(shelf(page, "Fading")).not_to_contain_text("318")
+    page.get_by_label("Days from now").fill("0")
+
+    page.get_by_role("button", name="Pin", exact=True).press("Enter")
+    expect(shelf(page, "Pinned").get_by_role("button", name="Unpin")).to_be_focused()
+    shelf(page, "Pinned").get_by_role("button", name="318").click()
+    story = page.get_by_role("dialog", name="Note", exact=True)
+    expect(story.locator("blockquote")).to_contain_text("My locker is number 318.")
+    press(story, "Edit")
+    page.get_by_role("textbox", name="Note").fill("My locker is number 407.")
+    press(page, "Save")
+    expect(story.locator(".note-words")).to_contain_text("407")
+    expect(story.locator(".rows")).to_contain_text("318")
+
+    press(story, "Forget")
+    press(page, "Forget it")
+    expect(page.get_by_role("heading", name="No notes yet")).to_be_visible()
+    expect(page.locator("body")).not_to_contain_text("318")
+    expect(page.locator("body")).not_to_contain_text("407")
+    assert ada.recall("locker", faded=True)["text"].count("407") == 0
+
+
+def test_a_compaction_is_previewed_applied_and_undone(ada, visit):
+    for place in range(12):
+        ada.add_note(f"Crate {place} is in the Ávila shed.", from_owner=False, importance=place / 20 + 0.4)
+    page = visit("Memory")
+    steady = shelf(page, "Steady").get_by_role("listitem")
+    expect(steady).to_have_count(8)
+    press(page, "Show 4 more")
+    expect(steady).to_have_count(12)
+
+    def compact():
+        press(page, "Compact")
+        page.get_by_label("Keep at most").fill("11")
+        press(page, "Preview again")
+        expect(page.locator("del")).to_have_count(2)
+        assert ada.me()["memory"]["steady"] == 12
+        press(page, "Apply")
+        expect(page.locator(".shelf[data-tone=steady] li")).to_have_count(10)
+
+    compact()
+    press(page, "Undo")
+    expect(steady).to_have_count(12)
+
+    compact()
+    press(page, "Done")
+    page.get_by_label("Search memory").fill("avila CRATE 0")
+    press(shelf(page, "Bin"), "Restore")
+    eventually(lambda: ada.me()["memory"]["steady"] == 11)
+
+
+def test_a_dropped_file_is_previewed_imported_and_undone(ada, visit):
+    page = visit("Memory")
+
+    def drop(name, text):
+        page.locator(".screen").dispatch_event(
+            "drop", {"dataTransfer": page.evaluate_handle(DROP, [name, text])}
+        )
+
+    drop("broken.json", '[{"mapping": ')
+    expect(page.get_by_role("alert")).to_contain_text("JSON")
+    page.keyboard.press("Escape")
+    drop("notes.md", "- The choir rehearses on Thursdays.\n- Oda keeps the spare key.\n")
+    expect(page.get_by_text("Would import 2 notes")).to_be_visible()
+    assert ada.me()["memory"]["steady"] == 0
+
+    press(page, "Import it")
+    expect(page.locator(".shelf[data-tone=steady] li")).to_have_count(2)
+    press(page, "Undo")
+    expect(page.get_by_role("heading", name="No notes yet")).to_be_visible()
