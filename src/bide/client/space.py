@@ -15,9 +15,9 @@ class SpaceCalls:
     def status(self) -> SpaceInfo:
         return self._api.call("GET", "/space")
 
-    def run(self, command: str) -> CommandResult:
+    def run(self, command: str, *, idempotency_key: str | None = None) -> CommandResult:
         """A command that fails raises nothing: see its `status` and `limit`."""
-        return self._api.call("POST", "/space/run", {"command": command})
+        return self._api.call("POST", "/space/run", {"command": command}, idempotency_key=idempotency_key)
 
     def files(self, path: str = "", *, limit: int | None = None) -> FileListing:
         return self._api.call("GET", "/space/files", params=given(path=path, limit=limit))

@@ -43,13 +43,7 @@ def add(
 
     Without URL it is asked for, or read from standard input, and so stays out of your shell's history.
     """
-    if url is None:
-        url = (
-            ask_secret("Apprise URL:")
-            if can_ask()
-            else sys.stdin.buffer.read(10_000).decode(errors="replace")
-        )
-    target = run.client.push.add(url, name=name, brief=brief)
+    target = run.client.push.add(url or _ask_url(), name=name, brief=brief)
     error = None if untested else run.client.push.test(target["id"])["error"]
     outcome = "" if untested or error else " A trial message was sent."
     run.show(_find(run, target["id"]), f"Added {_label(target)}.{outcome}")
@@ -78,6 +72,10 @@ def rm(run: Run, id: Annotated[str, typer.Argument(metavar="ID", help=_WHICH)], 
     confirm(f"Nothing more is sent to {_label(target)}, and its URL is erased.", "Remove it?", yes=yes)
     run.client.push.remove(target["id"])
     run.show({"removed": target["id"]}, f"Removed {_label(target)}.")
+
+
+def _ask_url() -> str:
+    return ask_secret("Apprise URL:") if can_ask() else sys.stdin.buffer.read(10_000).decode(errors="replace")
 
 
 def _find(run: Run, which: str) -> PushTarget:

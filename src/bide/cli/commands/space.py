@@ -130,7 +130,9 @@ def limits(
         seconds=seconds, memory_mb=memory_mb, processes=processes, output_kb=output_kb, disk_mb=disk_mb
     )
     info = run.client.space.set_limits(**changes) if changes else run.client.space.status()
-    rows = [((name.replace("_", "-"), "cyan"), f"{value:,.10g}") for name, value in info["limits"].items()]
+    rows: list[list[Cell]] = [
+        [(name.replace("_", "-"), "cyan"), f"{value:,.10g}"] for name, value in info["limits"].items()
+    ]
     run.show(info["limits"], lambda page, _: page.rows(rows))
 
 
