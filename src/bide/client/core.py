@@ -6,16 +6,19 @@ from typing import Any, Self
 from bide import shapes
 from bide.client.chain import ChainCalls
 from bide.client.intents import IntentCalls
+from bide.client.page import PageCalls
 from bide.client.push import PushCalls
 from bide.client.space import SpaceCalls
-from bide.client.transport import Event, Transport, given, json_body, segment
+from bide.client.transport import QUICK_SECONDS, SILENT_SECONDS, Event, Transport, given, json_body, segment
 from bide.client.wallet import WalletCalls
+from bide.shapes.page import NotePage, NoteStory, Outlook, Recollection, RouteOptions, SignedIn
 
 
 class Client:
     """Raises the `bide.errors` class of each problem's type, and `Unavailable` when the daemon is gone.
 
     `presence` is for the operator's key, which belongs to no presence and must name one if there are several.
+    A call with an `idempotency_key` can be repeated after `Unavailable`: it happens once.
     """
 
     def __init__(self, url: str, token: str, *, presence: str | None = None) -> None:
@@ -26,6 +29,7 @@ class Client:
         self.space = SpaceCalls(self._api)
         self.intents = IntentCalls(self._api)
         self.push = PushCalls(self._api)
+        self.page = PageCalls(self._api)
 
     def __enter__(self) -> Self:
         return self
@@ -39,13 +43,13 @@ class Client:
     # The operator
 
     def status(self) -> shapes.DaemonStatus:
-        return self._api.call("GET", "/daemon")
+        return self._api.call("GET", "/daemon", patience=QUICK_SECONDS)
 
     def shutdown(self) -> None:
-        self._api.call("POST", "/daemon/stop")
+        self._api.call("POST", "/daemon/stop", patience=QUICK_SECONDS)
 
     def presences(self) -> list[shapes.PresenceName]:
-        return self._api.call("GET", "/presences")
+        return self._api.call("GET", "/presences", patience=QUICK_SECONDS)
 
     def raise_presence(
         self,
@@ -54,16 +58,21 @@ class Client:
         *,
         route: Mapping[str, Any] | None = None,
         preferences: Mapping[str, Any] | None = None,
+        idempotency_key: str | None = None,
     ) -> shapes.PresenceInfo:
         """`route` has the arguments of `set_route`, and is `local` if left out."""
         body = given(name=name, instruction=instruction, route=route, preferences=preferences)
-        return self._api.call("POST", "/presences", body)
+        return self._api.call("POST", "/presences", body, idempotency_key=idempotency_key)
 
     def delete_presence(self, name: str, *, force: bool = False) -> None:
         """One whose wallet may hold funds is refused without `force`."""
         self._api.call("DELETE", f"/presences/{segment(name)}", params={"force": force})
 
     # The presence
+
+    def rights(self) -> SignedIn:
+        """What this key may do."""
+        return self._api.call("GET", "/sign-ins/current", patience=QUICK_SECONDS)
 
     def me(self) -> shapes.PresenceInfo:
         return self._api.call("GET", "/presence/me")
@@ -73,6 +82,9 @@ class Client:
 
     def routes(self) -> shapes.RouteChoices:
         return self._api.call("GET", "/routes")
+
+    def providers(self) -> RouteOptions:
+        return self._api.call("GET", "/providers")
 
     def set_route(
         self,
@@ -108,10 +120,10 @@ class Client:
     def standing(self) -> list[shapes.NoteInfo]:
         return self._api.call("GET", "/standing")
 
-    def add_standing(self, text: str) -> shapes.NoteInfo:
-        return self._api.call("POST", "/standing", {"text": text})
+    def add_standing(self, text: str, *, idempotency_key: str | None = None) -> shapes.StandingInfo:
+        return self._api.call("POST", "/standing", {"text": text}, idempotency_key=idempotency_key)
 
-    def edit_standing(self, key: str, text: str) -> shapes.NoteInfo:
+    def edit_standing(self, key: str, text: str) -> shapes.StandingInfo:
         return self._api.call("PUT", f"/standing/{segment(key)}", {"text": text})
 
     def remove_standing(self, key: str) -> None:
@@ -119,24 +131,35 @@ class Client:
 
     # Talking
 
-    def say(self, text: str, *, allow_act: bool = False) -> shapes.MessageResult:
-        return self._api.call("POST", "/messages", {"text": text, "allow_act": allow_act})
+    def say(
+        self, text: str, *, allow_act: bool = False, idempotency_key: str | None = None
+    ) -> shapes.MessageResult:
+        body = {"text": text, "allow_act": allow_act}
+        return self._api.call("POST", "/messages", body, idempotency_key=idempotency_key)
 
-    def stream(self, text: str, *, allow_act: bool = False) -> Iterator[Event]:
-        """`accepted {id, masked}`, any of `progress`, `token`, `tool` and `reset`, and last `done`.
+    def stream(
+        self, text: str, *, allow_act: bool = False, idempotency_key: str | None = None
+    ) -> Iterator[Event]:
+        """`accepted {id, masked}`, any `progress`, `token`, `tool`, `needs_confirm` or `reset`, and `done`.
 
         `reset {text}` says that the reply so far is `text`, after a retry. Leaving does not stop the reply.
+        A repeat gives only `accepted` and `done`.
         """
         body = {"text": text, "allow_act": allow_act, "stream": True}
-        return self._api.stream("POST", "/messages", **json_body(body))
+        return self._api.stream("POST", "/messages", idempotency_key=idempotency_key, **json_body(body))
 
     def message(self, id: str, *, wait: bool = False) -> shapes.MessageResult:
         """What became of a message, such as one that was accepted before the daemon restarted."""
-        return self._api.call("GET", f"/messages/{segment(id)}", params={"wait": wait})
+        patience = None if wait else SILENT_SECONDS
+        return self._api.call("GET", f"/messages/{segment(id)}", params={"wait": wait}, patience=patience)
 
     def stop(self, id: str) -> shapes.MessageResult:
         """Ends a reply where it stands."""
-        return self._api.call("POST", f"/messages/{segment(id)}/stop")
+        return self._api.call("POST", f"/messages/{segment(id)}/stop", patience=SILENT_SECONDS)
+
+    def recalled(self, id: str) -> list[Recollection]:
+        """What was recalled for a message, and why."""
+        return self._api.call("GET", f"/messages/{segment(id)}/recalled")
 
     def thread(self, *, limit: int = 50, before: str | None = None) -> list[shapes.TurnInfo]:
         """The latest turns, or those before a turn's id, oldest first."""
@@ -145,15 +168,34 @@ class Client:
     def clear_thread(self) -> None:
         self._api.call("DELETE", "/thread")
 
-    def events(self, *, after: int | None = None, follow: bool = True) -> Iterator[Event]:
-        """Events from now on, or from after an event's id. Without `follow`, only those that are past."""
-        headers = {} if after is None else {"Last-Event-ID": str(after)}
-        return self._api.stream("GET", "/events", headers=headers, params={"follow": follow})
+    def events(
+        self, *, after: int | None = None, follow: bool = True, resume_for: float = 0
+    ) -> Iterator[Event]:
+        """Events from the first `next` on, or from after an event's id. Without `follow`, only past ones.
+
+        If the connection drops, it is tried again for `resume_for` seconds, and nothing is missed or doubled.
+        """
+        return self._api.events(after, follow=follow, resume_for=resume_for)
 
     # Memory
 
     def memory(self, *, faded: bool = False) -> shapes.MemoryListing:
         return self._api.call("GET", "/memory", params={"faded": faded})
+
+    def notes(
+        self, tier: str, *, search: str = "", in_days: int = 0, offset: int = 0, limit: int = 50
+    ) -> NotePage:
+        """One tier, a page at a time. With `in_days`, only the notes that last that much longer."""
+        params = given(tier=tier, search=search, in_days=in_days, offset=offset, limit=limit)
+        return self._api.call("GET", "/notes", params=params)
+
+    def story(self, id: str) -> NoteStory:
+        """A note, with the turns that it came from and its other values."""
+        return self._api.call("GET", f"/notes/{segment(id)}")
+
+    def outlook(self, *, days: int = 30) -> Outlook:
+        """How full each tier is, and what will be left of the fading notes on each day to come."""
+        return self._api.call("GET", "/outlook", params={"days": days})
 
     def recall(self, query: str, *, budget: int = 2000, faded: bool = False) -> shapes.Recalled:
         return self._api.call("POST", "/memory/recall", {"query": query, "budget": budget, "faded": faded})
@@ -167,10 +209,13 @@ class Client:
         memory_type: str | None = None,
         importance: float | None = None,
         from_owner: bool = True,
+        idempotency_key: str | None = None,
     ) -> shapes.NoteInfo:
         """The owner's note is pinned. Another agent's (`from_owner=False`) is steady."""
         body = given(note=note, key=key, tags=tags, memory_type=memory_type, importance=importance)
-        return self._api.call("POST", "/memory", {**body, "from_owner": from_owner})
+        return self._api.call(
+            "POST", "/memory", {**body, "from_owner": from_owner}, idempotency_key=idempotency_key
+        )
 
     def note(self, key: str) -> shapes.NoteInfo:
         return self._api.call("GET", f"/memory/{segment(key)}")
@@ -187,8 +232,8 @@ class Client:
     def restore(self, key: str) -> shapes.NoteInfo:
         return self._api.call("POST", "/memory/restore", {"key": key})
 
-    def forget(self, key: str) -> shapes.Erased:
-        return self._api.call("DELETE", f"/memory/{segment(key)}")
+    def forget(self, key: str, *, idempotency_key: str | None = None) -> shapes.Erased:
+        return self._api.call("DELETE", f"/memory/{segment(key)}", idempotency_key=idempotency_key)
 
     def history(self, key: str) -> list[shapes.NoteVersion]:
         return self._api.call("GET", "/history", params={"key": key})
@@ -196,17 +241,24 @@ class Client:
     def wipe_memory(self) -> None:
         self._api.call("POST", "/memory/wipe")
 
-    def compact(self, *, preview: bool = False, policy: Mapping[str, Any] | None = None) -> shapes.Compaction:
+    def compact(
+        self,
+        *,
+        preview: bool = False,
+        policy: Mapping[str, Any] | None = None,
+        idempotency_key: str | None = None,
+    ) -> shapes.Compaction:
         """`policy` overrides fields of the presence's own, for this compaction alone."""
-        return self._api.call("POST", "/compactions", given(preview=preview, policy=policy))
+        body = given(preview=preview, policy=policy)
+        return self._api.call("POST", "/compactions", body, idempotency_key=idempotency_key)
 
     def apply(self, id: str) -> shapes.Compaction:
         """Applies a preview, unless memory has changed since."""
         return self._api.call("POST", f"/compactions/{segment(id)}/apply")
 
-    def undo(self, id: str | None = None) -> shapes.Undone:
+    def undo(self, id: str | None = None, *, idempotency_key: str | None = None) -> shapes.Undone:
         """Reverses a compaction or an import: by default the latest."""
-        return self._api.call("POST", "/undo", given(id=id))
+        return self._api.call("POST", "/undo", given(id=id), idempotency_key=idempotency_key)
 
     def import_memory(
         self,
@@ -217,6 +269,7 @@ class Client:
         user: str | None = None,
         use_model: bool = False,
         standing: bool = False,
+        idempotency_key: str | None = None,
     ) -> Iterator[Event]:
         """Uploads one file or zip: `progress {label, done, total}`, then `done` with the report.
 
@@ -224,7 +277,9 @@ class Client:
         A bide export's standing instructions become ordinary notes, unless an admin asks for `standing`.
         """
         params = given(name=name, preview=preview, user=user, use_model=use_model, standing=standing)
-        return self._api.stream("POST", "/imports", content=content, params=params)
+        return self._api.stream(
+            "POST", "/imports", content=content, params=params, idempotency_key=idempotency_key
+        )
 
     def export_memory(self, format: str = "bide") -> Iterator[bytes]:
         with self._api.open("GET", "/export", params={"format": format}) as response:
@@ -236,14 +291,18 @@ class Client:
         return self._api.call("GET", "/keys")
 
     def create_key(
-        self, scopes: Sequence[str], *, name: str | None = None, expires_in_days: float | None = None
+        self,
+        scopes: Sequence[str],
+        *,
+        name: str | None = None,
+        expires_in_days: float | None = None,
+        idempotency_key: str | None = None,
     ) -> shapes.NewKey:
-        return self._api.call(
-            "POST", "/keys", given(scopes=scopes, name=name, expires_in_days=expires_in_days)
-        )
+        body = given(scopes=scopes, name=name, expires_in_days=expires_in_days)
+        return self._api.call("POST", "/keys", body, idempotency_key=idempotency_key)
 
-    def rotate_key(self, id: str) -> shapes.NewKey:
-        return self._api.call("POST", f"/keys/{segment(id)}/rotate")
+    def rotate_key(self, id: str, *, idempotency_key: str | None = None) -> shapes.NewKey:
+        return self._api.call("POST", f"/keys/{segment(id)}/rotate", idempotency_key=idempotency_key)
 
     def revoke_key(self, id: str) -> None:
         self._api.call("DELETE", f"/keys/{segment(id)}")

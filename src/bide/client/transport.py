@@ -2,6 +2,7 @@
 
 import json
 import ssl
+import time
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,9 +11,15 @@ from urllib.parse import quote
 
 import httpx2
 
-from bide.errors import BideError, InvalidRequest, Unavailable, error_from_problem
+from bide.errors import BideError, InvalidRequest, RateLimited, Unavailable, error_from_problem
 
 PRESENCE_HEADER = "Bide-Presence"
+QUICK_SECONDS = 15
+"""For what a daemon answers at once, unless it is paused or stuck."""
+SILENT_SECONDS = 120
+"""For any other read, and between the pieces of a stream, which has one every ten seconds."""
+_CONNECT_SECONDS = 10
+_RESUME_PAUSE = 0.25
 
 
 @dataclass(frozen=True)
@@ -36,7 +43,7 @@ class Transport:
         self._http = httpx2.Client(
             base_url=f"{self.url}/v1",
             headers=headers,
-            timeout=httpx2.Timeout(None, connect=10),
+            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
             # Plain HTTP goes through no proxy, which would see the key, and has no certificates to load.
             trust_env=secure,
             verify=secure or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
@@ -46,35 +53,110 @@ class Transport:
         self._http.close()
 
     def call(self, method: str, path: str, body: Mapping[str, Any] | None = None, **options: Any) -> Any:
+        """Takes the options of `open`. By default, a write is waited for as long as it takes."""
+        options = {"patience": SILENT_SECONDS if method == "GET" else None, **options}
         with self.open(method, path, **options, **({} if body is None else json_body(body))) as response:
-            return json.loads(response.read() or "null")
+            return None if response.status_code == 204 else self._decoded(response, response.read())
 
     def stream(self, method: str, path: str, **options: Any) -> Iterator[Event]:
-        with self.open(method, path, **options) as response:
-            for sent in httpx2.EventSource(response, max_event_size=None):
-                data = json.loads(sent.data)
-                if sent.event == "error":
-                    raise error_from_problem(data)
-                yield Event(sent.event, data, int(sent.id) if sent.id else None)
+        with self.open(method, path, **{"patience": SILENT_SECONDS, **options}) as response:
+            yield from self._events(response)
+
+    def events(self, after: int | None, *, follow: bool, resume_for: float) -> Iterator[Event]:
+        """The event log. When the daemon cannot be heard, it is asked again for `resume_for` seconds."""
+        deadline = time.monotonic() + resume_for
+        while True:
+            headers = {} if after is None else {"Last-Event-ID": str(after)}
+            asked = {"headers": headers, "params": {"follow": follow}, "patience": SILENT_SECONDS}
+            connected = False
+            try:
+                with self.open("GET", "/events", **asked) as response:
+                    if (start := response.headers.get("last-event-id", "")).isdecimal():
+                        connected, after = True, int(start)
+                    for event in self._events(response):
+                        after = event.id or after
+                        yield event
+                if not follow:
+                    return
+                raise Unavailable(
+                    f"The stream from {self.url} was cut off.", "Follow it again from its last id."
+                )
+            except (Unavailable, RateLimited):
+                deadline = time.monotonic() + resume_for if connected else deadline
+                if time.monotonic() >= deadline:
+                    raise
+            time.sleep(_RESUME_PAUSE)
 
     @contextmanager
-    def open(self, method: str, path: str, **options: Any) -> Generator[httpx2.Response]:
+    def open(
+        self,
+        method: str,
+        path: str,
+        *,
+        idempotency_key: str | None = None,
+        patience: float | None = None,
+        **options: Any,
+    ) -> Generator[httpx2.Response]:
+        """`patience` is how many seconds the daemon may stay silent."""
+        if idempotency_key is not None:
+            options["headers"] = {
+                **options.get("headers", {}),
+                "Idempotency-Key": _as_header(idempotency_key),
+            }
+        options.setdefault("timeout", httpx2.Timeout(None, connect=_CONNECT_SECONDS, read=patience))
         try:
             with self._http.stream(method, path, **options) as response:
                 if not response.is_success:
                     raise self._refusal(response)
                 yield response
-        except httpx2.TransportError as error:
+        except httpx2.ReadTimeout as error:
+            raise Unavailable(
+                f"The daemon at {self.url} has not answered in time.",
+                "It may be paused or stuck: look at its process and its log.",
+            ) from error
+        except (httpx2.TransportError, httpx2.DecodingError) as error:
             raise Unavailable(
                 f"The daemon at {self.url} does not answer ({error}).", "Check it with `bide status`."
             ) from error
 
+    def _events(self, response: httpx2.Response) -> Iterator[Event]:
+        if not response.headers.get("content-type", "").startswith("text/event-stream"):
+            raise self._stranger(response)
+        for sent in httpx2.EventSource(response, max_event_size=None):
+            data = self._decoded(response, sent.data)
+            if sent.event == "error":
+                raise self._problem(response, data)
+            yield Event(sent.event, data, int(sent.id) if sent.id.isdecimal() else None)
+
+    def _decoded(self, response: httpx2.Response, content: str | bytes) -> Any:
+        try:
+            return json.loads(content)
+        except ValueError:
+            raise self._stranger(response) from None
+
     def _refusal(self, response: httpx2.Response) -> BideError:
-        if response.headers.get("content-type") == "application/problem+json":
-            return error_from_problem(json.loads(response.read()))
+        if response.headers.get("content-type", "").startswith("application/problem+json"):
+            return self._problem(response, self._decoded(response, response.read()))
+        return self._stranger(response)
+
+    def _problem(self, response: httpx2.Response, problem: Any) -> BideError:
+        try:
+            return error_from_problem(problem)
+        except (KeyError, TypeError):
+            return self._stranger(response)
+
+    def _stranger(self, response: httpx2.Response) -> Unavailable:
+        kind = response.headers.get("content-type", "").partition(";")[0][:60] or "no content type"
         return Unavailable(
-            f"{self.url} answered {response.status_code}, and not as a bide daemon would.", "Check the URL."
+            f"{self.url} answered {response.status_code} ({kind}), and not as a bide daemon would.",
+            "Check the URL, and any proxy before the daemon.",
         )
+
+
+def _as_header(key: str) -> str:
+    if not (key and key.isascii() and key.isprintable() and key == key.strip()):
+        raise InvalidRequest("An idempotency key is printable ASCII.", "Use a random one, such as a UUID.")
+    return key
 
 
 def given(**values: Any) -> dict[str, Any]:

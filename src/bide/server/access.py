@@ -1,28 +1,35 @@
 """What a route asks for in its signature: the daemon's parts, and a presence that the caller may reach."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 from urllib.parse import unquote
 
 from fastapi import Depends, Header, Request, Security
+from fastapi.dependencies.models import Dependant
 from fastapi.security import HTTPBearer, SecurityScopes
 
 from bide.errors import InvalidRequest, NotFound, ScopeMissing
 from bide.presence import Presence, Runtime
-from bide.server.keys import Caller, Keys
+from bide.server.keys import OPERATOR, Caller, Keys
+from bide.server.results import Results
+from bide.server.tickets import HEADER, Ticket
 
 # It only describes the scheme in the OpenAPI document. The gate has checked the key by now.
 _BEARER = HTTPBearer(auto_error=False)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Services:
     runtime: Runtime
     keys: Keys
     url: str
     stop: Callable[[], None]
     metrics_key: str
+    results: Results = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.results = Results(self.runtime.parts)
 
 
 async def _services(request: Request) -> Services:
@@ -55,7 +62,12 @@ def _presence(
 ) -> Presence:
     for scope in needed.scopes:
         caller.require(scope)
-    runtime, name = daemon.runtime, bide_presence and unquote(bide_presence)
+    return chosen(daemon.runtime, caller, bide_presence)
+
+
+def chosen(runtime: Runtime, caller: Caller, header: str | None) -> Presence:
+    """The key's own presence, or the one that the operator means."""
+    name = header and unquote(header)
     if caller.presence_id:
         presence = runtime.presence(caller.presence_id)
         if name and name.casefold() != presence.profile.name.casefold():
@@ -74,9 +86,31 @@ def _presence(
     return Presence(runtime.parts, candidates[0])
 
 
-Operator = Annotated[Services, Depends(_operator)]
+async def _ticket(request: Request, daemon: Daemon, caller: Who) -> Ticket | None:
+    key = request.headers.get(HEADER)
+    return None if key is None else daemon.results.ticket(caller.id, key)
+
+
+def takes_presence(route: Dependant) -> bool:
+    return _takes(route, _presence)
+
+
+def takes_ticket(route: Dependant) -> bool:
+    return _takes(route, _ticket)
+
+
+def _takes(dependant: Dependant, call: object) -> bool:
+    return dependant.call is call or any(_takes(inner, call) for inner in dependant.dependencies)
+
+
+Once = Annotated[Ticket | None, Depends(_ticket)]
+"""The request's idempotency key. A route that takes it is called for each repeat, and sees to that itself."""
+Operator = Annotated[Services, Security(_operator, scopes=[OPERATOR])]
 AnyScope = Annotated[Presence, Security(_presence)]
 Talk = Annotated[Presence, Security(_presence, scopes=["talk"])]
 ReadMemory = Annotated[Presence, Security(_presence, scopes=["memory:read"])]
 WriteMemory = Annotated[Presence, Security(_presence, scopes=["memory:write"])]
+ReadWallet = Annotated[Presence, Security(_presence, scopes=["wallet:read"])]
+Spend = Annotated[Presence, Security(_presence, scopes=["wallet:act"])]
+Confirm = Annotated[Presence, Security(_presence, scopes=["wallet:confirm"])]
 Admin = Annotated[Presence, Security(_presence, scopes=["admin"])]

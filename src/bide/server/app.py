@@ -1,13 +1,17 @@
 """The HTTP application."""
 
+import json
 from collections.abc import Collection
+from functools import cache
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Response
+from fastapi.routing import APIRoute
 
 from bide.server import operations
 from bide.server.access import Services
 from bide.server.api import (
+    browsing,
     chain,
     compactions,
     events,
@@ -19,21 +23,23 @@ from bide.server.api import (
     presences,
     push,
     settings,
+    sign_ins,
     space,
     wallet,
 )
+from bide.server.document import describe
 from bide.server.gate import Gate
+from bide.server.page import serve_page
 from bide.server.problems import MAX_BODY_BYTES, explain_failures
-from bide.shapes import Problem
 
 
 def create_app(services: Services, *, hosts: Collection[str], exposed: bool) -> Gate:
     app = FastAPI(
         title="bide",
         version=version("bide"),
-        # The interactive pages load their scripts from a CDN.
-        docs_url=None,
-        redoc_url=None,
+        # This also leaves out the interactive pages, which load their scripts from a CDN.
+        openapi_url=None,
+        generate_unique_id_function=lambda route: route.name,
         redirect_slashes=False,
         max_body_size=MAX_BODY_BYTES,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
@@ -41,8 +47,12 @@ def create_app(services: Services, *, hosts: Collection[str], exposed: bool) -> 
     app.state.services = services
     explain_failures(app)
     subjects = (presences, settings, messages, events, memory, compactions, imports, keys)
-    for subject in (*subjects, chain, wallet, space, intents, push):
-        app.include_router(subject.router, prefix="/v1", responses={"default": {"model": Problem}})
-    app.include_router(operations.router, responses={"default": {"model": Problem}})
-    on_message = services.runtime.parts.background.make_way
-    return Gate(app, keys=services.keys, hosts=hosts, exposed=exposed, on_message=on_message)
+    routers = [s.router for s in (*subjects, chain, wallet, space, intents, push, browsing, sign_ins)]
+    for router in routers:
+        app.include_router(router, prefix="/v1")
+    app.include_router(operations.router)
+    serve_page(app)
+    document = cache(lambda: json.dumps(describe(app)))
+    app.add_route("/openapi.json", lambda _: Response(document(), media_type="application/json"))
+    routes = [route for router in routers for route in router.routes if isinstance(route, APIRoute)]
+    return Gate(app, services, routes, hosts=hosts, exposed=exposed)

@@ -1,16 +1,28 @@
-"""What every request passes before its body is read: the Host and Origin checks, and its key."""
+"""What every request passes on its way to a route: the Host and Origin checks, its key, and the limits."""
 
 import ipaddress
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from urllib.parse import urlsplit
 
+from anyio.to_thread import current_default_thread_limiter
+from fastapi.routing import APIRoute
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from bide.errors import BideError, InvalidRequest
-from bide.server.keys import Keys
-from bide.server.problems import MAX_BODY_BYTES, MAX_UPLOAD_BYTES, body_too_large, problem_response
+from bide.errors import AuthFailed, BideError, InvalidRequest
+from bide.server import tickets
+from bide.server.access import Services, takes_ticket
+from bide.server.intake import Intake
+from bide.server.keys import Caller
+from bide.server.limits import MOST_OPEN, Limits
+from bide.server.problems import MAX_BODY_BYTES, body_too_large, problem_response, wrong_method
+from bide.server.repeats import run_once
+
+THREADS = 2 * MOST_OPEN
+"""So that one key's slow requests cannot take them all. They are started as needed."""
 
 
 class Gate:
@@ -23,29 +35,35 @@ class Gate:
     def __init__(
         self,
         app: ASGIApp,
+        services: Services,
+        routes: Sequence[APIRoute],
         *,
-        keys: Keys,
         hosts: Collection[str],
         exposed: bool,
-        on_message: Callable[[], None],
     ) -> None:
+        """`routes` are those under /v1, in the application's order and without that prefix."""
         self._app = app
-        self._keys = keys
+        self._routes = routes
+        self._services = services
         self._hosts = {"localhost", *(host.lower() for host in hosts)}
         self._exposed = exposed
-        self._on_message = on_message
+        self._limits = Limits()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            if scope["type"] == "http":
-                await self._admit(scope)
-        except BideError as error:
-            await problem_response(error)(scope, receive, send)
-        else:
-            await self._app(scope, receive, send)
-
-    async def _admit(self, scope: Scope) -> None:
+        current_default_thread_limiter().total_tokens = THREADS
         headers = Headers(scope=scope)
+        with suppress(ClientDisconnect):
+            try:
+                self._check_address(scope, headers)
+                if not scope["path"].startswith("/v1"):
+                    await self._serve(scope, headers, receive, send)
+                    return
+                with self._limits.serving(await self._authenticate(scope, headers)):
+                    await self._serve(scope, headers, receive, send)
+            except BideError as error:
+                await problem_response(error)(scope, receive, send)
+
+    def _check_address(self, scope: Scope, headers: Headers) -> None:
         host, origin = headers.get("host", "").lower(), headers.get("origin")
         if not self._is_ours(host):
             raise InvalidRequest(
@@ -59,15 +77,6 @@ class Gate:
             )
         if "\0" in scope["path"] or b"%00" in scope["query_string"]:
             raise InvalidRequest("The URL holds a NUL character.", "Leave it out.")
-        if scope["path"].startswith("/v1"):
-            if scope["path"] == "/v1/messages":
-                self._on_message()
-            caller = await run_in_threadpool(self._keys.authenticate, bearer(headers))
-            scope.setdefault("state", {})["caller"] = caller
-        # The framework refuses a declared length too, but in plain text.
-        limit = MAX_UPLOAD_BYTES if scope["path"] == "/v1/imports" else MAX_BODY_BYTES
-        if int(headers.get("content-length", 0)) > limit:
-            raise body_too_large()
 
     def _is_ours(self, host: str) -> bool:
         try:
@@ -75,6 +84,42 @@ class Gate:
             return name in self._hosts or ipaddress.ip_address(name).is_loopback or self._exposed
         except ValueError:
             return False
+
+    async def _authenticate(self, scope: Scope, headers: Headers) -> Caller:
+        if scope["path"] == "/v1/messages":
+            self._services.runtime.parts.background.make_way()
+        secret = bearer(headers)
+        try:
+            caller = await run_in_threadpool(self._services.keys.authenticate, secret)
+        except AuthFailed:
+            if secret:
+                self._limits.count_failure((scope.get("client") or [""])[0])
+            raise
+        scope.setdefault("state", {})["caller"] = caller
+        return caller
+
+    async def _serve(self, scope: Scope, headers: Headers, receive: Receive, send: Send) -> None:
+        path = scope["path"].removeprefix("/v1")
+        fitting = [route for route in self._routes if path != scope["path"] and route.path_regex.match(path)]
+        route = next((route for route in fitting if scope["method"] in (route.methods or ())), None)
+        limit = (route and route.max_body_size) or MAX_BODY_BYTES
+        # The framework refuses a declared length too, but in plain text.
+        if int(headers.get("content-length", 0)) > limit:
+            raise body_too_large()
+        if fitting and route is None:
+            allowed = {method for route in fitting for method in route.methods or ()}
+            await wrong_method(scope["method"], allowed)(scope, receive, send)
+        elif route is None or scope["method"] == "GET":
+            await self._app(scope, receive, send)
+        else:
+            body = Intake(receive, limit)
+            if limit <= MAX_BODY_BYTES:
+                await body.hold(as_json=route.body_field is not None)
+            key = headers.get(tickets.HEADER)
+            if key is None or takes_ticket(route.dependant):
+                await self._app(scope, body.receive, send)
+            else:
+                await run_once(self._app, self._services, route, key, scope, body, send)
 
 
 def bearer(headers: Headers) -> str:

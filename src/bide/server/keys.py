@@ -12,13 +12,17 @@ import sqlalchemy as sa
 
 from bide.clock import Clock, stamp
 from bide.database import Database, Moment, metadata
-from bide.errors import AuthFailed, NotFound, ScopeMissing
+from bide.errors import AuthFailed, Conflict, NotFound, ScopeMissing
 from bide.loop.tables import presence_column
+from bide.server.sign_ins import SignIns
 from bide.settings import lasting_secret
 from bide.shapes import KeyInfo, NewKey, Scope
 
 GRACE = timedelta(minutes=5)
 """How long a rotated key's old secret goes on working."""
+OPERATOR = "operator"
+MOST_KEYS = 1000
+"""For one presence."""
 
 keys = sa.Table(
     "bide_keys",
@@ -37,6 +41,8 @@ keys = sa.Table(
 
 @dataclass(frozen=True)
 class Caller:
+    id: str
+    """The key's, which a rotation does not change."""
     presence_id: str | None
     """None for the operator."""
     scopes: Sequence[Scope]
@@ -54,12 +60,13 @@ class Keys:
     def __init__(self, database: Database, operator_file: Path, clock: Clock) -> None:
         self._database = database
         self._clock = clock
+        self.sign_ins = SignIns(operator_file.with_name("sign-ins"), clock)
         self._operator = _digest(lasting_secret(operator_file, _secret))
 
     def authenticate(self, secret: str) -> Caller:
-        digest, now = _digest(secret), self._clock()
+        digest, now = self.sign_ins.key_digest(secret) or _digest(secret), self._clock()
         if secrets.compare_digest(digest, self._operator):
-            return Caller(None, ["admin"])
+            return Caller(OPERATOR, None, ["admin"])
         in_grace = (keys.c.old_digest == digest) & (keys.c.rotated_at > now - GRACE)
         with self._database.read() as connection:
             row = connection.execute(keys.select().where((keys.c.digest == digest) | in_grace)).first()
@@ -68,7 +75,7 @@ class Keys:
             raise AuthFailed("The key is missing, unknown or revoked.", fix)
         if row.expires_at and row.expires_at <= now:
             raise AuthFailed(f"The key expired at {stamp(row.expires_at)}.", fix)
-        return Caller(row.presence_id, row.scopes)
+        return Caller(row.id, row.presence_id, row.scopes)
 
     def create(
         self, presence_id: str, scopes: Sequence[Scope], name: str | None, life: timedelta | None
@@ -83,7 +90,12 @@ class Keys:
             created_at=now,
             expires_at=None if life is None else now + life,
         )
+        count = sa.select(sa.func.count()).where(keys.c.presence_id == presence_id)
         with self._database.write() as connection:
+            if connection.execute(count).scalar_one() >= MOST_KEYS:
+                raise Conflict(
+                    f"A presence may have {MOST_KEYS:,} keys.", "Revoke those that are not in use."
+                )
             return {**_info(connection.execute(insert.returning(keys)).one()), "secret": secret}
 
     def all(self, presence_id: str) -> list[KeyInfo]:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, cast
 
 from fastapi import FastAPI, Request, Response
@@ -10,18 +10,21 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from bide.errors import BideError, InvalidRequest, NotFound, TooLarge, problem_from_error
+from bide.server.limits import Throttled
 
 MAX_BODY_BYTES = 2 * 1024 * 1024
 MAX_UPLOAD_BYTES = 4 * 2**30
 LONGEST_VALUE = 200
-_NOT_ECHOED = ("api_key", "text", "note")
+RETRY_SECONDS = 5
+_NOT_ECHOED = ("api_key", "passphrase", "url", "base_url", "rpc_url", "text", "note", "command", "script")
 
 
 def problem_response(
     error: BideError, status: int | None = None, headers: Mapping[str, str] | None = None
 ) -> Response:
     problem = {**as_problem(error), "status": status or error.status}
-    extra = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}}.get(error.status, {})
+    wait = error.seconds if isinstance(error, Throttled) else RETRY_SECONDS
+    extra = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": str(wait)}}.get(error.status, {})
     return Response(
         json.dumps(problem), problem["status"], {**extra, **(headers or {})}, "application/problem+json"
     )
@@ -39,6 +42,12 @@ def body_too_large() -> TooLarge:
     return TooLarge("The request's body is too large.", limits)
 
 
+def wrong_method(method: str, allowed: Collection[str]) -> Response:
+    listed = ", ".join(sorted(allowed))
+    error = InvalidRequest(f"This route does not take {method}.", f"It takes {listed}.")
+    return problem_response(error, 405, {"Allow": listed})
+
+
 def explain_failures(app: FastAPI) -> None:
     for kind in (BideError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _respond)
@@ -53,15 +62,12 @@ async def _respond(request: Request, error: Exception) -> Response:
         case HTTPException(status_code=404):
             return problem_response(NotFound("There is no such route.", "/openapi.json lists them."))
         case HTTPException(status_code=405):
-            wrong = InvalidRequest(
-                f"This route does not take {request.method}.", "/openapi.json lists what it takes."
-            )
-            return problem_response(wrong, 405, error.headers)
+            return wrong_method(request.method, (error.headers or {}).get("Allow", "GET").split(", "))
         case HTTPException(status_code=413):
             return problem_response(body_too_large())
         case HTTPException():
             return problem_response(
-                InvalidRequest("The body is not UTF-8, or is nested too deeply.", "Send plain JSON in UTF-8.")
+                InvalidRequest("The body cannot be read as JSON in UTF-8.", "Send plain JSON in UTF-8.")
             )
         case _:
             return problem_response(
@@ -84,10 +90,9 @@ def _invalid(fault: Mapping[str, Any]) -> InvalidRequest:
         return InvalidRequest(
             f"There is no field {field[:LONGEST_VALUE]!r}.", "/openapi.json lists the fields."
         )
-    echo = not isinstance(fault["input"], dict | list) and fault["loc"][-1] not in _NOT_ECHOED
-    return InvalidRequest(
-        f"{field}: {fault['msg']}.", "Correct it and try again.", value=fault["input"] if echo else None
-    )
+    private = fault["loc"][-1] in _NOT_ECHOED
+    value = fault["input"] if isinstance(fault["input"], str | int | float) and not private else None
+    return InvalidRequest(f"{field}: {fault['msg']}.", "Correct it and try again.", value=value)
 
 
 def _plain(value: object) -> object:

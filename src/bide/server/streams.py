@@ -2,10 +2,12 @@
 
 import asyncio
 import json
+import time
+from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator, Mapping
 from concurrent.futures import Future
 from contextlib import aclosing, contextmanager, suppress
-from typing import Any
+from typing import Any, Literal
 
 from fastapi.responses import StreamingResponse
 from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
@@ -18,9 +20,18 @@ from bide.server.problems import as_problem
 QUIET_SECONDS = 10
 DAEMON = "daemon"
 """The topic on which the daemon says that it is stopping."""
-EVENT_STREAM: dict[int | str, dict[str, Any]] = {
-    200: {"content": {"text/event-stream": {"schema": {"type": "string"}}}}
-}
+EVENTS_OF = "x-events"
+"""Names a stream's kind, until the OpenAPI document puts the events of that kind in its place."""
+MOST_WAITING = 1000
+"""Events for one reader. Past it, tokens are joined and progress is left out."""
+
+
+def described(kind: Literal["reply", "job", "log"]) -> dict[int | str, dict[str, Any]]:
+    return {200: {"content": {"text/event-stream": {EVENTS_OF: kind}}}}
+
+
+EVENT_STREAM = described("job")
+"""For a route that answers with a `progress_stream`."""
 
 
 class Mailbox:
@@ -29,26 +40,38 @@ class Mailbox:
     def __init__(self, *, nudges: bool) -> None:
         self._nudges = nudges
         self._loop = asyncio.get_running_loop()
-        self._queue: asyncio.Queue[tuple[str, dict[str, Any]]] = asyncio.Queue()
+        self._waiting: deque[tuple[str, dict[str, Any]]] = deque()
+        self._arrived = asyncio.Event()
 
     def post(self, type: str, data: dict[str, Any]) -> None:
-        if self._nudges and type != "stopping" and not self._queue.empty():
-            return
         with suppress(RuntimeError):  # The server has stopped, and nobody is reading.
-            self._loop.call_soon_threadsafe(self._queue.put_nowait, (type, data))
+            self._loop.call_soon_threadsafe(self._put, type, data)
 
     async def next(self) -> tuple[str, dict[str, Any]]:
         """The type is "quiet" when nothing has come for a while."""
-        try:
-            async with asyncio.timeout(QUIET_SECONDS):
-                type, data = await self._queue.get()
-        except TimeoutError:
-            return "quiet", {}
+        if not self._waiting:
+            self._arrived.clear()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(QUIET_SECONDS):
+                    await self._arrived.wait()
+        type, data = self._waiting.popleft() if self._waiting else ("quiet", dict[str, Any]())
         if type == "stopping":
             raise Unavailable(
                 "The daemon is stopping.", "A message that it accepted is answered when it is back."
             )
         return type, data
+
+    def _put(self, type: str, data: dict[str, Any]) -> None:
+        waiting = self._waiting
+        if self._nudges and waiting and type != "stopping":
+            return
+        if len(waiting) >= MOST_WAITING:
+            if type == "progress":
+                return
+            if type == waiting[-1][0] == "token":
+                data = {"text": waiting.pop()[1]["text"] + data["text"]}
+        waiting.append((type, data))
+        self._arrived.set()
 
 
 @contextmanager
@@ -64,7 +87,9 @@ def event(type: str, data: Mapping[str, Any], id: int | None = None) -> bytes:
     return format_sse_event(event=type, data_str=json.dumps(data), id=None if id is None else str(id))
 
 
-def event_stream(events: AsyncGenerator[bytes]) -> StreamingResponse:
+def event_stream(
+    events: AsyncGenerator[bytes], headers: Mapping[str, str] | None = None
+) -> StreamingResponse:
     """The status has been sent by the time a stream fails, so its problem goes out as an `error` event."""
 
     async def explained() -> AsyncIterator[bytes]:
@@ -75,7 +100,7 @@ def event_stream(events: AsyncGenerator[bytes]) -> StreamingResponse:
         except BideError as error:
             yield event("error", as_problem(error))
 
-    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no", **(headers or {})}
     return StreamingResponse(explained(), media_type="text/event-stream", headers=headers)
 
 
@@ -86,11 +111,12 @@ def progress_stream(start: Callable[[OnProgress], Future[Any]]) -> StreamingResp
 
     async def events() -> AsyncGenerator[bytes]:
         sent: dict[str, Any] = {}
-        outcome = asyncio.wrap_future(future)
+        outcome, quiet_since = asyncio.wrap_future(future), time.monotonic()
         while not outcome.done():
             await asyncio.wait([outcome], timeout=0.1)
-            if latest != sent:
-                yield event("progress", sent := dict(latest))
+            if latest != sent or time.monotonic() - quiet_since > QUIET_SECONDS:
+                yield event("progress" if latest != sent else "quiet", sent := dict(latest))
+                quiet_since = time.monotonic()
         if outcome.cancelled():
             raise Unavailable("The daemon is stopping.", "Try again when it is back.")
         yield event("done", outcome.result() or {})

@@ -143,6 +143,11 @@ class NoteInfo(TypedDict):
     days_left: NotRequired[int]
 
 
+class StandingInfo(NoteInfo):
+    rules: list[str]
+    """What the wallet enforces because of it. With none, only the model keeps to it."""
+
+
 class MemoryListing(TypedDict):
     standing: list[NoteInfo]
     pinned: list[NoteInfo]

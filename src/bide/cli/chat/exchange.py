@@ -1,7 +1,8 @@
 """One message and its reply, carried through a Ctrl-C or a restart of the daemon."""
 
+import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import cast
 
 from bide import shapes
@@ -10,6 +11,7 @@ from bide.client import Event
 from bide.errors import BideError, InvalidRequest, RouteFailed, Unavailable, error_from_problem
 
 _RESTARTS = 2
+_PAUSE = 0.5
 
 
 class Exchange:
@@ -21,24 +23,32 @@ class Exchange:
     def send(self, text: str, *, allow_act: bool) -> shapes.MessageResult:
         """Passes the reply's events to `watch` as they come. The result may be a failed one."""
         check_message(text)
-        try:
-            for event in self._connection.client().stream(text, allow_act=allow_act):
-                if event.type == "done":
-                    return cast(shapes.MessageResult, event.data)
-                if event.type == "accepted":
-                    self._id = event.data["id"]
-                self._watch(event)
-        except Unavailable:
-            if self._id is None:
-                raise
-        if self._id is None:
-            raise Unavailable("The daemon stopped before it took the message.", "Send it again.")
+        key, failures = secrets.token_hex(16), 0
+        while self._id is None:
+            client = self._connection.client()
+            try:
+                return self._relay(client.stream(text, allow_act=allow_act, idempotency_key=key))
+            except Unavailable:
+                # The daemon may have taken it without getting to say so. With the same key it is not doubled.
+                if self._id is None:
+                    if (failures := failures + 1) > _RESTARTS:
+                        raise
+                    time.sleep(_PAUSE)
         return self._recover(self._id)
 
     def stop(self) -> shapes.MessageResult | None:
         """Ends the reply where it stands. None if the message never reached a daemon that still runs."""
         client = self._connection.running()
         return client.stop(self._id) if client and self._id else None
+
+    def _relay(self, events: Iterable[Event]) -> shapes.MessageResult:
+        for event in events:
+            if event.type == "done":
+                return cast(shapes.MessageResult, event.data)
+            if event.type == "accepted":
+                self._id = event.data["id"]
+            self._watch(event)
+        raise Unavailable("The daemon stopped before it took the message.", "Send it again.")
 
     def _recover(self, id: str) -> shapes.MessageResult:
         self._watch(Event("progress", {"label": "The daemon went away; fetching the reply"}))
@@ -51,7 +61,7 @@ class Exchange:
                     raise Unavailable(
                         str(error), "Your message is kept, and is answered once it runs."
                     ) from error
-                time.sleep(0.5)
+                time.sleep(_PAUSE)
             else:
                 if result["status"] != "waiting":
                     return result

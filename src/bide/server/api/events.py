@@ -1,50 +1,74 @@
 from collections.abc import AsyncGenerator
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Request, Response
+from fastapi import APIRouter, Header, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from bide.clock import stamp
+from bide.presence import Presence
 from bide.server import streams
-from bide.server.access import AnyScope, Daemon
+from bide.server.access import AnyScope, Daemon, Services
 from bide.server.gate import bearer
 
 router = APIRouter(tags=["events"])
 
+BATCH_BYTES = 64 * 1024
+"""About what is held for a reader. The rest waits in the log until it has taken that."""
 
-@router.get("/events", response_class=Response, responses=streams.EVENT_STREAM)
+_RESPONSES = streams.described("log")
+_RESPONSES[200]["headers"] = {
+    "Last-Event-ID": {
+        "description": "The stream starts after this event. Resume from it if no other came",
+        "required": True,
+        "schema": {"type": "integer"},
+    }
+}
+
+
+@router.get("/events", response_class=Response, responses=_RESPONSES)
 async def follow_events(
     presence: AnyScope,
     daemon: Daemon,
     request: Request,
-    last_event_id: Annotated[int | None, Header(ge=0, lt=2**63)] = None,
-    follow: bool = True,
+    last_event_id: Annotated[
+        int | None, Header(ge=0, lt=2**63, description="Replays from after this event; 0 is the start")
+    ] = None,
+    follow: Annotated[bool, Query(description="If false, it ends once it has caught up")] = True,
 ) -> Response:
-    """What happens to the presence, as far as the key's scopes show it. `Last-Event-ID` replays."""
-    log, feed = presence.parts.events, daemon.runtime.feed
-    last = await run_in_threadpool(log.last, presence.id)
-    cursor = last if last_event_id is None else min(last_event_id, last)
-
-    def read() -> list[bytes] | None:
-        """None when it has caught up."""
-        nonlocal cursor
-        # A stream outlives its request's check, and must end when its key does.
-        caller = daemon.keys.authenticate(bearer(request.headers))
-        if not (found := log.after(presence.id, cursor)):
-            return None
-        cursor = found[-1].number
-        visible = [event for event in found if caller.may(feed.scope(event))]
-        worded = [(event, feed.worded(presence, event)) for event in visible]
-        return [streams.event(e.type, {**data, "at": stamp(e.at)}, e.number) for e, data in worded if data]
+    """What happens to the presence, as far as the key's scopes show it."""
+    last = await run_in_threadpool(presence.parts.events.last, presence.id)
+    start = last if last_event_id is None else min(last_event_id, last)
 
     async def events() -> AsyncGenerator[bytes]:
+        cursor, secret = start, bearer(request.headers)
         with streams.subscribed(presence.parts.broadcast, presence.id, nudges=True) as mailbox:
             while True:
-                if (chunks := await run_in_threadpool(read)) is not None:
-                    yield b"".join(chunks)
+                if batch := await run_in_threadpool(_read, daemon, presence, secret, cursor):
+                    cursor, chunk = batch
+                    yield chunk
                 elif not follow:
                     return
                 elif (await mailbox.next())[0] == "quiet":
+                    # Raises if the presence has been deleted.
+                    await run_in_threadpool(daemon.runtime.presence, presence.id)
                     yield streams.event("quiet", {})
 
-    return streams.event_stream(events())
+    return streams.event_stream(events(), {"Last-Event-ID": str(start)})
+
+
+def _read(daemon: Services, presence: Presence, secret: str, cursor: int) -> tuple[int, bytes] | None:
+    """The new cursor and the events up to it, or None when the reader has caught up."""
+    # A stream outlives its request's check, and must end when its key does.
+    caller, feed = daemon.keys.authenticate(secret), daemon.runtime.feed
+    if not (found := presence.parts.events.after(presence.id, cursor)):
+        return None
+    if missed := found[0].number - cursor - 1:
+        return cursor + missed, streams.event("gap", {"missed": missed}, cursor + missed)
+    chunk = bytearray()
+    for event in found:
+        cursor = event.number
+        if caller.may(feed.scope(event)) and (data := feed.worded(presence, event)):
+            chunk += streams.event(event.type, {**data, "at": stamp(event.at)}, cursor)
+        if len(chunk) >= BATCH_BYTES:
+            break
+    return cursor, bytes(chunk)

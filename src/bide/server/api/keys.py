@@ -5,6 +5,7 @@ from pydantic import Field
 
 from bide.server.access import Admin, Daemon
 from bide.server.bodies import Body, Line
+from bide.server.results import atomic
 from bide.shapes import KeyInfo, NewKey, Scope
 
 router = APIRouter(tags=["keys"])
@@ -18,10 +19,12 @@ class KeyRequest(Body):
 
 @router.get("/keys")
 def list_keys(presence: Admin, daemon: Daemon) -> list[KeyInfo]:
+    """Oldest first, without their secrets."""
     return daemon.keys.all(presence.id)
 
 
 @router.post("/keys", status_code=201)
+@atomic
 def create_key(body: KeyRequest, presence: Admin, daemon: Daemon) -> NewKey:
     """The secret is shown this once."""
     life = None if body.expires_in_days is None else timedelta(days=body.expires_in_days)
@@ -29,11 +32,14 @@ def create_key(body: KeyRequest, presence: Admin, daemon: Daemon) -> NewKey:
 
 
 @router.post("/keys/{id}/rotate")
+@atomic
 def rotate_key(id: str, presence: Admin, daemon: Daemon) -> NewKey:
     """Gives the key a new secret. The old one works for five more minutes."""
     return daemon.keys.rotate(presence.id, id)
 
 
 @router.delete("/keys/{id}", status_code=204)
+@atomic
 def revoke_key(id: str, presence: Admin, daemon: Daemon) -> None:
+    """It stops working at once, and its open event streams end."""
     daemon.keys.revoke(presence.id, id)

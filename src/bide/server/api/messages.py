@@ -1,18 +1,23 @@
-import hashlib
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Annotated, Any, cast
 
-from fastapi import APIRouter, Header, Query, Response
+from fastapi import APIRouter, Query, Response
+from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from bide.clock import stamp
-from bide.errors import error_from_problem
+from bide.errors import Conflict, error_from_problem
+from bide.loop.inbox import Stimulus
 from bide.loop.rounds import tools_used
 from bide.presence import Presence
+from bide.presence.presence import MAX_MESSAGE
 from bide.server import streams
-from bide.server.access import Admin, Talk, Who
+from bide.server.access import Admin, Daemon, Once, Talk, Who
 from bide.server.bodies import Body
+from bide.server.keys import Caller
+from bide.server.results import atomic
+from bide.server.tickets import Ticket
 from bide.shapes import MessageResult, TurnInfo
 
 router = APIRouter(tags=["messages"])
@@ -20,33 +25,24 @@ Events = AsyncGenerator[tuple[str, dict[str, Any]]]
 
 
 class MessageRequest(Body):
-    text: str
+    text: str = Field(description=f"At most {MAX_MESSAGE:,} characters")
     stream: bool = False
-    allow_act: bool = False
+    allow_act: bool = Field(default=False, description="Lets it spend, if the key has `wallet:act`")
 
 
-@router.post("/messages", response_model=MessageResult, responses=streams.EVENT_STREAM)
+@router.post("/messages", response_model=MessageResult, responses=streams.described("reply"))
 async def send_message(
-    body: MessageRequest,
-    presence: Talk,
-    caller: Who,
-    idempotency_key: Annotated[str | None, Header(min_length=1, max_length=255)] = None,
+    body: MessageRequest, presence: Talk, caller: Who, ticket: Once
 ) -> Response | dict[str, Any]:
     """One message. Once accepted it is answered once, even if the client leaves or the daemon is killed.
 
-    Streamed, it gives `accepted {id, masked}`, then any of `progress {label, done, total}`, `token {text}`,
-    `tool {name, args}` and `reset {text}` (the reply so far, after a retry), and last `done` or `error`.
+    Streamed, it gives `accepted` first, and last `done` or `error`. Its idempotency key lasts a week.
     """
 
     async def converse() -> Events:
-        id = presence.message_id(idempotency_key)
-        digest = (
-            idempotency_key and hashlib.sha256(f"{id} {body.allow_act} {body.text!a}".encode()).hexdigest()
-        )
+        id = presence.message_id(ticket and ticket.id)
         with streams.subscribed(presence.parts.broadcast, id) as mailbox:
-            stimulus, fresh = await run_in_threadpool(
-                presence.accept, id, body.text, scopes=caller.scopes, allow_act=body.allow_act, digest=digest
-            )
+            stimulus, fresh = await run_in_threadpool(_accept, presence, id, body, caller, ticket)
             yield "accepted", {"id": id, "masked": stimulus.masked}
             # A repeat has missed the start of the reply, so it gets only the result.
             async for type, data in _until_closed(presence, id, mailbox, look_first=not fresh):
@@ -98,9 +94,21 @@ def get_thread(
 
 
 @router.delete("/thread", status_code=204)
-def clear_thread(presence: Admin) -> None:
+@atomic
+def clear_thread(presence: Admin, daemon: Daemon) -> None:
     """Deletes the turns, once the compactor has read them. Notes stay."""
     presence.clear_thread()
+    daemon.results.erase(presence.id)
+
+
+def _accept(
+    presence: Presence, id: str, body: MessageRequest, caller: Caller, ticket: Ticket | None
+) -> tuple[Stimulus, bool]:
+    # A turn outlasts the record of its message, and has the same id.
+    if ticket and presence.memory.thread.get(id) and not presence.parts.inbox.get(presence.id, id):
+        raise Conflict("This Idempotency-Key was used over a week ago.", "Give each message its own.")
+    digest = ticket and ticket.digest(body.text, body.allow_act)
+    return presence.accept(id, body.text, scopes=caller.scopes, allow_act=body.allow_act, digest=digest)
 
 
 async def _until_closed(presence: Presence, id: str, mailbox: streams.Mailbox, *, look_first: bool) -> Events:

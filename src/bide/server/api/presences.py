@@ -6,6 +6,7 @@ from fastapi import APIRouter
 from bide.clock import stamp
 from bide.server.access import Admin, AnyScope, Daemon, Operator
 from bide.server.bodies import Body, PreferenceChanges, RouteRequest
+from bide.server.results import atomic
 from bide.server.views import presence_info
 from bide.shapes import DaemonStatus, PresenceInfo, PresenceName
 
@@ -33,6 +34,7 @@ class PresenceChanges(Body):
 
 @router.get("/daemon")
 def get_daemon(daemon: Operator) -> DaemonStatus:
+    """Where it runs, and on what."""
     parts = daemon.runtime.parts
     return {
         "url": daemon.url,
@@ -47,16 +49,20 @@ def get_daemon(daemon: Operator) -> DaemonStatus:
 
 @router.post("/daemon/stop", status_code=204)
 def stop_daemon(daemon: Operator) -> None:
+    """Answers, and then stops. Unfinished work is taken up at the next start."""
     daemon.stop()
 
 
 @router.get("/presences")
 def list_presences(daemon: Operator) -> list[PresenceName]:
+    """All that this daemon has."""
     return [{"name": p.name, "created_at": stamp(p.created_at)} for p in daemon.runtime.parts.profiles.all()]
 
 
 @router.post("/presences", status_code=201)
+@atomic
 def raise_presence(body: Raising, daemon: Operator) -> PresenceInfo:
+    """Makes a presence with its founding instruction. The route is `local` unless one is given."""
     presence = daemon.runtime.raise_presence(
         body.name, body.instruction, body.route.route(), body.route.api_key, body.preferences.given()
     )
@@ -71,11 +77,14 @@ def delete_presence(name: str, daemon: Operator, force: bool = False) -> None:
 
 @router.get("/presence/me")
 def get_presence(presence: AnyScope, daemon: Daemon) -> PresenceInfo:
+    """Its route, and the state of each of its parts."""
     return presence_info(daemon.runtime, presence)
 
 
 @router.patch("/presence/me")
+@atomic
 def change_presence(body: PresenceChanges, presence: Admin, daemon: Daemon) -> PresenceInfo:
+    """Changes the fields that are given: all of them, or none."""
     with presence.parts.database.write():
         if body.preferences:
             presence.set_preferences(body.preferences.given())

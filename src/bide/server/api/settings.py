@@ -9,8 +9,10 @@ from bide.presence import Presence
 from bide.server import streams
 from bide.server.access import Admin, ReadMemory, Talk
 from bide.server.bodies import Body, PreferenceChanges, RouteRequest
+from bide.server.results import atomic
 from bide.server.views import all_shown, route_info, shown, usage_info
-from bide.shapes import NoteInfo, PreferenceValues, Purpose, RouteChoices, UsageInfo
+from bide.shapes import NoteInfo, PreferenceValues, Purpose, RouteChoices, StandingInfo, UsageInfo
+from bide.wallet.standing import rules_in
 
 router = APIRouter(tags=["settings"])
 
@@ -21,6 +23,7 @@ class Instruction(Body):
 
 @router.get("/routes")
 def get_routes(presence: Admin) -> RouteChoices:
+    """The model for each purpose."""
     infos = {purpose: route_info(presence, route) for purpose, route in presence.profile.routes.items()}
     return {
         "chat": infos["chat"],
@@ -30,6 +33,7 @@ def get_routes(presence: Admin) -> RouteChoices:
 
 
 @router.put("/routes/{purpose}")
+@atomic
 def set_route(purpose: Purpose, body: RouteRequest, presence: Admin) -> RouteChoices:
     """Nothing else changes with it. A key is kept for its provider or base URL, and is never shown again."""
     presence.set_route(purpose, body.route(), body.api_key)
@@ -37,6 +41,7 @@ def set_route(purpose: Purpose, body: RouteRequest, presence: Admin) -> RouteCho
 
 
 @router.delete("/routes/{purpose}")
+@atomic
 def unset_route(purpose: Purpose, presence: Admin) -> RouteChoices:
     """Automations go back to the chat's route, and the compactor to the embedded one."""
     presence.set_route(purpose, None)
@@ -52,6 +57,7 @@ def prepare_route(presence: Talk) -> Response:
 
 @router.get("/preferences")
 def get_preferences(presence: Admin) -> PreferenceValues:
+    """How it speaks, its token budget, and the settings of its memory."""
     memory = presence.memory.settings.to_json()
     return PreferenceValues(
         **vars(presence.profile.preferences), timezone=memory.pop("timezone"), memory=memory
@@ -59,7 +65,9 @@ def get_preferences(presence: Admin) -> PreferenceValues:
 
 
 @router.patch("/preferences")
+@atomic
 def change_preferences(body: PreferenceChanges, presence: Admin) -> PreferenceValues:
+    """What is left out stays, also within `memory` and its `policy`."""
     presence.set_preferences(body.given())
     return get_preferences(presence)
 
@@ -72,23 +80,33 @@ def get_usage(presence: Admin, days: Annotated[int, Query(ge=1, le=400)] = 30) -
 
 @router.get("/standing")
 def list_standing(presence: ReadMemory) -> list[NoteInfo]:
+    """The founding instruction and those added since."""
     return all_shown(presence, presence.memory.notes(Tier.STANDING))
 
 
 @router.post("/standing", status_code=201)
-def add_standing(body: Instruction, presence: Admin) -> NoteInfo:
-    return shown(presence, presence.memory.add_standing(body.text))
+@atomic
+def add_standing(body: Instruction, presence: Admin) -> StandingInfo:
+    """Adds an instruction that stands in every window. A spending limit in it becomes a wallet rule."""
+    return _with_rules(presence, presence.memory.add_standing(body.text))
 
 
 @router.put("/standing/{key}")
-def edit_standing(key: str, body: Instruction, presence: Admin) -> NoteInfo:
-    return shown(presence, presence.memory.edit(_standing(presence, key).id, body.text))
+@atomic
+def edit_standing(key: str, body: Instruction, presence: Admin) -> StandingInfo:
+    """Rewords an instruction."""
+    return _with_rules(presence, presence.memory.edit(_standing(presence, key).id, body.text))
 
 
 @router.delete("/standing/{key}", status_code=204)
+@atomic
 def remove_standing(key: str, presence: Admin) -> None:
     """Moves it to the bin. The founding instruction can only be edited."""
     presence.memory.remove_standing(_standing(presence, key).id)
+
+
+def _with_rules(presence: Presence, note: Note) -> StandingInfo:
+    return {**shown(presence, note), "rules": [str(rule) for rule in rules_in(note.content)]}
 
 
 def _standing(presence: Presence, key: str) -> Note:

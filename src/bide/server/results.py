@@ -1,0 +1,229 @@
+"""Requests that came with an idempotency key: who is working on each, and how it ended."""
+
+import secrets
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import wraps
+from typing import ParamSpec, TypeVar
+from weakref import WeakSet
+
+import sqlalchemy as sa
+from pydantic_core import to_json
+from sqlalchemy.dialects import postgresql, sqlite
+
+from bide.database import Moment, metadata
+from bide.errors import Conflict, InvalidRequest, Unavailable
+from bide.loop.tables import workers
+from bide.presence.parts import Parts
+from bide.server.tickets import HEADER, Ticket
+from bide.settings import lasting_secret
+
+KEPT = timedelta(hours=24)
+MOST_STORED = 256 * 2**20
+"""Bytes of sealed results. Past it the oldest are dropped, and their keys stay used."""
+TEND_SECONDS = 600
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+requests = sa.Table(
+    "bide_requests",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("presence_id", sa.Text, sa.ForeignKey("bide_presences.id", ondelete="CASCADE"), index=True),
+    sa.Column("worker", sa.Text, nullable=False),
+    sa.Column("attempt", sa.Text, nullable=False),
+    sa.Column("atomic", sa.Boolean, nullable=False),
+    sa.Column("wordless", sa.Boolean, nullable=False),
+    sa.Column("erased", sa.Boolean, nullable=False),
+    sa.Column("digest", sa.Text),
+    sa.Column("status", sa.Integer),
+    sa.Column("size", sa.Integer, nullable=False),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("sealed", sa.Text),
+)
+
+
+@dataclass(frozen=True)
+class Result:
+    status: int
+    media_type: str
+    body: bytes | None
+    """None if it is too large to keep."""
+
+
+@dataclass(kw_only=True)
+class Attempt:
+    """One arrival of a request."""
+
+    results: "Results"
+    ticket: Ticket
+    presence_id: str | None
+    status: int
+    """Of its route, when that succeeds."""
+    atomic: bool
+    """Its effect and its result commit together, so one that left no result has not happened."""
+    wordless: bool
+    """Its result holds nothing that the owner could ask to have forgotten."""
+    digest: Callable[[], str]
+    """Of the request, once its body has been read."""
+    token: str = field(default_factory=lambda: secrets.token_hex(8))
+
+
+attempting: ContextVar[Attempt | None] = ContextVar("attempting", default=None)
+"""The attempt that the running code belongs to."""
+atomic_routes: WeakSet[Callable[..., object]] = WeakSet()
+
+
+def atomic(route: Callable[P, T]) -> Callable[P, T]:
+    """For a route that changes only the database, and asks no node, model or process.
+
+    With an idempotency key it runs in one write with its result, so no crash leaves its outcome in doubt.
+    """
+
+    @wraps(route)
+    def joined(*args: P.args, **kwargs: P.kwargs) -> T:
+        if (attempt := attempting.get()) is None:
+            return route(*args, **kwargs)
+        return attempt.results.commit(attempt, lambda: route(*args, **kwargs))
+
+    atomic_routes.add(joined)
+    return joined
+
+
+@dataclass(frozen=True)
+class Ended:
+    """An earlier arrival that has its result."""
+
+    digest: str
+    status: int
+    sealed: str | None
+
+    def result(self, attempt: Attempt) -> Result:
+        if attempt.digest() != self.digest:
+            raise InvalidRequest(f"This {HEADER} was used for another request.", "Give each request its own.")
+        if self.status == 204:
+            return Result(204, "", b"")
+        if self.sealed is None:
+            raise Conflict(
+                f"This request was answered with status {self.status}, and that answer is no longer kept.",
+                "It was not carried out again. Read the present state instead.",
+            )
+        media_type, _, body = attempt.ticket.open(self.sealed).partition(b"\n")
+        return Result(self.status, media_type.decode(), body)
+
+
+class Results:
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+        self._database = parts.database
+        self._secret = lasting_secret(parts.home.secrets / "requests.key", secrets.token_urlsafe)
+        self.running: set[str] = set()
+        """The tokens of this worker's attempts."""
+        parts.on_forget.append(lambda presence_id, _: self.erase(presence_id))
+        parts.background.every(TEND_SECONDS, self.tend)
+
+    def ticket(self, caller_id: str, key: str) -> Ticket:
+        return Ticket.issue(self._secret, caller_id, key)
+
+    def claim(self, attempt: Attempt) -> Ended | bool:
+        """True if it is this attempt's to carry out, and False while another is at it."""
+        mine = requests.c.id == attempt.ticket.id
+        # Judged before the row is read: an attempt that ends in between has stored its result by then.
+        with self._database.read() as connection:
+            holder = connection.execute(sa.select(requests.c.worker, requests.c.attempt).where(mine)).first()
+        gone = holder.attempt if holder and not self._lives(holder.worker, holder.attempt) else None
+        with self._database.read() as connection:
+            row = connection.execute(requests.select().where(mine)).first()
+        if row is None:
+            return self._take(attempt, replacing=None)
+        if row.created_at <= self._parts.clock() - KEPT:
+            return self._take(attempt, replacing=requests.c.attempt == row.attempt)
+        if row.status is not None:
+            return Ended(row.digest, row.status, row.sealed)
+        if row.attempt != gone:
+            return False
+        if row.atomic:
+            return self._take(attempt, replacing=(requests.c.attempt == gone) & requests.c.status.is_(None))
+        raise Conflict(
+            f"The first request with this {HEADER} was cut off, and may or may not have taken effect.",
+            "Look whether it did, and if not, send it again with a new key.",
+        )
+
+    def finish(self, attempt: Attempt, result: Result) -> bool:
+        """Joins the caller's write. False if the attempt has its result already, or was taken over."""
+        sealed = None
+        if result.body is not None and result.status != 204:
+            sealed = attempt.ticket.seal(b"%s\n%s" % (result.media_type.encode(), result.body))
+        update = requests.update().values(
+            digest=attempt.digest(),
+            status=result.status,
+            sealed=sa.case((requests.c.erased, None), else_=sa.literal(sealed, sa.Text)),
+            size=len(sealed or ""),
+        )
+        with self._database.write() as connection:
+            return bool(connection.execute(update.where(_held(attempt))).rowcount)
+
+    def commit(self, attempt: Attempt, work: Callable[[], T]) -> T:
+        """Stores what `work` returns along with what it changes, or neither."""
+        with self._database.write():
+            value = work()
+            if not self.finish(attempt, Result(attempt.status, "application/json", to_json(value))):
+                raise Unavailable("Another worker has taken this request over.", "Send it again as it is.")
+        return value
+
+    def release(self, attempt: Attempt) -> None:
+        """Frees the key of an attempt that changed nothing."""
+        with self._database.write() as connection:
+            connection.execute(requests.delete().where(_held(attempt)))
+
+    def erase(self, presence_id: str) -> None:
+        """Drops the results that may quote a presence's memory, also those that are still being made."""
+        quoting = requests.update().where(
+            requests.c.presence_id == presence_id, ~requests.c.wordless, ~requests.c.erased
+        )
+        if own := attempting.get():
+            quoting = quoting.where(requests.c.id != own.ticket.id)
+        with self._database.write() as connection:
+            connection.execute(quoting.values(erased=True, sealed=None, size=0))
+
+    def tend(self) -> None:
+        newer = sa.func.sum(requests.c.size).over(order_by=requests.c.created_at.desc(), rows=(None, 0))
+        sizes = sa.select(requests.c.id, newer.label("total")).where(requests.c.size > 0).subquery()
+        excess = requests.c.id.in_(sa.select(sizes.c.id).where(sizes.c.total > MOST_STORED))
+        with self._database.write() as connection:
+            connection.execute(requests.delete().where(requests.c.created_at <= self._parts.clock() - KEPT))
+            connection.execute(requests.update().where(excess).values(erased=True, sealed=None, size=0))
+
+    def _take(self, attempt: Attempt, *, replacing: sa.ColumnElement[bool] | None) -> bool:
+        insert = (sqlite.insert if self._database.is_sqlite else postgresql.insert)(requests).values(
+            id=attempt.ticket.id,
+            presence_id=attempt.presence_id,
+            worker=self._parts.worker_id,
+            attempt=attempt.token,
+            atomic=attempt.atomic,
+            wordless=attempt.wordless,
+            erased=False,
+            size=0,
+            created_at=self._parts.clock(),
+        )
+        with self._database.write() as connection:
+            if replacing is not None:
+                connection.execute(requests.delete().where(requests.c.id == attempt.ticket.id, replacing))
+            return bool(connection.execute(insert.on_conflict_do_nothing().returning(requests.c.id)).all())
+
+    def _lives(self, worker: str, token: str) -> bool:
+        if worker == self._parts.worker_id:
+            return token in self.running
+        if self._database.is_sqlite:
+            return False
+        with self._database.read() as connection:
+            return connection.scalar(sa.select(workers.c.id).where(workers.c.id == worker)) is not None
+
+
+def _held(attempt: Attempt) -> sa.ColumnElement[bool]:
+    return sa.and_(
+        requests.c.id == attempt.ticket.id, requests.c.attempt == attempt.token, requests.c.status.is_(None)
+    )

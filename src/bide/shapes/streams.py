@@ -1,0 +1,123 @@
+"""The data of server-sent events, by the name of the event."""
+
+from typing import Any, Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from bide.shapes import MessageResult, Problem
+
+
+class Accepted(TypedDict):
+    """From here on the message is answered, whatever becomes of the connection."""
+
+    id: str
+    masked: list[str]
+
+
+class Progress(TypedDict):
+    label: str
+    done: int | float | None
+    total: int | float | None
+
+
+class Token(TypedDict):
+    text: str
+    """To be appended to the reply."""
+
+
+class Reset(TypedDict):
+    """The route is being asked again."""
+
+    text: str
+    """The reply so far."""
+
+
+class ToolCalled(TypedDict):
+    name: str
+    args: dict[str, Any]
+
+
+class Held(TypedDict):
+    confirm_id: str
+
+
+class Logged(TypedDict):
+    at: str
+
+
+class ReplyEvent(Logged):
+    """A message was answered, stopped or failed."""
+
+    id: str
+    status: Literal["answered", "stopped", "failed"]
+
+
+class MessageEvent(Logged):
+    """The presence says something unasked."""
+
+    text: str
+    cause: str
+    turn_id: NotRequired[str]
+
+
+class MemoryEvent(Logged):
+    id: str
+    key: str
+    note: str
+    tier: str
+    change: str
+
+
+class HoldEvent(Logged):
+    """A payment waits for the owner's answer."""
+
+    confirm_id: str
+    summary: str
+    amount: str | None
+    expires_at: str | None
+
+
+class HoldClosedEvent(Logged):
+    confirm_id: str
+    status: str
+
+
+class TxEvent(Logged):
+    hash: str | None
+    block: int | None
+    intent: str | None
+
+
+class IntentEvent(Logged):
+    id: str
+    change: str
+
+
+class Gap(TypedDict):
+    """Events that were asked for are no longer kept. Read the present state afresh."""
+
+    missed: int
+
+
+REPLY: dict[str, object] = {
+    "accepted": Accepted,
+    "progress": Progress,
+    "token": Token,
+    "tool": ToolCalled,
+    "reset": Reset,
+    "needs_confirm": Held,
+    "done": MessageResult,
+    "error": Problem,
+}
+JOB: dict[str, object] = {"progress": Progress, "done": dict[str, Any], "error": Problem}
+LOG: dict[str, object] = {
+    "reply": ReplyEvent,
+    "message": MessageEvent,
+    "memory": MemoryEvent,
+    "needs_confirm": HoldEvent,
+    "hold_closed": HoldClosedEvent,
+    "tx": TxEvent,
+    "intent": IntentEvent,
+    "gap": Gap,
+    "error": Problem,
+}
