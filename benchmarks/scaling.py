@@ -1,7 +1,8 @@
 """How the time and the memory of recall and of a compaction preview grow, from 1,000 notes to 100,000.
 
 Each size is measured in a new process. Memory is the peak of what Python and NumPy allocate; recall's
-includes building the index.
+includes building the index. Filling the store is not measured, and to shorten it a note's vector is the mean
+of its sentences' vectors.
 """
 
 import multiprocessing
@@ -10,16 +11,46 @@ import tempfile
 import tracemalloc
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from contextlib import closing
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
+
+import numpy as np
 
 from benchmarks.replay import report
 from benchmarks.workload import milliseconds, notes_and_queries, timing_arguments, unbounded
+from bide.database import Database
+from bide.memory.embedder import shared_embedder
+from bide.memory.words import sentences
 
 SIZES = (1_000, 10_000, 100_000)
 QUERIES = 50
 MOST_GROWTH = 15
+
+
+@cache
+def sentence_vector(sentence: str) -> np.ndarray:
+    return shared_embedder().embed([sentence])[0]
+
+
+def mean_vectors(texts: list[str]) -> np.ndarray:
+    sums = np.array([sum(map(sentence_vector, sentences(text))) for text in texts])
+    return sums / np.linalg.norm(sums, axis=1, keepdims=True)
+
+
+def fill(path: Path, notes: list[str]) -> None:
+    embedder = partial(SimpleNamespace, embed=mean_vectors)
+    with (
+        mock.patch("bide.memory.store.vectors.shared_embedder", embedder),
+        closing(Database(path)) as database,
+        unbounded(database) as memory,
+        database.write(),
+    ):
+        for note in notes:
+            memory.add(note)
 
 
 def megabytes(call: Callable, given: object) -> float:
@@ -41,7 +72,7 @@ def measure(path: Path, queries: list[str], cpu: bool) -> dict[str, float]:
         figures = {
             "first recall, ms": timed(memory.recall, queries[:1]),
             "recall, ms": timed(memory.recall, queries),
-            "preview, ms": timed(memory.preview_compaction, [None] * 3),
+            "preview, ms": timed(memory.preview_compaction, [None] * 5),
         }
     with unbounded(path) as memory:
         figures["recall, MB"] = megabytes(memory.recall, queries[0])
@@ -59,9 +90,7 @@ def main() -> bool:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "memory.db"
         for held, size in pairwise([0, *sizes]):
-            with unbounded(path) as memory:
-                for note in notes[held:size]:
-                    memory.add(note)
+            fill(path, notes[held:size])
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
                 found[size] = process.submit(measure, path, queries, options.cpu).result()
             report(f"At {size:,} notes", found[size])

@@ -9,6 +9,7 @@ from statistics import median
 
 from benchmarks import locomo
 from benchmarks.replay import arguments
+from bide.database import Database
 from bide.memory import Memory, MemorySettings
 from bide.memory.words import sentences
 
@@ -24,8 +25,8 @@ def notes_and_queries(data: Path, notes: int, queries: int) -> tuple[list[str], 
     return list(made), asked
 
 
-def unbounded(path: Path) -> Memory:
-    return Memory(path, settings=MemorySettings(budget_tokens=None))
+def unbounded(database: Path | Database) -> Memory:
+    return Memory(database, settings=MemorySettings(budget_tokens=None))
 
 
 def timing_arguments(description: str | None) -> argparse.ArgumentParser:

@@ -255,13 +255,12 @@ class Memory:
 
     def keep(self, key: str, needed_by: str) -> Note:
         """Protects the note, and the values that replace it, from fading and compaction until `release`."""
-        name = arguments.label("needed_by", needed_by)
-        return self._change(lambda tx: keeping.keep(tx, arguments.key(key), name))
+        return self._change(lambda tx: keeping.keep(tx, arguments.key(key), needed_by))
 
     def release(self, needed_by: str) -> None:
         """Ends every `keep` under this name."""
         with self._scope.write() as tx:
-            keeping.release(tx, arguments.label("needed_by", needed_by))
+            keeping.release(tx, needed_by)
 
     def restore(self, key: str) -> Note:
         """Takes a note out of the bin. Name a replaced value by its id, and it replaces the current one."""

@@ -1,7 +1,9 @@
 """Making a compaction plan for what is stored, and applying one."""
 
+import gc
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 
@@ -20,9 +22,22 @@ _POOLED = (
 )
 
 
+@contextmanager
+def _collector_paused() -> Generator[None]:
+    """Planning makes many objects and no cycles. Scanning them again and again would take a quarter of it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def preview(view: View, policy: CompactionPolicy | None, now: datetime) -> CompactionDiff:
     settings = view.settings
-    notes = [note.public() for note in view.notes(NOTE.tier != Tier.FADED.value, order=())]
+    notes = view.public_notes(NOTE.tier != Tier.FADED.value)
     diff = plan(notes, policy or settings.policy, now, timezone=settings.timezone)
     return replace(diff, basis=_basis(view))
 
