@@ -9,6 +9,7 @@ from bide.space.files import HOME, UNPRIVILEGED
 
 RUN = "/run/bide"
 SOCKET = f"{RUN}/presence.sock"
+STAGE = Path("/mnt")
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
 ACCOUNT_FILES = {
     "/etc/passwd": f"presence:x:1000:1000::{HOME}:/bin/bash\n",
@@ -99,15 +100,15 @@ def is_root() -> bool:
     return os.geteuid() == 0
 
 
-def without_root(home: Path, stage: Path) -> list[str]:
+def without_root(home: Path) -> list[str]:
     """Root is exempt from the process limit, and is root to the kernel even in a sandbox.
 
     So bubblewrap is started as another user. That user cannot pass through BIDE_HOME, and is shown the space
-    at `stage` instead, in a mount namespace that nothing else sees.
+    at `STAGE` instead, in a mount namespace that nothing else sees.
     """
     script = (
         f'PATH={SYSTEM_PATH}; mount -n --bind "$1" "$2" && shift 2 && '
         f'exec setpriv --reuid={UNPRIVILEGED} --regid={UNPRIVILEGED} --clear-groups "$@"'
     )
     unshare = system_program("unshare") or "unshare"
-    return [unshare, "--mount", "/bin/sh", "-c", script, "sh", str(home), str(stage)]
+    return [unshare, "--mount", "/bin/sh", "-c", script, "sh", str(home), str(STAGE)]

@@ -3,11 +3,11 @@
 import json
 import os
 import platform
+import secrets
 import selectors
 import signal
 import socket
 import subprocess
-import tempfile
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -93,16 +93,9 @@ class Process:
 
     def _start(self) -> subprocess.Popen[bytes]:
         job = self._job
-        # A socket's path must be short, and within reach of the user that a root daemon changes to.
-        stage = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="bide-", dir="/tmp")))
-        self._listen(stage / "socket")
-        home, before = self._home, list[str]()
-        if layout.is_root():
-            home = stage / "home"
-            home.mkdir()
-            os.chown(stage / "socket", UNPRIVILEGED, UNPRIVILEGED)
-            stage.chmod(0o711)
-            before = layout.without_root(self._home, home)
+        presence_socket = self._listen()
+        home = layout.STAGE if layout.is_root() else self._home
+        before = layout.without_root(self._home) if layout.is_root() else []
         source = f"{layout.RUN}/{'script.py' if job.python else 'command'}"
         texts = {
             **layout.ACCOUNT_FILES,
@@ -126,7 +119,7 @@ class Process:
                 command += layout.with_proxy(passed[-1])
                 environment |= layout.PROXY_ENVIRONMENT
             command += ["/usr/bin/python3" if job.python else "/bin/bash", source]
-            options += layout.own(home, stage / "socket", files, environment)
+            options += layout.own(home, presence_socket, files, environment)
             # Even with --clearenv, bubblewrap's own environment could be read at /proc/1/environ.
             return subprocess.Popen(
                 [*before, *self._bubblewrap, *options, "--", *command],
@@ -202,12 +195,18 @@ class Process:
         reports = map(json.loads, self._received["status"].split(b"\n")[:-1])
         return next((report[field] for report in reports if field in report), None)
 
-    def _listen(self, path: Path) -> None:
+    def _listen(self) -> Path:
+        # The path must be short, and within reach of the user that a root daemon changes to.
+        path = Path(f"/tmp/bide-{secrets.token_hex(12)}.sock")
         listener = self._stack.enter_context(socket.socket(socket.AF_UNIX))
         listener.bind(str(path))
+        self._stack.callback(path.unlink, missing_ok=True)
         path.chmod(0o600)
+        if layout.is_root():
+            os.lchown(path, UNPRIVILEGED, UNPRIVILEGED)
         listener.listen()
         self._accept(listener, self._switchboard.connections.accept)
+        return path
 
     def _await_listener(self, lent: ExitStack) -> int:
         """The proxy's listener comes over a Unix socket, which is closed before the command starts."""
