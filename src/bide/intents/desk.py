@@ -16,10 +16,11 @@ from bide.intents.host import Host
 from bide.intents.plans import Plan, covers, folded
 from bide.intents.records import CLOCK, Intent, Run, quiet_runs
 from bide.intents.starting import judged
-from bide.intents.steps import digest
+from bide.intents.steps import digest, used_up
 from bide.intents.store import Store
 from bide.shapes import Scope
 from bide.shapes.intents import IntentInfo, IntentSet
+from bide.shapes.wallet import Outcome
 from bide.wallet.requests import understood
 
 MAX_INTENTS = 200
@@ -74,10 +75,11 @@ class Desk:
                 self.store.add(intent)
                 self._keep_notes(intent, "created")
         try:
-            return self._set(intent, "Set up", finding)
+            asked = self.host.ask_permission(intent, id, self.turn_id) if intent.plan.spending else None
         except BideError:
             self.remove(intent)
             raise
+        return self._set(intent, "Set up", finding, asked)
 
     def change(self, old: Intent, changes: Mapping[str, str]) -> IntentSet:
         """Any change withdraws its permission to spend, and asks for a new one."""
@@ -88,10 +90,16 @@ class Desk:
         plan = replace(plan, **{name: "" for name in outdated if name not in changes})
         plan = replace(plan, name=plan.name.strip() or old.name).checked()
         new, finding = self._prepared(old.id, plan, old)
+        if folded(plan.name) != folded(old.name):
+            with self.host.write():
+                self._free_name(plan, old)
+        # The wallet comes first, so that its refusal leaves the intent as it was.
+        asked = self._ask_again(new) if plan.spending else None
         with self.host.write():
-            self.host.withdraw_permission(old.id)
+            if not asked:
+                self.host.withdraw_permission(old.id)
             if folded(plan.name) != folded(old.name):
-                self._free_name(plan)
+                self._free_name(plan, old)
             with self.store.changing(old.id) as intent:
                 if (plan.watch, plan.network) != (old.plan.watch, old.plan.network):
                     intent.state = new.state
@@ -102,7 +110,7 @@ class Desk:
                     setattr(intent, name, getattr(new, name))
                 intent.edition, intent.failures, intent.noticed = intent.edition + 1, 0, False
                 self._keep_notes(intent, "changed")
-        return self._set(intent, "Changed", finding)
+        return self._set(intent, "Changed", finding, asked)
 
     def pause(self, seen: Intent) -> Intent:
         with self.host.write(), self.store.changing(seen.id) as intent:
@@ -116,19 +124,18 @@ class Desk:
         if seen.status == "done":
             raise Conflict(f"“{seen.name}” has had its only run.", "Give it a new schedule, or run it now.")
         notes = self._threshold(seen.plan)
-        if self._unpermitted(seen):
-            self.host.rehearse(seen.plan.spending)
+        permission = self.host.permission(seen.id) if seen.plan.spending else None
+        stands = permission and permission["status"] == "granted" and not used_up(permission)
+        lapsed = seen.plan.spending and (not stands or (seen.plan.watch and notes != seen.notes))
+        asked = self._ask_again(seen) if lapsed else None
         with self.host.write(), self.store.changing(seen.id) as intent:
-            if intent.plan.watch and notes != intent.notes:
-                self.host.withdraw_permission(intent.id)
-                intent.notes = notes
-            intent.notes = {key: read for key, read in intent.notes.items() if self.host.note(key)}
+            intent.notes = notes or {key: read for key, read in intent.notes.items() if self.host.note(key)}
             if intent.status == "paused" and not intent.schedule.once:
                 intent.next_at = intent.schedule.next(self.clock(), intent.zone)
             if intent.status != "done":
                 intent.status, intent.reason, intent.failures, intent.noticed = "active", None, 0, False
             self._keep_notes(intent, "resumed")
-        return self._set(intent, "Resumed", "")
+        return self._set(intent, "Resumed", "", asked)
 
     def remove(self, intent: Intent) -> None:
         with self.host.write():
@@ -176,7 +183,6 @@ class Desk:
             self.host.require_sandbox()
         if plan.spending:
             intent.plan = _with_limits(intent)
-            self.host.rehearse(plan.spending)
         return intent, self._first_reading(intent)
 
     def _first_reading(self, intent: Intent) -> str:
@@ -208,9 +214,9 @@ class Desk:
             self.host.keep(intent.id, key)
         self.host.announce(intent.id, change)
 
-    def _free_name(self, plan: Plan) -> str:
+    def _free_name(self, plan: Plan, renamed: Intent | None = None) -> str:
         """A finished intent gives up its name, and its place."""
-        others = self.store.all(self.host.id)
+        others = [each for each in self.store.all(self.host.id) if not (renamed and each.id == renamed.id)]
         live = {folded(other.name) for other in others if other.status != "done"}
         if plan.name and folded(plan.name) in live:
             fix = "Choose another name, or change it with `bide intents edit`."
@@ -229,14 +235,10 @@ class Desk:
             self.remove(other)
         return name
 
-    def _unpermitted(self, intent: Intent) -> bool:
-        if not intent.plan.spending:
-            return False
-        permission = self.host.permission(intent.id)
-        return permission is None or permission["status"] != "granted"
+    def _ask_again(self, intent: Intent) -> Outcome:
+        return self.host.ask_permission(intent, f"{intent.id}-{secrets.token_hex(4)}", self.turn_id)
 
-    def _set(self, intent: Intent, verb: str, finding: str) -> IntentSet:
-        asked = self.host.ask_permission(intent, self.turn_id) if self._unpermitted(intent) else None
+    def _set(self, intent: Intent, verb: str, finding: str, asked: Outcome | None) -> IntentSet:
         text = wording.read_back(intent, verb, self.clock(), finding)
         result: IntentSet = {**self.info(intent), "text": text, "warnings": self.host.warnings(intent)}
         if asked and "confirm_id" in asked:

@@ -19,7 +19,7 @@ class ScriptEnd:
 
 
 class Host(Protocol):
-    """`read`, `rehearse`, `ask_permission`, `spend` and `run_script` are slow: never call them in a write."""
+    """`read`, `ask_permission`, `spend` and `run_script` are slow: never call them in a write."""
 
     @property
     def id(self) -> str: ...
@@ -58,10 +58,9 @@ class Host(Protocol):
 
     def read(self, subject: Subject, network: str) -> Decimal: ...
 
-    def rehearse(self, do: str) -> None:
-        """Raises if the wallet would refuse it now."""
-
-    def ask_permission(self, intent: Intent, turn_id: str | None) -> Outcome: ...
+    def ask_permission(self, intent: Intent, ref: str, turn_id: str | None) -> Outcome:
+        """Makes a dry run, and once for each `ref` a hold, which ends any earlier permission."""
+        ...
 
     def permission(self, intent_id: str) -> PermissionInfo | None: ...
 

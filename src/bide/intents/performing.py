@@ -8,7 +8,7 @@ from bide.clock import Clock
 from bide.errors import BideError, Conflict, NotFound, PolicyBlock, StorageFailed, Unavailable
 from bide.intents.host import Host, ScriptEnd
 from bide.intents.records import Intent, Run
-from bide.intents.steps import NOTE_CHANGED, NOTE_GONE, Steps, digest, joined, lateness
+from bide.intents.steps import NOTE_CHANGED, NOTE_GONE, Steps, digest, joined, lateness, used_up
 from bide.intents.store import Store, loggable
 from bide.shapes.intents import RunStatus
 from bide.shapes.wallet import Outcome
@@ -94,6 +94,12 @@ class Performance:
                 steps.end(run, status, outcome["text"])
             else:
                 steps.fail(run, BideError(outcome["text"]), always=True)
+            if (
+                status == "spent"
+                and (permission := self.host.permission(run.intent_id))
+                and used_up(permission)
+            ):
+                steps.pause(f"It has spent {permission['spent']} of its total of {permission['total']}.")
 
     def _script(self) -> None:
         calls = {"notify": self._notify, "think": self._think, "spend": self._spend_for_script}

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from decimal import Decimal
 
 from bide.errors import BideError, BudgetSpent, ChainFailed, RateLimited, RouteFailed
 from bide.intents.durations import brief
@@ -11,6 +12,7 @@ from bide.intents.records import Intent, Run
 from bide.intents.store import Store
 from bide.intents.wording import times, when
 from bide.shapes.intents import RunStatus
+from bide.shapes.wallet import PermissionInfo
 
 MAX_NOTES = 20
 """Kept from fading for one intent."""
@@ -135,6 +137,13 @@ def lateness(intent: Intent, run: Run, now: datetime) -> str | None:
         return None
     late = timedelta(minutes=(now - run.due_at) // timedelta(minutes=1))
     return f"It is {brief(late)} late, and the intent's grace is {brief(intent.plan.latest)}."
+
+
+def used_up(permission: PermissionInfo) -> bool:
+    """Whether its total has no room for another whole run."""
+    amounts = (permission["spent"], permission["per_run"], permission["total"])
+    spent, per_run, total = (Decimal(amount.split()[0]) for amount in amounts)
+    return spent + per_run > total
 
 
 def digest(text: str) -> str:

@@ -1,7 +1,255 @@
 """`bide intents`."""
 
+import codecs
+import sys
+import time
+from datetime import datetime
+from importlib.util import decode_source
+from pathlib import Path
+from typing import Annotated, Any, cast, get_args
+from zoneinfo import ZoneInfo
+
 import typer
+
+from bide.cli.progress import Meter
+from bide.cli.questions import confirm
+from bide.cli.run import Run, Yes, group
+from bide.cli.terminal import Cell, Page, Style, counted, local_time, shorten
+from bide.errors import InvalidRequest, TooLarge
+from bide.shapes.intents import IntentFields, IntentInfo, IntentSet, OpenStatus, RunInfo
+
+_SCRIPT_BYTES = 400_000
+_STYLES: dict[str, Style] = {
+    "quiet": "dim",
+    "failed": "red",
+    "refused": "red",
+    "missed": "yellow",
+    "held": "yellow",
+}
+
+
+def _option(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help)
+
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The intent's name.")]
+Schedule = Annotated[
+    str | None, _option("S", "'every 10m', 'daily 08:00', 'weekdays 09:30', 'in 3 hours', a date, or cron.")
+]
+Notify = Annotated[str | None, _option("TEXT", "Action: send you these words.")]
+Think = Annotated[str | None, _option("TEXT", "Action: have the model do this task.")]
+Spend = Annotated[str | None, _option("TEXT", "Action: such as 'swap 10 USDC to ETH'.")]
+Watch = Annotated[str | None, _option("TEXT", "Check: such as 'ETH moves 5%' or 'USDC balance below 80'.")]
+Script = Annotated[str | None, _option("FILE", "Check: Python to run in the space. - reads standard input.")]
+MaySpend = Annotated[str | None, _option("TEXT", "The most that a script or a thought may spend in a run.")]
+Total = Annotated[str | None, _option("AMOUNT", "The most for all runs. Without it, ten runs' worth.")]
+Gap = Annotated[str | None, _option("TIME", "The least time between two spends.")]
+Grace = Annotated[str | None, _option("TIME", "A spend later than this is held. Without it, 24h.")]
+Timezone = Annotated[str | None, _option("ZONE", "Such as Europe/Madrid. Without it, yours.")]
+Network = Annotated[str | None, _option("NAME", "For the watch. Without it, the wallet's.")]
 
 
 def register(app: typer.Typer) -> None:
-    pass
+    commands = group("Reminders, watches and routines that run between messages.", alone=ls)
+    for command in (ls, add, show, edit, pause, resume):
+        commands.command()(command)
+    commands.command("run")(run_now)
+    commands.command()(log)
+    commands.command()(rm)
+    app.add_typer(commands, name="intents")
+
+
+def ls(run: Run) -> None:
+    """List the intents, each with its next run."""
+    run.show(run.client.intents.all(), _write_list)
+
+
+def add(
+    run: Run,
+    name: Name,
+    schedule: Schedule = None,
+    notify: Notify = None,
+    think: Think = None,
+    spend: Spend = None,
+    watch: Watch = None,
+    script: Script = None,
+    may_spend: MaySpend = None,
+    total: Total = None,
+    gap: Gap = None,
+    grace: Grace = None,
+    timezone: Timezone = None,
+    network: Network = None,
+) -> None:
+    """Set one up: a schedule, an optional check and an action.
+
+    \b
+    bide intents add stretch --schedule 'weekdays 15:00' --notify 'Stretch.'
+    bide intents add eth --watch 'ETH moves 5%'
+    bide intents add saving --schedule 'every monday 09:00' --spend 'swap 10 USDC to ETH'
+    """
+    run.show(run.client.intents.add(name=name, **_fields(run)), _write_set)
+
+
+def edit(
+    run: Run,
+    name: Name,
+    schedule: Schedule = None,
+    notify: Notify = None,
+    think: Think = None,
+    spend: Spend = None,
+    watch: Watch = None,
+    script: Script = None,
+    may_spend: MaySpend = None,
+    total: Total = None,
+    gap: Gap = None,
+    grace: Grace = None,
+    timezone: Timezone = None,
+    network: Network = None,
+    rename: Annotated[str | None, _option("NAME", "Its new name.")] = None,
+) -> None:
+    """Change an intent. An empty value clears an option, and a permission to spend is asked for again."""
+    changes: IntentFields = {**_fields(run), **({"name": rename} if rename else IntentFields())}
+    if not changes:
+        raise InvalidRequest("Nothing was given to change.", "See `bide intents edit --help`.")
+    run.show(run.client.intents.edit(name, **changes), _write_set)
+
+
+def show(run: Run, name: Name) -> None:
+    """Show one intent in full, with its script and its permission."""
+    run.show(run.client.intents.get(name), _write_one)
+
+
+def pause(run: Run, name: Name) -> None:
+    """Stop its scheduled runs."""
+    intent = run.client.intents.pause(name)
+    run.show(intent, f"“{intent['name']}” is {intent['status']}.")
+
+
+def resume(run: Run, name: Name) -> None:
+    """Go on from its next due time."""
+    run.show(run.client.intents.resume(name), _write_set)
+
+
+def run_now(run: Run, name: Name) -> None:
+    """Run it now, and wait for the result. Its schedule stays as it is."""
+    entry = run.client.intents.run(name)
+    with Meter() as meter:
+        while entry["status"] in get_args(OpenStatus):
+            if sys.stderr.isatty():
+                meter.update(entry["status"].capitalize())
+            time.sleep(0.2)
+            entries = run.client.intents.log(name, limit=100)
+            entry = next((each for each in entries if each["id"] == entry["id"]), entries[0])
+    run.show(entry, f"{entry['status'].capitalize()}. {entry['detail']}".strip())
+    if entry["status"] in ("failed", "refused"):
+        raise typer.Exit(1)
+
+
+def log(
+    run: Run,
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help="Without it, all intents.")] = None,
+    limit: Annotated[int, _option("N", "How many entries.")] = 30,
+) -> None:
+    """Show the latest runs."""
+    run.show(run.client.intents.log(name, limit=limit), _write_log)
+
+
+def rm(run: Run, name: Name, yes: Yes = False) -> None:
+    """Remove an intent, with its run log."""
+    intent = run.client.intents.get(name)
+    confirm(f"This removes “{intent['name']}”. {intent['summary']}.", "Remove it?", yes=yes)
+    run.client.intents.remove(intent["id"])
+    run.show({"removed": intent["name"]}, f"Removed “{intent['name']}”.")
+
+
+def _fields(run: Run) -> IntentFields:
+    known = IntentFields.__annotations__.keys() - {"name"}
+    given = {name: value for name, value in run.params.items() if name in known and value is not None}
+    return cast(IntentFields, given | ({"script": _source(given["script"])} if given.get("script") else {}))
+
+
+def _source(path: str) -> str:
+    try:
+        with sys.stdin.buffer if path == "-" else Path(path).expanduser().open("rb") as file:
+            content = file.read(_SCRIPT_BYTES + 1)
+    except OSError as error:
+        raise InvalidRequest(f"{path} cannot be read: {error.strerror}.", "Name a Python file.") from None
+    if len(content) > _SCRIPT_BYTES:
+        raise TooLarge(f"{path} is too long for a script.", "The limit is 100,000 characters.")
+    try:
+        if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            content = content.decode(
+                "utf-32" if content.startswith(codecs.BOM_UTF32_LE) else "utf-16"
+            ).encode()
+        return decode_source(content)
+    except (SyntaxError, UnicodeError, LookupError):
+        raise InvalidRequest(
+            f"{path} is not UTF-8, and does not name its encoding.", "Save it as UTF-8, as Python expects."
+        ) from None
+
+
+def _when(moment: str, intent: IntentInfo) -> str:
+    return f"{datetime.fromisoformat(moment).astimezone(ZoneInfo(intent['timezone'])):%a %Y-%m-%d %H:%M}"
+
+
+def _standing(intent: IntentInfo) -> Cell:
+    if intent["status"] != "active":
+        return f"{intent['status']}{f': {reason}' if (reason := intent['reason']) else ''}", "yellow"
+    if (permission := intent["permission"]) and permission["status"] != "granted":
+        fix = "bide confirm" if permission["status"] == "asked" else "bide intents resume"
+        return f"has no permission to spend yet (`{fix}`)", "yellow"
+    coming = f"next {_when(intent['next_runs'][0], intent)}"
+    return (
+        (f"{counted(intent['failures'], 'failure')}, {coming}", "red")
+        if intent["failures"]
+        else (coming, "dim")
+    )
+
+
+def _write_list(page: Page, intents: list[IntentInfo]) -> None:
+    page.rows(((intent["name"], "cyan"), intent["summary"], _standing(intent)) for intent in intents)
+    if not intents:
+        page.text("No intents. Ask for one in chat, or see `bide intents add --help`.")
+
+
+def _write_set(page: Page, intent: IntentSet) -> None:
+    page.text(intent["text"])
+    for warning in intent["warnings"]:
+        page.text(warning, "yellow")
+
+
+def _write_one(page: Page, intent: IntentInfo) -> None:
+    fields, permission, last = intent["fields"], intent["permission"], intent["last_run"]
+    page.heading(intent["name"], intent["summary"])
+    rows: dict[str, Cell | None] = {
+        "status": _standing(intent),
+        **{
+            name.replace("_", " "): str(text)
+            for name, text in fields.items()
+            if name not in ("name", "script")
+        },
+        "timezone": intent["timezone"],
+        "next runs": ", ".join(_when(moment, intent) for moment in intent["next_runs"]),
+        "runs": f"{intent['runs']:,}, and {intent['missed']:,} missed",
+        "last run": last and f"{_when(last['at'], intent)} {last['status']} {shorten(last['detail'], 200)}",
+        "notes read": ", ".join(intent["notes"]),
+        "permission": permission
+        and f"{permission['status']}, {permission['spent']} of {permission['total']} spent",
+    }
+    page.rows(((label, "dim"), cell) for label, cell in rows.items() if cell)
+    if script := fields.get("script"):
+        page.heading("Script")
+        page.text(script.rstrip())
+
+
+def _write_log(page: Page, entries: list[RunInfo]) -> None:
+    def status(entry: RunInfo) -> Cell:
+        repeats = f" ×{entry['count']:,}" if entry["count"] > 1 else ""
+        return f"{entry['status']}{repeats}", _STYLES.get(entry["status"], "green")
+
+    page.rows(
+        ((local_time(entry["at"]), "dim"), (entry["intent"], "cyan"), status(entry), entry["detail"])
+        for entry in reversed(entries)
+    )
+    if not entries:
+        page.text("No runs yet.")

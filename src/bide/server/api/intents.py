@@ -1,3 +1,123 @@
-from fastapi import APIRouter
+from itertools import islice
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query
+from pydantic import Field
+
+from bide.clock import stamp, zone
+from bide.intents import phrases
+from bide.intents.desk import Desk
+from bide.intents.plans import MAX_NAME, MAX_SCRIPT, MAX_TEXT, Plan
+from bide.intents.watches import MAX_WATCH
+from bide.intents.wording import run_info
+from bide.server.access import Daemon, Talk, Who
+from bide.server.bodies import Body
+from bide.shapes.intents import IntentInfo, IntentSet, RunInfo, ScheduleInfo
 
 router = APIRouter(tags=["intents"])
+
+
+def _text(description: str, limit: int = phrases.MAX_SCHEDULE) -> str | None:
+    return Field(default=None, max_length=limit, description=description)
+
+
+class IntentRequest(Body):
+    """At most one check (watch, script) and one action (notify, think, spend). Null clears a field."""
+
+    name: str | None = _text("Without one, it is named after its text", MAX_NAME)
+    schedule: str | None = _text("Such as `every 10m`, `daily 08:00`, `in 3 hours`, a date, or cron")
+    timezone: str | None = _text("Without one, the owner's")
+    watch: str | None = _text("Such as `ETH moves 5%`. Needs `wallet:read`", MAX_WATCH)
+    network: str | None = _text("For the watch. Without one, the wallet's")
+    script: str | None = _text("Python, run in the space. Needs `admin`", MAX_SCRIPT)
+    notify: str | None = _text("The words to send", MAX_TEXT)
+    think: str | None = _text("A task for the model, which gets the tools of this key's scopes", MAX_TEXT)
+    spend: str | None = _text("Such as `swap 10 USDC to ETH`. Needs `wallet:act`", MAX_WATCH)
+    may_spend: str | None = _text("The most that a script or a thought may spend in one run", MAX_WATCH)
+    total: str | None = _text("The most for all runs together. Without one, ten runs' worth")
+    gap: str | None = _text("The least time between two spends")
+    grace: str | None = _text("A spend that is later than this is held. Without one, 24h")
+
+    def given(self) -> dict[str, str]:
+        return {name: getattr(self, name) or "" for name in self.model_fields_set}
+
+
+def _desk(presence: Talk, daemon: Daemon, caller: Who) -> Desk:
+    desk = daemon.runtime.automations.desk(presence, caller.scopes)
+    desk.follow_timezone()
+    return desk
+
+
+Intents = Annotated[Desk, Depends(_desk)]
+
+
+@router.get("/intents")
+def list_intents(desk: Intents) -> list[IntentInfo]:
+    """The intents that this key's scopes could have set up, oldest first."""
+    return [*map(desk.info, desk.all())]
+
+
+@router.post("/intents", status_code=201)
+def add_intent(body: IntentRequest, desk: Intents) -> IntentSet:
+    """Sets one up and reads it back. One that spends raises a hold for its permission."""
+    return desk.create(Plan(**body.given()))
+
+
+@router.get("/intents/{name}")
+def get_intent(name: str, desk: Intents) -> IntentInfo:
+    """One intent, by its name or id."""
+    return desk.info(desk.named(name))
+
+
+@router.patch("/intents/{name}")
+def change_intent(name: str, body: IntentRequest, desk: Intents) -> IntentSet:
+    """Changes the fields that are given. A permission to spend is withdrawn, and asked for again."""
+    return desk.change(desk.named(name), body.given())
+
+
+@router.delete("/intents/{name}", status_code=204)
+def remove_intent(name: str, desk: Intents) -> None:
+    """Removes it with its run log and its permission."""
+    desk.remove(desk.named(name))
+
+
+@router.post("/intents/{name}/pause")
+def pause_intent(name: str, desk: Intents) -> IntentInfo:
+    """Stops its scheduled runs."""
+    return desk.info(desk.pause(desk.named(name)))
+
+
+@router.post("/intents/{name}/resume")
+def resume_intent(name: str, desk: Intents) -> IntentSet:
+    """Goes on from its next due time, and asks again for a permission that has ended."""
+    return desk.resume(desk.named(name))
+
+
+@router.post("/intents/{name}/run", status_code=202)
+def run_intent(name: str, desk: Intents, presence: Talk, daemon: Daemon) -> RunInfo:
+    """Starts a run now, beside its schedule. The run log shows how it ends."""
+    intent = desk.named(name)
+    return run_info(daemon.runtime.automations.run_now(presence, intent), intent)
+
+
+@router.get("/runs")
+def list_runs(
+    desk: Intents,
+    intent: Annotated[str | None, Query(max_length=MAX_NAME)] = None,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+) -> list[RunInfo]:
+    """The run log of one intent or of all, the latest first."""
+    return [run_info(*entry) for entry in desk.log(intent, limit)]
+
+
+@router.get("/schedule")
+def preview_schedule(
+    presence: Talk,
+    text: Annotated[str, Query(max_length=phrases.MAX_SCHEDULE)],
+    timezone: Annotated[str | None, Query(max_length=100)] = None,
+) -> ScheduleInfo:
+    """How a schedule is understood, and its next three times. Saves nothing."""
+    now, timezone = presence.parts.clock(), timezone or presence.memory.settings.timezone
+    schedule = phrases.schedule(text, now, zone(timezone))
+    coming = islice(schedule.after(now, zone(timezone)), 3)
+    return {"schedule": schedule.text, "timezone": timezone, "next_runs": [*map(stamp, coming)]}
