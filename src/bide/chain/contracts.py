@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 from bide.chain.networks import MULTICALL
 from bide.chain.node import Node, Reverted
@@ -120,7 +120,7 @@ def _decoded(read: Read, data: bytes) -> Any:
 
 @cache
 def _types(types: str) -> list[str]:
-    from eth_abi.grammar import parse
+    from eth_abi import grammar
 
-    whole: Any = types and parse(f"({types})")
-    return [part.to_type_str() for part in whole.components] if types else []
+    parts = cast(Any, grammar).parse(f"({types})").components if types else ()
+    return [part.to_type_str() for part in parts]

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -48,6 +49,11 @@ class Kit:
         """Each contract's init code, by its name."""
         return self.folder / "code.json"
 
+    @property
+    def is_whole(self) -> bool:
+        """Whatever cleans a cache may have taken only some of it."""
+        return all(file.exists() for file in (self.anvil, self.genesis, self.code_file))
+
 
 def prepared(
     environment: Mapping[str, str] = os.environ, announce: Callable[[str], object] = lambda _: None
@@ -57,13 +63,14 @@ def prepared(
     cache = Path(chosen).expanduser().absolute()
     recipe = json.dumps([EDITION, packages.ANVIL_VERSION, packages.ARTIFACTS, packages.SOURCE.read_text()])
     kit = Kit(cache / f"devnet-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}")
-    if kit.folder.exists():
+    if kit.is_whole:
         return kit
     announce("Fetching anvil and the contracts through npm: about 40 MB, this once.")
     try:
         cache.mkdir(parents=True, exist_ok=True)
         with FileLock(cache / "devnet.lock"), tempfile.TemporaryDirectory(dir=cache) as scratch:
-            if not kit.folder.exists():
+            if not kit.is_whole:
+                shutil.rmtree(kit.folder, ignore_errors=True)
                 _build(Kit(Path(scratch, "draft")), environment).rename(kit.folder)
     except OSError as error:
         raise StorageFailed(

@@ -1,8 +1,8 @@
 """A home's own devnet, which is the same chain after a restart."""
 
-import threading
+import time
 from collections.abc import Callable, Generator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -20,13 +20,13 @@ SAVE_SECONDS = 0.5
 def serve(
     home: Home,
     kit: Kit,
-    stop: threading.Event,
+    stopping: Callable[[], bool],
     ready: Callable[[str], object],
     *,
     port: int | None,
     reset: bool,
 ) -> None:
-    """Until `stop` is set. `ready` gets its URL. With no port given, it prefers the one it had last."""
+    """Until `stopping` says so. `ready` gets its URL. With no port given, it prefers the one it had last."""
     url_file = devnet_url_file(home)
     saved = url_file.with_name("chain.json")
     with _alone(home):
@@ -41,10 +41,13 @@ def serve(
             block = save(None)
             write_private(url_file, anvil.url)
             ready(anvil.url)
-            while not stop.wait(SAVE_SECONDS):
+            while not stopping():
+                time.sleep(SAVE_SECONDS)
                 if anvil.process.poll() is not None:
                     raise ChainFailed("anvil has stopped.", "Run `bide devnet` again: the chain was saved.")
-                block = save(block)
+                # A request may time out across the machine's sleep. The next one will do.
+                with suppress(ChainFailed):
+                    block = save(block)
             save(None)
 
 

@@ -28,7 +28,8 @@ _MINTS = (
     "issue(uint256)",
     "crosschainMint(address,uint256)",
 )
-_CLONE = re.compile(rb"\x36\x3d\x3d\x37\x3d\x3d\x3d\x36\x3d\x73(.{20})\x5a\xf4", re.S)
+# Code that only names other code: a minimal proxy (EIP-1167), or an account's delegation (EIP-7702).
+_CLONE = re.compile(rb"(?:\x36\x3d\x3d\x37\x3d\x3d\x3d\x36\x3d\x73|\xef\x01\x00)(.{20})", re.S)
 _DELEGATECALL, _PUSH1, _PUSH32 = 0xF4, 0x60, 0x7F
 
 
@@ -45,7 +46,7 @@ def safety_view(node: Node, tokens: Tokens, token: str, now: datetime) -> Safety
         eth_usd = None
     code, (claims,) = _code(node, address), claims_of(node, [address])
     delegates = any(operation == _DELEGATECALL for operation, _ in _instructions(code))
-    implementation = _implementation(node, address, code) if delegates else None
+    implementation = _implementation(node, address, code) if delegates or _CLONE.match(code) else None
     mints = _has_mint(code) or bool(implementation and _has_mint(_code(node, implementation)))
     view: SafetyView = {
         "network": network.name,
@@ -93,7 +94,7 @@ def _depth(node: Node, address: str, eth_usd: Decimal | None) -> Decimal | None:
 
 
 def _implementation(node: Node, address: str, code: bytes) -> str | None:
-    """By EIP-1167, by EIP-1967 directly or through a beacon, or by the older slot that USDC uses."""
+    """From its code, by EIP-1967 directly or through a beacon, or by the older slot that USDC uses."""
 
     def stored(label: str, less: int) -> str | None:
         slot = hex(int.from_bytes(topic(label)) - less)

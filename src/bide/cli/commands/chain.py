@@ -153,8 +153,8 @@ def _write_positions(page: Page, view: shapes.PositionsView) -> None:
     for held in view["liquidity"]:
         details = f"{held['pair']} {held['fee_tier']}, {_RANGE.get(held['in_range'], 'range unknown')}"
         owed = f"uncollected: {' + '.join(held['uncollected'])}"
-        cells = (" + ".join(held["amounts"]), (_dollars(held["usd"]), "dim"), details, (owed, "dim"))
-        rows.append(((f"#{held['id']}", "cyan"), *cells))
+        amounts, worth = " + ".join(held["amounts"]), _dollars(held["usd"])
+        rows.append(((f"#{held['id']}", "cyan"), amounts, (worth, "dim"), details, (owed, "dim")))
     page.rows([*rows, (("Total", "bold"), _dollars(view["total_usd"]))])
     if change := view["change"]:
         parts = [f"{number} {symbol}" for symbol, number in change["balances"].items()]

@@ -1,7 +1,6 @@
 """`bide devnet`. It needs no daemon, and loads `bide.chain` only once it runs."""
 
 import signal
-import threading
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -47,11 +46,12 @@ def devnet(
 
     if reset:
         confirm("This discards every balance and transaction on the devnet.", "Reset it?", yes=yes)
-    kit, stop = prepared(announce=remark), threading.Event()
+    kit, caught = prepared(announce=remark), list[int]()
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) is not signal.SIG_IGN:
-            signal.signal(ending, lambda *_: stop.set())
-    serve(Home.from_environment(), kit, stop, lambda url: _announce(run, url), port=port, reset=reset)
+            signal.signal(ending, lambda number, _frame: caught.append(number))
+    home = Home.from_environment()
+    serve(home, kit, lambda: bool(caught), lambda url: _announce(run, url), port=port, reset=reset)
 
 
 @commands.command()
