@@ -61,13 +61,15 @@ def test_a_terminal_gets_the_newest_of_a_long_tier_and_a_pipe_gets_all(bide, api
 
 
 def test_a_preview_gives_reasons_and_is_applied_undone_and_restored_from(bide, api):
+    # Or the compactor would merge them first.
+    api.set_preferences({"memory": {"policy": {"merge_duplicates": False}}})
     api.add_note("The van is blue.", from_owner=False, importance=0.9)
     api.add_note("the van is blue", from_owner=False, importance=0.9)
     api.add_note("The kettle is dented.", key="kettle", from_owner=False, importance=0.1)
     before = live(api)
-    preview = bide("memory", "compact", "--preview", "--max-memories", "2")
+    preview = bide("memory", "compact", "--preview", "--max-memories", "2", "--merge-duplicates")
     assert live(api) == before
-    planned = api.compact(preview=True, policy={"max_memories": 2})
+    planned = api.compact(preview=True, policy={"max_memories": 2, "merge_duplicates": True})
     assert all(decision["reason"] in preview for decision in planned["merged"] + planned["discarded"])
     assert "-  The kettle is dented." in preview
     assert "~  the van is blue" in preview
@@ -75,7 +77,7 @@ def test_a_preview_gives_reasons_and_is_applied_undone_and_restored_from(bide, a
     assert len(live(api)) == 1
     bide("memory", "undo")
     assert live(api) == before
-    assert "bide memory undo" in bide("memory", "compact", "--max-memories", "2")
+    assert "bide memory undo" in bide("memory", "compact", "--max-memories", "2", "--merge-duplicates")
     assert "kettle" in bide("memory", "ls", "--tier", "faded")
     bide("memory", "restore", "kettle")
     assert "The kettle is dented." in live(api)

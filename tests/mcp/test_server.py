@@ -42,10 +42,10 @@ def test_another_agent_remembers_recalls_previews_and_forgets(ada):
         recalled = await result(client, "recall", query="What do deploys need?")
         assert [item["key"] for item in recalled["items"]] == ["deploys:rule"]
 
-        for text in ("The van is blue.", "the van is blue"):
-            await result(client, "remember", note=text)
+        await result(client, "remember", note="The van is blue.", importance=0.1)
         before = ada.memory()
-        assert (await result(client, "preview"))["merged"][0]["reason"]
+        [discarded] = (await result(client, "preview", max_memories=2))["discarded"]
+        assert (discarded["note"], "max_memories" in discarded["reason"]) == ("The van is blue.", True)
         assert ada.memory() == before
 
         assert (await result(client, "forget", key="deploys:rule"))["notes"] == 1

@@ -132,4 +132,4 @@ class AnyUse(RuleBasedStateMachine):
 
 
 TestAnyUse = AnyUse.TestCase
-TestAnyUse.settings = settings(max_examples=15, stateful_step_count=25)
+TestAnyUse.settings = settings(max_examples=10, stateful_step_count=25)

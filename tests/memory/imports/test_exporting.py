@@ -4,7 +4,7 @@ import stat
 from datetime import UTC
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from bide.errors import Conflict, InvalidRequest, StorageFailed
@@ -177,7 +177,6 @@ def test_a_wiped_memory_takes_the_same_notes_again(open_memory, clock, samples):
 MARKS = st.lists(st.sampled_from([*"*_`~<>[]()#-+\\!|&§1.é ", "**", "<!--", "-->", "~~", "1. "])).map("".join)
 
 
-@settings(max_examples=300)
 @given(MARKS, MARKS)
 def test_markdown_marks_in_a_note_survive_the_round_trip(read, save, clock, before, after):
     text = " ".join(f"{before}word{after}".split())

@@ -10,6 +10,7 @@ from typing import IO, Annotated, Any, cast
 import typer
 from rich.filesize import decimal
 
+from bide.cli.files import blocks_of, save
 from bide.cli.packing import packed
 from bide.cli.progress import Meter, follow
 from bide.cli.questions import agree, can_ask, choose
@@ -17,7 +18,6 @@ from bide.cli.run import Run
 from bide.cli.terminal import Page, counted, inert, remark
 from bide.errors import InvalidRequest, StorageFailed
 
-_BLOCK = 1 << 20
 
 
 def import_(
@@ -44,7 +44,7 @@ def import_(
 
         def send(*, preview: bool, use_model: bool = False) -> dict[str, Any]:
             nonlocal user
-            blocks = _blocks(file, meter)
+            blocks = blocks_of(file, meter)
             events = run.client.import_memory(
                 blocks, name, preview=preview, user=user, use_model=use_model, standing=standing
             )
@@ -95,21 +95,12 @@ def export(
     if file is not None and str(file) != "-":
         if file.exists() and file.resolve().is_relative_to(run.connection.home.path.resolve()):
             raise InvalidRequest(f"{file} is in bide's home, and would be replaced.", "Name another file.")
-        size = _save(file, blocks)
+        size = save(file, blocks)
         run.show({"path": str(file), "format": format, "bytes": size}, f"Wrote {file} ({decimal(size)}).")
     elif sys.stdout.isatty():
         print(inert(b"".join(blocks).decode(errors="replace")).rstrip("\n"))
     else:
         sys.stdout.buffer.writelines(blocks)
-
-
-def _blocks(file: IO[bytes], meter: Meter) -> Iterator[bytes]:
-    size = file.seek(0, os.SEEK_END)
-    file.seek(0)
-    while block := file.read(_BLOCK):
-        if size > _BLOCK:
-            meter.update("Uploading", file.tell(), size)
-        yield block
 
 
 def _which_user(error: InvalidRequest, named: str | None) -> str:
@@ -120,29 +111,6 @@ def _which_user(error: InvalidRequest, named: str | None) -> str:
         raise InvalidRequest(str(error), "Give one with --user.") from error
     remark(error.cause, "")
     return choose("Whose memories?", [str(user) for user in cast(list[object], value)])
-
-
-def _save(file: Path, blocks: Iterable[bytes]) -> int:
-    try:
-        if file.exists() and not file.is_file():
-            # A device or a pipe is written to, never replaced.
-            with file.open("wb") as stream:
-                return sum(map(stream.write, blocks))
-        target = file.resolve()
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".bide-export-") as folder:
-            draft = Path(folder, "export")
-            draft.touch(mode=0o600)
-            with draft.open("wb") as stream:
-                size = sum(map(stream.write, blocks))
-                stream.flush()
-                os.fsync(stream.fileno())
-            draft.replace(target)
-    except OSError as error:
-        raise StorageFailed(
-            f"{file} cannot be written: {error.strerror}.",
-            "Name a file in a folder of yours, with free space.",
-        ) from error
-    return size
 
 
 def _write_report(page: Page, report: dict[str, Any]) -> None:
