@@ -8,6 +8,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from bide.cli.commands import (
+    backup,
     chain,
     daemon,
     doctor,
@@ -19,12 +20,14 @@ from bide.cli.commands import (
     presences,
     push,
     route,
+    service,
     space,
     standing,
     talk,
     thread,
     wallet,
 )
+from bide.cli.commands.open import open_page
 from bide.cli.parameters import adapt
 from bide.cli.run import Run
 
@@ -41,14 +44,17 @@ def build() -> TyperGroup:
     app.callback(invoke_without_command=True)(_bide)
     app.command("say")(talk.say)
     app.command("raise")(presences.raise_presence)
+    app.command("open")(open_page)
     app.command("status")(daemon.status)
     app.command("stop")(daemon.stop)
     app.command("serve")(daemon.serve)
     app.command("doctor")(doctor.doctor)
+    app.command("backup")(backup.backup)
+    app.command("restore")(backup.restore)
     app.command("mcp")(mcp.serve)
     for module in (memory, standing, prefs, route, thread, presences, keys):
         app.add_typer(module.commands, name=module.__name__.rpartition(".")[2])
-    for module in (wallet, chain, intents, space, push):
+    for module in (wallet, chain, intents, space, push, service):
         module.register(app)
 
     shared = typer.Typer(add_completion=False)

@@ -8,16 +8,15 @@ import sqlite3
 import stat
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Literal
 from urllib.parse import urlsplit
 
 from rich.filesize import decimal
 
 from bide import downloads, shapes
 from bide.cli.connection import Connection, is_locked
+from bide.cli.findings import Finding, examine_faculties
 from bide.cli.routing import keyed_provider
 from bide.cli.terminal import counted
 from bide.errors import BideError, InvalidRequest, NotFound
@@ -30,14 +29,6 @@ LOCAL_MODELS = ("Qwen/Qwen3-4B-GGUF", "HuggingFaceTB/SmolLM2-1.7B-Instruct")
 
 _FULL_DISK, _LOW_DISK = 50_000_000, 1_000_000_000
 _LONG_BACKLOG = 100
-
-
-@dataclass(frozen=True)
-class Finding:
-    name: str
-    status: Literal["ok", "note", "warning", "broken"]
-    detail: str
-    fix: str = ""
 
 
 def examine(connection: Connection) -> Iterator[Finding]:
@@ -168,6 +159,7 @@ def _presences(connection: Connection, known: shapes.PresenceInfo | None) -> Ite
             yield _embedder(presence["memory"]["embeddings"], remote=bool(connection.remote))
         yield from _routes(connection, presence)
         yield _compactor(presence)
+        yield from examine_faculties(connection, presence, first=number == 0)
 
 
 def _embedder(in_use: bool | None, *, remote: bool = False) -> Finding:

@@ -31,7 +31,7 @@ _INHERITED_FAMILIES = (
     *("LD_", "DYLD_", "CUDA_", "GGML_", "OMP_"),
 )
 _WITHHELD = ("BIDE_URL", "BIDE_PRESENCE")
-_WITHHELD_WORDS = frozenset({"KEY", "TOKEN", "SECRET"})
+_WITHHELD_WORDS = frozenset({"KEY", "TOKEN", "SECRET", "PASSPHRASE"})
 _PATHS = ("HF_HOME", "HF_HUB_CACHE", "BIDE_DATABASE_URL", "BIDE_SHARED")
 
 
@@ -167,7 +167,7 @@ def _spawn(home: Home, output: Path) -> subprocess.Popen[bytes]:
             stdout=subprocess.DEVNULL,
             stderr=errors,
             cwd=home.path,
-            env=_environment(home),
+            env=daemon_environment(home),
             start_new_session=True,
         )
     # Sets `returncode`, and leaves no zombie under a long chat.
@@ -175,7 +175,7 @@ def _spawn(home: Home, output: Path) -> subprocess.Popen[bytes]:
     return process
 
 
-def _environment(home: Home) -> dict[str, str]:
+def daemon_environment(home: Home) -> dict[str, str]:
     environment = {
         name: value
         for name, value in os.environ.items()

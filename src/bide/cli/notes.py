@@ -18,9 +18,7 @@ TIERS = {
 
 def write_listing(page: Page, listing: dict[str, list[shapes.NoteInfo]], *, limit: int | None = None) -> None:
     """Each tier with its facts and then its gists, the newest first, and at most `limit` of them."""
-    tiers = {
-        tier: sorted(listing[tier][::-1], key=_rank, reverse=True) for tier in TIERS if listing.get(tier)
-    }
+    tiers = {tier: sorted(listing[tier], key=_rank)[::-1] for tier in TIERS if listing.get(tier)}
     column = width_of_labels(note["key"] for notes in tiers.values() for note in notes[:limit])
     for tier, notes in tiers.items():
         page.heading(f"{tier.capitalize()} ({len(notes):,})", TIERS[tier])

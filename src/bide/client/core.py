@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 from bide import shapes
+from bide.client.backups import BackupCalls
 from bide.client.chain import ChainCalls
 from bide.client.intents import IntentCalls
 from bide.client.page import PageCalls
@@ -24,6 +25,7 @@ class Client:
     def __init__(self, url: str, token: str, *, presence: str | None = None) -> None:
         self._api = Transport(url, token, presence)
         self.url = self._api.url
+        self.backups = BackupCalls(self._api)
         self.chain = ChainCalls(self._api)
         self.wallet = WalletCalls(self._api)
         self.space = SpaceCalls(self._api)

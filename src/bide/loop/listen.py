@@ -73,7 +73,8 @@ def listen(
     if settings.recent_tokens is not None:
         room = min(room, max(settings.recent_tokens * 5 // 4, sum(each.tokens for each in past[-2:])))
     past = newest(past, room, min(limit, room + budget))
-    shown = {cue.turn_id or "", *(note.id for note in always), *(t.id for each in past for t in each.turns)}
+    shown = {*(note.id for note in always), *(turn.id for each in past for turn in each.turns)}
+    shown.update(filter(None, [cue.turn_id]))
     found = memory.recall(cue.text, budget=budget, exclude=shown) if budget else None
 
     window = replace(window, past=past, message=message(found.text if found else ""))

@@ -11,6 +11,7 @@ from fastapi.routing import APIRoute
 from bide.server import operations
 from bide.server.access import Services
 from bide.server.api import (
+    backups,
     browsing,
     chain,
     compactions,
@@ -46,7 +47,7 @@ def create_app(services: Services, *, hosts: Collection[str], exposed: bool) -> 
     )
     app.state.services = services
     explain_failures(app)
-    subjects = (presences, settings, messages, events, memory, compactions, imports, keys)
+    subjects = (presences, settings, messages, events, memory, compactions, imports, keys, backups)
     routers = [s.router for s in (*subjects, chain, wallet, space, intents, push, browsing, sign_ins)]
     for router in routers:
         app.include_router(router, prefix="/v1")

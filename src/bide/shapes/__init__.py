@@ -6,7 +6,7 @@ from typing import Any, Literal, NotRequired
 from typing_extensions import TypedDict
 
 from bide.shapes.intents import IntentsSummary
-from bide.shapes.space import SpaceSummary
+from bide.shapes.space import PushSummary, SpaceSummary
 from bide.shapes.wallet import WalletSummary
 
 Purpose = Literal["chat", "automations", "compactor"]
@@ -106,6 +106,7 @@ class PresenceInfo(PresenceName):
     wallet: NotRequired[WalletSummary | None]
     space: NotRequired[SpaceSummary]
     intents: NotRequired[IntentsSummary]
+    push: NotRequired[PushSummary]
 
 
 class PreferenceValues(TypedDict):

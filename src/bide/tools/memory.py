@@ -1,5 +1,6 @@
 """A presence's memory, as tools."""
 
+import hashlib
 import re
 from collections.abc import Callable
 
@@ -46,7 +47,9 @@ def memory_tools(memory: Memory, forget: Callable[[str], object]) -> list[Tool]:
         return Output(found.text or "Nothing found.", [item.key for item in found.items if item.key])
 
     def remember(arguments: Remember, _: Occasion) -> Output:
-        note = memory.add(arguments.text, origin=PRESENCE)
+        # Keyed by its words, so that a wake-up which concludes the same each time leaves one note.
+        digest = hashlib.sha256(arguments.text.casefold().encode(errors="replace")).hexdigest()
+        note = memory.add(arguments.text, origin=PRESENCE, key=f"own:{digest[:10]}")
         return Output("Noted.", [note.key])
 
     def erase(arguments: Forget, occasion: Occasion) -> Output:

@@ -13,6 +13,7 @@ from bide.cli.chat.markdown import drawn
 from bide.cli.chat.notices import Notices
 from bide.cli.chat.reply import stream_reply
 from bide.cli.connection import Connection
+from bide.cli.overview import holds_waiting
 from bide.cli.terminal import Page, complain, counted, shorten, tell
 from bide.errors import BideError
 
@@ -78,6 +79,8 @@ def _greet(presence: shapes.PresenceInfo, turns: list[shapes.TurnInfo]) -> None:
         page.text("/help for commands, Ctrl-D to leave.", "dim")
         if waiting := presence["waiting_messages"]:
             page.text(f"Still answering {counted(waiting, 'earlier message')}.", "dim")
+        if (wallet := presence.get("wallet")) and wallet["holds"]:
+            page.text(f"{holds_waiting(wallet['holds'])}, or /confirm here.", "yellow")
     console = Console(highlight=False)
     for turn in turns:
         if turn["role"] == "user":

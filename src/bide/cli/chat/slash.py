@@ -6,6 +6,7 @@ from typing import cast
 from bide import shapes
 from bide.cli import notes
 from bide.cli.connection import Connection
+from bide.cli.questions import ask
 from bide.cli.terminal import Page, tell
 from bide.errors import InvalidRequest
 
@@ -13,6 +14,7 @@ HELP = {
     "/memory [QUERY]": "List the notes, or search them",
     "/pin KEY": "Keep a note for good",
     "/forget KEY": "Erase a note, with no undo",
+    "/confirm": "Answer the holds that wait for you",
     "/help": "This list",
     "/quit": "Leave; the presence keeps running",
     "Alt-Enter": "A new line; so is \\ before Enter",
@@ -23,6 +25,7 @@ HELP = {
 }
 COMMANDS = [typed.split()[0] for typed in HELP if typed.startswith("/")]
 _NOTES_SHOWN = 10
+_ANSWERS = {"yes": True, "y": True, "no": False, "n": False}
 
 
 def parse(text: str) -> tuple[str, str] | None:
@@ -42,6 +45,8 @@ def obey(connection: Connection, command: str, argument: str) -> None:
         raise InvalidRequest(f"There is no command {command}.", "/help lists them.")
     elif command == "/memory":
         _memory(connection, argument)
+    elif command == "/confirm":
+        _confirm(connection)
     elif not argument:
         raise InvalidRequest(f"{command} needs a note's key.", "/memory lists them, and Tab completes them.")
     elif command == "/pin":
@@ -51,6 +56,16 @@ def obey(connection: Connection, command: str, argument: str) -> None:
     else:
         notes.confirm_forgetting(connection.client(), argument, yes=False)
         tell(notes.forgotten(argument, connection.client().forget(argument)))
+
+
+def _confirm(connection: Connection) -> None:
+    holds = connection.client().wallet.holds()
+    for hold in holds:
+        tell(hold["text"], "yellow")
+        if (answer := ask("Approve it? (yes, no, or Enter to leave it waiting)").lower()) in _ANSWERS:
+            tell(connection.client().wallet.confirm(hold["id"], approve=_ANSWERS[answer])["text"])
+    if not holds:
+        tell("Nothing waits for your answer.")
 
 
 def _memory(connection: Connection, query: str) -> None:

@@ -7,14 +7,16 @@ from typing import Annotated
 import typer
 
 from bide import shapes
-from bide.cli.connection import clear_stale_address, is_locked, live_address
+from bide.cli.connection import Connection, clear_stale_address, is_locked, live_address
+from bide.cli.overview import write_overview
 from bide.cli.run import Run
-from bide.cli.terminal import Page
+from bide.cli.terminal import Page, shorten
 from bide.errors import BideError, Unavailable
 from bide.settings import Home
 
 NOT_RUNNING = 3
 _STOP_SECONDS = 30
+_DETAILED = 5
 
 
 def serve(
@@ -35,13 +37,18 @@ def serve(
 
 
 def status(run: Run) -> None:
-    """Show whether the daemon runs, and where.
+    """Show whether the daemon runs, and how each presence stands.
 
     Exits with status 3 if it does not.
     """
     connection = run.connection
     if client := connection.running():
-        run.show({"running": True, **client.status()}, _write_status)
+        daemon = client.status()
+        names = [connection.presence] if connection.presence else daemon["presences"][:_DETAILED]
+        details = [Connection(name).client().me() for name in names]
+        run.show(
+            {"running": True, **daemon, "details": details}, lambda page, _: _write(page, daemon, details)
+        )
         return
     state = "is starting or stopping" if is_locked(connection.home) else "is not running. `bide` starts it"
     stopped = {"running": False, "url": None, "pid": None, "home": str(connection.home.path)}
@@ -107,18 +114,21 @@ def _wait_until_silent(run: Run) -> None:
         raise Unavailable(f"The daemon still answers after {_STOP_SECONDS} seconds.", "Look at its log.")
 
 
-def _write_status(page: Page, status: shapes.DaemonStatus) -> None:
+def _write(page: Page, status: shapes.DaemonStatus, details: list[shapes.PresenceInfo]) -> None:
     page.text(f"bide {status['version']} is running at {status['url']}")
     page.rows(
         [
             (("pid", "dim"), str(status["pid"])),
             (("home", "dim"), status["home"]),
             (("database", "dim"), status["database"]),
-            (("presences", "dim"), ", ".join(status["presences"]) or "none yet"),
+            (("presences", "dim"), shorten(", ".join(status["presences"]), 200) or "none yet"),
             *((("worker", "dim"), _worker(worker)) for worker in status["workers"]),
         ],
         indent=2,
     )
+    for presence in details:
+        page.text()
+        write_overview(page, presence)
 
 
 def _worker(worker: shapes.WorkerInfo) -> str:

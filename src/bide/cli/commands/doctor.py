@@ -9,7 +9,7 @@ from bide.cli.run import Run
 from bide.cli.terminal import Cell, Page, Style
 
 if TYPE_CHECKING:
-    from bide.cli.checks import Finding
+    from bide.cli.findings import Finding
 
 _MARKS: dict[str, tuple[str, Style]] = {
     "ok": ("✓", "green"),

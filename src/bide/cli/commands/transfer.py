@@ -1,11 +1,8 @@
 """`bide memory import` and `export`."""
 
-import os
 import sys
-import tempfile
-from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO, Annotated, Any, cast
+from typing import Annotated, Any, cast
 
 import typer
 from rich.filesize import decimal
@@ -16,8 +13,7 @@ from bide.cli.progress import Meter, follow
 from bide.cli.questions import agree, can_ask, choose
 from bide.cli.run import Run
 from bide.cli.terminal import Page, counted, inert, remark
-from bide.errors import InvalidRequest, StorageFailed
-
+from bide.errors import InvalidRequest
 
 
 def import_(

@@ -1,0 +1,77 @@
+"""`bide backup` and `restore`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.filesize import decimal
+
+from bide.cli.files import blocks_of, save
+from bide.cli.passphrases import ask_passphrase
+from bide.cli.progress import Meter
+from bide.cli.questions import confirm
+from bide.cli.run import Run, Yes
+from bide.cli.terminal import Page, counted
+from bide.errors import Conflict, InvalidRequest
+from bide.shapes.backups import Restored
+
+File = Annotated[Path, typer.Argument(metavar="FILE", help="The backup.", readable=False)]
+
+
+def backup(run: Run, file: File, yes: Yes = False) -> None:
+    """Write everything to one encrypted file, while the daemon runs.
+
+    It asks for a passphrase, which is all that another machine needs. Without a terminal it takes
+    BIDE_PASSPHRASE, or a line of standard input.
+    """
+    if file.is_file():
+        if file.resolve().is_relative_to(run.connection.home.path.resolve()):
+            raise InvalidRequest(f"{file} is in bide's home, and would be replaced.", "Name another file.")
+        confirm(f"{file} exists, and would be replaced.", "Replace it?", yes=yes)
+    passphrase = ask_passphrase(new=True)
+    client = run.client
+    with Meter() as meter:
+        meter.update("Backing up")
+        size = save(file, client.backups.create(passphrase))
+    words = f"Wrote {file} ({decimal(size)}). Keep it on another machine: only the passphrase opens it."
+    run.show({"path": str(file), "bytes": size}, words)
+
+
+def restore(run: Run, file: File) -> None:
+    """Bring a backup into a new home or an empty database.
+
+    It never replaces data, and wallets come back frozen. The passphrase is taken as for `bide backup`.
+    """
+    try:
+        stream = file.open("rb")
+    except OSError as error:
+        raise InvalidRequest(f"{file} cannot be read: {error.strerror}.", "Check the path.") from error
+    with stream, Meter() as meter:
+        client = run.client
+        # The daemon refuses too, but only after the passphrase has been typed and the file sent.
+        if present := client.presences():
+            raise Conflict(
+                f"{present[0]['name']} lives here already, and a restore never replaces anything.",
+                "Restore into a new BIDE_HOME or an empty database.",
+            )
+        sealed = stream.peek(4).startswith(b"bide")
+        passphrase = ask_passphrase(new=False) if sealed else ""
+
+        def content() -> Iterator[bytes]:
+            yield from blocks_of(stream, meter)
+            meter.update("Restoring")
+
+        restored = client.backups.restore(content(), passphrase)
+    run.show(restored, _write)
+
+
+def _write(page: Page, restored: Restored) -> None:
+    names = restored["presences"]
+    page.text(f"Restored {', '.join(names) if 0 < len(names) <= 5 else counted(len(names), 'presence')}.")
+    if frozen := restored["frozen_wallets"]:
+        page.text(
+            f"{counted(frozen, 'wallet')} came back frozen, with holds and spending permissions void. "
+            "Once the original is stopped for good, run `bide wallet unfreeze`.",
+            "yellow",
+        )

@@ -1,0 +1,38 @@
+"""How a presence stands, in a few lines."""
+
+from bide import shapes
+from bide.cli.terminal import Page, counted
+
+
+def write_overview(page: Page, presence: shapes.PresenceInfo) -> None:
+    lines = {"memory": _memory(presence["memory"]), "tokens": _tokens(presence["usage"])}
+    if wallet := presence.get("wallet"):
+        holds = f", {holds_waiting(wallet['holds'])}" if wallet["holds"] else ""
+        lines["wallet"] = f"{wallet['address']} on {wallet['chain']}, {wallet['spend']}{holds}"
+    if intents := presence.get("intents"):
+        lines["intents"] = f"{intents['active']:,} active" if intents["active"] else "none"
+    if space := presence.get("space"):
+        network = f"may reach {', '.join(space['hosts'])}" if space["hosts"] else "no network"
+        lines["space"] = (
+            f"sandboxed, {network}" if space["available"] else f"The shell is off. {space['problem']}"
+        )
+    if (push := presence.get("push")) and push["targets"]:
+        lines["push"] = " ".join(push["failing"]) or counted(push["targets"], "service")
+    page.heading(presence["name"], presence["route"]["model"])
+    page.rows([((label, "dim"), text) for label, text in lines.items()], indent=2)
+
+
+def holds_waiting(count: int) -> str:
+    return f"{counted(count, 'hold')} waiting for `bide confirm`"
+
+
+def _memory(memory: shapes.MemoryStatus) -> str:
+    tiers = ", ".join(f"{memory[tier]:,} {tier}" for tier in ("pinned", "steady", "fading"))
+    return tiers + (f"; {counted(memory['backlog'], 'turn')} to read" if memory["backlog"] else "")
+
+
+def _tokens(usage: shapes.UsageInfo) -> str:
+    chat, budget = usage["days"][0]["chat"], usage["daily_tokens"]
+    of_budget = "" if budget is None else f" of {budget:,}"
+    in_chat = chat["input_tokens"] + chat["output_tokens"]
+    return f"today {in_chat:,} in chat, {usage['unattended_today']:,}{of_budget} unattended"

@@ -1,0 +1,41 @@
+"""Every row of ours, from one database into another of the same format, whichever kind each is."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+VERSION_TABLE = "bide_schema_version"
+# These describe running daemons, and mean nothing in a copy.
+_LEFT_OUT = (VERSION_TABLE, "bide_workers", "bide_requests")
+_ROWS_AT_ONCE = 1000
+
+
+def copy_rows(source: sa.Connection, target: sa.Connection) -> None:
+    for table in _tables(target):
+        # JSON goes as its text, which keeps a JSON null apart from a missing value.
+        documents = {column.name for column in table.c if isinstance(column.type, sa.JSON)}
+        read = [sa.cast(c, sa.Text).label(c.name) if c.name in documents else c for c in table.c]
+        insert = table.insert().values({name: _as_json(name, target) for name in documents})
+        query = sa.select(*read).order_by(*table.primary_key).execution_options(yield_per=_ROWS_AT_ONCE)
+        for rows in source.execute(query).mappings().partitions():
+            values = [{f"text_{k}" if k in documents else k: v for k, v in row.items()} for row in rows]
+            target.execute(insert, values)
+        if target.dialect.name == "postgresql" and (counter := table.autoincrement_column) is not None:
+            sequence = sa.func.pg_get_serial_sequence(table.name, counter.name)
+            target.execute(sa.select(sa.func.setval(sequence, sa.func.max(counter))))
+
+
+def holds_rows(connection: sa.Connection) -> bool:
+    return any(connection.scalar(sa.select(sa.exists(table.select()))) for table in _tables(connection))
+
+
+def _as_json(name: str, target: sa.Connection) -> sa.ColumnElement[Any]:
+    text = sa.bindparam(f"text_{name}", type_=sa.Text)
+    return sa.cast(text, sa.JSON) if target.dialect.name == "postgresql" else text
+
+
+def _tables(connection: sa.Connection) -> list[sa.Table]:
+    """As the database has them, which may be an older format than this program's. Parents come first."""
+    found = sa.MetaData()
+    found.reflect(connection, only=lambda name, _: name.startswith("bide_") and name not in _LEFT_OUT)
+    return found.sorted_tables

@@ -1,0 +1,50 @@
+import tempfile
+from typing import Annotated, Any
+from urllib.parse import unquote
+
+from fastapi import APIRouter, Header, Request, Response
+from fastapi.responses import StreamingResponse
+from starlette.concurrency import run_in_threadpool
+
+from bide.errors import StorageFailed
+from bide.presence import backups
+from bide.server.access import Operator
+from bide.server.bodies import Body
+from bide.shapes.backups import Restored
+
+router = APIRouter(tags=["backups"])
+
+MAX_BACKUP_BYTES = 2**40
+_FILE: dict[str, Any] = {
+    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+}
+
+
+class BackupRequest(Body):
+    passphrase: str
+
+
+@router.post("/backup", response_class=Response, responses={200: _FILE})
+def back_up(body: BackupRequest, daemon: Operator) -> Response:
+    """Every presence with its memory, thread, intents, space, wallet and keys, under the passphrase."""
+    chunks = backups.back_up(daemon.runtime, body.passphrase)
+    return StreamingResponse(chunks, media_type="application/octet-stream")
+
+
+@router.post("/restore", max_body_size=MAX_BACKUP_BYTES, openapi_extra={"requestBody": _FILE})
+async def restore(
+    request: Request,
+    daemon: Operator,
+    bide_passphrase: Annotated[str, Header(description="The backup's, percent-encoded")] = "",
+) -> Restored:
+    """The body is a backup. A daemon that holds any data refuses it."""
+    try:
+        with tempfile.TemporaryFile(dir=daemon.runtime.parts.home.path) as file:
+            async for chunk in request.stream():
+                file.write(chunk)
+            file.seek(0)
+            return await run_in_threadpool(backups.restore, daemon.runtime, file, unquote(bide_passphrase))
+    except OSError as error:
+        raise StorageFailed(
+            f"The daemon cannot hold the backup: {error.strerror}.", "Nothing was changed. Free some space."
+        ) from error
