@@ -14,7 +14,8 @@ from bide.tools.tool import Occasion, offered
 from support.scripted import Call, Reply
 
 
-def test_positions_count_liquidity_and_fees_and_tell_the_change(ada, devnet, daemon):
+@pytest.mark.parametrize("backend", ["sqlite", "postgresql"])
+def test_positions_count_liquidity_and_fees_and_tell_the_change(ada, devnet):
     owner = devnet.address()
     devnet.fund(owner, "1 ETH", "100 USDC")
     assert ada.chain.positions(owner)["change"] is None
@@ -23,9 +24,7 @@ def test_positions_count_liquidity_and_fees_and_tell_the_change(ada, devnet, dae
     controls.add_liquidity(
         devnet.node, Amount(10**18, DEVNET.weth), Amount(3 * 10**9, DEVNET.usdc), 500, owner
     )
-    watched = daemon.runtime.chains.read(
-        daemon.runtime.named("Ada"), "positions", {"address": owner, "keep": False}
-    )
+    watched = ada.chain.positions(owner, keep=False)
     view = ada.chain.positions(owner)
     (position,) = view["liquidity"]
     assert watched == view
@@ -43,6 +42,7 @@ def test_positions_count_liquidity_and_fees_and_tell_the_change(ada, devnet, dae
     assert (ether, dollars, fees) == pytest.approx((0.5, 6000, 1.5), rel=1e-3)
 
 
+@pytest.mark.parametrize("backend", ["sqlite", "postgresql"])
 def test_only_the_owner_gives_a_token_a_symbol_and_never_one_that_is_taken(ada, devnet, daemon, model):
     owner, token, fake = devnet.address(), devnet.deploy_token("DEGEN"), devnet.deploy_token("USDC", 6)
     devnet.mint(token, owner, 10**18)

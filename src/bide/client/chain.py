@@ -22,8 +22,12 @@ class ChainCalls:
     ) -> shapes.PoolsView:
         return self._api.call("GET", "/chain/pools", params=given(pair=pair, amount=amount, network=network))
 
-    def positions(self, address: str | None = None, *, network: str | None = None) -> shapes.PositionsView:
-        return self._api.call("GET", "/chain/positions", params=given(address=address, network=network))
+    def positions(
+        self, address: str | None = None, *, keep: bool = True, network: str | None = None
+    ) -> shapes.PositionsView:
+        """Unless `keep` is false, the next change is measured from this reading."""
+        params = given(address=address, keep=keep, network=network)
+        return self._api.call("GET", "/chain/positions", params=params)
 
     def safety(self, token: str, *, network: str | None = None) -> shapes.SafetyView:
         return self._api.call("GET", "/chain/safety", params=given(token=token, network=network))
