@@ -1,0 +1,152 @@
+"""A backup, from a running daemon into a home that shares nothing with it."""
+
+import shutil
+import sqlite3
+import stat
+from contextlib import closing
+
+import pytest
+
+from bide import sealing
+from bide.errors import Conflict, InvalidRequest, PolicyBlock, StorageFailed
+from support.commands import Commands
+from support.daemon import DaemonProcess, DaemonThread, eventually, files_holding
+
+PASSPHRASE = "café tram heron berth"
+
+
+@pytest.fixture
+def quick(monkeypatch):
+    monkeypatch.setattr(sealing, "_MEMORY", 2**16)
+
+
+def furnish(daemon, model, devnet):
+    model.key = "dummy-route-key"
+    ada, safe = daemon.raise_presence(model, api_key=model.key), devnet.address()
+    ada.say("Remember: my boat is in berth 42.")
+    ada.intents.add(name="stretch", schedule="daily 08:00", notify="Stretch.")
+    ada.space.run("mkdir logs; echo tides > logs/today; ln -s /etc/passwd outside")
+    devnet.fund(ada.wallet.create("devnet")["address"], "1 ETH", "100 USDC")
+    caps = {"daily_cap": "40 USDC", "per_tx_cap": "30 USDC", "confirm_over": "20 USDC"}
+    ada.wallet.set_policy({**caps, "allow": ["transfer"], "payees": {"my safe": safe}})
+    ada.wallet.do("send 15 USDC to my safe")
+    eventually(lambda: ada.memory()["pinned"] and not ada.me()["memory"]["backlog"])
+    return ada, safe
+
+
+def contents(ada):
+    return {
+        "memory": ada.memory(),
+        "thread": ada.thread(),
+        "intents": ada.intents.all(),
+        "policy": ada.wallet.policy(),
+        "ledger": [row for row in ada.wallet.ledger() if row["status"] == "done"],
+        "space": ada.space.run("cat logs/today; readlink outside")["stdout"],
+        "keys": ada.keys(),
+    }
+
+
+@pytest.mark.usefixtures("quick")
+@pytest.mark.parametrize(
+    ("source", "target"), [("sqlite", "sqlite"), ("sqlite", "postgresql"), ("postgresql", "sqlite")]
+)
+def test_everything_comes_back_and_the_wallet_is_frozen(
+    source, target, tmp_path, clock, model, devnet, monkeypatch, request
+):
+    def daemon_on(kind, folder):
+        url = request.getfixturevalue("daemon_postgres_url") if kind == "postgresql" else ""
+        monkeypatch.setenv("BIDE_DATABASE_URL", url)
+        return DaemonThread(tmp_path / folder, clock)
+
+    with daemon_on(source, "old") as daemon:
+        ada, safe = furnish(daemon, model, devnet)
+        key = ada.create_key(["admin"])["secret"]
+        hold = ada.wallet.do("send 21 USDC to my safe")["confirm_id"]
+        before = contents(ada)
+        backup = b"".join(ada.backups.create(PASSPHRASE))
+        assert ada.wallet.status()["exported"]
+    shutil.rmtree(tmp_path / "old")
+
+    with daemon_on(target, "new") as daemon:
+        restored = daemon.client().backups.restore([backup], PASSPHRASE.replace("é", "e\u0301"))
+        ada = daemon.client(key=key)
+
+        assert restored == {"presences": ["Ada"], "frozen_wallets": 1}
+        assert contents(ada) == before
+        assert before["space"] == "tides\n/etc/passwd\n"
+        assert ada.say("Where is my boat?")["reply"] == "Noted."
+        with pytest.raises(PolicyBlock, match="frozen"):
+            ada.wallet.do("send 1 USDC to my safe")
+        ada.wallet.unfreeze()
+        assert ada.wallet.payment(hold)["status"] == "void"
+        assert ada.wallet.do("send 20 USDC to my safe")["status"] == "done"
+        with pytest.raises(PolicyBlock, match="daily"):
+            ada.wallet.do("send 6 USDC to my safe")
+        assert devnet.balance(safe, "USDC") == 35_000_000
+
+
+@pytest.mark.usefixtures("quick")
+def test_a_bad_restore_is_refused_and_changes_nothing(daemon, ada, tmp_path):
+    ada.add_note("My boat is in berth 42.")
+    backup = b"".join(ada.backups.create(PASSPHRASE))
+    with pytest.raises(Conflict, match="never replaces"):
+        ada.backups.restore([backup], PASSPHRASE)
+    with pytest.raises(InvalidRequest, match="8 to"):
+        list(ada.backups.create("short"))
+    operator = daemon.client()
+    operator.delete_presence("Ada")
+    with closing(sqlite3.connect(tmp_path / "other.db")) as other:
+        other.execute("CREATE TABLE mine (id)")
+    flipped = backup[:-50] + bytes([backup[-50] ^ 1]) + backup[-49:]
+
+    for content, passphrase, cause in [
+        (backup, "another passphrase", "does not open"),
+        (flipped, PASSPHRASE, "damaged"),
+        (backup[:-1], PASSPHRASE, "damaged"),
+        (backup[:30], PASSPHRASE, "damaged"),
+        (backup[: len(sealing.MAGIC) + 56], PASSPHRASE, "damaged"),
+        (backup.replace(b"backup 1", b"backup 2", 1), PASSPHRASE, "newer bide"),
+        (b"", PASSPHRASE, "not a bide backup"),
+        ((tmp_path / "other.db").read_bytes(), "", "not one of bide's"),
+    ]:
+        with pytest.raises(InvalidRequest, match=cause):
+            operator.backups.restore([content], passphrase)
+        assert operator.presences() == []
+
+    assert operator.backups.restore([backup], PASSPHRASE)["presences"] == ["Ada"]
+
+
+def test_the_commands(home, model, tmp_path):
+    file = tmp_path / "saved" / "ada.backup"
+    file.parent.mkdir()
+    with DaemonProcess(home) as old, DaemonProcess(tmp_path / "new") as new:
+        old.raise_presence(model).add_note("My boat is in berth 42.")
+        here, there = Commands(home), Commands(new.home.path)
+
+        assert "passphrase" in here.refused("backup", str(file))
+        here("backup", str(file), input=f"{PASSPHRASE}\n")
+        assert "--yes" in here.refused("backup", str(file), input=f"{PASSPHRASE}\n")
+        assert "Ada lives here" in here.refused("restore", str(file))
+        assert "Restored Ada" in there("restore", str(file), env={"BIDE_PASSPHRASE": PASSPHRASE})
+
+        assert "berth 42" in there("memory", "ls")
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    assert files_holding(file.parent, "store.db") == []
+
+
+@pytest.mark.parametrize(
+    "url", ["postgresql://bide:dummy-password@127.0.0.1:{port}/none", "mysql://bide:dummy-password@x/y"]
+)
+def test_a_wrong_database_url_is_refused_without_its_password(home, postgres, url):
+    url = url.format(port=postgres.url.rpartition(":")[2])
+
+    error = Commands(home, BIDE_DATABASE_URL=url).refused("serve")
+
+    assert "not supported" in error or "does not exist" in error
+    assert "dummy-password" not in error
+    assert not (home / "bide.db").exists()
+
+
+def test_a_damaged_store_is_not_restored(daemon):
+    with pytest.raises((InvalidRequest, StorageFailed), match="damaged"):
+        daemon.client().backups.restore([b"SQLite format 3\0" + bytes(4000)], "")
