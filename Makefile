@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock
 
-.PHONY: run install test lint bench lock
+.PHONY: run install test lint wheel bench lock
 
 run: install
 	@$(BIN)/bide
@@ -19,7 +19,10 @@ lint: .venv/installed-dev
 	$(BIN)/pyright
 	$(BIN)/lint-imports
 
-# DATA is a folder with the public data sets: see docs/benchmarks.md.
+wheel: .venv/installed-dev
+	PYTHONPATH=tests $(BIN)/python tests/packaging/installed.py $(FROM)
+
+# DATA is a folder with the public data sets: see docs/quality.md.
 bench: .venv/installed-dev
 	@$(BIN)/python -m benchmarks $(if $(DATA),--data "$(DATA)") $(ONLY)
 

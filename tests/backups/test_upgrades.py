@@ -12,7 +12,6 @@ from bide.migrations.copying import VERSION_TABLE
 from support.daemon import DaemonThread
 
 
-
 def test_an_upgrade_leaves_a_copy_that_can_be_restored(database_url, home, tmp_path, clock):
     with closing(Database(database_url)) as database:
         with database.write() as connection:
