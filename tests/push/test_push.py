@@ -74,6 +74,22 @@ def test_what_is_said_unasked_is_pushed_and_replies_are_not(daemon, ada, phone, 
     assert mail.got == ["I have a message for you."] * 2
 
 
+def test_a_hold_is_pushed_while_it_can_be_answered(by_hand, devnet, daemon, ada, phone):
+    devnet.fund(ada.wallet.create("devnet")["address"], "1 ETH")
+    caps = {"per_tx_cap": "0.1 ETH", "daily_cap": "0.5 ETH", "confirm_over": "0.01 ETH"}
+    ada.wallet.set_policy({**caps, "allow": ["transfer"], "payees": {"Bob": devnet.address()}})
+    ada.push.add(phone.url)
+    answered, waiting = (ada.wallet.do(f"send {n} ETH to Bob")["confirm_id"] for n in ("0.02", "0.03"))
+    ada.wallet.confirm(answered, approve=False)
+
+    sweep(daemon)
+
+    [pushed] = [text for text in phone.got if "bide confirm" in text]
+    assert "0.03 ETH" in pushed
+    assert f"`bide confirm {waiting}`" in pushed
+
+
+@pytest.mark.parametrize("backend", ["sqlite", "postgresql"])
 def test_each_goes_once_across_a_restart_and_rival_workers(by_hand, daemon, ada, phone):
     ada.push.add(phone.url)
     said = [f"Message {number}." for number in range(8)]

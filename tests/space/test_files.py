@@ -1,6 +1,7 @@
 """Listing, reading, resetting and archiving follow no link out of a space."""
 
 import io
+import os
 import tarfile
 
 import pytest
@@ -95,10 +96,13 @@ def test_a_reset_takes_any_tree_and_nothing_else(linked, run, space, root, outsi
 def test_a_reset_that_was_cut_short_is_finished_later(space, root):
     space.write("kept", b"", Limits())
     (root.parent / ".trash-1" / "old").mkdir(parents=True)
+    for name in (".restoring-old", ".restoring-now"):
+        (root.parent / name).mkdir()
+    os.utime(root.parent / ".restoring-old", (0, 0))
 
     empty_trash(root.parent)
 
-    assert list(root.parent.iterdir()) == [root]
+    assert sorted(path.name for path in root.parent.iterdir()) == [".restoring-now", "ada"]
 
 
 def test_an_archive_restores_the_same_space(linked, run, space, root, sandbox):

@@ -154,12 +154,12 @@ class Pushes(Faculty):
             return None
         if events[0].type != _HOLD:
             return "I have a message for you." if target.brief else data["text"].strip() or None
-        expired = datetime.fromisoformat(data["expires_at"]) <= self.parts.clock()
-        if expired or data.get("status", "open") != "open":
+        if data["status"] != "held" or datetime.fromisoformat(data["expires_at"]) <= self.parts.clock():
             return None
         if target.brief:
             return "Something needs your confirmation: run `bide confirm`."
-        return "This needs your confirmation: {summary}\nRun `bide confirm {confirm_id}`.".format_map(data)
+        what = f"Held for your answer: {data['summary']}. {data['reason'] or ''}".strip()
+        return f"{what}\nAnswer with `bide confirm {data['confirm_id']}`."
 
     def _send(self, presence: Presence, target: Target, body: str) -> str | None:
         url = self._url(target)
@@ -199,9 +199,9 @@ class Pushes(Faculty):
 
 
 def _is_for(target: Target, event: Event) -> bool:
-    """A service is not sent the report of its own outage."""
+    """A service is not sent the report of its own outage, nor the message that repeats a hold."""
     own_report = str(event.data.get("turn_id")).startswith(_report_prefix(target))
-    return event.type in ("message", _HOLD) and not own_report
+    return event.type in ("message", _HOLD) and event.data.get("cause") != "hold" and not own_report
 
 
 def _report_prefix(target: Target) -> str:

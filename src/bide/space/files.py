@@ -163,9 +163,11 @@ def explained(path: str = "") -> Generator[None]:
 def _explanation(error: OSError, path: str) -> BideError:
     if path and error.errno in (errno.ENOENT, errno.ENAMETOOLONG):
         return NotFound(f"The space has nothing at {path!r}.", "`bide space ls` lists it.", value=path)
-    if path and error.errno in (*_MOVED, errno.EISDIR):
+    if path and error.errno in (errno.ENXIO, errno.EISDIR):
+        return InvalidRequest(f"{path!r} is not a plain file.", "`bide space ls` lists a folder.", value=path)
+    if path and error.errno in (errno.ELOOP, errno.ENOTDIR):
         return InvalidRequest(
-            f"{path!r} is, or goes through, a link or the wrong kind of file.",
+            f"{path!r} has a link in it, or a file where a folder should be.",
             "Links are followed only inside the space, by `bide space run`.",
             value=path,
         )

@@ -3,6 +3,7 @@
 import os
 import secrets
 import stat
+import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -20,6 +21,8 @@ from bide.space.watch import Disk
 
 TRASH = ".trash-"
 """Starts the name of a folder, beside the spaces, that is on its way out."""
+_DRAFT = ".restoring-"
+_ABANDONED_SECONDS = 86_400
 _KINDS: dict[int, FileKind] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
 _LATEST = 2**37
 
@@ -112,7 +115,7 @@ class Space:
 
     def restore(self, stream: IO[bytes], most_bytes: int) -> None:
         """Replaces the space with a tar stream's contents, once all of it has been read and found sound."""
-        draft = self._root.with_name(f".restoring-{secrets.token_hex(8)}")
+        draft = self._root.with_name(_DRAFT + secrets.token_hex(8))
         with files.explained():
             self._root.parent.mkdir(0o700, parents=True, exist_ok=True)
             draft.mkdir(0o700)
@@ -139,10 +142,14 @@ class Space:
 
 
 def empty_trash(spaces: Path) -> None:
-    """Finishes the resets that a killed daemon began."""
+    """Deletes what a killed daemon left of its resets and restores."""
     with files.explained():
         for trash in spaces.glob(f"{TRASH}*"):
             files.remove(trash)
+        for draft in spaces.glob(f"{_DRAFT}*"):
+            with suppress(FileNotFoundError):
+                if time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
+                    files.remove(draft)
 
 
 def _check(job: Job) -> None:
