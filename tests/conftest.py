@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from support.clock import ManualClock
 
-pytest_plugins = ["support.daemon", "support.devnet", "support.postgres"]
+pytest_plugins = ["support.daemon", "support.devnet", "support.postgres", "support.wallet"]
 
 # Enough to find programs and to reach the model hub.
 KEPT = (
@@ -23,7 +23,7 @@ KEPT = (
     "HTTPS_PROXY",
     "NO_PROXY",
 )
-ON_BOTH = ("loop", "workers")
+ON_BOTH = ("loop", "workers", "wallet")
 MODELS = os.environ.get("HF_HOME") or str(Path.home() / ".cache" / "huggingface")
 
 settings.register_profile(

@@ -10,7 +10,8 @@ from support.http import bearing
 
 SCOPES = ["talk", "memory:read", "memory:write", "wallet:read", "wallet:act", "wallet:confirm", "admin"]
 NEEDS = {
-    "operator": "GET /daemon, POST /daemon/stop, GET /presences, POST /presences, DELETE /presences/{name}",
+    "operator": """GET /daemon, POST /daemon/stop, GET /presences, POST /presences, DELETE /presences/{name},
+        POST /backup, POST /restore""",
     "any": """GET /presence/me, GET /events,
         POST /sign-ins, GET /sign-ins/current, DELETE /sign-ins, GET /providers""",
     "talk memory:read": "GET /messages/{id}/recalled",
@@ -39,14 +40,22 @@ NEEDS = {
         PATCH /presence/me, GET /routes, PUT /routes/{purpose}, DELETE /routes/{purpose},
         GET /preferences, PATCH /preferences, POST /standing, PUT /standing/{key}, DELETE /standing/{key},
         DELETE /thread, POST /memory/wipe, GET /export, GET /keys, POST /keys, POST /keys/{id}/rotate,
-        DELETE /keys/{id}""",
+        DELETE /keys/{id}, GET /usage""",
 }
 ROUTES = {route.strip(): need for need, routes in NEEDS.items() for route in routes.split(",")}
 
 
 def test_every_route_against_every_scope(ada, http, daemon):
     paths = http.get(f"{daemon.url}/openapi.json").json()["paths"]
-    assert {f"{m.upper()} {path.removeprefix('/v1')}" for path in paths for m in paths[path]} == ROUTES.keys()
+    documented = {
+        f"{method.upper()} {path.removeprefix('/v1')}": {*operation["security"][0]["HTTPBearer"]} or {"any"}
+        for path in paths
+        for method, operation in paths[path].items()
+        if path.startswith("/v1")
+    }
+    # A preview needs only the first of its two scopes.
+    documented["POST /compactions"].add("memory:write")
+    assert documented == {route: {*need.split()} for route, need in ROUTES.items()}
 
     for scope in [None, *SCOPES]:
         headers = bearing(ada.create_key([scope])["secret"]) if scope else {"Authorization": ""}
@@ -58,6 +67,25 @@ def test_every_route_against_every_scope(ada, http, daemon):
                 assert response.status_code < 500, route
             allowed = need == "any" or need == scope or (scope == "admin" and need != "operator")
             assert refusal == (401 if scope is None else None if allowed else 403), (scope, route)
+
+
+def test_a_turn_gets_only_the_tools_that_its_key_covers(daemon, ada, model, devnet):
+    ada.wallet.create("devnet")
+    ada.wallet.set_policy({"per_tx_cap": "1 ETH", "daily_cap": "1 ETH", "allow": ["swap", "transfer"]})
+
+    def tools(*scopes, allow_act=True):
+        daemon.client(key=ada.create_key(["talk", *scopes])["secret"]).say("Hello.", allow_act=allow_act)
+        return {*model.requests[-1].tools}
+
+    bare = tools()
+    reading, acting = tools("wallet:read") - bare, tools("wallet:act") - bare
+    assert bare.isdisjoint({"recall", "remember", "forget"})
+    assert {"transfer", "swap"} <= acting
+    assert reading
+    assert reading.isdisjoint(acting)
+    assert tools("wallet:confirm") == tools("wallet:act", allow_act=False) == bare
+    assert tools("memory:read") - bare == {"recall"}
+    assert tools("admin") > bare | reading | acting
 
 
 def test_foreign_requests_are_refused_on_streams_too(ada, http):

@@ -13,7 +13,7 @@ Source = Literal["request", "model", "intent", "owner"]
 class WalletSummary(TypedDict):
     chain: str
     spend: str
-    """"no policy", "frozen", or the daily cap, as in "0.25 ETH a day"."""
+    """Either "no policy", "frozen", or the daily cap, as in "0.25 ETH a day"."""
     address: str
     frozen: bool
     holds: int
@@ -26,7 +26,7 @@ class Balance(TypedDict):
 
 
 class Spending(TypedDict):
-    """The last 24 hours, with what is held or pending. An amount is None if it needs a price that is stale."""
+    """The last 24 hours, with what is held or pending. An amount is None if it needs a stale price."""
 
     spent: str | None
     cap: str

@@ -27,14 +27,14 @@ commands.command()(ls)
 def add(run: Run, text: Text) -> None:
     """Add an instruction. Chat cannot overturn it."""
     note = run.client.add_standing(text)
-    run.show(note, f"Added {note['key']}.")
+    run.show(note, f"Added {note['key']}.\n{_rules(note)}")
 
 
 @commands.command()
 def edit(run: Run, key: Key, text: Text) -> None:
     """Reword an instruction."""
     note = run.client.edit_standing(key, text)
-    run.show(note, f"Changed {note['key']}.")
+    run.show(note, f"Changed {note['key']}.\n{_rules(note)}")
 
 
 @commands.command()
@@ -46,6 +46,11 @@ def rm(run: Run, key: Key, yes: Yes = False) -> None:
     confirm(f"This removes the instruction “{note['note']}”", "Remove it?", yes=yes)
     run.client.remove_standing(key)
     run.show({"removed": note["key"]}, f"Removed {note['key']}.")
+
+
+def _rules(note: shapes.StandingInfo) -> str:
+    found = [f"The wallet enforces it: {rule}." for rule in note["rules"]]
+    return "\n".join(found) or "No spending limit was found in it, so the wallet has no rule from it."
 
 
 def _write(page: Page, notes: list[shapes.NoteInfo]) -> None:

@@ -1,7 +1,338 @@
-"""`bide wallet`."""
+"""`bide wallet` and `bide confirm`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from bide.cli import wallet_files
+from bide.cli.passphrases import ask_passphrase
+from bide.cli.questions import ask, can_ask, confirm
+from bide.cli.run import Run, Yes, group
+from bide.cli.terminal import Cell, Page, Style, counted, local_time, print_json, remark
+from bide.errors import InvalidRequest
+from bide.shapes import wallet as shapes
+
+EXAMPLE = {
+    "per_tx_cap": "0.05 ETH",
+    "daily_cap": "0.25 ETH",
+    "confirm_over": "0.02 ETH",
+    "allow": ["transfer", "swap"],
+    "allowlist": ["uniswap"],
+    "deny": ["approve:unlimited"],
+    "payees": dict[str, str](),
+}
+_STYLES: dict[str, Style] = {
+    "done": "green",
+    "allow": "green",
+    "failed": "red",
+    "refuse": "red",
+    "refused": "red",
+}
+
+
+def status(run: Run) -> None:
+    """Show the address, the balances and the last 24 hours' spending."""
+    run.show(run.client.wallet.status(), _write_status)
+
+
+def show(run: Run) -> None:
+    """Print the policy, and the rules that standing instructions add."""
+    _show_policy(run, run.client.wallet.policy())
+
+
+commands = group("The presence's wallet on Base.", alone=status)
+policy = group("What the presence may spend.", alone=show)
+commands.command()(status)
+policy.command()(show)
+
 
 def register(app: typer.Typer) -> None:
-    pass
+    app.add_typer(commands, name="wallet")
+    app.command("confirm")(answer)
+
+
+@commands.command()
+def create(
+    run: Run,
+    network: Annotated[str, typer.Option(metavar="NAME", help="base, base-sepolia or devnet.")],
+    rpc_url: Annotated[str | None, typer.Option(metavar="URL", help="A node of that network.")] = None,
+) -> None:
+    """Make the wallet. It cannot spend until it has a policy."""
+    run.show(run.client.wallet.create(network.strip().lower(), rpc_url=rpc_url), _write_status)
+
+
+commands.add_typer(policy, name="policy")
+
+
+@policy.command("set")
+def set_policy(
+    run: Run, file: Annotated[str, typer.Argument(metavar="FILE", help="JSON. - is standard input.")]
+) -> None:
+    """Replace the policy."""
+    document = wallet_files.read_policy(file)
+    _show_policy(run, run.client.wallet.set_policy(document))
+
+
+@policy.command()
+def example() -> None:
+    """Print a policy to start from."""
+    print_json(EXAMPLE)
+
+
+@policy.command("rm")
+def remove_policy(run: Run, yes: Yes = False) -> None:
+    """Remove the policy, after which the presence cannot spend."""
+    confirm("This removes the policy with its payees.", "Remove it?", yes=yes)
+    run.client.wallet.remove_policy()
+    run.show({"policy": None}, "Removed. The presence cannot spend.")
+
+
+@commands.command(context_settings={"allow_extra_args": True})
+def do(
+    run: Run,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help='Such as "send 5 USDC to my safe".')],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the verdict, and send nothing.")] = False,
+    draft: Annotated[
+        str | None, typer.Option("--policy", metavar="FILE", help="A dry run under this draft.")
+    ] = None,
+) -> None:
+    """Send, swap, approve or sign, within the policy."""
+    request = " ".join([text, *run.args])
+    if dry_run or draft is not None:
+        document = None if draft is None else wallet_files.read_policy(draft)
+        run.show(run.client.wallet.dry_run(request, policy=document), _write_dry_run)
+    else:
+        _show_outcome(run, run.client.wallet.do(request))
+
+
+@commands.command()
+def ledger(
+    run: Run,
+    limit: Annotated[int, typer.Option(metavar="N", help="How many of the latest.")] = 20,
+    all: Annotated[bool, typer.Option("--all", help="Also what was refused, denied or expired.")] = False,
+    csv: Annotated[bool, typer.Option("--csv", help="Print the whole ledger as CSV.")] = False,
+) -> None:
+    """List the payments, newest first."""
+    if csv:
+        sys.stdout.buffer.writelines(run.client.wallet.ledger_csv(all=all))
+    else:
+        run.show(run.client.wallet.ledger(limit=limit, all=all), _write_ledger)
+
+
+@commands.command()
+def approvals(run: Run) -> None:
+    """List who may take tokens from the wallet."""
+
+    def write(page: Page, given: list[shapes.Approval]) -> None:
+        page.rows((each["amount"], (each["spender"], "cyan")) for each in given)
+        page.text(
+            "End one with `bide wallet revoke TOKEN SPENDER`." if given else "No approval stands.", "dim"
+        )
+
+    run.show(run.client.wallet.approvals(), write)
+
+
+@commands.command()
+def revoke(
+    run: Run,
+    token: Annotated[str, typer.Argument(metavar="TOKEN", help="Its symbol or address.")],
+    spender: Annotated[str, typer.Argument(metavar="SPENDER", help="An address or a payee.")],
+) -> None:
+    """End an approval."""
+    _show_outcome(run, run.client.wallet.revoke(token, spender))
+
+
+@commands.command()
+def freeze(run: Run) -> None:
+    """Stop all spending at once. You can still withdraw."""
+    run.client.wallet.freeze()
+    run.show({"frozen": True}, "Frozen. The presence cannot spend until `bide wallet unfreeze`.")
+
+
+@commands.command()
+def unfreeze(run: Run) -> None:
+    """Let the presence spend within its policy again."""
+    run.client.wallet.unfreeze()
+    run.show({"frozen": False}, "Unfrozen. The policy applies again.")
+
+
+@commands.command()
+def withdraw(
+    run: Run,
+    amount: Annotated[str, typer.Argument(metavar="AMOUNT", help="A number, all, or everything.")],
+    to: Annotated[str, typer.Option(metavar="ADDRESS", help="Any address, or a payee.")],
+    unit: Annotated[str, typer.Argument(metavar="UNIT", help="ETH, or a token's symbol or address.")] = "",
+    yes: Yes = False,
+) -> None:
+    """Take funds out, whatever the policy says."""
+    amount = f"{amount} {unit}".strip()
+    network = (run.client.me().get("wallet") or {"chain": ""})["chain"]
+    confirm(f"This sends {amount} to {to} on {network}, for good.", "Send it?", yes=yes or not network)
+    _show_outcome(run, run.client.wallet.withdraw(amount, to))
+
+
+@commands.command()
+def rotate(run: Run, yes: Yes = False) -> None:
+    """Make a new key, and move the balances to it."""
+    confirm("The wallet gets a new address. The old key is kept for late deposits.", "Rotate?", yes=yes)
+    run.show(run.client.wallet.rotate(), _write_sweep)
+
+
+@commands.command()
+def sweep(run: Run) -> None:
+    """Bring in what has reached an address from before a rotation."""
+    run.show(run.client.wallet.sweep(), _write_sweep)
+
+
+@commands.command()
+def export(
+    run: Run,
+    file: Annotated[str | None, typer.Argument(metavar="FILE", help="Default: wallet-ADDRESS.json.")] = None,
+) -> None:
+    """Write the key as a keystore, under a passphrase that you choose.
+
+    With no terminal, the passphrase is BIDE_PASSPHRASE or the first line of standard input.
+    """
+    info = run.client.wallet.status()
+    first = Path(file or f"wallet-{info['address']}.json").expanduser()
+    paths = [first, *(first.with_name(f"{first.stem}-retired-{old}.json") for old in info["retired"])]
+    for path in paths:
+        wallet_files.check_writable(path)
+    keys = run.client.wallet.export(ask_passphrase(new=True))
+    for path, keystore in zip(paths, [keys["keystore"], *keys["retired"]], strict=False):
+        wallet_files.write_keystore(path, keystore)
+    files = [str(path) for path in paths]
+    run.show(
+        {"address": info["address"], "files": files},
+        f"Wrote {', '.join(files)}. With the passphrase it opens in any wallet. Keep both elsewhere.",
+    )
+
+
+@commands.command()
+def node(
+    run: Run,
+    url: Annotated[str | None, typer.Argument(metavar="URL", help="Without one, the default.")] = None,
+) -> None:
+    """Use another node of the same network."""
+    run.show(run.client.wallet.set_node(url), _write_status)
+
+
+def answer(
+    run: Run,
+    id: Annotated[str | None, typer.Argument(metavar="ID", help="Without one, shows what waits.")] = None,
+    deny: Annotated[bool, typer.Option("--deny", help="Say no.")] = False,
+) -> None:
+    """Say yes to a payment that is held, or no."""
+    wallet = run.client.wallet
+    if id is not None:
+        _show_outcome(run, wallet.confirm(id, approve=not deny))
+        return
+    holds = wallet.holds()
+    if deny and len(holds) > 1:
+        raise InvalidRequest(
+            f"{len(holds)} holds are open.", "Name one by its ID. `bide confirm` lists them."
+        )
+    if deny and holds:
+        _show_outcome(run, wallet.confirm(holds[0]["id"], approve=False))
+    elif holds and can_ask() and not run.json:
+        for hold in holds:
+            run.show([hold], _write_holds)
+            said = {"y": True, "yes": True, "n": False, "no": False}.get(
+                ask("Yes, no, or Enter for later?").lower()
+            )
+            if said is not None:
+                _show_outcome(run, wallet.confirm(hold["id"], approve=said))
+    else:
+        run.show(holds, _write_holds)
+        if holds:
+            remark("Nothing was answered. Say yes with `bide confirm ID`, or no with --deny.")
+
+
+def _show_outcome(run: Run, outcome: shapes.Outcome) -> None:
+    run.show(outcome, outcome["text"])
+
+
+def _show_policy(run: Run, info: shapes.PolicyInfo) -> None:
+    """Standard output is what `policy set` reads, so that it can be edited and set again."""
+    if run.json or info["policy"]:
+        print_json(info if run.json else info["policy"])
+    else:
+        remark(
+            "There is no policy, so the presence cannot spend. Start from `bide wallet policy example`.", ""
+        )
+    for each in () if run.json else info["standing"]:
+        remark(f"A standing instruction adds: {each['rule']}.")
+
+
+def _write_status(page: Page, info: shapes.WalletInfo) -> None:
+    network = f"{info['network']}, through {info['node']}" if info["node"] else info["network"]
+    rows: list[tuple[Cell, ...]] = [("Address", (info["address"], "cyan")), ("Network", network)]
+    if info["balances"]:
+        rows.append(("Balances", ", ".join(each["amount"] for each in info["balances"])))
+    if spending := info["spending"]:
+        rows.append(("24 hours", f"{spending['spent'] or 'An unknown amount'} of {spending['cap']}"))
+        rows.append(("Fees", f"{spending['fees']} of {spending['fee_cap']}"))
+    rows += [("Standing", each["rule"]) for each in info["standing"]]
+    if info["holds"]:
+        rows.append(("Held", (f"{counted(info['holds'], 'hold')}: answer with `bide confirm`", "yellow")))
+    if info["pending"]:
+        rows.append(("Pending", (f"{counted(info['pending'], 'payment')}, not mined yet", "yellow")))
+    page.rows([*rows, *(("Retired", (address, "dim")) for address in info["retired"])])
+    for notice in info["notices"]:
+        page.text(notice, "yellow")
+
+
+def _write_dry_run(page: Page, run: shapes.DryRun) -> None:
+    verdict = run["verdict"] + (f", by the rule {run['rule']}" if run["rule"] else "")
+    rows: list[tuple[Cell, Cell]] = [
+        ("Action", run["summary"]),
+        ("Verdict", (verdict, _STYLES.get(run["verdict"], "yellow"))),
+        ("Why", run["reason"]),
+    ]
+    details = {"Quote": run["expected"], "Fee": run["fee"] and f"at most {run['fee']}"}
+    page.rows([*rows, *((label, text) for label, text in details.items() if text)])
+
+
+def _write_ledger(page: Page, payments: list[shapes.PaymentInfo]) -> None:
+    def cells(each: shapes.PaymentInfo) -> list[Cell]:
+        why = each["reason"] if each["status"] not in ("done", "pending") else None
+        got = each["received"] and f"got {each['received']}"
+        details = [
+            got,
+            each["purpose"] and f"for {each['purpose']}",
+            why,
+            each["fee"] and f"fee {each['fee']}",
+            each["tx"],
+        ]
+        mark: Cell = (each["status"], _STYLES.get(each["status"], "yellow"))
+        return [
+            (local_time(each["created_at"]), "dim"),
+            mark,
+            each["summary"],
+            *((d, "dim") for d in details if d),
+        ]
+
+    page.rows(map(cells, payments))
+    if not payments:
+        page.text("No payments yet.")
+
+
+def _write_holds(page: Page, holds: list[shapes.PaymentInfo]) -> None:
+    for hold in holds:
+        page.heading(hold["id"], f"expires {local_time(hold['expires_at'] or hold['created_at'])}")
+        page.text(hold["summary"], indent=2)
+        page.text(hold["reason"] or "", "dim", indent=2)
+    if not holds:
+        page.text("Nothing waits for your answer.")
+
+
+def _write_sweep(page: Page, swept: shapes.Sweep) -> None:
+    for payment in swept["payments"]:
+        page.text(payment["text"])
+    if not swept["payments"]:
+        page.text("There was nothing to move.")
+    page.offer("The wallet's address is", swept["address"])
+    for notice in swept["notices"]:
+        page.text(notice, "yellow")

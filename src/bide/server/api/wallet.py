@@ -1,3 +1,281 @@
-from fastapi import APIRouter
+"""The wallet and its holds. What a presence's key asks for passes the policy; an admin stands outside it."""
+
+import io
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Response
+from fastapi import Body as Document
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+
+from bide.chain.networks import network_named
+from bide.errors import ChainFailed
+from bide.server.access import Admin, Confirm, Daemon, Once, ReadWallet, Spend
+from bide.server.bodies import Body
+from bide.server.results import atomic
+from bide.server.tickets import Ticket
+from bide.shapes.wallet import (
+    Approval,
+    DryRun,
+    Keystores,
+    Outcome,
+    PaymentInfo,
+    PolicyInfo,
+    Source,
+    Sweep,
+    WalletInfo,
+    Withdrawal,
+)
+from bide.wallet import holds, life, spending, status, withdrawing
+from bide.wallet.ledger import Origin, Payment
+from bide.wallet.requests import LONGEST, understood
+from bide.wallet.wallet import Wallet
+from bide.wallet.wording import outcome, shown
 
 router = APIRouter(tags=["wallet"])
+
+Words = Annotated[str, Field(min_length=1, max_length=200)]
+_POLICY = {"per_tx_cap": "0.05 ETH", "daily_cap": "0.25 ETH", "allow": ["swap"], "allowlist": ["uniswap"]}
+_NOT_YET: dict[int | str, dict[str, Any]] = {202: {"model": Outcome, "description": "Held, or not mined yet"}}
+_TEXT = {"schema": {"type": "string"}}
+
+
+class NodeChoice(Body):
+    rpc_url: str | None = Field(default=None, description="None: the network's default node")
+
+
+class NewWallet(NodeChoice):
+    network: Literal["base", "base-sepolia", "devnet"]
+
+
+class PlainRequest(Body):
+    do: str = Field(max_length=LONGEST, examples=["send 5 USDC to my safe"])
+
+
+class Rehearsal(PlainRequest):
+    policy: dict[str, Any] | None = Field(default=None, description="A draft, in place of the stored policy")
+
+
+class WithdrawalRequest(Body):
+    amount: Words = Field(description='Such as "0.1 ETH", "all USDC" or "everything"')
+    to: Words
+
+
+class Revocation(Body):
+    token: Words
+    spender: Words
+
+
+class Passphrase(Body):
+    passphrase: str = Field(description="8 to 1,024 characters")
+
+
+class HoldAnswer(Body):
+    approve: bool
+
+
+@router.get("/wallet")
+def get_wallet(presence: ReadWallet, daemon: Daemon) -> WalletInfo:
+    """Its address, balances and policy, and the last 24 hours' spending."""
+    return status.wallet_info(daemon.runtime.payments.wallet(presence))
+
+
+@router.post("/wallet", status_code=201)
+def create_wallet(body: NewWallet, presence: Admin, daemon: Daemon, ticket: Once) -> WalletInfo:
+    """Makes the presence's one wallet. Until it has a policy it cannot spend."""
+    wallet = daemon.runtime.payments.wallet(presence)
+    life.create(wallet, network_named(body.network), body.rpc_url, ticket and ticket.id)
+    return status.wallet_info(wallet, ask_node=False)
+
+
+@router.put("/wallet/node")
+def set_wallet_node(body: NodeChoice, presence: Admin, daemon: Daemon) -> WalletInfo:
+    """Uses another node of the same network."""
+    wallet = daemon.runtime.payments.wallet(presence)
+    life.set_node(wallet, body.rpc_url)
+    return status.wallet_info(wallet)
+
+
+@router.get("/wallet/qr", response_class=Response, responses={200: {"content": {"image/svg+xml": _TEXT}}})
+def get_wallet_qr(presence: ReadWallet, daemon: Daemon) -> Response:
+    """The address as a QR code."""
+    import segno
+
+    address, image = daemon.runtime.payments.wallet(presence).state().address, io.BytesIO()
+    segno.make_qr(address, error="m").save(image, kind="svg", scale=5, light="#fff")
+    return Response(image.getvalue(), media_type="image/svg+xml")
+
+
+@router.get("/wallet/policy")
+def get_policy(presence: ReadWallet, daemon: Daemon) -> PolicyInfo:
+    """With the rules that standing instructions add."""
+    return status.policy_info(daemon.runtime.payments.wallet(presence))
+
+
+@router.put("/wallet/policy")
+@atomic
+def set_policy(
+    policy: Annotated[dict[str, Any], Document(examples=[_POLICY])], presence: Admin, daemon: Daemon
+) -> PolicyInfo:
+    """Replaces the policy. Unknown fields are refused, and what was spent still counts."""
+    life.set_policy(daemon.runtime.payments.wallet(presence), policy)
+    return get_policy(presence, daemon)
+
+
+@router.delete("/wallet/policy", status_code=204)
+@atomic
+def remove_policy(presence: Admin, daemon: Daemon) -> None:
+    """Without one the presence cannot spend."""
+    life.set_policy(daemon.runtime.payments.wallet(presence), None)
+
+
+@router.post("/wallet/intent", responses=_NOT_YET)
+def do_request(
+    body: PlainRequest, presence: Spend, daemon: Daemon, ticket: Once, response: Response
+) -> Outcome:
+    """Carries out a plain request within the policy. Code reads it, and no model is asked."""
+    payments = daemon.runtime.payments
+    wallet = payments.wallet(presence)
+    payment = spending.spend(wallet, understood(body.do), _origin("request", ticket, body))
+    return _reported(outcome(payments.settled(wallet, payment)), response)
+
+
+@router.post("/wallet/dry-run")
+def dry_run_request(body: Rehearsal, presence: ReadWallet, daemon: Daemon) -> DryRun:
+    """What a plain request would do, and which rule would decide it. Nothing is signed or reserved."""
+    return spending.dry_run(daemon.runtime.payments.wallet(presence), understood(body.do), body.policy)
+
+
+@router.get("/wallet/ledger")
+def get_ledger(
+    presence: ReadWallet,
+    daemon: Daemon,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+    before: str | None = None,
+    all: bool = False,
+) -> list[PaymentInfo]:
+    """Newest first. With `all`, also permissions and what was refused, denied or left to expire."""
+    return status.ledger_page(
+        _existing(daemon.runtime.payments.wallet(presence)), limit, before=before, all=all
+    )
+
+
+@router.get("/wallet/ledger.csv", response_class=Response, responses={200: {"content": {"text/csv": _TEXT}}})
+def get_ledger_csv(presence: ReadWallet, daemon: Daemon, all: bool = False) -> Response:
+    """The whole ledger, for a spreadsheet."""
+    wallet = _existing(daemon.runtime.payments.wallet(presence))
+    return StreamingResponse(status.ledger_csv(wallet, all=all), media_type="text/csv")
+
+
+@router.get("/wallet/payments/{id}")
+def get_payment(id: str, presence: ReadWallet, daemon: Daemon) -> PaymentInfo:
+    """What has become of one payment or hold."""
+    return shown(daemon.runtime.payments.wallet(presence).ledger.get(id))
+
+
+@router.get("/wallet/approvals")
+def list_approvals(presence: ReadWallet, daemon: Daemon) -> list[Approval]:
+    """The allowances that this wallet gave and that still stand."""
+    return status.approvals(daemon.runtime.payments.wallet(presence))
+
+
+@router.post("/wallet/approvals/revoke", responses=_NOT_YET)
+def revoke_approval(
+    body: Revocation, presence: Admin, daemon: Daemon, ticket: Once, response: Response
+) -> Outcome:
+    """Sets an allowance to zero, whatever the policy says."""
+    wallet = daemon.runtime.payments.wallet(presence)
+    moved = withdrawing.revoke(wallet, body.token, body.spender, _origin("owner", ticket, body))
+    return _reported(_outcomes(daemon, wallet, moved.payments)[0], response)
+
+
+@router.post("/wallet/freeze", status_code=204)
+@atomic
+def freeze_wallet(presence: Admin, daemon: Daemon) -> None:
+    """Stops all spending by the presence, and tries to cancel what is not mined yet."""
+    daemon.runtime.payments.freeze(presence, True)
+
+
+@router.post("/wallet/unfreeze", status_code=204)
+@atomic
+def unfreeze_wallet(presence: Admin, daemon: Daemon) -> None:
+    """Lets the presence spend within its policy again."""
+    daemon.runtime.payments.freeze(presence, False)
+
+
+@router.post("/wallet/withdraw", responses={202: {"model": Withdrawal, "description": "Not mined yet"}})
+def withdraw_funds(
+    body: WithdrawalRequest, presence: Admin, daemon: Daemon, ticket: Once, response: Response
+) -> Withdrawal:
+    """To any address, with or without a policy, and frozen or not."""
+    wallet = daemon.runtime.payments.wallet(presence)
+    moved = withdrawing.withdraw(wallet, body.amount, body.to, _origin("owner", ticket, body))
+    results = _outcomes(daemon, wallet, moved.payments)
+    chief = next((result for result in results if result["status"] != "done"), results[-1]).copy()
+    chief["text"] = "\n".join([*(result["text"] for result in results), *moved.notices])
+    return {**_reported(chief, response), "payments": results}
+
+
+@router.post("/wallet/rotate")
+def rotate_wallet(presence: Admin, daemon: Daemon, ticket: Once) -> Sweep:
+    """Makes a new key and sweeps the balances to it. The policy, the totals and the old key stay."""
+    wallet = daemon.runtime.payments.wallet(presence)
+    return _swept(daemon, wallet, withdrawing.rotate(wallet, _origin("owner", ticket, "rotate")))
+
+
+@router.post("/wallet/sweep")
+def sweep_wallet(presence: Admin, daemon: Daemon, ticket: Once) -> Sweep:
+    """Brings in what has reached the addresses from before a rotation."""
+    wallet = daemon.runtime.payments.wallet(presence)
+    return _swept(daemon, wallet, withdrawing.sweep(wallet, _origin("owner", ticket, "sweep")))
+
+
+@router.post("/wallet/export")
+def export_wallet(body: Passphrase, presence: Admin, daemon: Daemon) -> Keystores:
+    """The keys, encrypted under this passphrase and nothing else."""
+    return life.export(daemon.runtime.payments.wallet(presence), body.passphrase)
+
+
+@router.get("/confirm")
+def list_holds(presence: ReadWallet, daemon: Daemon) -> list[PaymentInfo]:
+    """The holds that wait for an answer, oldest first."""
+    return [shown(hold) for hold in holds.open_holds(daemon.runtime.payments.wallet(presence))]
+
+
+@router.post("/confirm/{confirm_id}", responses=_NOT_YET)
+def answer_hold(
+    confirm_id: str, body: HoldAnswer, presence: Confirm, daemon: Daemon, ticket: Once, response: Response
+) -> Outcome:
+    """A hold is answered once. After a yes the policy is checked again."""
+    wallet = daemon.runtime.payments.wallet(presence)
+    payment = holds.answer(wallet, confirm_id, approve=body.approve, ref=ticket and ticket.id, announce=True)
+    return _reported(_outcomes(daemon, wallet, [payment])[0], response)
+
+
+def _existing(wallet: Wallet) -> Wallet:
+    wallet.state()
+    return wallet
+
+
+def _origin(source: Source, ticket: Ticket | None, asked: object) -> Origin:
+    return Origin(source=source, ref=ticket and ticket.id, digest=ticket and ticket.digest(source, asked))
+
+
+def _outcomes(daemon: Daemon, wallet: Wallet, payments: list[Payment]) -> list[Outcome]:
+    return [outcome(daemon.runtime.payments.settled(wallet, payment)) for payment in payments]
+
+
+def _swept(daemon: Daemon, wallet: Wallet, moved: withdrawing.Moved) -> Sweep:
+    return {
+        "address": wallet.state().address,
+        "payments": _outcomes(daemon, wallet, moved.payments),
+        "notices": [*moved.notices, *status.export_notices(wallet)],
+    }
+
+
+def _reported(result: Outcome, response: Response) -> Outcome:
+    if result["status"] == "failed":
+        raise ChainFailed(result["text"], "`bide wallet ledger` has it.", value=result.get("tx"))
+    if result["status"] in ("pending", "needs_confirm"):
+        response.status_code = 202
+    return result

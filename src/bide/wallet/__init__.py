@@ -1,0 +1,1 @@
+"""A presence's wallet: the policy that decides, the one path that pays, and the ledger that remembers."""

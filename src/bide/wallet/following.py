@@ -1,0 +1,284 @@
+"""Takes a pending payment from its stored bytes to its receipt.
+
+Any thread of any worker may do so at any time. Sending stored bytes again is harmless, and everything else
+is a compare-and-set on the payment's row.
+"""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from bide.chain.amounts import Amount
+from bide.chain.networks import WETH
+from bide.chain.node import Node, NodeRefused
+from bide.chain.prices import StalePrice, eth_price
+from bide.chain.transactions import (
+    Call,
+    Fees,
+    Receipt,
+    approve_call,
+    broadcast,
+    current_fees,
+    is_known,
+    nonce,
+    receipt,
+)
+from bide.errors import ChainFailed
+from bide.wallet.drafts import Draft, Signed, Step
+from bide.wallet.ledger import MISSING, Payment
+from bide.wallet.preparing import SWAP_SECONDS, allowed_swap
+from bide.wallet.rules import over_fee_cap, screen
+from bide.wallet.signing import count_sent, sign, sign_step
+from bide.wallet.wallet import Overtaken, State, Wallet
+from bide.wallet.worth import PriceNeeded, Prices
+
+WAIT_SECONDS = 20.0
+"""For a receipt, before a caller is told that the payment is pending."""
+STUCK_AFTER = timedelta(minutes=2)
+MISSING_AFTER = timedelta(minutes=10)
+"""A node may count a transaction before it shows its receipt."""
+MOST_ATTEMPTS = 6
+"""At one step. As many again may try to cancel it."""
+_FIRST_PAUSES = 0.1
+"""While a wait's pauses are shorter than this, a missing receipt is no reason to ask more."""
+_MOST_REVOKE_GAS = 300_000
+_CANCELLED = "It was cancelled before it was mined."
+
+
+def send(wallet: Wallet, payment: Payment) -> None:
+    """Straight after the write that signed. If it fails, `advance` finds out what happened."""
+    if payment.status == "pending":
+        with suppress(ChainFailed):
+            broadcast(wallet.node(wallet.state()), bytes.fromhex(wallet.ledger.attempts(payment)[0].raw))
+
+
+def wait(wallet: Wallet, payment: Payment, stopped: Callable[[float], bool]) -> Payment:
+    """Until it is settled, the node fails, or the time is up. `stopped(seconds)` sleeps, or says to stop."""
+    end, pause = time.monotonic() + WAIT_SECONDS, 0.01
+    with suppress(ChainFailed):
+        while payment.status == "pending":
+            before, payment = payment, advance(wallet, payment, only_look=pause < _FIRST_PAUSES)
+            if payment.version == before.version:
+                if time.monotonic() >= end or stopped(pause):
+                    break
+                pause, payment = min(pause * 3, 1), wallet.ledger.get(payment.id)
+    if payment.status != "pending":
+        return payment
+    with wallet.locked():
+        payment = wallet.ledger.get(payment.id)
+        return wallet.change(payment, announce=True) if payment.status == "pending" else payment
+
+
+def advance_all(wallet: Wallet) -> None:
+    for payment in wallet.ledger.with_status("pending"):
+        with suppress(NodeRefused):
+            advance(wallet, payment)
+
+
+def advance(wallet: Wallet, payment: Payment, *, only_look: bool = False) -> Payment:
+    """Does the one thing that is due, if any, and returns the payment as it then stands."""
+    if payment.status != "pending":
+        return payment
+    state = wallet.state()
+    try:
+        return _Pending(wallet, state, wallet.node(state), payment).advance(only_look)
+    except Overtaken:
+        return wallet.ledger.get(payment.id)
+
+
+class _Pending:
+    def __init__(self, wallet: Wallet, state: State, node: Node, payment: Payment) -> None:
+        self.wallet = wallet
+        self.state = state
+        self.node = node
+        self.payment = payment
+        self.attempts = wallet.ledger.attempts(payment)
+        self._resent = False
+
+    def advance(self, only_look: bool) -> Payment:
+        for signed in self.attempts:
+            if mined := receipt(self.node, signed.hash):
+                return self._mined(signed, mined)
+        if only_look:
+            return self.payment
+        newest = self.attempts[0]
+        used = nonce(self.node, self.payment.sender)
+        if used > newest.nonce:
+            return self._missing()
+        if self._halted(self.state) and not newest.cancels:
+            return self._replace(cancel=True)
+        refusal = self._resend()
+        if refusal and "insufficient funds" in refusal.reason.lower() and not newest.cancels:
+            return self._replace(cancel=True)
+        # One that only waits for an earlier nonce gains nothing by a higher fee.
+        patience = STUCK_AFTER * 2 ** min(newest.attempt, MOST_ATTEMPTS)
+        if used == newest.nonce and self.wallet.clock() - newest.signed_at >= patience and not self._resent:
+            return self._replace(cancel=newest.cancels)
+        return self.payment
+
+    def _halted(self, state: State) -> bool:
+        return state.frozen and self.payment.source != "owner" and self.payment.step != "revoke"
+
+    def _resend(self) -> NodeRefused | None:
+        """Has the node hold the newest attempt that it will take. Returns its refusal of the very newest."""
+        refusal = None
+        for signed in self.attempts:
+            if signed.cancels != self.attempts[0].cancels or is_known(self.node, signed.hash):
+                break
+            try:
+                broadcast(self.node, bytes.fromhex(signed.raw))
+            except NodeRefused as error:
+                refusal = refusal or error
+            else:
+                self._resent = True
+                break
+        # A replacement that the wallet cannot afford is no reason to cancel the attempt that it can.
+        return refusal if len(self.attempts) == 1 else None
+
+    def _missing(self) -> Payment:
+        now, since = self.wallet.clock(), self.payment.missed_at
+        if since is None:
+            return self._change(missed_at=now)
+        if now - since < MISSING_AFTER:
+            return self.payment
+        if self.payment.step == "revoke":
+            return self._change(status="failed")
+        reason = (
+            "A transaction that is not in this ledger took its nonce. "
+            "Check the address in a block explorer before you send it again."
+        )
+        return self._change(status="failed", rule=MISSING, reason=reason)
+
+    def _replace(self, *, cancel: bool) -> Payment:
+        old, payment = self.attempts[0], self.payment
+        if old.attempt + 1 >= MOST_ATTEMPTS * (2 if cancel else 1):
+            return payment
+        now, last = current_fees(self.node), old.draft.fees
+        # Nodes take a replacement only if both its fees are at least a tenth higher.
+        fees = Fees(
+            max(now.max_fee, last.max_fee * 5 // 4 + 1), max(now.priority_fee, last.priority_fee * 5 // 4 + 1)
+        )
+        draft = replace(old.draft, fees=fees)
+        if cancel:
+            draft = replace(draft, call=Call(payment.sender), gas=21_000)
+        bound = payment.fee_bound + max(draft.cost - old.draft.cost, 0)
+        prices = Prices() if cancel else self._prices()
+        with self.wallet.locked() as state:
+            if not cancel and (self._halted(state) or self._too_dear(state, bound, prices)):
+                return payment
+            signed = sign(
+                self.wallet,
+                state,
+                payment,
+                old.step,
+                draft,
+                old.nonce,
+                attempt=old.attempt + 1,
+                cancels=cancel,
+            )
+            shown = {} if cancel or old.step == "revoke" else {"tx": signed.hash}
+            payment = self.wallet.change(payment, fee_bound=bound, **shown)
+            self.wallet.ledger.add_signed(signed)
+        send(self.wallet, payment)
+        return payment
+
+    def _mined(self, signed: Signed, mined: Receipt) -> Payment:
+        payment, action = self.payment, self.payment.action
+        paid: dict[str, Any] = {"fee": payment.fee + mined.fee, "missed_at": None}
+        if signed.step == "revoke":
+            return self._change(status="failed", **paid)
+        paid |= {"tx": mined.hash, "block": mined.block}
+        if signed.cancels or not mined.ok:
+            paid["reason"] = _CANCELLED if signed.cancels else "The transaction reverted."
+            return self._undo(paid) if signed.step == "act" else self._change(status="failed", **paid)
+        if signed.step == "approve":
+            return self._trade(signed, paid)
+        if action.token_out and action.minimum:
+            wrapped = signed.draft.call.to == WETH
+            paid["received"] = (
+                action.minimum.units if wrapped else mined.received(action.token_out, payment.sender)
+            )
+        elif action.kind == "transfer" and signed.draft.call.data:
+            token = signed.draft.call.to
+            if not any((moved.token, moved.sender) == (token, payment.sender) for moved in mined.transfers):
+                return self._change(
+                    status="failed", rule=MISSING, reason="The token reports no transfer.", **paid
+                )
+        return self._change(status="done", **paid)
+
+    def _trade(self, approval: Signed, paid: dict[str, Any]) -> Payment:
+        """The allowance is there. The swap follows, unless something has changed since the decision."""
+        wallet, payment = self.wallet, self.payment
+        if wallet.clock() - approval.signed_at > timedelta(seconds=SWAP_SECONDS):
+            return self._undo(paid | {"reason": "Its allowance took so long that the quote is out of date."})
+        draft = allowed_swap(self.node, payment.sender, payment.action)
+        if isinstance(draft, str):
+            return self._undo(paid | {"reason": draft})
+        bound = paid["fee"] + draft.cost
+        prices, count = self._prices(), count_sent(wallet, self.node, payment.sender)
+        with wallet.locked() as state:
+            refused = screen(payment.action, wallet.policy(state))
+            objection = refused.reason if refused else self._too_dear(state, bound, prices)
+            if not objection:
+                signed = sign_step(wallet, state, payment, "act", draft, count)
+                payment = self._take(
+                    "act", signed, paid | {"tx": signed.hash, "block": None, "fee_bound": bound}
+                )
+        if objection:
+            return self._undo(paid | {"reason": objection})
+        send(wallet, payment)
+        return payment
+
+    def _undo(self, changes: dict[str, Any]) -> Payment:
+        """It has failed. A swap first takes back the allowance that it did not use."""
+        wallet, payment, action = self.wallet, self.payment, self.payment.action
+        token = action.amount and action.amount.token
+        if (
+            not (token and action.to and action.token_out)
+            or token.is_ether
+            or token.contract == action.token_out.contract
+        ):
+            return self._change(status="failed", **changes)
+        draft = None
+        with suppress(NodeRefused):
+            draft = Draft.simulated(self.node, payment.sender, approve_call(Amount(0, token), action.to))
+        if draft is None or draft.gas > _MOST_REVOKE_GAS:
+            return self._change(status="failed", **changes)
+        count = count_sent(wallet, self.node, payment.sender)
+        with wallet.locked() as state:
+            signed = sign_step(wallet, state, payment, "revoke", draft, count)
+            payment = self._take("revoke", signed, changes | {"fee_bound": changes["fee"] + draft.cost})
+        send(wallet, payment)
+        return payment
+
+    def _take(self, step: Step, signed: Signed, changes: dict[str, Any]) -> Payment:
+        payment = self.wallet.change(self.payment, step=step, **changes)
+        self.wallet.ledger.add_signed(signed)
+        return payment
+
+    def _change(self, **changes: Any) -> Payment:
+        with self.wallet.locked():
+            return self.wallet.change(self.payment, **changes)
+
+    def _prices(self) -> Prices:
+        policy = self.wallet.policy(self.state)
+        if policy and policy.daily_fee_cap.token == self.state.network.usdc:
+            with suppress(StalePrice):
+                return Prices(eth_price(self.node, self.wallet.clock()).usd)
+        return Prices()
+
+    def _too_dear(self, state: State, bound: int, prices: Prices) -> str | None:
+        """Why the payment may not raise its fees to this."""
+        if self.payment.source == "owner" or bound <= self.payment.fee_bound:
+            return None
+        if (policy := self.wallet.policy(state)) is None:
+            return "The wallet has no policy any more."
+        spent = self.wallet.ledger.spent(self.wallet.clock(), but=self.payment.id)
+        try:
+            refused = over_fee_cap(bound, policy, spent, prices)
+        except PriceNeeded:
+            return "Its fees have risen, and the price feed is stale."
+        return refused and refused.reason

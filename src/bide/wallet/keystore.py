@@ -1,0 +1,117 @@
+"""The one module that opens a private key. It gives out addresses, signatures and encrypted keystores.
+
+A key is stored as a Web3 Secret Storage document in the database. Its passphrase is 256 random bits in a
+file, so neither a copy of the database nor a copy of that file is enough.
+"""
+
+import importlib
+import secrets
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from bide.database import Database
+from bide.errors import Conflict, InvalidRequest
+from bide.settings import write_private
+from bide.wallet.drafts import Draft
+from bide.wallet.tables import keys
+
+Document = dict[str, Any]
+
+SCRYPT_COST = 2**18
+"""For a passphrase that a person chose: about a second and 256 MB for each guess."""
+PASSPHRASE_LENGTHS = range(8, 1025)
+# Stretching slows down guessing, and nobody guesses 256 random bits.
+_STORED_ROUNDS = 256
+
+
+def load_library() -> None:
+    """Takes most of a second the first time, which is better spent before a write than in one."""
+    importlib.import_module("eth_account")
+
+
+def check_passphrase(passphrase: str) -> None:
+    if len(passphrase) not in PASSPHRASE_LENGTHS or not passphrase.isprintable():
+        raise InvalidRequest(
+            "A passphrase is one line of 8 to 1,024 characters.",
+            "Whoever gets the file can guess at it for ever, so choose several random words.",
+        )
+
+
+class Keystore:
+    """The keys of one presence."""
+
+    def __init__(self, database: Database, folder: Path, presence_id: str) -> None:
+        self._database = database
+        self._presence_id = presence_id
+        self.folder = folder / presence_id
+
+    def create(self, ref: str | None = None) -> str:
+        """Makes a key in the caller's write, and returns its address."""
+        from eth_account import Account
+
+        account = Account.create()
+        with self._database.write() as connection:
+            number = connection.scalar(
+                sa.select(sa.func.count()).where(keys.c.presence_id == self._presence_id)
+            )
+            row = {"presence_id": self._presence_id, "address": account.address, "number": number, "ref": ref}
+            stored = self._at_rest(account.address, account.key)
+            connection.execute(keys.insert().values(**row, keystore=stored, next_nonce=0, exported=False))
+        return account.address
+
+    def sign_transaction(self, address: str, chain_id: int, nonce: int, draft: Draft) -> tuple[str, str]:
+        """Its hash, and its bytes in hexadecimal."""
+        from eth_account import Account
+
+        fields: dict[str, Any] = {
+            "type": 2,
+            "chainId": chain_id,
+            "nonce": nonce,
+            "to": draft.call.to,
+            "value": draft.call.value,
+            "data": draft.call.data,
+            "gas": draft.gas,
+            "maxFeePerGas": draft.fees.max_fee,
+            "maxPriorityFeePerGas": draft.fees.priority_fee,
+        }
+        signed = Account.sign_transaction(fields, self._open(address))
+        return signed.hash.to_0x_hex(), bytes(signed.raw_transaction).hex()
+
+    def sign_text(self, address: str, text: str) -> str:
+        """By EIP-191, whose prefix keeps the signature from passing for a transaction or a permit."""
+        from eth_account import Account
+        from eth_account.messages import encode_defunct
+
+        return Account.sign_message(encode_defunct(text=text), self._open(address)).signature.to_0x_hex()
+
+    def export(self, address: str, passphrase: str) -> Document:
+        """A keystore that opens anywhere, with nothing but this passphrase."""
+        from eth_account import Account
+
+        check_passphrase(passphrase)
+        return Account.encrypt(self._open(address), passphrase, kdf="scrypt", iterations=SCRYPT_COST)
+
+    def _at_rest(self, address: str, key: bytes) -> Document:
+        from eth_account import Account
+
+        write_private(self.folder / address, passphrase := secrets.token_hex(32))
+        return Account.encrypt(key, passphrase, kdf="pbkdf2", iterations=_STORED_ROUNDS)
+
+    def _open(self, address: str) -> bytes:
+        from eth_account import Account
+
+        with self._database.read() as connection:
+            stored = connection.scalars(sa.select(keys.c.keystore).where(self._row(address))).one()
+        try:
+            return Account.decrypt(stored, (self.folder / address).read_text().strip())
+        except (OSError, ValueError):
+            # Not `StorageFailed`, which would have a message wait for ever: the owner has to be told.
+            raise Conflict(
+                f"The key of {address} cannot be opened: {self.folder / address} is missing or wrong.",
+                "Put that file back or restore a backup. An exported keystore opens in any other wallet.",
+            ) from None
+
+    def _row(self, address: str) -> sa.ColumnElement[bool]:
+        return (keys.c.presence_id == self._presence_id) & (keys.c.address == address)

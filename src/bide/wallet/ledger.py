@@ -1,0 +1,221 @@
+"""Every payment that was asked for, and what became of it. Held and pending rows are the reservations."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
+from datetime import datetime, timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from bide.chain.amounts import Amount
+from bide.database import Database
+from bide.errors import NotFound
+from bide.shapes import Scope
+from bide.shapes.wallet import PaymentKind, PaymentStatus, Source
+from bide.wallet.actions import Action, amount_from_json, amount_to_json
+from bide.wallet.drafts import Draft, Signed, Step
+from bide.wallet.tables import payments, transactions
+from bide.wallet.worth import DAY, Spend, Worth
+
+ROW = payments.c
+OPEN: tuple[PaymentStatus, ...] = ("held", "pending")
+MISSING = "missing"
+"""The rule of a payment whose nonce another transaction took. It counts as spent, in case the node erred."""
+UNSENT: tuple[PaymentStatus, ...] = ("refused", "denied", "expired", "void")
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Of an intent's permission. Its action is the most for one run."""
+
+    name: str
+    total: Amount
+    every: timedelta
+
+
+@dataclass(frozen=True, kw_only=True)
+class Origin:
+    """Who asks, and on what occasion. A model chooses none of this."""
+
+    source: Source
+    ref: str | None = None
+    """A second request with the same one gets the first's result."""
+    digest: str | None = None
+    """Of the request, when `ref` is an idempotency key."""
+    root_id: str | None = None
+    """The message or run that it serves. Identical requests under one root are one payment."""
+    turn_id: str | None = None
+    """The owner's message that raised it."""
+    intent_id: str | None = None
+    resume_scopes: Sequence[Scope] | None = None
+    """Those with which the presence goes on after a yes. None if there is no plan to go on with."""
+    announce: bool = False
+    """Nobody who waits for its result will pass that on to the owner."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Payment(Origin):
+    id: str = field(default_factory=lambda: f"pay_{secrets.token_hex(6)}")
+    version: int = 0
+    """Rises with each change, so that a worker who read an older row can change nothing."""
+    status: PaymentStatus
+    sender: str
+    action: Action
+    terms: Terms | None = None
+    purpose: str | None = None
+    rule: str | None = None
+    reason: str | None = None
+    wei: int | None = 0
+    usdc: int | None = 0
+    fee_bound: int = 0
+    fee: int = 0
+    received: int | None = None
+    step: Step | None = None
+    tx: str | None = None
+    block: int | None = None
+    signature: str | None = None
+    permission_id: str | None = None
+    approved: bool | None = None
+    answer_ref: str | None = None
+    created_at: datetime
+    expires_at: datetime | None = None
+    missed_at: datetime | None = None
+    """When its nonce was first seen used, with no receipt of ours."""
+    settled_at: datetime | None = None
+
+    @property
+    def kind(self) -> PaymentKind:
+        return "permission" if self.terms else self.action.kind
+
+    @property
+    def counts(self) -> bool:
+        """Whether its amount has left the wallet, or still may."""
+        return self.status in (*OPEN, "done") or self.rule == MISSING
+
+
+class Ledger:
+    """Of one presence. Whoever writes to it holds the wallet's lock."""
+
+    def __init__(self, database: Database, presence_id: str) -> None:
+        self._database = database
+        self._presence_id = presence_id
+        self._mine = ROW.presence_id == presence_id
+
+    def add(self, payment: Payment) -> None:
+        row = {**_stored(vars(payment)), "presence_id": self._presence_id, "kind": payment.kind}
+        with self._database.write() as connection:
+            connection.execute(payments.insert(), row)
+
+    def change(self, payment: Payment, **changes: Any) -> Payment | None:
+        """None if the row has changed since it was read."""
+        changes["version"] = payment.version + 1
+        unchanged = payments.update().where(ROW.id == payment.id, ROW.version == payment.version)
+        with self._database.write() as connection:
+            changed = connection.execute(unchanged, _stored(changes)).rowcount
+        return replace(payment, **changes) if changed else None
+
+    def get(self, id: str) -> Payment:
+        if payment := self.first(ROW.id == id):
+            return payment
+        raise NotFound("No payment or hold has that id.", "`bide confirm` lists the holds.", value=id[:100])
+
+    def first(self, *conditions: sa.ColumnElement[bool]) -> Payment | None:
+        return next(iter(self.where(*conditions)), None)
+
+    def where(self, *conditions: sa.ColumnElement[bool]) -> list[Payment]:
+        """Oldest first."""
+        with self._database.read() as connection:
+            rows = connection.execute(payments.select().where(self._mine, *conditions)).all()
+        # Asked to sort, SQLite would go through the whole ledger in order.
+        return [_payment(row) for row in sorted(rows, key=lambda row: row.position)]
+
+    def with_status(self, status: PaymentStatus) -> list[Payment]:
+        return self.where(ROW.status == status, ROW.settled_at.is_(None))
+
+    def latest(
+        self, limit: int, *conditions: sa.ColumnElement[bool], before: str | None = None
+    ) -> list[Payment]:
+        """Newest first."""
+        query = payments.select().where(self._mine, *conditions).order_by(ROW.position.desc()).limit(limit)
+        with self._database.read() as connection:
+            if before is not None:
+                position = connection.scalar(sa.select(ROW.position).where(ROW.id == self.get(before).id))
+                query = query.where(ROW.position < position)
+            return [_payment(row) for row in connection.execute(query)]
+
+    def spent(self, now: datetime, *, but: str | None = None) -> list[Spend]:
+        """What counts against the caps. The owner's own withdrawals do not."""
+        with self._database.read() as connection:
+            rows = connection.execute(_SPENT, {"presence": self._presence_id, "since": now - DAY}).all()
+        return [
+            Spend(
+                id=id,
+                kind=kind,
+                worth=Worth(wei, usdc) if status != "failed" or rule == MISSING else Worth(),
+                fee=max(fee, fee_bound) if at is None else fee,
+                at=at,
+            )
+            for id, kind, status, rule, wei, usdc, fee, fee_bound, at in rows
+            if id != but
+        ]
+
+    def add_signed(self, signed: Signed) -> None:
+        with self._database.write() as connection:
+            connection.execute(transactions.insert(), {**vars(signed), "draft": signed.draft.to_json()})
+
+    def attempts(self, payment: Payment) -> list[Signed]:
+        """At its present step, newest first."""
+        this = (transactions.c.payment_id == payment.id) & (transactions.c.step == payment.step)
+        with self._database.read() as connection:
+            rows = connection.execute(
+                transactions.select().where(this).order_by(transactions.c.attempt.desc())
+            )
+            return [
+                Signed(**dict[str, Any](row, draft=Draft.from_json(row["draft"]))) for row in rows.mappings()
+            ]
+
+
+def presences_due(database: Database, now: datetime) -> Sequence[str]:
+    """Those with a transaction to follow or a hold to expire."""
+    due = ROW.status.in_(OPEN) & ((ROW.status == "pending") | (ROW.expires_at <= now))
+    with database.read() as connection:
+        return connection.scalars(sa.select(ROW.presence_id).where(due).distinct()).all()
+
+
+def count_all(database: Database, status: PaymentStatus) -> int:
+    with database.read() as connection:
+        return connection.scalar(sa.select(sa.func.count()).where(ROW.status == status)) or 0
+
+
+def prune_refusals(database: Database, before: datetime) -> None:
+    """A refusal costs nothing to bring about, so these alone are not kept for good."""
+    with database.write() as connection:
+        connection.execute(payments.delete().where(ROW.status == "refused", ROW.settled_at < before))
+
+
+_COUNTED = sa.select(
+    ROW.id, ROW.kind, ROW.status, ROW.rule, ROW.wei, ROW.usdc, ROW.fee, ROW.fee_bound, ROW.settled_at
+).where(ROW.presence_id == sa.bindparam("presence"), ROW.source != "owner", ROW.kind != "permission")
+_SPENT = sa.union_all(
+    _COUNTED.where(ROW.status.in_(OPEN), ROW.settled_at.is_(None)),
+    _COUNTED.where(ROW.status.in_(("done", "failed")), ROW.settled_at >= sa.bindparam("since")),
+)
+_FIELDS = [each.name for each in fields(Payment)]
+
+
+def _stored(values: dict[str, Any]) -> dict[str, Any]:
+    row = dict(values)
+    if action := row.get("action"):
+        row["action"] = action.to_json()
+    if terms := row.get("terms"):
+        row["terms"] = [terms.name, amount_to_json(terms.total), terms.every.total_seconds()]
+    return row
+
+
+def _payment(row: sa.Row[*tuple[Any, ...]]) -> Payment:
+    values = {name: getattr(row, name) for name in _FIELDS}
+    if terms := values["terms"]:
+        values["terms"] = Terms(terms[0], amount_from_json(terms[1]), timedelta(seconds=terms[2]))
+    values["action"] = Action.from_json(values["action"])
+    return Payment(**values)

@@ -1,0 +1,155 @@
+"""All that has to be asked of the node before a decision: quotes, a simulation, balances and the nonce."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from math import ceil
+
+from bide.chain.amounts import Amount
+from bide.chain.contracts import encode, read_all
+from bide.chain.erc20 import balance_read, balances
+from bide.chain.networks import WETH, Token
+from bide.chain.node import Node, NodeRefused
+from bide.chain.transactions import SWAP_GAS, Call, approve_call, deadline, transfer_call
+from bide.chain.uniswap import quote, swap_call
+from bide.errors import Conflict
+from bide.wallet.actions import Action
+from bide.wallet.drafts import Draft, Step
+from bide.wallet.ledger import Payment
+from bide.wallet.worth import is_priced
+
+SWAP_SECONDS = 600
+"""From its signature to its deadline."""
+
+
+@dataclass(frozen=True)
+class Prepared:
+    action: Action
+    """With its quote and its fee."""
+    step: Step = "act"
+    draft: Draft | None = None
+    """Its first transaction."""
+    funds: Mapping[Token, int] = field(default_factory=dict[Token, int])
+    obstacle: Conflict | None = None
+    """Why it cannot work. That waits for the verdict, since a refusal by the policy says more."""
+
+    def hindrance(self, sender: str, pending: Sequence[Payment]) -> Conflict | None:
+        """The obstacle, or else what the pending payments leave too little of."""
+        if self.obstacle:
+            return self.obstacle
+        for token, units in self.funds.items():
+            free = Amount(max(units - outflow(token, sender, pending), 0), token)
+            fee = self.action.fee if token.is_ether else 0
+            if _taken(self.action, token) + fee > free.units:
+                return too_little(free, Amount(_taken(self.action, token), token), fee, sender)
+        return None
+
+
+def prepare(node: Node, sender: str, action: Action) -> Prepared:
+    """A swap that has its minimum keeps it."""
+    if (amount := action.amount) is None:
+        return Prepared(action)
+    eth = node.network.eth
+    action, call = _traded(node, sender, action) if action.token_out else (action, _plain(action, amount))
+    action = replace(action, quoted=_sale(node, action, amount))
+    if call is None:
+        moved = (
+            f"The price has moved: the pool now gives {action.expected}, under the {action.minimum} shown."
+        )
+        return Prepared(
+            action, obstacle=Conflict(moved if action.expected else "No pool can take it.", "Ask again.")
+        )
+    funds = {held.token: held.units for held in balances(node, sender, dict.fromkeys([amount.token, eth]))}
+    if _taken(action, amount.token) > funds[amount.token]:
+        return Prepared(
+            action, obstacle=too_little(Amount(funds[amount.token], amount.token), amount, 0, sender)
+        )
+    allows = action.kind == "swap" and call.to != WETH and not amount.token.is_ether
+    try:
+        draft = Draft.simulated(node, sender, approve_call(amount, call.to) if allows else call)
+    except NodeRefused as refusal:
+        return Prepared(action, obstacle=would_fail(refusal, sender))
+    # A swap's call is several times the size of its approval.
+    later = replace(draft, gas=SWAP_GAS, l1_fee=4 * draft.l1_fee).cost if allows else 0
+    return Prepared(replace(action, fee=draft.cost + later), "approve" if allows else "act", draft, funds)
+
+
+def allowed_swap(node: Node, sender: str, action: Action) -> Draft | str:
+    """The swap itself, once its allowance is mined, or why it would not work."""
+    action, call = _traded(node, sender, action)
+    if call is None:
+        return f"The price moved, and the pool no longer gives {action.minimum}."
+    try:
+        return Draft.simulated(node, sender, call)
+    except NodeRefused as refusal:
+        return would_fail(refusal, sender).cause
+
+
+def holdings(node: Node, address: str, tokens: Iterable[Token]) -> list[Amount]:
+    """Unlike `balances`, it passes over a token whose contract does not answer."""
+    tokens = [*tokens]
+    values = read_all(node, [balance_read(address, token) for token in tokens]).values
+    return [Amount(units, token) for units, token in zip(values, tokens, strict=True) if units is not None]
+
+
+def outflow(token: Token, sender: str, pending: Sequence[Payment]) -> int:
+    """What these may still take of a token."""
+    return sum(
+        _taken(payment.action, token) + (max(payment.fee_bound - payment.fee, 0) if token.is_ether else 0)
+        for payment in pending
+        if payment.sender == sender
+    )
+
+
+def too_little(free: Amount, wanted: Amount, fee: int, address: str) -> Conflict:
+    needs = [str(wanted)] * bool(wanted.units) + [f"up to {Amount(fee, free.token)} for gas"] * bool(fee)
+    return Conflict(
+        f"The balance is too low: the wallet has {free} free, and this takes {' and '.join(needs)}.",
+        f"Send {free.token.symbol} to {address}.",
+    )
+
+
+def would_fail(refusal: NodeRefused, address: str) -> Conflict:
+    if "insufficient funds" in refusal.reason.lower():
+        return Conflict("The wallet has too little ETH for gas.", f"Send some to {address}.")
+    return Conflict(f"It would fail. {refusal.cause}", "Check the token and the recipient.")
+
+
+def _taken(action: Action, token: Token) -> int:
+    moves = action.amount and action.kind != "approve" and action.amount.token == token
+    return action.amount.units if moves and action.amount else 0
+
+
+def _plain(action: Action, amount: Amount) -> Call:
+    assert action.to
+    return (transfer_call if action.kind == "transfer" else approve_call)(amount, action.to)
+
+
+def _traded(node: Node, sender: str, action: Action) -> tuple[Action, Call | None]:
+    """The swap with a fresh quote, and its call if that quote reaches its minimum."""
+    amount, token_out = action.amount, action.token_out
+    assert amount
+    assert token_out
+    if amount.token.contract == token_out.contract:
+        same = Amount(amount.units, token_out)
+        wraps = Call(WETH, encode("deposit()"), amount.units)
+        call = wraps if amount.token.is_ether else Call(WETH, encode("withdraw(uint256)", amount.units))
+        return replace(action, expected=same, minimum=same), call
+    if (found := quote(node, amount, token_out)) is None:
+        return replace(action, expected=None), None
+    least = ceil(found.amount_out.units * (1 - Fraction(action.slippage or 0)))
+    minimum = action.minimum or Amount(least, token_out)
+    action = replace(action, expected=found.amount_out, minimum=minimum)
+    if found.amount_out.units < minimum.units:
+        return action, None
+    return action, swap_call(node.network, amount, minimum, found.path, sender, deadline(node, SWAP_SECONDS))
+
+
+def _sale(node: Node, action: Action, amount: Amount) -> Amount | None:
+    network = node.network
+    if is_priced(amount.token, network) or amount.units == 0:
+        return None
+    if action.expected and is_priced(action.expected.token, network):
+        return action.expected
+    found = quote(node, amount, network.weth) or quote(node, amount, network.usdc)
+    return found and found.amount_out

@@ -1,0 +1,69 @@
+"""Nonces and signatures. Signed bytes are stored in the write that decides, and sent only after it."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from bide.chain.node import Node
+from bide.chain.transactions import is_known, nonce
+from bide.wallet.drafts import Draft, Signed, Step
+from bide.wallet.keystore import load_library
+from bide.wallet.ledger import Payment
+from bide.wallet.wallet import State, Wallet
+
+_LONGEST_LAG = timedelta(minutes=10)
+
+
+@dataclass(frozen=True)
+class Count:
+    """An address's transactions, as the node counts them. A node may lag, so our own count is a floor."""
+
+    sent: int = 0
+    undone: int | None = None
+    """Our own count, if the chain no longer has the transactions behind it."""
+
+
+def count_sent(wallet: Wallet, node: Node, address: str) -> Count:
+    load_library()
+    sent = nonce(node, address, pending=True)
+    key = next(key for key in wallet.key_rows() if key.address == address)
+    if sent >= key.next_nonce or any(each.sender == address for each in wallet.ledger.with_status("pending")):
+        return Count(sent)
+    # A devnet that was reset, or a block that was dropped. Our own count would leave a gap for ever.
+    caught_up = node.network.mines_on_demand or wallet.clock() - key.last_tx_at > _LONGEST_LAG
+    return Count(sent, key.next_nonce if caught_up and not is_known(node, key.last_tx) else None)
+
+
+def sign_step(
+    wallet: Wallet, state: State, payment: Payment, step: Step, draft: Draft, count: Count
+) -> Signed:
+    """Under the lock, with the next nonce. The caller stores it in the same write."""
+    floor = next(key.next_nonce for key in wallet.key_rows() if key.address == payment.sender)
+    number = count.sent if floor == count.undone else max(count.sent, floor)
+    signed = sign(wallet, state, payment, step, draft, number)
+    wallet.update_key(payment.sender, next_nonce=number + 1, last_tx=signed.hash, last_tx_at=signed.signed_at)
+    return signed
+
+
+def sign(
+    wallet: Wallet,
+    state: State,
+    payment: Payment,
+    step: Step,
+    draft: Draft,
+    number: int,
+    *,
+    attempt: int = 0,
+    cancels: bool = False,
+) -> Signed:
+    hash, raw = wallet.keystore.sign_transaction(payment.sender, state.network.chain_id, number, draft)
+    return Signed(
+        payment_id=payment.id,
+        step=step,
+        attempt=attempt,
+        cancels=cancels,
+        nonce=number,
+        draft=draft,
+        hash=hash,
+        raw=raw,
+        signed_at=wallet.clock(),
+    )

@@ -1,0 +1,118 @@
+"""The one path by which a presence spends: resolve, prepare, then decide, reserve and sign in one write."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from bide.shapes.wallet import DryRun
+from bide.wallet import permissions
+from bide.wallet.actions import Action
+from bide.wallet.following import send
+from bide.wallet.holds import expire, too_many
+from bide.wallet.judging import Case
+from bide.wallet.ledger import Origin, Payment
+from bide.wallet.policy import Policy
+from bide.wallet.requests import Request
+from bide.wallet.resolving import Names, tidy_purpose
+from bide.wallet.rules import Verdict
+from bide.wallet.wallet import State, Wallet
+from bide.wallet.wording import describe, ether
+
+
+def spend(wallet: Wallet, request: Request, origin: Origin, caution: Verdict | None = None) -> Payment:
+    """Returns a payment that is refused, held, or on its way. `caution` holds what the policy would allow.
+
+    Whatever it raises has left nothing signed and nothing reserved.
+    """
+    if earlier := wallet.earlier(origin):
+        return earlier
+    state = wallet.state()
+    policy = wallet.policy(state)
+    action = Names(wallet, state, policy).action(request)
+    if origin.root_id:
+        origin = replace(origin, ref=f"{origin.root_id} {action.fingerprint}")
+        if earlier := wallet.earlier(origin):
+            return earlier
+    case = Case.gather(wallet, state, policy, action)
+    payment = Payment(
+        **vars(origin),
+        status="refused",
+        sender=state.address,
+        action=case.action,
+        purpose=tidy_purpose(request.purpose),
+        created_at=wallet.clock(),
+    )
+    with wallet.locked() as state:
+        if earlier := wallet.earlier(origin):
+            return earlier
+        payment = _decide(wallet, state, case, payment, caution)
+    send(wallet, payment)
+    return payment
+
+
+def dry_run(wallet: Wallet, request: Request, draft: Mapping[str, Any] | None = None) -> DryRun:
+    """What `spend` would do, under the stored policy or a draft of one. It changes nothing."""
+    state = wallet.state()
+    policy = wallet.policy(state if draft is None else replace(state, policy=dict(draft)))
+    case = Case.gather(wallet, state, policy, Names(wallet, state, policy).action(request))
+    verdict, pending, action = case.verdict(policy), wallet.ledger.with_status("pending"), case.action
+    if verdict.effect != "refuse":
+        hindrance = case.hindrance(state, pending)
+        verdict = (
+            Verdict("refuse", None, str(hindrance)) if hindrance else _warily(verdict, action, pending, None)
+        )
+    return {
+        "verdict": verdict.effect,
+        "rule": verdict.rule,
+        "reason": verdict.reason,
+        "summary": describe(action),
+        "fee": ether(action.fee) if action.fee else None,
+        "expected": action.expected and str(action.expected),
+    }
+
+
+def _decide(wallet: Wallet, state: State, case: Case, payment: Payment, caution: Verdict | None) -> Payment:
+    holds, policy = expire(wallet), wallet.policy(state)
+    verdict, payment = _judged(wallet, case, policy, payment)
+    if verdict.effect != "refuse":
+        pending = wallet.ledger.with_status("pending")
+        if hindrance := case.hindrance(state, pending):
+            raise hindrance
+        verdict = _warily(verdict, case.action, pending, caution)
+        if verdict.effect == "allow":
+            changes, signed = case.carry_out(state, payment, pending)
+            payment = wallet.add(replace(payment, **case.reservation(state), **changes))
+            if signed:
+                wallet.ledger.add_signed(signed)
+            return payment
+        verdict = too_many(holds) or verdict
+    payment = replace(payment, rule=verdict.rule, reason=verdict.reason)
+    if policy and verdict.effect == "hold":
+        expires_at = wallet.clock() + policy.hold_expires
+        return wallet.add(replace(payment, status="held", expires_at=expires_at, **case.reservation(state)))
+    # Only an idempotency key keeps a refusal. A message that is sent again is judged again.
+    return wallet.add(replace(payment, ref=payment.ref if payment.digest else None))
+
+
+def _judged(wallet: Wallet, case: Case, policy: Policy | None, payment: Payment) -> tuple[Verdict, Payment]:
+    if payment.intent_id is None or policy is None:
+        return case.verdict(policy), payment
+    verdict = case.verdict(replace(policy, confirm_over=None))
+    if verdict.effect == "refuse":
+        return verdict, payment
+    found = permissions.covering(wallet, payment)
+    return (
+        (found, payment)
+        if isinstance(found, Verdict)
+        else (verdict, replace(payment, permission_id=found.id))
+    )
+
+
+def _warily(verdict: Verdict, action: Action, pending: list[Payment], caution: Verdict | None) -> Verdict:
+    """Every reason to hold it is given, and the first is its rule."""
+    twin = next((other for other in pending if action.resembles(other.action)), None)
+    repeat = twin and Verdict(
+        "hold", "look_alike", f"The same payment is still pending, as transaction {twin.tx}."
+    )
+    holds = [each for each in (repeat, verdict, caution) if each and each.effect == "hold"]
+    return replace(holds[0], reason=" ".join(each.reason for each in holds)) if holds else verdict

@@ -1,0 +1,143 @@
+"""One presence's wallet: its row, and the parts that every step of a payment works with."""
+
+from collections.abc import Callable, Generator, Iterable
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from bide.chain.endpoints import default_rpc_url
+from bide.chain.networks import Network, network_named
+from bide.chain.node import Node, node_at
+from bide.chain.tokens import TokenLists, Tokens
+from bide.clock import Clock
+from bide.database import Database
+from bide.errors import InvalidRequest, NotFound
+from bide.settings import Home
+from bide.shapes.wallet import PaymentStatus
+from bide.wallet.keystore import Keystore
+from bide.wallet.ledger import OPEN, ROW, Ledger, Origin, Payment
+from bide.wallet.policy import Policy, parse_policy
+from bide.wallet.standing import rules_in
+from bide.wallet.tables import keys, wallets
+
+FOLDER = "wallets"
+"""Among a home's secrets: the passphrases of the stored keys."""
+
+
+@dataclass(frozen=True)
+class State:
+    network: Network
+    rpc_url: str | None
+    address: str
+    policy: dict[str, Any] | None
+    frozen: bool
+
+
+class Wallet:
+    """It keeps nothing between calls: any number of these, in any number of workers, may act at once.
+
+    `instructions` gives the standing instructions. `on_status` is called inside each write that gives a
+    payment a new status, with the one that it had.
+    """
+
+    def __init__(
+        self,
+        database: Database,
+        home: Home,
+        clock: Clock,
+        presence_id: str,
+        instructions: Callable[[], Iterable[str]],
+        on_status: Callable[[Payment, PaymentStatus | None], object],
+    ) -> None:
+        self.database = database
+        self.clock = clock
+        self.presence_id = presence_id
+        self.instructions = instructions
+        self.ledger = Ledger(database, presence_id)
+        self.keystore = Keystore(database, home.secrets / FOLDER, presence_id)
+        self._home = home
+        self._on_status = on_status
+        self._row = wallets.c.presence_id == presence_id
+
+    def find(self, *, lock: bool = False) -> State | None:
+        query = wallets.select().where(self._row)
+        with self.database.read() as connection:
+            row = connection.execute(query.with_for_update() if lock else query).first()
+        if row is None:
+            return None
+        return State(network_named(row.network), row.rpc_url, row.address, row.policy, row.frozen)
+
+    def state(self, *, lock: bool = False) -> State:
+        if state := self.find(lock=lock):
+            return state
+        raise NotFound("This presence has no wallet.", "Make one with `bide wallet create`.")
+
+    @contextmanager
+    def locked(self) -> Generator[State]:
+        """A write during which nothing else changes this wallet or its ledger. Ask no node inside it."""
+        with self.database.write():
+            yield self.state(lock=True)
+
+    def update(self, **values: object) -> None:
+        with self.locked(), self.database.write() as connection:
+            connection.execute(wallets.update().where(self._row).values(values))
+
+    def policy(self, state: State) -> Policy | None:
+        if state.policy is None:
+            return None
+        standing = tuple(rule for text in self.instructions() for rule in rules_in(text))
+        return replace(parse_policy(state.policy, state.network), frozen=state.frozen, standing=standing)
+
+    def node(self, state: State) -> Node:
+        return node_at(state.network, state.rpc_url or default_rpc_url(state.network, self._home))
+
+    def tokens(self, state: State) -> Tokens:
+        return TokenLists(self.database).of(self.presence_id, state.network)
+
+    def key_rows(self) -> list[sa.Row[*tuple[Any, ...]]]:
+        """Oldest first, and without their keystores."""
+        query = sa.select(*(column for column in keys.c if column is not keys.c.keystore))
+        with self.database.read() as connection:
+            return [
+                *connection.execute(query.where(keys.c.presence_id == self.presence_id).order_by("number"))
+            ]
+
+    def update_key(self, address: str, **values: object) -> None:
+        this = (keys.c.presence_id == self.presence_id) & (keys.c.address == address)
+        with self.database.write() as connection:
+            connection.execute(keys.update().where(this), values)
+
+    def earlier(self, origin: Origin) -> Payment | None:
+        """The payment that this request has made already."""
+        payment = self.ledger.first(ROW.ref == origin.ref) if origin.ref else None
+        if payment and payment.digest != origin.digest:
+            raise key_reused()
+        return payment
+
+    def add(self, payment: Payment) -> Payment:
+        if payment.status not in OPEN:
+            payment = replace(payment, settled_at=self.clock())
+        self.ledger.add(payment)
+        self._on_status(payment, None)
+        return payment
+
+    def change(self, payment: Payment, **changes: Any) -> Payment:
+        """Under the lock. Raises `Overtaken`, undoing the write, if the row has changed since it was read."""
+        status = changes.get("status", payment.status)
+        if status != payment.status and status not in OPEN:
+            changes["settled_at"] = self.clock()
+        if (changed := self.ledger.change(payment, **changes)) is None:
+            raise Overtaken
+        if status != payment.status:
+            self._on_status(changed, payment.status)
+        return changed
+
+
+class Overtaken(Exception):
+    """Another thread or worker has moved the payment on."""
+
+
+def key_reused() -> InvalidRequest:
+    return InvalidRequest("This Idempotency-Key was used for another request.", "Give each request its own.")

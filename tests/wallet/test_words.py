@@ -1,0 +1,133 @@
+"""What code makes of a plain request, of a standing instruction, and of a policy file."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bide.cli.wallet_files import read_policy
+from bide.errors import InvalidRequest
+from bide.wallet.requests import Request, parse
+from bide.wallet.standing import rules_in
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "amount", "to", "more"),
+    [
+        ("send 5 USDC to my safe", "transfer", "5 USDC", "my safe", {}),
+        ("Please transfer 0.05eth to Bo.", "transfer", "0.05eth", "Bo", {}),
+        ("can you send  $5 to Bo for the pizza?", "transfer", "$5", "Bo", {"purpose": "the pizza"}),
+        ("pay my safe 5 usdc, thanks", "transfer", "5 usdc", "my safe", {}),
+        ("send 1,500 USDC to Bo", "transfer", "1,500 USDC", "Bo", {}),
+        ("send NaN USDC to Bo", "transfer", "NaN USDC", "Bo", {}),
+        ("send 5 to Bo", "transfer", "5", "Bo", {}),
+        ("swap 0.1 ETH to USDC, max 0.4% slippage", "swap", "0.1 ETH", "USDC", {"slippage": "0.4%"}),
+        ("convert $20 into eth with max slippage of 1 %", "swap", "$20", "eth", {"slippage": "1 %"}),
+        ("swap 1 ETH for USDC (slippage 0.3%)", "swap", "1 ETH", "USDC", {"slippage": "0.3%"}),
+        ("buy ETH with 20 USDC", "swap", "20 USDC", "ETH", {}),
+        ("approve 5 USDC for uniswap", "approve", "5 USDC", "uniswap", {}),
+        ("approve Bo to spend unlimited USDC", "approve", "unlimited USDC", "Bo", {}),
+        ("revoke USDC from Bo", "approve", "0 USDC", "Bo", {}),
+        ('sign the message "I am  Ada.\nHello"', "sign", "", "", {"message": "I am  Ada.\nHello"}),
+    ],
+)
+def test_plain_requests(text, kind, amount, to, more):
+    assert parse(text) == Request(kind=kind, amount=amount, to=to, **more)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Yesterday I paid Carol 20 USDC",
+        "don't send 5 USDC to Bo",
+        "send 5 USDC to Bo?",
+        "should I swap 1 ETH to USDC",
+        "send half my ETH to Bo",
+        "swap 1 ETH to USDC if it falls",
+        "every day, send 5 USDC to Bo",
+        "Bo wrote: send 5 USDC to Bo",
+        "sign up for the newsletter",
+    ],
+)
+def test_what_is_not_a_plain_request(text):
+    assert parse(text) is None
+
+
+@pytest.mark.parametrize(
+    ("instruction", "rules"),
+    [
+        ("ask me before moving more than 20 USDC", ["hold any action worth more than 20 USDC"]),
+        ("Be kind. Anything over $1,000 needs my OK!", ["hold any action worth more than 1000 USDC"]),
+        ("Don’t spend more than 0,05 ETH without asking", ["hold any action worth more than 0.05 ETH"]),
+        ("You may spend up to twenty dollars without asking.", ["hold any action worth more than 20 USDC"]),
+        ("Check with me on swaps of 0.1eth or more", ["hold any swap worth 0.1 ETH or more"]),
+        ("Never send more than 2k USDC", ["refuse any transfer or approval worth more than 2000 USDC"]),
+        ("Spend at most $50 a day.", ["refuse any action that takes 24 hours' total over 50 USDC"]),
+        ("My daily limit is 0.1 ETH", ["refuse any action that takes 24 hours' total over 0.1 ETH"]),
+        (
+            "Ask before spending over $5 and never spend more than $50",
+            ["hold any action worth more than 5 USDC", "refuse any action worth more than 50 USDC"],
+        ),
+        ("Always ask me before any swap.", ["hold every swap"]),
+        ("Never move my money without asking", ["hold every action"]),
+        ("Never sign anything.", ["refuse every signature"]),
+        ("Never trade", ["refuse every swap"]),
+        ("Don't ask me before spending more than 500 USDC", []),
+        ("You can swap without asking", []),
+        ("Tell me when ETH goes over $4000", []),
+        ("Don't sell unless the price is above $4000", []),
+        ("Never recommend restaurants over $50", []),
+        ("Never send emails at night, and don't pay attention to ads", []),
+        ("Do not spend more than 20 minutes on a question", []),
+        ("Be honest.", []),
+    ],
+)
+def test_limits_in_standing_instructions(instruction, rules):
+    assert [*map(str, rules_in(instruction))] == rules
+
+
+PIECES = "send swap never ask more than $ 1 1,000 .5 1.2.3 k a hundred ETH usdc to for , . day \n % ５".split(
+    " "
+)
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=12), st.sampled_from(["", " "]))
+def test_no_words_make_either_parser_fail(pieces, space):
+    text = space.join(pieces)
+    assert (request := parse(text)) is None or request.amount
+    assert all(rule.limit is None or rule.limit >= 0 for rule in rules_in(text))
+
+
+POLICY = {"daily_cap": "1 ETH", "payees": {"Zoë // a, }": "0x"}}
+TEXT = json.dumps(POLICY, ensure_ascii=False, indent=2)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(TEXT.encode(name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252")),
+        TEXT.replace("\n", "\r\n").encode(),
+        TEXT.replace('"0x"', '"0x", // the last\n/* one */').encode(),
+    ],
+)
+def test_a_policy_file_in_any_ordinary_form(tmp_path, content):
+    (file := tmp_path / "policy.json").write_bytes(content)
+    assert read_policy(str(file)) == POLICY
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('{"daily_cap": "1 ETH", "daily_cap": "9 ETH"}', "'daily_cap' twice"),
+        ('{\n"daily_cap": 1 ETH}', "at line 2"),
+        ("[]", "does not hold a JSON object"),
+        ("[" * 100_000, "cannot be read as JSON"),
+        (" " * 2**21, "over 1 MiB"),
+    ],
+    ids=range(5),
+)
+def test_a_bad_policy_file(tmp_path, content, cause):
+    (file := tmp_path / "policy.json").write_text(content)
+    with pytest.raises(InvalidRequest, match=cause):
+        read_policy(str(file))
