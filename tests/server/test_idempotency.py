@@ -109,6 +109,11 @@ def test_a_refusal_is_repeated_but_a_write_that_was_rolled_back_is_tried_again(a
     ada.create_key(["talk"], idempotency_key="k")
 
     assert len(ada.keys()) == 1
+    # The next request on a connection owes nothing to the key of this one, whose body came in pieces.
+    padded = b'{"scopes": ["talk"]}' + b" " * 200_000
+    for headers in (once("long"), {}, {}):
+        made = http.post("/keys", content=padded, headers={"Content-Type": "application/json", **headers})
+        assert made.status_code == 201
     for bad in ("", "k" * 256):
         assert problem(http.post("/keys", json={"scopes": ["talk"]}, headers=once(bad)))[0] == 400
 

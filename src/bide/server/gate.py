@@ -20,6 +20,7 @@ from bide.server.keys import Caller
 from bide.server.limits import MOST_OPEN, Limits
 from bide.server.problems import MAX_BODY_BYTES, body_too_large, problem_response, wrong_method
 from bide.server.repeats import run_once
+from bide.server.results import attempting
 
 THREADS = 2 * MOST_OPEN
 """So that one key's slow requests cannot take them all. They are started as needed."""
@@ -51,6 +52,8 @@ class Gate:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         current_default_thread_limiter().total_tokens = THREADS
+        # The server can start a request in the context of the one before it on the same connection.
+        attempting.set(None)
         headers = Headers(scope=scope)
         with suppress(ClientDisconnect):
             try:

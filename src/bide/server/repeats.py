@@ -49,11 +49,8 @@ async def run_once(
             return
         # A client that leaves must not cut short the work whose result it will come back for.
         body.stays = True
-        outer = attempting.set(attempt)
-        try:
-            await app(scope, body.receive, _Recorder(attempt, body, send))
-        finally:
-            attempting.reset(outer)
+        attempting.set(attempt)
+        await app(scope, body.receive, _Recorder(attempt, body, send))
     finally:
         results.running.discard(attempt.token)
 

@@ -93,6 +93,13 @@ class IntentEvent(Logged):
     change: str
 
 
+class BatchEvent(Logged):
+    """A compaction was applied, or a compaction or an import was undone."""
+
+    id: str
+    summary: NotRequired[str]
+
+
 class Gap(TypedDict):
     """Events that were asked for are no longer kept. Read the present state afresh."""
 
@@ -114,6 +121,8 @@ LOG: dict[str, object] = {
     "reply": ReplyEvent,
     "message": MessageEvent,
     "memory": MemoryEvent,
+    "compaction": BatchEvent,
+    "undo": BatchEvent,
     "needs_confirm": HoldEvent,
     "hold_closed": HoldClosedEvent,
     "tx": TxEvent,

@@ -32,7 +32,7 @@ def back_up(body: BackupRequest, daemon: Operator) -> Response:
 
 
 @router.post("/restore", max_body_size=MAX_BACKUP_BYTES, openapi_extra={"requestBody": _FILE})
-async def restore(
+async def restore_backup(
     request: Request,
     daemon: Operator,
     bide_passphrase: Annotated[str, Header(description="The backup's, percent-encoded")] = "",

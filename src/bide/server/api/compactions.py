@@ -8,6 +8,7 @@ from bide.memory import CompactionDecision, CompactionDiff
 from bide.presence import Presence, batches
 from bide.server.access import ReadMemory, Who, WriteMemory
 from bide.server.bodies import Body
+from bide.server.results import atomic
 from bide.server.views import all_shown
 from bide.shapes import Compaction, DecisionInfo, Undone
 
@@ -35,13 +36,16 @@ def compact(body: CompactionRequest, presence: ReadMemory, caller: Who) -> Compa
 
 
 @router.post("/compactions/{id}/apply")
-def apply(id: str, presence: ReadMemory, _: WriteMemory) -> Compaction:
+@atomic
+def apply_compaction(id: str, presence: ReadMemory, _: WriteMemory) -> Compaction:
     """Applies a preview exactly, or refuses if memory has changed since."""
     return _compaction(presence, batches.apply(presence, id), applied=True)
 
 
 @router.post("/undo")
+@atomic
 def undo(body: UndoRequest, presence: WriteMemory) -> Undone:
+    """Reverses a compaction or an import."""
     return batches.undo(presence, body.id)
 
 

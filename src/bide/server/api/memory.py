@@ -10,9 +10,10 @@ from bide.errors import NotFound, ScopeMissing
 from bide.memory import Tier
 from bide.memory.notes import OWNER
 from bide.presence import Presence
-from bide.server.access import Admin, ReadMemory, Who, WriteMemory
+from bide.server.access import Admin, Daemon, ReadMemory, Who, WriteMemory
 from bide.server.bodies import Body
 from bide.server.keys import Caller
+from bide.server.results import atomic
 from bide.server.views import all_shown, shown
 from bide.shapes import Erased, MemoryListing, NoteInfo, Recalled
 
@@ -63,7 +64,9 @@ def list_memory(presence: ReadMemory, faded: bool = False) -> Response:
 
 
 @router.post("/memory", status_code=201)
+@atomic
 def add_note(body: NewNote, presence: WriteMemory, caller: Who) -> NoteInfo:
+    """Stores the words as they are, without the compactor."""
     if body.key is not None:
         _guard(presence, caller, body.key)
     details = body.model_dump(include={"key", "tags", "metadata", "memory_type", "importance"})
@@ -73,7 +76,7 @@ def add_note(body: NewNote, presence: WriteMemory, caller: Who) -> NoteInfo:
 
 @router.post("/memory/recall")
 def recall(body: Query, presence: ReadMemory) -> Recalled:
-    """Changes nothing."""
+    """The notes and recent turns that bear on a query, within a budget of tokens. Changes nothing."""
     found = presence.memory.recall(**body.model_dump())
     return {
         "text": found.text,
@@ -94,33 +97,42 @@ def recall(body: Query, presence: ReadMemory) -> Recalled:
 
 
 @router.post("/memory/pin")
-def pin(body: Key, presence: WriteMemory, caller: Who) -> NoteInfo:
+@atomic
+def pin_note(body: Key, presence: WriteMemory, caller: Who) -> NoteInfo:
+    """Keeps a note for good. Pinning twice is fine."""
     return shown(presence, presence.memory.pin(_guard(presence, caller, body.key)))
 
 
 @router.post("/memory/unpin")
-def unpin(body: Key, presence: WriteMemory, caller: Who) -> NoteInfo:
+@atomic
+def unpin_note(body: Key, presence: WriteMemory, caller: Who) -> NoteInfo:
+    """Leaves a note to the ordinary rules again."""
     return shown(presence, presence.memory.unpin(_guard(presence, caller, body.key)))
 
 
 @router.post("/memory/restore")
-def restore(body: Key, presence: WriteMemory, caller: Who) -> NoteInfo:
+@atomic
+def restore_note(body: Key, presence: WriteMemory, caller: Who) -> NoteInfo:
     """Takes a note out of the bin."""
     return shown(presence, presence.memory.restore(_guard(presence, caller, body.key)))
 
 
 @router.post("/memory/wipe", status_code=204)
-def wipe(presence: Admin) -> None:
+@atomic
+def wipe_memory(presence: Admin, daemon: Daemon) -> None:
     """Erases every note. The thread and the standing instructions stay."""
     presence.wipe_memory()
+    daemon.results.erase(presence.id)
 
 
 @router.get("/memory/{key:path}")
 def get_note(key: str, presence: ReadMemory) -> NoteInfo:
+    """By its key or its id."""
     return shown(presence, presence.memory.get(key))
 
 
 @router.patch("/memory/{key:path}")
+@atomic
 def edit_note(key: str, body: Wording, presence: WriteMemory, caller: Who) -> NoteInfo:
     """Rewords a note, and pins it."""
     with presence.parts.database.write():
@@ -129,14 +141,15 @@ def edit_note(key: str, body: Wording, presence: WriteMemory, caller: Who) -> No
 
 
 @router.delete("/memory/{key:path}")
-def forget(key: str, presence: WriteMemory, caller: Who) -> Erased:
+@atomic
+def forget_note(key: str, presence: WriteMemory, caller: Who) -> Erased:
     """Erases the note, its history and the stored text that holds its value. There is no undo."""
     gone = presence.forget(_guard(presence, caller, key))
     return {"notes": len(gone.note_ids), "turns": len(gone.turn_ids), "also_in": gone.also_in}
 
 
 @router.get("/history")
-def history(key: str, presence: ReadMemory) -> list[NoteInfo]:
+def get_history(key: str, presence: ReadMemory) -> list[NoteInfo]:
     """Every value that a key has had, oldest first."""
     return all_shown(presence, presence.memory.history(key))
 
