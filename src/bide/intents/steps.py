@@ -59,7 +59,7 @@ class Steps:
         if run.due_at is None:
             self.end(run, "quiet")
         else:
-            self.store.delete_run(run.id)
+            self.store.unlog(self.intent, run)
             count_quiet(self.intent, run.detail)
 
     def fail(self, run: Run, error: BideError, status: RunStatus = "failed", *, always: bool = False) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import asdict, fields
 from datetime import datetime
 from typing import Any
@@ -66,9 +67,10 @@ class Store:
             found = self._intents(intents.select().where(intents.c.id == id).with_for_update())
             if not found:
                 raise NotFound("That intent has been removed.")
-            yield (intent := found[0])
-            intent.revision += 1
-            connection.execute(intents.update().where(intents.c.id == id).values(_row(intent)))
+            yield (intent := deepcopy(found[0]))
+            if intent != found[0]:
+                intent.revision += 1
+                connection.execute(intents.update().where(intents.c.id == id).values(_row(intent)))
 
     def save_quiet(self, checked: Sequence[Intent]) -> None:
         """One statement for many quiet runs. An intent that was written since it was read stays as it is."""
@@ -118,9 +120,12 @@ class Store:
         with self.database.write() as connection:
             connection.execute(runs.update().where(runs.c.id == run.id).values(_entry(run)))
 
-    def delete_run(self, id: str) -> None:
+    def unlog(self, intent: Intent, run: Run) -> None:
+        """Undoes `log`, for a run that has turned out quiet."""
+        before = (runs.c.intent_id == intent.id) & (runs.c.number == run.number - 1) & (runs.c.status == "quiet")
         with self.database.write() as connection:
-            connection.execute(runs.delete().where(runs.c.id == id))
+            connection.execute(runs.delete().where(runs.c.id == run.id))
+            intent.quiet += connection.scalar(runs.delete().where(before).returning(runs.c["count"])) or 0
 
     def run(self, id: str) -> Run | None:
         return next(iter(self._runs(runs.c.id == id)), None)
