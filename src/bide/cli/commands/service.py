@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bide.cli.connection import START_SECONDS, is_locked, live_address
-from bide.cli.connection import daemon_environment as daemon_environment
+from bide.cli.connection import START_SECONDS, daemon_environment, is_locked, live_address
 from bide.cli.run import Run, group
 from bide.cli.terminal import Page
 from bide.errors import InvalidRequest, Unavailable
