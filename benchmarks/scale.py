@@ -139,7 +139,8 @@ def main() -> None:
     parser.add_argument("--only", choices=parts)
     only = parser.parse_args().only
     os.environ.pop("BIDE_DATABASE_URL", None)
-    sys.exit(not all([part() for name, part in parts.items() if only in (None, name)]))
+    met = [part() for name, part in parts.items() if only in (None, name)]
+    sys.exit(not all(met))
 
 
 if __name__ == "__main__":

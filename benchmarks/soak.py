@@ -1,4 +1,4 @@
-"""The long soak: 50 presences chat, wake and pay while daemons are killed and paused and PostgreSQL restarts."""
+"""The long soak: presences chat, wake and pay while daemons are killed and paused and PostgreSQL restarts."""
 
 import argparse
 import sys

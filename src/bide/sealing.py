@@ -15,6 +15,7 @@ from nacl.pwhash import argon2id
 from bide.errors import InvalidRequest
 
 MAGIC = b"bide backup 1\n"
+_PASSPHRASE_LENGTHS = range(8, 1025)
 _BLOCK = 2**20
 _SEALED_BLOCK = _BLOCK + sodium.crypto_secretstream_xchacha20poly1305_ABYTES
 _HEADER = sodium.crypto_secretstream_xchacha20poly1305_HEADERBYTES
@@ -22,6 +23,14 @@ _FINAL = sodium.crypto_secretstream_xchacha20poly1305_TAG_FINAL
 _SALT = _CHECK = 16
 # Part of the format: each guess takes three passes over 256 MiB.
 _PASSES, _MEMORY = 3, 2**28
+
+
+def check_passphrase(passphrase: str) -> None:
+    if len(passphrase) not in _PASSPHRASE_LENGTHS or not passphrase.isprintable():
+        raise InvalidRequest(
+            "A passphrase is one line of 8 to 1,024 characters.",
+            "Whoever gets the file can guess at it for ever, so choose several random words.",
+        )
 
 
 def seal(plain: IO[bytes], passphrase: str) -> Iterator[bytes]:

@@ -1,4 +1,4 @@
-"""Presences that chat, wake and pay, while their daemons are killed and paused and PostgreSQL is restarted."""
+"""Presences that chat, wake and pay, while daemons are killed and paused and PostgreSQL is restarted."""
 
 import random
 import signal

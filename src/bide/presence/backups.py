@@ -23,7 +23,6 @@ from bide.presence.runtime import Runtime
 from bide.settings import write_private
 from bide.shapes.backups import Restored
 from bide.wallet.backups import after_restore, mark_backed_up, wallet_keys
-from bide.wallet.keystore import check_passphrase
 
 STORE = "store.db"
 _SQLITE = b"SQLite format 3\0"
@@ -31,7 +30,7 @@ _SQLITE = b"SQLite format 3\0"
 
 def back_up(runtime: Runtime, passphrase: str) -> Iterator[bytes]:
     """All is gathered before this returns, so that any failure comes before the first byte."""
-    check_passphrase(passphrase)
+    sealing.check_passphrase(passphrase)
     parts = runtime.parts
     with _workshop(runtime) as folder, ExitStack() as unless_packed:
         plain = unless_packed.enter_context(tempfile.TemporaryFile(dir=folder))

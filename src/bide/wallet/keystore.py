@@ -12,7 +12,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from bide.database import Database
-from bide.errors import Conflict, InvalidRequest
+from bide.errors import Conflict
+from bide.sealing import check_passphrase
 from bide.settings import write_private
 from bide.wallet.drafts import Draft
 from bide.wallet.tables import keys
@@ -21,7 +22,6 @@ Document = dict[str, Any]
 
 SCRYPT_COST = 2**18
 """For a passphrase that a person chose: about a second and 256 MB for each guess."""
-PASSPHRASE_LENGTHS = range(8, 1025)
 # Stretching slows down guessing, and nobody guesses 256 random bits.
 _STORED_ROUNDS = 256
 
@@ -29,14 +29,6 @@ _STORED_ROUNDS = 256
 def load_library() -> None:
     """Takes most of a second the first time, which is better spent before a write than in one."""
     importlib.import_module("eth_account")
-
-
-def check_passphrase(passphrase: str) -> None:
-    if len(passphrase) not in PASSPHRASE_LENGTHS or not passphrase.isprintable():
-        raise InvalidRequest(
-            "A passphrase is one line of 8 to 1,024 characters.",
-            "Whoever gets the file can guess at it for ever, so choose several random words.",
-        )
 
 
 class Keystore:
