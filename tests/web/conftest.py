@@ -1,17 +1,41 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from playwright.sync_api import expect
 
 from support.browser import chromium, sign_in_link
+from support.daemon import DaemonThread
 
 PATIENCE = 60_000
 """Milliseconds. It only bounds a failure."""
 
 
-@pytest.fixture(scope="package")
-def browser():
+class DaemonAside(DaemonThread):
+    """Playwright keeps an event loop running in the test's thread, where the engine refuses to start."""
+
+    def start(self):
+        with ThreadPoolExecutor() as aside:
+            aside.submit(super().start).result()
+
+    def stop(self):
+        with ThreadPoolExecutor() as aside:
+            aside.submit(super().stop).result()
+
+
+@pytest.fixture
+def daemon(home, clock):
+    with DaemonAside(home, clock) as started:
+        yield started
+
+
+# No longer than a module, so that its event loop is gone before other tests run.
+@pytest.fixture(scope="module")
+def tab():
     expect.set_options(timeout=PATIENCE)
-    with chromium() as launched:
-        yield launched
+    with chromium() as browser:
+        page = browser.new_page(reduced_motion="reduce")
+        page.set_default_timeout(PATIENCE)
+        yield page
 
 
 @pytest.fixture
@@ -21,21 +45,25 @@ def tolerated():
 
 
 @pytest.fixture
-def blank(browser, daemon, tolerated):
+def blank(tab, daemon, tolerated):
     """A tab that fails its test on any console error, and on any request that is not to the daemon."""
-    context = browser.new_context(viewport={"width": 1280, "height": 800}, reduced_motion="reduce")
-    context.set_default_timeout(PATIENCE)
+    tab.set_viewport_size({"width": 1280, "height": 800})
     errors, requests = [], []
-    context.on("console", lambda message: errors.append(message) if message.type == "error" else None)
-    context.on("request", lambda request: requests.append(request.url))
-    page = context.new_page()
-    crashes = []
-    page.on("pageerror", lambda error: crashes.append(error.stack))
-    yield page
-    context.close()
+    listeners = {
+        "console": lambda said: said.type == "error" and errors.append(f"{said.text} {said.location['url']}"),
+        "pageerror": lambda error: errors.append(error.stack),
+        "request": lambda request: requests.append(request.url),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    yield tab
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    # A later daemon may get the same port.
+    tab.evaluate("() => origin !== 'null' && [localStorage, sessionStorage].forEach((kept) => kept.clear())")
+    tab.goto("about:blank")
 
-    said = [f"{error.text} {error.location['url']}" for error in errors]
-    assert crashes + [text for text in said if not any(part in text for part in tolerated)] == []
+    assert [text for text in errors if not any(part in text for part in tolerated)] == []
     assert [url for url in requests if not url.removeprefix("blob:").startswith(f"{daemon.url}/")] == []
 
 

@@ -92,3 +92,27 @@ def test_a_dropped_file_is_previewed_imported_and_undone(ada, visit):
     expect(page.locator(".shelf[data-tone=steady] li")).to_have_count(2)
     press(page, "Undo")
     expect(page.get_by_role("heading", name="No notes yet")).to_be_visible()
+
+
+def test_the_door_says_how_to_get_in_and_a_reading_key_shows_memory_alone(ada, blank, daemon, tolerated):
+    tolerated.append("401")
+    key = ada.create_key(["memory:read"])
+    ada.add_note("The boat is in berth 42.")
+    blank.goto(daemon.url)
+    expect(blank.get_by_role("main")).to_contain_text("bide open")
+
+    blank.get_by_text("Use a key instead").click()
+    blank.get_by_label("Key").fill("bide_wrong")
+    press(blank, "Sign in")
+    expect(blank.get_by_role("alert")).to_contain_text("unknown or revoked")
+    blank.get_by_label("Key").fill(key["secret"])
+    press(blank, "Sign in")
+
+    expect(blank.get_by_role("navigation").get_by_role("link")).to_have_text(["Memory", "Settings"])
+    expect(blank.get_by_text("berth 42")).to_be_visible()
+    expect(blank.get_by_role("button", name="Forget")).to_have_count(0)
+    assert key["secret"] not in blank.evaluate("JSON.stringify([localStorage, sessionStorage])")
+
+    ada.revoke_key(key["id"])
+    ada.add_note("The locker is 318.")
+    expect(blank.get_by_text("no longer signed in")).to_be_visible()

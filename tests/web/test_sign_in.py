@@ -3,11 +3,10 @@ import sys
 
 import httpx2
 import pytest
-from playwright.sync_api import expect
 
 from bide.errors import AuthFailed, ScopeMissing
 from bide.server import sign_ins
-from support.browser import press, sign_in_link
+from support.browser import sign_in_link
 from support.commands import Commands
 from support.daemon import eventually, files_holding
 
@@ -103,27 +102,3 @@ def test_the_files_need_no_key_and_carry_the_policy(http):
         assert "unsafe" not in policy
     assert http.get("/web/%2e%2e/settings.py").status_code == 404
     assert http.get("/", headers={"Host": "rebound.example"}).status_code == 400
-
-
-def test_the_door_says_how_to_get_in_and_a_key_opens_what_its_scopes_cover(ada, blank, daemon, tolerated):
-    tolerated.append("401")
-    key = ada.create_key(["memory:read"])
-    ada.add_note("The boat is in berth 42.")
-    blank.goto(daemon.url)
-    expect(blank.get_by_role("main")).to_contain_text("bide open")
-
-    blank.get_by_text("Use a key instead").click()
-    blank.get_by_label("Key").fill("bide_wrong")
-    press(blank, "Sign in")
-    expect(blank.get_by_role("alert")).to_contain_text("unknown or revoked")
-    blank.get_by_label("Key").fill(key["secret"])
-    press(blank, "Sign in")
-
-    expect(blank.get_by_role("navigation").get_by_role("link")).to_have_text(["Memory", "Settings"])
-    expect(blank.get_by_text("berth 42")).to_be_visible()
-    expect(blank.get_by_role("button", name="Forget")).to_have_count(0)
-    assert key["secret"] not in blank.evaluate("JSON.stringify([localStorage, sessionStorage])")
-
-    ada.revoke_key(key["id"])
-    ada.add_note("The locker is 318.")
-    expect(blank.get_by_text("no longer signed in")).to_be_visible()

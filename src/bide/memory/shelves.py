@@ -50,7 +50,7 @@ def page(
     if words := _folded(search).split():
         # SQLite's own matching ignores case in ASCII alone.
         rows = view.run(sa.select(NOTE.id, NOTE.key, NOTE.content).where(*where).order_by(*order))
-        found = [id for id, key, content in rows if _holds(_folded(f"{key} {content}"), words)]
+        found = [id for id, key, content in rows if _matches(key, content, words)]
         ids, total = found[offset : offset + limit], len(found)
     else:
         chosen = sa.select(NOTE.id).where(*where).order_by(*order).offset(offset).limit(limit)
@@ -59,8 +59,10 @@ def page(
     return [note.public() for note in view.notes_by_id(ids)], total
 
 
-def _holds(text: str, words: Iterable[str]) -> bool:
-    return all(word in text for word in words)
+def _matches(key: str, content: str, words: Iterable[str]) -> bool:
+    """A key counts only from its start and up to a colon at least, since many end in random digits."""
+    text = _folded(content)
+    return all(word in text or (":" in word and _folded(key).startswith(word)) for word in words)
 
 
 def _folded(text: str) -> str:

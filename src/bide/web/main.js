@@ -40,6 +40,7 @@ async function start() {
 }
 
 applyTheme();
+document.getElementById("toasts").showPopover();
 // A link that is opened in this tab changes only the fragment, which loads nothing by itself.
 addEventListener("hashchange", () => location.hash.startsWith("#code=") && location.reload());
 start();

@@ -44,7 +44,7 @@ def get_outlook(presence: ReadMemory, days: Annotated[int, Query(ge=0, le=3660)]
 def list_notes(
     presence: ReadMemory,
     tier: Shelf,
-    search: Annotated[str, Query(max_length=500, description="Words that the note or its key holds")] = "",
+    search: Annotated[str, Query(max_length=500, description="Words of the note, or its key")] = "",
     in_days: Annotated[int, Query(ge=0, le=3660, description="Only notes that last this much longer")] = 0,
     offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
     limit: Annotated[int, Query(ge=1, le=1000)] = 50,

@@ -7,7 +7,7 @@ import { noteLink, timer } from "../memory/shelves.js";
 import { h } from "../ui/dom.js";
 import { bar, meta } from "../ui/layout.js";
 import { region } from "../ui/region.js";
-import { WALLET_EVENTS } from "../wallet/parts.js";
+import { brief, WALLET_EVENTS } from "../wallet/parts.js";
 import { size } from "../wallet/spending.js";
 
 const FEW = 3;
@@ -66,6 +66,6 @@ function spent(wallet) {
     "Spent in 24 hours",
     "wallet",
     bar(size(spent) / size(cap), "pinned"),
-    meta(`${spent} of ${cap}`, wallet.frozen && "Frozen"),
+    meta(`${brief(spent)} of ${cap}`, wallet.holds > 0 && "With holds", wallet.frozen && "Frozen"),
   );
 }

@@ -30,7 +30,7 @@ export function turnView(turn) {
     answers ? "article.turn.theirs" : "article.turn.theirs.unasked",
     speaker(
       h("time", { datetime: turn.at }, clockTime(turn.at)),
-      !answers && h("span.own-accord", icon("bell"), "Unprompted"),
+      !answers && h("span.own-accord", icon("bell"), "Notice"),
     ),
     h(
       ".tools",

@@ -47,7 +47,8 @@ export async function connect(lastId) {
         clearTimeout(silence);
         silence = distrust();
         lastId = event.id ?? lastId;
-        announce(event.type, event.data);
+        // After a gap in the events, every screen reads afresh, as it does after a restart.
+        announce(event.type === "gap" ? "online" : event.type, event.data);
       }
     } catch (error) {
       if (!(error instanceof Problem)) throw error;

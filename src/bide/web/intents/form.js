@@ -23,20 +23,21 @@ const ACTIONS = {
 };
 const OPTIONAL = ["watch", "script", "notify", "think", "spend", "may_spend", "total", "gap"];
 
-/** With `name`, it changes that intent. */
-export function intentDialog(fields, name) {
-  dialog(name ? `Edit ${name}` : "Add an intent", (close) => {
+/** With an `id`, it changes that intent. */
+export function intentDialog(fields, id) {
+  dialog(id ? `Edit ${fields.name}` : "Add an intent", (close) => {
     const body = h(".stack");
     const store = async (values) => {
       const given = Object.fromEntries(OPTIONAL.map((field) => [field, values[field]?.trim() || null]));
+      // These go with a watch and with spending, and have no field here.
+      if (!given.watch) given.network = null;
+      if (!given.spend && !given.may_spend) given.grace = null;
       const all = { name: values.name.trim(), schedule: values.schedule, ...given };
       // Only what changed is sent: "in 3 hours" would start over, and a permission would be withdrawn.
       const changes = Object.fromEntries(
-        Object.entries(all).filter(([field, value]) => value !== ((name && fields[field]) ?? null)),
+        Object.entries(all).filter(([field, value]) => value !== ((id && fields[field]) ?? null)),
       );
-      const intent = await (name
-        ? api.patch(path`/intents/${name}`, changes)
-        : api.post("/intents", changes));
+      const intent = await (id ? api.patch(path`/intents/${id}`, changes) : api.post("/intents", changes));
       announce("intent");
       fill(
         body,
@@ -46,9 +47,7 @@ export function intentDialog(fields, name) {
       );
       body.querySelector("[data-key=done]").focus();
     };
-    body.append(
-      form(intentFields(fields), name ? "Save" : "Add", store, { beside: button("Cancel", close) }),
-    );
+    body.append(form(intentFields(fields), id ? "Save" : "Add", store, { beside: button("Cancel", close) }));
     return body;
   });
 }
@@ -73,7 +72,7 @@ function intentFields(fields) {
     return element;
   };
   const limits = () => [
-    line("total", "In all, at most", "You confirm this permission once, after a dry run.", false),
+    line("total", "In all, at most", "If empty, ten runs' worth. You confirm the permission once.", false),
     line("gap", "Least time between spends", "Such as `1d`.", false),
   ];
   const content = [

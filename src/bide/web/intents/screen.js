@@ -69,14 +69,13 @@ function noIntents() {
 
 function intentCard(intent) {
   const { name, status, permission, last_run: last } = intent;
-  const act = (label, verb, symbol) => {
+  const act = (label, verb) => {
     const work = async () => {
-      await api.post(path`/intents/${name}/${verb}`);
+      await api.post(path`/intents/${intent.id}/${verb}`);
       announce("intent");
     };
     return button(label, work, {
       kind: "small",
-      symbol,
       key: `${verb === "run" ? verb : "turn"} ${intent.id}`,
     });
   };
@@ -97,12 +96,15 @@ function intentCard(intent) {
     }),
     h(
       ".actions",
-      status === "active" && act("Pause", "pause", "pause"),
-      status === "paused" && act("Resume", "resume", "play"),
+      status === "active" && act("Pause", "pause"),
+      status === "paused" && act("Resume", "resume"),
       act("Run now", "run"),
       button("Log", () => showLog(name), { kind: "small", key: `log ${intent.id}` }),
-      button("Edit", () => intentDialog(intent.fields, name), { kind: "small", key: `edit ${intent.id}` }),
-      button("Remove", () => remove(name), { kind: "small wary", key: `remove ${intent.id}` }),
+      button("Edit", () => intentDialog(intent.fields, intent.id), {
+        kind: "small",
+        key: `edit ${intent.id}`,
+      }),
+      button("Remove", () => remove(intent), { kind: "small wary", key: `remove ${intent.id}` }),
     ),
   );
 }
@@ -125,13 +127,13 @@ function showLog(name) {
   dialog(`Log of ${name}`, () => region(load, draw, { on: EVENTS }));
 }
 
-function remove(name) {
+function remove({ id, name }) {
   confirmDialog(
     `Remove ${name}?`,
     h("p", "It will not run again. To keep it for later, pause it instead."),
     "Remove",
     async () => {
-      await api.delete(path`/intents/${name}`);
+      await api.delete(path`/intents/${id}`);
       announce("intent");
     },
   );

@@ -13,7 +13,7 @@ const INITIATIVES = {
   normal: "Normal",
   forward: "Forward: offers its own remarks",
 };
-const TYPES = ["preference", "operational", "procedural", "semantic", "episodic"];
+const TYPES = ["operational", "preference", "procedural", "semantic", "episodic"];
 
 const amount = (name, value, none, step = 1) =>
   input(name, value, { type: "number", min: 0, step, placeholder: none });

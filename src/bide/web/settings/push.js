@@ -12,7 +12,7 @@ export function pushSettings() {
     const fields = [
       field(
         "Apprise URL",
-        input("url", "", { required: true, autocapitalize: "off" }),
+        input("url", "", { required: true, autocapitalize: "off", spellcheck: "false" }),
         "Such as `ntfys://my-topic` or `tgram://TOKEN/CHAT`. It is never shown again.",
       ),
       field("Name", input("name", "", { placeholder: "My phone" })),

@@ -11,6 +11,7 @@ import { button } from "../ui/controls.js";
 import { dialog } from "../ui/dialog.js";
 import { fill, h, icon, worded } from "../ui/dom.js";
 import { badge, row, rows } from "../ui/layout.js";
+import { toast } from "../ui/notices.js";
 import { holdCount } from "../wallet/holds.js";
 import { walletScreen } from "../wallet/screen.js";
 import { raisingForm } from "./raising.js";
@@ -47,6 +48,7 @@ export function frame() {
   }
 
   addEventListener("hashchange", () => {
+    for (const open of document.querySelectorAll("dialog")) open.close();
     show();
     if (place.hidden) announce("chat_shown");
     else (place.querySelector("[aria-current=page]") ?? place.querySelector("h1")).focus();
@@ -54,6 +56,12 @@ export function frame() {
   addEventListener("focus", () => announce("focus"));
   show();
   watchDaemon();
+  watch(main, ["message"], (_, { text, turn_id }) => {
+    // A notice about memory is in no turn, and so is told here alone.
+    if (!turn_id) toast(worded(text));
+    else if (chat?.hidden)
+      toast(h("p.clamped", { dir: "auto" }, text), h("a", { href: "#/chat" }, "Go to the chat"));
+  });
   return h(".frame", h("header.side", presenceButton(), h("nav", { "aria-label": "Screens" }, links)), main);
 }
 

@@ -16,11 +16,12 @@ export function spaceScreen(folder) {
   return screen(
     "Space",
     `${session.me.name}'s own Linux folder, in a sandbox that cannot see your files.`,
-    button("Reset", reset, { kind: "wary" }),
+    null,
     status,
     files(new URLSearchParams(`path=${folder}`).get("path")),
     session.me.space?.available && commandCard(),
     hostsCard(),
+    h(".actions", button("Reset the space", reset, { kind: "wary" })),
   );
 }
 

@@ -22,6 +22,11 @@ export function toast(...content) {
   const expire = () =>
     element.matches(":hover, :focus-within") ? setTimeout(expire, 2000) : element.remove();
   setTimeout(expire, TOAST_SECONDS * 1000);
+  // Shown anew, they rise above a dialog.
+  if (document.querySelector("dialog[open]")) {
+    toasts.hidePopover();
+    toasts.showPopover();
+  }
   toasts.append(element);
   if (toasts.children.length > MOST_TOASTS) toasts.firstChild.remove();
 }

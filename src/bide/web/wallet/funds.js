@@ -9,9 +9,8 @@ import { formDialog } from "../ui/dialog.js";
 import { h, worded } from "../ui/dom.js";
 import { badge } from "../ui/layout.js";
 import { notice } from "../ui/notices.js";
-import { address, NETWORKS, report } from "./parts.js";
+import { address, brief, NETWORKS, report } from "./parts.js";
 
-const MOST_DECIMALS = 6;
 const codes = new Map();
 
 export function funds(wallet) {
@@ -52,12 +51,10 @@ export function funds(wallet) {
   return [wallet.notices.map((text) => notice(worded(text))), h("section.card.funds", balances, receiving)];
 }
 
-/** Digits past the sixth are cut, never rounded up, and the title has them all. */
 function balance({ amount }) {
-  const [, whole, part = "", unit] = inert(amount).match(/^(\d+)(?:\.(\d+))? (.*)$/s);
-  const cut = part.length > MOST_DECIMALS ? "…" : "";
-  const figure = `${BigInt(whole).toLocaleString("en")}${part && "."}${part.slice(0, MOST_DECIMALS)}${cut}`;
-  return h("li", { title: amount }, h("span.figure", figure), " ", h("span.quiet", unit));
+  const [figure, ...unit] = brief(inert(amount)).split(" ");
+  if (amount === "0 WETH") return null;
+  return h("li", { title: amount }, h("span.figure", figure), " ", h("span.quiet", unit.join(" ")));
 }
 
 function qrCode(text) {

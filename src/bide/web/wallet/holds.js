@@ -7,6 +7,7 @@ import { session } from "../core/session.js";
 import { button } from "../ui/controls.js";
 import { arrange, h, icon, worded } from "../ui/dom.js";
 import { facts } from "../ui/layout.js";
+import { toast } from "../ui/notices.js";
 import { region } from "../ui/region.js";
 import { address, headline, report, SOURCES, WALLET_EVENTS } from "./parts.js";
 
@@ -46,7 +47,10 @@ function card(hold, settled) {
   async function answer(approve) {
     if (approve && !settled()) return;
     try {
-      report(await api.post(path`/confirm/${hold.id}`, { approve }));
+      const outcome = await api.post(path`/confirm/${hold.id}`, { approve });
+      if (!approve) toast("Denied. Nothing was done.");
+      else if (outcome.status === "done") toast("Approved, and done.");
+      else report(outcome);
     } finally {
       announce("wallet");
     }
@@ -57,9 +61,12 @@ function card(hold, settled) {
     h("header", icon("hand"), h("strong", "Waiting for your answer"), countdown(hold.expires_at)),
     h("p.hold-action", headline(hold)),
     facts({
-      Amount: hold.amount && inert(hold.amount),
+      Amount: hold.amount && [
+        h("p", inert(hold.amount)),
+        hold.token && h("p.contract", "Token contract ", address(hold.token)),
+      ],
       To: hold.to && [hold.to_name && h("p", inert(hold.to_name)), address(hold.to)],
-      Token: hold.token && address(hold.token),
+
       Rule: [hold.rule && h("code", hold.rule), " ", worded(inert(hold.reason ?? ""))],
       Origin: SOURCES[hold.source],
       [hold.source === "model" ? "The model says" : "For"]: hold.purpose && inert(hold.purpose),

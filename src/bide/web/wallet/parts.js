@@ -24,6 +24,11 @@ export function address(text) {
   );
 }
 
+/** For a balance or a fee, never for what is to be approved. Digits past the sixth are cut, not rounded. */
+export function brief(amount) {
+  return amount.replace(/^(\d+\.\d{6})\d+/, "$1…");
+}
+
 /** A payment's action, without the address that is shown beside it. */
 export function headline({ summary, to }) {
   return capitalised(inert(to ? summary.replace(` (${to})`, "") : summary));
@@ -32,5 +37,5 @@ export function headline({ summary, to }) {
 /** Tells how an action ended. */
 export function report({ text }) {
   announce("wallet");
-  toast(worded(text));
+  toast(h("p.verbatim", worded(text)));
 }

@@ -9,7 +9,7 @@ import { dialog } from "../ui/dialog.js";
 import { fill, h, worded } from "../ui/dom.js";
 import { badge, card, facts, meta } from "../ui/layout.js";
 import { toast } from "../ui/notices.js";
-import { address } from "./parts.js";
+import { address, brief } from "./parts.js";
 
 const ACTIONS = { transfer: "Transfer", swap: "Swap", approve: "Approve spenders", sign: "Sign text" };
 const VERDICTS = {
@@ -150,7 +150,11 @@ function dryRun(draft) {
       h("p", badge(...VERDICTS[verdict])),
       h("p", capitalised(inert(summary))),
       h("p.quiet", worded(reason)),
-      meta(rule && h("code", rule), expected && `Brings about ${expected}`, fee && `Fee: at most ${fee}`),
+      meta(
+        rule && h("code", rule),
+        expected && `Brings about ${expected}`,
+        fee && `Fee: about ${brief(fee)} at most`,
+      ),
     );
   };
   return h(

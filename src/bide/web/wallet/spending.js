@@ -3,6 +3,7 @@
 import { clockTime, DAY, now } from "../core/format.js";
 import { h, svg } from "../ui/dom.js";
 import { card, meta } from "../ui/layout.js";
+import { brief } from "./parts.js";
 
 /** How much of the chart's height the cap takes, at the most. */
 const HEADROOM = 0.86;
@@ -13,7 +14,7 @@ export function spending({ spending }) {
   if (!spending) return null;
   const { spent, cap, left, fees, fee_cap, payments } = spending;
   const summary = spent
-    ? [h("span.figure", spent), h("span.quiet", ` of ${cap}`)]
+    ? [h("span.figure", brief(spent)), h("span.quiet", ` of ${cap}`)]
     : "Unknown for now: the price that it needs is stale.";
   const waiting = payments.some((payment) => ["held", "pending"].includes(payment.status));
   return card(
@@ -22,9 +23,9 @@ export function spending({ spending }) {
     h("p", summary),
     chart(spending),
     meta(
-      left && `${left} left`,
+      left && `${brief(left)} left`,
       waiting && "Includes what is held or pending",
-      fees && `Fees: ${fees} of ${fee_cap}`,
+      fees && `Fees: ${brief(fees)} of ${fee_cap}`,
     ),
   );
 }

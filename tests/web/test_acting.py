@@ -1,0 +1,140 @@
+"""The screens on which something is spent, scheduled, run or set, and hostile text on all of them."""
+
+from playwright.sync_api import expect
+
+from support.browser import press, say
+from support.daemon import eventually
+from support.scripted import Call, Reply
+
+HOSTILE = '<img src=x onerror="document.title=1"><b>bold'
+
+
+def test_a_wallet_is_made_given_a_policy_and_its_holds_answered(devnet, ada, visit):
+    marina = devnet.address()
+    page = visit("Wallet")
+    page.get_by_label("Network").select_option("devnet")
+    press(page, "Create a wallet")
+    expect(page.get_by_alt_text("QR code")).not_to_have_js_property("naturalWidth", 0)
+    devnet.fund(ada.wallet.status()["address"], "1 ETH", "100 USDC")
+
+    press(page, "Write a policy")
+    page.get_by_label("Payees").fill(f"the marina: {marina}")
+    page.get_by_label("Try a request").fill("send 30 USDC to the marina")
+    press(page, "Try it")
+    expect(page.get_by_role("dialog").get_by_role("status")).to_contain_text("Would be refused")
+    assert ada.wallet.policy()["policy"] is None
+    press(page, "Save the policy")
+    expect(page.get_by_role("button", name="Edit the policy")).to_be_visible()
+
+    visit("Chat")
+    hold = page.get_by_role("group", name="Hold")
+    say(page, "send 12 USDC to the marina")
+    press(hold, "Deny")
+    expect(hold).to_have_count(0)
+    say(page, "send 20.5 USDC to the marina")
+    for words in (marina, "20.5 USDC", "confirm_over"):
+        expect(hold).to_contain_text(words)
+    first = hold.get_by_role("timer").inner_text()
+    expect(hold.get_by_role("timer")).not_to_have_text(first)
+    assert devnet.balance(marina, "USDC") == 0
+    press(hold, "Approve")
+    expect(hold).to_have_count(0)
+    eventually(lambda: devnet.balance(marina, "USDC") == 20_500_000)
+
+    visit("Wallet")
+    expect(page.locator("summary .badge")).to_have_text(["Done", "Denied"])
+    expect(page.get_by_role("img", name="20.5 USDC spent, against a cap of 50 USDC")).to_be_visible()
+    press(page, "Freeze")
+    eventually(lambda: ada.wallet.status()["frozen"])
+
+
+def test_an_intent_is_added_edited_and_run_and_its_message_reaches_the_chat(ada, visit):
+    page = visit("Intents")
+    press(page, "Add an intent")
+    form = page.get_by_role("dialog")
+    form.get_by_label("Name").fill("Stretch")
+    form.get_by_label("When", exact=True).fill("daily 15:00")
+    form.get_by_label("Message").fill("Time to stretch.")
+    expect(form.locator(".meta span")).to_have_count(4)
+    press(form, "Add")
+    press(form, "Done")
+
+    card = page.get_by_role("region", name="Stretch")
+    press(card, "Edit")
+    form.get_by_label("Message").fill("Stand up and stretch.")
+    press(form, "Save")
+    press(form, "Done")
+    assert ada.intents.get("Stretch")["next_runs"][0] == "2026-03-02T15:00:00Z"
+    press(card, "Run now")
+    expect(card).to_contain_text("Notified")
+    press(card, "Pause")
+    expect(card.get_by_role("button", name="Resume")).to_be_focused()
+
+    expect(visit("Chat").locator(".unasked")).to_contain_text("Stand up and stretch.")
+
+
+def test_settings_are_saved_and_a_key_is_shown_once(ada, daemon, visit):
+    before = ada.preferences()
+    page = visit("Settings")
+    page.get_by_role("link", name="Preferences").click()
+    page.get_by_label("A one-off fades after").fill("")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Saved.")).to_be_visible()
+    page.get_by_label("What it calls you").fill("Marta")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Saved.")).to_have_count(2)
+    assert ada.preferences() == {
+        **before,
+        "call_me": "Marta",
+        "memory": {**before["memory"], "fade_days": None},
+    }
+
+    page.get_by_role("link", name="Keys").click()
+    press(page, "Make a key")
+    press(page, "Make it")
+    secret = page.get_by_role("dialog", name="Your key").locator("pre").inner_text()
+    assert daemon.client(key=secret).rights()["scopes"] == ["talk"]
+    press(page, "Done")
+    expect(page.locator("body")).not_to_contain_text(secret)
+
+
+def test_hostile_text_stays_text_and_every_screen_fits_a_phone(daemon, model, visit, blank):
+    ada = daemon.raise_presence(model, "<i>Ada", HOSTILE)
+    picture = f"{model.url}/picture.png"
+    reply = (
+        f"{HOSTILE}\n\n<script>document.title=1</script>\n\n![chart]({picture}) [pay](javascript:alert(1)) "
+        f"[your bank]({model.url})\n\n{'x' * 300}\n\n" + ">" * 40 + " deep"
+    )
+    model.script(Reply(calls=[Call("recall", {"query": HOSTILE})]), reply)
+    ada.add_note(f"{HOSTILE} ![a]({picture}) {'y' * 300}")
+    ada.say(HOSTILE)
+    ada.intents.add(name="<b>bold", schedule="daily 08:00", notify=HOSTILE)
+    ada.space.upload(f"{HOSTILE}\u202etxt.exe", b"<script>document.title=1</script>")
+    ada.create_key(["talk"], name=HOSTILE)
+    asked = model.connections
+    blank.set_viewport_size({"width": 360, "height": 740})
+
+    def check(page):
+        expect(page.get_by_text(HOSTILE).locator("visible=true").first).to_be_visible()
+        expect(page.locator("main, dialog").locator("img, script, b, i")).to_have_count(0)
+        assert page.title().endswith("· <i>Ada")
+        too_wide = "(all) => all.filter((each) => each.scrollWidth > each.clientWidth).length"
+        assert page.locator("#app, .place, .scroller, dialog").evaluate_all(too_wide) == 0
+
+    page = visit("Chat")
+    check(page)
+    expect(page.locator(".prose a")).to_have_text(["your bank"])
+    expect(page.locator(".prose")).to_contain_text("your bank (127.0.0.1:")
+    expect(page.locator(".prose")).to_contain_text(f"Image not loaded: chart ({picture})")
+    for screen in ("Memory", "Intents", "Space"):
+        check(visit(screen))
+    page.get_by_role("button", name="\\u202etxt.exe").click()
+    expect(page.locator("dialog pre")).to_have_text("<script>document.title=1</script>")
+    check(page)
+    page.keyboard.press("Escape")
+    visit("Settings")
+    for section in ("Instructions", "Keys"):
+        page.get_by_role("link", name=section).click()
+        expect(page.get_by_role("heading", name=section)).to_be_visible()
+        check(page)
+    assert model.connections == asked
