@@ -80,7 +80,7 @@ def test_a_lost_reply_a_restart_and_the_model_asking_again_pay_once(proxied, fla
     flaky.drop_replies = flaky.swallow = set()
     daemon.start()
 
-    assert proxied.result(id, wait=True)["acted"]
+    assert proxied.message(id, wait=True)["acted"]
     assert [payment["status"] for payment in proxied.wallet.ledger()] == ["done"]
     assert (proxied.paid(), flaky.calls.count(SEND)) == (5 * USDC, 1)
 

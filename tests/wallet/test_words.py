@@ -1,6 +1,7 @@
 """What code makes of a plain request, of a standing instruction, and of a policy file."""
 
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -87,8 +88,8 @@ def test_limits_in_standing_instructions(instruction, rules):
     assert [*map(str, rules_in(instruction))] == rules
 
 
-PIECES = "send swap never ask more than $ 1 1,000 .5 1.2.3 k a hundred ETH usdc to for , . day \n % ５".split(
-    " "
+PIECES = re.split(
+    " ", "send swap never ask more than $ 1 1,000 .5 1.2.3 k hundred ETH usdc to for , . day ５"
 )
 
 

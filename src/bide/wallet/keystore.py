@@ -4,10 +4,10 @@ A key is stored as a Web3 Secret Storage document in the database. Its passphras
 file, so neither a copy of the database nor a copy of that file is enough.
 """
 
-import importlib
 import secrets
+import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
@@ -17,6 +17,9 @@ from bide.sealing import check_passphrase
 from bide.settings import write_private
 from bide.wallet.drafts import Draft
 from bide.wallet.tables import keys
+
+if TYPE_CHECKING:
+    from eth_account import Account
 
 Document = dict[str, Any]
 
@@ -28,7 +31,16 @@ _STORED_ROUNDS = 256
 
 def load_library() -> None:
     """Takes most of a second the first time, which is better spent before a write than in one."""
-    importlib.import_module("eth_account")
+    _accounts()
+
+
+def _accounts() -> "type[Account]":
+    from eth_account import Account
+
+    # py_ecc, which it imports, raises the limit so far that deeply nested JSON would crash the process.
+    if sys.getrecursionlimit() == 100_000:
+        sys.setrecursionlimit(1000)
+    return Account
 
 
 class Keystore:
@@ -41,9 +53,7 @@ class Keystore:
 
     def create(self, ref: str | None = None) -> str:
         """Makes a key in the caller's write, and returns its address."""
-        from eth_account import Account
-
-        account = Account.create()
+        account = _accounts().create()
         with self._database.write() as connection:
             number = connection.scalar(
                 sa.select(sa.func.count()).where(keys.c.presence_id == self._presence_id)
@@ -55,8 +65,6 @@ class Keystore:
 
     def sign_transaction(self, address: str, chain_id: int, nonce: int, draft: Draft) -> tuple[str, str]:
         """Its hash, and its bytes in hexadecimal."""
-        from eth_account import Account
-
         fields: dict[str, Any] = {
             "type": 2,
             "chainId": chain_id,
@@ -68,36 +76,30 @@ class Keystore:
             "maxFeePerGas": draft.fees.max_fee,
             "maxPriorityFeePerGas": draft.fees.priority_fee,
         }
-        signed = Account.sign_transaction(fields, self._open(address))
+        signed = _accounts().sign_transaction(fields, self._open(address))
         return signed.hash.to_0x_hex(), bytes(signed.raw_transaction).hex()
 
     def sign_text(self, address: str, text: str) -> str:
         """By EIP-191, whose prefix keeps the signature from passing for a transaction or a permit."""
-        from eth_account import Account
+        key = self._open(address)
         from eth_account.messages import encode_defunct
 
-        return Account.sign_message(encode_defunct(text=text), self._open(address)).signature.to_0x_hex()
+        return _accounts().sign_message(encode_defunct(text=text), key).signature.to_0x_hex()
 
     def export(self, address: str, passphrase: str) -> Document:
         """A keystore that opens anywhere, with nothing but this passphrase."""
-        from eth_account import Account
-
         check_passphrase(passphrase)
-        return Account.encrypt(self._open(address), passphrase, kdf="scrypt", iterations=SCRYPT_COST)
+        return _accounts().encrypt(self._open(address), passphrase, kdf="scrypt", iterations=SCRYPT_COST)
 
     def _at_rest(self, address: str, key: bytes) -> Document:
-        from eth_account import Account
-
         write_private(self.folder / address, passphrase := secrets.token_hex(32))
-        return Account.encrypt(key, passphrase, kdf="pbkdf2", iterations=_STORED_ROUNDS)
+        return _accounts().encrypt(key, passphrase, kdf="pbkdf2", iterations=_STORED_ROUNDS)
 
     def _open(self, address: str) -> bytes:
-        from eth_account import Account
-
         with self._database.read() as connection:
             stored = connection.scalars(sa.select(keys.c.keystore).where(self._row(address))).one()
         try:
-            return Account.decrypt(stored, (self.folder / address).read_text().strip())
+            return _accounts().decrypt(stored, (self.folder / address).read_text().strip())
         except (OSError, ValueError):
             # Not `StorageFailed`, which would have a message wait for ever: the owner has to be told.
             raise Conflict(

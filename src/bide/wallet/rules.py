@@ -165,7 +165,7 @@ class _Case:
                 return Verdict("hold", "other_token", reason)
         if limit and over:
             return Verdict(
-                "hold", "confirm_over", f"{self._worded(limit)} is over the confirm_over of {limit}."
+                "hold", "confirm_over", f"{self._worded(limit)} is over {limit}, above which the policy asks."
             )
         return standing
 

@@ -88,7 +88,7 @@ def _decide(wallet: Wallet, state: State, case: Case, payment: Payment, caution:
         verdict = too_many(holds) or verdict
     payment = replace(payment, rule=verdict.rule, reason=verdict.reason)
     if policy and verdict.effect == "hold":
-        expires_at = wallet.clock() + policy.hold_expires
+        expires_at = payment.created_at + policy.hold_expires
         return wallet.add(replace(payment, status="held", expires_at=expires_at, **case.reservation(state)))
     # Only an idempotency key keeps a refusal. A message that is sent again is judged again.
     return wallet.add(replace(payment, ref=payment.ref if payment.digest else None))

@@ -67,17 +67,15 @@ def summary(payment: Payment) -> str:
     return f"let the intent {name} {verb} up to {rest} in each run{pace}, and {terms.total} in all"
 
 
-def told(payment: Payment) -> str:
-    """The action and what became of it."""
+def told(payment: Payment, *, in_chat: bool = False) -> str:
+    """The action and what became of it. `in_chat`, a bare yes will answer a hold."""
     what, reason = summary(payment), payment.reason or ""
     transaction = f" Transaction {payment.tx}." if payment.tx else ""
     match payment.status:
         case "held":
-            until = payment.expires_at and stamp(payment.expires_at)
-            return (
-                f"Held for your answer: {what}. {reason} "
-                f"Answer with `bide confirm {payment.id}`; at {until} it expires to no."
-            )
+            how = "Say yes or no" if in_chat else f"Answer with `bide confirm {payment.id}`"
+            life = (payment.expires_at or payment.created_at) - payment.created_at
+            return f"Held for your answer: {what}. {reason} {how} within {format_duration(life)}."
         case "pending":
             return f"Not mined yet: {what}. It is being followed, so do not send it again.{transaction}"
         case "done":

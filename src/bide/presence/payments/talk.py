@@ -72,7 +72,7 @@ class Talk:
                 )
             raise
         if payment.status == "held":
-            reply = _with_prompt(payment, occasion) if attended else ""
+            reply = self._replied(payment, occasion) if attended else ""
             return Output(told(payment), reply=reply, outcome=_outcome(payment))
         if occasion.kind == "resume" and payment.id == occasion.id:
             return Output(f"That was handled already. {told(payment)}")
@@ -96,6 +96,10 @@ class Talk:
             lines += [f"Wallet: {told(payment)}" for payment in news[-_MOST_BRIEFED:]]
             lines += [f"Wallet: {more} earlier payments."] if (more := len(news) - _MOST_BRIEFED) > 0 else []
         return lines
+
+    def _replied(self, payment: Payment, occasion: Occasion) -> str:
+        sole = payment.status == "held" and len(holds.open_holds(self.wallet)) == 1
+        return told(payment, in_chat=sole and occasion.may("wallet:confirm"))
 
     def _answer(self, occasion: Occasion, *, approve: bool) -> Output | None:
         # After a crash, the message has its answer already.
@@ -153,16 +157,11 @@ class Talk:
             )
         origin = Origin(source="request", root_id=occasion.id, turn_id=occasion.id)
         payment = self.settled(spend(self.wallet, request, origin))
-        return Output(told(payment), reply=_with_prompt(payment, occasion), outcome=_outcome(payment))
+        return Output(told(payment), reply=self._replied(payment, occasion), outcome=_outcome(payment))
 
 
 def _final(text: str) -> Output:
     return Output(text, reply=text)
-
-
-def _with_prompt(payment: Payment, occasion: Occasion) -> str:
-    asks = payment.status == "held" and occasion.may("wallet:confirm")
-    return told(payment) + " Or say yes or no now." * asks
 
 
 def _outcome(payment: Payment) -> dict[str, object]:

@@ -1,0 +1,109 @@
+"""Whatever happens in whatever order, no 24 hours on the chain total more than the cap."""
+
+from contextlib import suppress
+from datetime import timedelta
+
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from bide.chain.networks import DEVNET
+from bide.errors import Conflict, PolicyBlock
+from bide.wallet import following, holds, life
+from bide.wallet.ledger import Origin
+from bide.wallet.requests import understood
+from bide.wallet.spending import spend
+from support.wallet import USDC
+
+pytestmark = pytest.mark.database("sqlite")
+DAY = timedelta(hours=24)
+CAPS = {"40 USDC": 40, "0.02 ETH": 60, "90 USDC": 90}
+AMOUNTS = ["9 USDC", "21 USDC", "0.01 ETH", "39 USDC"]
+
+
+class Spending(RuleBasedStateMachine):
+    """Blocks come only when a rule mines one, so payments stay pending across the other rules."""
+
+    def __init__(self, daemon, model, devnet, seen):
+        super().__init__()
+        self.devnet, self.clock, self.seen = devnet, daemon.clock, seen
+        self.safe = devnet.address()
+        daemon.raise_presence(model, name=self.safe[:12])
+        self.wallet = daemon.runtime.payments.wallet(daemon.runtime.named(self.safe[:12]))
+        life.create(self.wallet, DEVNET, None, None)
+        devnet.mining(True)
+        devnet.fund(self.wallet.state().address, "10 ETH", "10000 USDC")
+        devnet.mining(False)
+        self.arrivals, self.total, self.caps_at_signing = [], 0, {}
+        self.edit_policy("40 USDC", "20 USDC")
+
+    @rule(cap=st.sampled_from([*CAPS]), over=st.sampled_from(["20 USDC", None]))
+    def edit_policy(self, cap, over):
+        self.cap = CAPS[cap]
+        limits = {
+            "daily_cap": cap,
+            "per_tx_cap": "50 USDC",
+            "confirm_over": over,
+            "daily_fee_cap": "1 ETH",
+        }
+        policy = {**limits, "allow": ["transfer"], "allowlist": [self.safe], "hold_expires": "30h"}
+        life.set_policy(self.wallet, policy)
+
+    @rule(amounts=st.lists(st.sampled_from(AMOUNTS), min_size=1, max_size=3))
+    def send(self, amounts):
+        for amount in amounts:
+            request = understood(f"send {amount} to {self.safe}")
+            self.note(spend(self.wallet, request, Origin(source="request")))
+
+    @precondition(lambda self: self.wallet.ledger.with_status("held"))
+    @rule(approve=st.sampled_from([True, True, False]))
+    def answer(self, approve):
+        for hold in self.wallet.ledger.with_status("held"):
+            with suppress(Conflict, PolicyBlock):
+                payment = holds.answer(self.wallet, hold.id, approve=approve, ref=None, announce=False)
+                self.seen["approved"] += payment.status == "pending"
+                self.note(payment)
+
+    @rule(hours=st.sampled_from([0, 1, 12, 23.9, 24.1]))
+    def pass_time_and_mine(self, hours):
+        self.clock.advance(hours=hours)
+        self.devnet.mine()
+        total = self.devnet.balance(self.safe, "USDC") / USDC + self.devnet.balance(self.safe) * 3000 / 10**18
+        if total > self.total:
+            self.seen["paid"] += 1
+            # Lowering the cap cannot recall what was signed under a higher one.
+            self.arrivals.append((self.clock(), total - self.total, max(self.caps_at_signing.values())))
+            self.total, self.caps_at_signing = total, {}
+        following.advance_all(self.wallet)
+
+    @invariant()
+    def stays_under_the_cap(self):
+        for end, _, cap in self.arrivals:
+            assert sum(size for at, size, _ in self.arrivals if end - DAY <= at <= end) <= cap + 1e-6
+
+    def note(self, payment):
+        self.seen["capped"] += payment.rule == "daily_cap"
+        if payment.status == "pending":
+            self.caps_at_signing[payment.id] = self.cap
+
+    def teardown(self):
+        self.pass_time_and_mine(0)
+        self.stays_under_the_cap()
+
+
+def test_no_day_totals_more_than_the_cap(daemon, model, devnet):
+    seen = {"paid": 0, "capped": 0, "approved": 0}
+
+    run_state_machine_as_test(
+        lambda: Spending(daemon, model, devnet, seen),
+        settings=settings(max_examples=8, stateful_step_count=16),
+    )
+
+    assert min(seen.values()) >= 3, seen

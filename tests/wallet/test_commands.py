@@ -1,0 +1,66 @@
+"""The commands, as docs/wallet.md has a new user type them."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from eth_account import Account
+
+from bide.wallet.standing import rules_in
+from support.commands import Commands
+from support.wallet import ETH, USDC
+
+pytestmark = pytest.mark.database("sqlite")
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+@pytest.fixture
+def bide(devnet, daemon, ada, home, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Commands(home, BIDE_URL=daemon.url, BIDE_TOKEN=daemon.operator_key)
+
+
+def test_the_walk_through(bide, ada, devnet):
+    page = (DOCS / "wallet.md").read_text()
+    policy = re.search(r"```json\n(.*?)```", page, re.S)[1]
+    Path("policy.json").write_text(policy)
+    steps = re.findall(r"^\$ bide (.*)\n((?:[^$`\n].*\n)*)", page, re.M)
+    assert len(steps) > 10
+
+    for command, shown in steps:
+        result = bide.run(*shlex.split(command))
+        assert shown.strip() in result.out + result.err, command
+        assert (result.status != 0) == shown.startswith("Error"), result.err
+
+    safe = json.loads(policy)["payees"]["my safe"]
+    assert devnet.balance(safe, "USDC") > 1029 * USDC
+    assert devnet.balance(ada.wallet.status()["address"]) < ETH // 10_000
+
+
+def test_the_rules_that_the_docs_promise():
+    table = (DOCS / "policy.md").read_text().partition("| Instruction | Rule |")[2]
+    rows = re.findall(r"^\| (.+) \| (.+) \|$", table, re.M)
+    assert rows
+    assert [[*map(str, rules_in(instruction))] for instruction, _ in rows] == [[rule] for _, rule in rows]
+
+
+def test_confirm_answers_only_what_was_named_or_seen(bide, funded):
+    id = funded.wallet.do("send 60 USDC to my safe")["confirm_id"]
+    assert id in bide("confirm", input="yes\n")
+    assert funded.paid() == 0
+
+    with bide.on_terminal("confirm") as terminal:
+        terminal.expect(funded.safe)
+        terminal.answer("later?", "yes")
+        terminal.expect("Sent 60 USDC")
+    assert funded.paid() == 60 * USDC
+
+
+def test_an_export_is_private_and_overwrites_nothing(bide, funded, quick_scrypt):
+    bide("wallet", "export", "key.json", input="correct horse\n")
+
+    key = Account.decrypt(Path("key.json").read_text(), "correct horse")
+    assert (Account.from_key(key).address, Path("key.json").stat().st_mode & 0o777) == (funded.address, 0o600)
+    assert "exists" in bide.refused("wallet", "export", "key.json", input="correct horse\n")
