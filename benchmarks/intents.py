@@ -105,13 +105,14 @@ def used_bytes(file: Path) -> int:
 
 
 def growth(folder: Path) -> bool:
-    """Ten thoughts and ten quiet watches each minute of a clock that is moved by hand."""
+    """Two thoughts and eighteen quiet watches each minute of a clock that is moved by hand."""
     clock, sizes = ManualClock(), []
     with ScriptedRoute(default="Nothing new.") as model, DaemonThread(folder, clock) as daemon:
         client, runtime = daemon.raise_presence(model), daemon.runtime
         client.set_preferences({"daily_tokens": None})
-        for number in range(10):
-            client.intents.add(schedule="every 1m", think=f"Look at matter {number}.")
+        for matter in ("tides", "weather"):
+            client.intents.add(schedule="every 1m", think=f"Look at the {matter}.")
+        for number in range(18):
             client.intents.add(watch=f"ETH below {number + 1}")
 
         def idle() -> bool:
@@ -120,7 +121,7 @@ def growth(folder: Path) -> bool:
                 (*runtime.automations.store.waiting(clock()), runtime.parts.inbox.presences_waiting())
             )
 
-        # The event log is bounded too, and is filled beforehand rather than by 1,000 more minutes.
+        # The event log is bounded too, and is filled beforehand rather than by 5,000 more minutes.
         filler = [("intent", {"id": f"in_{0:016}", "change": "thought"})] * events.KEPT
         runtime.parts.events.append(runtime.named("Ada").id, filler)
         for minute in range(1, 3 * RUNS_KEPT + 1):

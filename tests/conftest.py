@@ -23,7 +23,7 @@ KEPT = (
     "HTTPS_PROXY",
     "NO_PROXY",
 )
-ON_BOTH = ("loop", "workers", "wallet")
+ON_BOTH = ("loop", "workers", "wallet", "intents")
 MODELS = os.environ.get("HF_HOME") or str(Path.home() / ".cache" / "huggingface")
 
 settings.register_profile(

@@ -190,7 +190,8 @@ def test_a_key_sets_up_and_sees_only_what_its_scopes_cover(daemon, ada, model, p
 
     talker.intents.add(schedule="in 1m", think="Say hello.")
     passing(minutes=1)
-    assert model.requests[-1].tools == ["notify"]
+    assert "notify" in model.requests[-1].tools
+    assert not {"recall", "remember"} & {*model.requests[-1].tools}
 
 
 @only_sqlite

@@ -1,8 +1,11 @@
 """Resetting one store, or changing the route, leaves the others exactly as they were."""
 
+import pytest
+
 from support.daemon import eventually
 
 
+@pytest.mark.database("sqlite")
 def test_each_reset_changes_only_its_own_store(daemon, ada, safe, model):
     memory = daemon.runtime.named("Ada").memory
 

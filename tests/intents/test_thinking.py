@@ -71,6 +71,7 @@ def test_a_small_models_reply_is_the_message(ada, small, model, passing, told):
     ada.intents.add(schedule="in 1m", think="Wish me a good morning.")
     model.script("Good morning!")
     passing(minutes=1)
+    assert ada.say("Remind me to stretch.")["reply"].startswith("When?")
     ada.say("You remind me of someone.")
     ada.say("What did you do overnight?")
 
@@ -151,15 +152,17 @@ def test_the_budget_covers_a_model_compactor_and_loses_no_turn(daemon, ada):
 
 
 @only_sqlite
-def test_many_wake_ups_leave_one_note_and_the_owners_turns_in_the_window(daemon, ada, model, passing):
+def test_many_wake_ups_leave_one_note_and_the_owners_turns_in_the_window(daemon, ada, model, clock, passing):
     ada.set_preferences({"daily_tokens": None})
     ada.say("The spare key is under the blue pot.")
     remember = Reply(calls=[Call("remember", {"text": "tide table checked"})])
     model.default = lambda request: "Done." if request.messages[-1]["role"] == "tool" else remember
     for _ in range(50):
         ada.intents.add(schedule="every 1m", think="Check the tide table.")
-    for _ in range(4):
-        passing(minutes=1)
+    for minute in range(1, 5):
+        clock.advance(minutes=1)
+        model.wait_for_requests(1 + 100 * minute, timeout=200)
+        passing()
     daemon.runtime.named("Ada").memory.settle()
 
     assert len(model.requests) == 1 + 2 * 200

@@ -17,8 +17,8 @@ class IntentCalls:
         """Here and below, by its name or id."""
         return self._api.call("GET", f"/intents/{segment(intent)}")
 
-    def add(self, **fields: Unpack[IntentFields]) -> IntentSet:
-        return self._api.call("POST", "/intents", fields)
+    def add(self, *, idempotency_key: str | None = None, **fields: Unpack[IntentFields]) -> IntentSet:
+        return self._api.call("POST", "/intents", fields, idempotency_key=idempotency_key)
 
     def edit(self, intent: str, **fields: Unpack[IntentFields]) -> IntentSet:
         """None clears a field."""
@@ -33,9 +33,9 @@ class IntentCalls:
     def resume(self, intent: str) -> IntentSet:
         return self._api.call("POST", f"/intents/{segment(intent)}/resume")
 
-    def run(self, intent: str) -> RunInfo:
+    def run(self, intent: str, *, idempotency_key: str | None = None) -> RunInfo:
         """A script, a thought or a spend is still under way when this returns."""
-        return self._api.call("POST", f"/intents/{segment(intent)}/run")
+        return self._api.call("POST", f"/intents/{segment(intent)}/run", idempotency_key=idempotency_key)
 
     def log(self, intent: str | None = None, *, limit: int = 50) -> list[RunInfo]:
         """The latest first."""

@@ -14,7 +14,7 @@ from bide.shapes.intents import RunStatus
 from bide.shapes.wallet import Outcome
 
 _STATUS: dict[str, RunStatus] = {"done": "spent", "pending": "spent", "needs_confirm": "held"}
-_WEIGHT: tuple[RunStatus, ...] = ("notified", "refused", "held", "spent")
+_WEIGHT: tuple[RunStatus, ...] = ("ran", "notified", "refused", "held", "spent")
 
 
 class _Overtaken(Conflict):
@@ -125,8 +125,8 @@ class Performance:
             self.store.save_run(run)
         elif _called_off(steps.intent, run) or self._unsound or not (acts or self._thoughts):
             if self._did or output:
-                status = max((status for status, _ in self._did), key=_WEIGHT.index, default=None)
-                steps.end(run, status or "ran", joined(*done, output))
+                weight = max((_WEIGHT.index(status) for status, _ in self._did), default=0)
+                steps.end(run, _WEIGHT[weight], joined(*done, output))
             else:
                 steps.end_quietly(run)
         elif acts and not plan.think:

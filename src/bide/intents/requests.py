@@ -99,6 +99,17 @@ def understand(message: str, name: str, now: datetime, zone: tzinfo) -> Plan | O
     return None
 
 
+def lacks_a_time(message: str) -> bool:
+    """Whether it asks for a reminder, and has no word that could say when."""
+    hint = (
+        r"\d|\b(?:in|at|on|by|before|after|when|if|next|later|soon|each|every\w*|noon|\w*(?:day|night)s?)\b"
+    )
+    asks = re.match(rf"\s*{_POLITE}remind me to ", message, re.I)
+    return bool(asks) and not re.search(
+        rf"{hint}|\b(?:tomorrow|morning|afternoon|evening|\w+ly)\b", message, re.I
+    )
+
+
 def _reminders(before: str, rest: str) -> Iterator[Plan]:
     if not (found := re.fullmatch(r"(?:(.+?),? )??(to|about|of|that) (.+)", rest, re.I)):
         return

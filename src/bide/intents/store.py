@@ -122,7 +122,9 @@ class Store:
 
     def unlog(self, intent: Intent, run: Run) -> None:
         """Undoes `log`, for a run that has turned out quiet."""
-        before = (runs.c.intent_id == intent.id) & (runs.c.number == run.number - 1) & (runs.c.status == "quiet")
+        before = (
+            (runs.c.intent_id == intent.id) & (runs.c.number == run.number - 1) & (runs.c.status == "quiet")
+        )
         with self.database.write() as connection:
             connection.execute(runs.delete().where(runs.c.id == run.id))
             intent.quiet += connection.scalar(runs.delete().where(before).returning(runs.c["count"])) or 0

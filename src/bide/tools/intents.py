@@ -124,7 +124,7 @@ def intent_tools(desk: Desk, *, small_model: bool) -> list[Tool]:
             name="list_intents",
             description="List the standing intents: reminders, watches and routines.",
             arguments=Nothing,
-            run=lambda *_: Output(_listing(desk)),
+            run=lambda _arguments, _occasion: Output(_listing(desk)),
             scope="talk",
             repeatable=True,
             called_for=_NAMES_INTENTS.search,

@@ -87,7 +87,7 @@ def add(
     bide intents add eth --watch 'ETH moves 5%'
     bide intents add saving --schedule 'every monday 09:00' --spend 'swap 10 USDC to ETH'
     """
-    run.show(run.client.intents.add(name=name, **_fields(run)), _write_set)
+    run.show(run.client.intents.add(**_fields(run, name)), _write_set)
 
 
 def edit(
@@ -108,7 +108,7 @@ def edit(
     rename: Annotated[str | None, _option("NAME", "Its new name.")] = None,
 ) -> None:
     """Change an intent. An empty value clears an option, and a permission to spend is asked for again."""
-    changes: IntentFields = {**_fields(run), **({"name": rename} if rename else IntentFields())}
+    changes = _fields(run, rename)
     if not changes:
         raise InvalidRequest("Nothing was given to change.", "See `bide intents edit --help`.")
     run.show(run.client.intents.edit(name, **changes), _write_set)
@@ -162,9 +162,10 @@ def rm(run: Run, name: Name, yes: Yes = False) -> None:
     run.show({"removed": intent["name"]}, f"Removed “{intent['name']}”.")
 
 
-def _fields(run: Run) -> IntentFields:
-    known = IntentFields.__annotations__.keys() - {"name"}
-    given = {name: value for name, value in run.params.items() if name in known and value is not None}
+def _fields(run: Run, name: str | None) -> IntentFields:
+    """The options that were given. Each is named after its field."""
+    options = {**run.params, "name": name}
+    given = {field: value for field in IntentFields.__annotations__ if (value := options[field]) is not None}
     return cast(IntentFields, given | ({"script": _source(given["script"])} if given.get("script") else {}))
 
 

@@ -15,7 +15,7 @@ from bide.intents.desk import Desk
 from bide.intents.performing import Performance
 from bide.intents.plans import Plan
 from bide.intents.records import Intent, Run
-from bide.intents.requests import ASKS_WHAT_HAPPENED, could_be_request, understand
+from bide.intents.requests import ASKS_WHAT_HAPPENED, could_be_request, lacks_a_time, understand
 from bide.intents.starting import Starter
 from bide.intents.steps import Steps, lateness
 from bide.intents.store import Store
@@ -40,6 +40,7 @@ LATELY = timedelta(hours=24)
 """A question about what happened looks back at least this far."""
 AT_ONCE = 16
 """Scripts and spends that one worker carries out."""
+_WHEN = "When? Say it all in one message, such as “remind me to stretch in ten minutes”."
 
 log = logging.getLogger(__name__)
 
@@ -113,6 +114,9 @@ class Automations(Faculty):
             asked = understand(occasion.message, name, self.parts.clock(), timezone)
             if isinstance(asked, Plan):
                 return set_up(desk, asked, occasion)
+            if occasion.small_model and lacks_a_time(occasion.message):
+                # The small model would make a time up, or promise and set up nothing.
+                return Output(_WHEN, reply=_WHEN)
             return asked and obey(desk, asked, occasion)
         except StorageFailed:
             raise
