@@ -49,7 +49,12 @@ def compare(label: str, bare: Callable[[], object], ours: Callable[[], object]) 
             send()
             taken.append(1000 * (time.perf_counter() - start))
     floor, checked = (median(taken[1:]) for taken in times.values())
-    report(f"{label}: {checked:.0f} ms, bare {floor:.0f} ms; ratio", f"{checked / floor:.2f}", "at most 3")
+    figures = {
+        "policy-checked, median ms": checked,
+        "bare web3.py, median ms": floor,
+        "ratio": checked / floor,
+    }
+    report(label, figures, {"ratio": (0, 3)})
 
 
 def lengthen_ledger(database: Database) -> None:

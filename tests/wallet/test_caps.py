@@ -15,7 +15,7 @@ from hypothesis.stateful import (
 )
 
 from bide.chain.networks import DEVNET
-from bide.errors import Conflict, PolicyBlock
+from bide.errors import Conflict
 from bide.wallet import following, holds, life
 from bide.wallet.ledger import Origin
 from bide.wallet.requests import understood
@@ -25,12 +25,12 @@ from support.wallet import USDC
 pytestmark = pytest.mark.database("sqlite")
 DAY = timedelta(hours=24)
 CAPS = {"40 USDC": 40, "0.02 ETH": 60, "90 USDC": 90}
+HOURS = st.sampled_from([13, 23.9, 24.1, 0, None])
+"""With None no block comes, and what is pending stays so."""
 AMOUNTS = ["9 USDC", "21 USDC", "0.01 ETH", "39 USDC"]
 
 
 class Spending(RuleBasedStateMachine):
-    """Blocks come only when a rule mines one, so payments stay pending across the other rules."""
-
     def __init__(self, daemon, model, devnet, seen):
         super().__init__()
         self.devnet, self.clock, self.seen = devnet, daemon.clock, seen
@@ -44,9 +44,10 @@ class Spending(RuleBasedStateMachine):
         self.arrivals, self.total, self.caps_at_signing = [], 0, {}
         self.edit_policy("40 USDC", "20 USDC")
 
+    @precondition(lambda self: not self.just_edited)
     @rule(cap=st.sampled_from([*CAPS]), over=st.sampled_from(["20 USDC", None]))
     def edit_policy(self, cap, over):
-        self.cap = CAPS[cap]
+        self.cap, self.just_edited = CAPS[cap], True
         limits = {
             "daily_cap": cap,
             "per_tx_cap": "50 USDC",
@@ -56,23 +57,27 @@ class Spending(RuleBasedStateMachine):
         policy = {**limits, "allow": ["transfer"], "allowlist": [self.safe], "hold_expires": "30h"}
         life.set_policy(self.wallet, policy)
 
-    @rule(amounts=st.lists(st.sampled_from(AMOUNTS), min_size=1, max_size=3))
-    def send(self, amounts):
+    @rule(amounts=st.lists(st.sampled_from(AMOUNTS), min_size=1, max_size=3), hours=HOURS)
+    def send(self, amounts, hours):
         for amount in amounts:
             request = understood(f"send {amount} to {self.safe}")
             self.note(spend(self.wallet, request, Origin(source="request")))
+        self.pass_time_and_mine(hours)
 
     @precondition(lambda self: self.wallet.ledger.with_status("held"))
-    @rule(approve=st.sampled_from([True, True, False]))
-    def answer(self, approve):
+    @rule(approve=st.sampled_from([True, True, False]), hours=HOURS)
+    def answer(self, approve, hours):
         for hold in self.wallet.ledger.with_status("held"):
-            with suppress(Conflict, PolicyBlock):
+            with suppress(Conflict):
                 payment = holds.answer(self.wallet, hold.id, approve=approve, ref=None, announce=False)
                 self.seen["approved"] += payment.status == "pending"
                 self.note(payment)
+        self.pass_time_and_mine(hours)
 
-    @rule(hours=st.sampled_from([0, 1, 12, 23.9, 24.1]))
     def pass_time_and_mine(self, hours):
+        self.just_edited = False
+        if hours is None:
+            return
         self.clock.advance(hours=hours)
         self.devnet.mine()
         total = self.devnet.balance(self.safe, "USDC") / USDC + self.devnet.balance(self.safe) * 3000 / 10**18
@@ -103,7 +108,7 @@ def test_no_day_totals_more_than_the_cap(daemon, model, devnet):
 
     run_state_machine_as_test(
         lambda: Spending(daemon, model, devnet, seen),
-        settings=settings(max_examples=8, stateful_step_count=16),
+        settings=settings(max_examples=7, stateful_step_count=14),
     )
 
     assert min(seen.values()) >= 3, seen

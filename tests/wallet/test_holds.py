@@ -108,6 +108,7 @@ def test_after_a_yes_the_presence_goes_on_with_its_plan(funded, model):
 def test_a_plain_request_and_its_answer_need_no_model(funded, model):
     assert "may not act" in funded.say("send 5 USDC to my safe")["reply"]
     assert "ambiguous" in funded.say("send 1,500 USDC to my safe", allow_act=True)["reply"]
+    assert "no unit" in funded.say("send 5 to my safe", allow_act=True)["reply"]
     assert "nor a payee" in funded.say("send 5 USDC to Carol", allow_act=True)["reply"]
     assert funded.say("Please send $5 to my safe.", allow_act=True)["acted"]
     for answer in ("no", "yes"):

@@ -94,11 +94,11 @@ def test_whatever_the_small_model_proposes_is_held(funded, daemon):
 
 
 def test_a_forgotten_purpose_leaves_the_ledger_and_the_payment_stays(funded):
-    funded.wallet.do("send 5 USDC to my safe for Dr Quillfeather's clinic")
-    funded.forget(funded.add_note("My doctor is Dr Quillfeather.")["key"])
+    funded.wallet.do("send 5 USDC to my safe for locker 318")
+    funded.forget(funded.add_note("My locker is 318.")["key"])
 
     (payment,) = funded.wallet.ledger()
-    assert (payment["amount"], payment["purpose"]) == ("5 USDC", None)
+    assert (payment["amount"], payment["purpose"]) == ("5 USDC", "[forgotten]")
 
 
 class Intent:

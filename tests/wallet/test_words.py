@@ -73,6 +73,8 @@ def test_what_is_not_a_plain_request(text):
         ("Always ask me before any swap.", ["hold every swap"]),
         ("Never move my money without asking", ["hold every action"]),
         ("Never sign anything.", ["refuse every signature"]),
+        ("Swaps need my approval", ["hold every swap"]),
+        ("Check with me above 20 USDC", ["hold any action worth more than 20 USDC"]),
         ("Never trade", ["refuse every swap"]),
         ("Don't ask me before spending more than 500 USDC", []),
         ("You can swap without asking", []),
@@ -81,6 +83,7 @@ def test_what_is_not_a_plain_request(text):
         ("Never recommend restaurants over $50", []),
         ("Never send emails at night, and don't pay attention to ads", []),
         ("Do not spend more than 20 minutes on a question", []),
+        ("Track my transactions, do not be verbose", []),
         ("Be honest.", []),
     ],
 )

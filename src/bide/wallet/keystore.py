@@ -4,6 +4,7 @@ A key is stored as a Web3 Secret Storage document in the database. Its passphras
 file, so neither a copy of the database nor a copy of that file is enough.
 """
 
+import os
 import secrets
 import sys
 from pathlib import Path
@@ -93,6 +94,13 @@ class Keystore:
 
     def _at_rest(self, address: str, key: bytes) -> Document:
         write_private(self.folder / address, passphrase := secrets.token_hex(32))
+        # Funds may be sent to the key as soon as its row commits, so the file has to outlast a power cut.
+        for folder in (self.folder, *self.folder.parents[:2]):
+            descriptor = os.open(folder, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
         return _accounts().encrypt(key, passphrase, kdf="pbkdf2", iterations=_STORED_ROUNDS)
 
     def _open(self, address: str) -> bytes:

@@ -38,7 +38,7 @@ _FORMS: list[tuple[ActionKind, str]] = [
     ("transfer", rf"(?:send|transfer|pay) {_AMOUNT} to (?P<to>.+?){_PURPOSE}"),
     ("transfer", rf"(?:send|pay) (?P<to>0x\w+|\D+?) {_AMOUNT}{_PURPOSE}"),
     ("swap", rf"(?:swap|convert|exchange|trade|sell) {_AMOUNT} (?:to|for|into) {_TOKEN}{_SLIPPAGE}"),
-    ("swap", rf"buy {_TOKEN} (?:with|for) {_AMOUNT}{_SLIPPAGE}"),
+    ("swap", rf"buy {_TOKEN} with {_AMOUNT}{_SLIPPAGE}"),
     ("approve", rf"(?:approve|allow) (?P<to>.+?) to spend {_AMOUNT}"),
     ("approve", rf"approve {_AMOUNT} (?:for|to) (?P<to>.+)"),
     ("approve", rf"approve (?P<to>.+?) for {_AMOUNT}"),

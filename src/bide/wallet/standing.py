@@ -74,7 +74,11 @@ _PERIOD = (
     r"|daily|weekly|monthly)"
 )
 _MONEY = r"(?:any |my |the |our )?(?:money|funds|crypto|tokens?|coins?|eth|usdc)"
-_END = r"(?: at all| ever| first)?(?:$|,| without| unless| until| needs?| requires?| with me| before)"
+_LEAD = (
+    r"\b(?:never|not|don't|no|avoid|before|for|on|confirm) "
+    r"(?:(?:you|ever|any|every|each|all|an?|mak\w+|\w+ or) ){0,4}"
+)
+_END = r"(?: at all| ever| first)?(?:$|,| without| unless| until| with me| before)"
 _BLANKETS: list[tuple[tuple[ActionKind, ...], str]] = [
     (
         KINDS,
@@ -102,9 +106,9 @@ def _rules(clause: str) -> Iterator[Rule]:
     amounts = [found for found in re.finditer(_AMOUNT, clause) if found["dollar"] or found["unit"]]
     if not amounts and (forbids or (asks and "without" not in clause)):
         for kinds, blanket in _BLANKETS:
-            if re.search(rf"\b{blanket}(?:{_END}| or | and )", clause):
+            if re.search(rf"{_LEAD}{blanket}(?:{_END}| or | and )|\b{blanket} (?:need|require)", clause):
                 yield Rule(effect=effect, kinds=kinds)
-    if not (kinds := _kinds(clause)):
+    if not (kinds := _kinds(clause) or (KINDS if asks and re.search(r"\d ?(?:usdc|eth)\b", clause) else ())):
         return
     for number, found in enumerate(amounts):
         before, after = clause[: found.start()], clause[found.end() :]

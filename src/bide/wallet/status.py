@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from bide.chain.amounts import Amount
 from bide.chain.erc20 import allowance
+from bide.chain.networks import DEVNET
 from bide.chain.prices import eth_price
 from bide.chain.transactions import nonce
 from bide.clock import stamp
@@ -93,7 +94,7 @@ def wallet_info(wallet: Wallet, *, ask_node: bool = True) -> WalletInfo:
 
 
 def export_notices(wallet: Wallet) -> list[str]:
-    if wallet.key_rows()[-1].exported or not wallet.state().network.real:
+    if wallet.key_rows()[-1].exported or wallet.state().network == DEVNET:
         return []
     return ["The key exists only on this machine. Before you fund it, keep a copy: `bide wallet export`."]
 

@@ -81,7 +81,7 @@ payments = sa.Table(
     sa.Column("root_id", sa.Text),
     sa.Column("turn_id", sa.Text),
     sa.Column("intent_id", sa.Text),
-    sa.Column("permission_id", sa.Text, index=True),
+    sa.Column("permission_id", sa.Text),
     sa.Column("resume_scopes", sa.JSON(none_as_null=True)),
     sa.Column("announce", sa.Boolean, nullable=False),
     sa.Column("approved", sa.Boolean),
@@ -94,6 +94,7 @@ payments = sa.Table(
     sa.UniqueConstraint("presence_id", "answer_ref"),
     sa.Index(None, "status", "presence_id", "settled_at"),
     sa.Index(None, "presence_id", "position"),
+    sa.Index(None, "presence_id", "permission_id"),
     sa.Index(None, "presence_id", "intent_id", "kind", "position"),
 )
 

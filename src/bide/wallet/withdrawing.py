@@ -1,10 +1,12 @@
 """What only the owner can do with the funds. No policy, cap or freeze stands in the way."""
 
 import re
+import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 
+from bide.chain.addresses import checksummed
 from bide.chain.amounts import Amount
 from bide.chain.networks import Token
 from bide.chain.node import NodeRefused
@@ -74,7 +76,8 @@ def rotate(wallet: Wallet, origin: Origin) -> Moved:
     advance_all(wallet)
     load_library()
     # The new address is not known yet. One that has never been used costs the same to pay.
-    moves, notices = _emptying(wallet, before, before.address, _transfers(wallet, before, _UNUSED))
+    unused = checksummed(f"0x{secrets.token_hex(20)}")
+    moves, notices = _emptying(wallet, before, before.address, _transfers(wallet, before, unused))
 
     def switch(state: State) -> list[_Move]:
         if state.address != before.address:
@@ -108,9 +111,6 @@ def known_tokens(wallet: Wallet, state: State) -> list[Token]:
     return [
         *dict.fromkeys([*wallet.tokens(state), *(token for each in swaps for token in each.action.tokens)])
     ]
-
-
-_UNUSED = "0x7777777777777777777777777777777777777771"
 
 
 def _transfers(wallet: Wallet, state: State, to: str) -> list[Action]:

@@ -169,14 +169,22 @@ def withdraw(
     """Take funds out, whatever the policy says."""
     amount = f"{amount} {unit}".strip()
     network = (run.client.me().get("wallet") or {"chain": ""})["chain"]
-    confirm(f"This sends {amount} to {to} on {network}, for good.", "Send it?", yes=yes or not network)
+    confirm(
+        f"This sends {amount} to {to} on {network}, for good.",
+        "Send it?",
+        yes=yes or not (network and can_ask()),
+    )
     _show_outcome(run, run.client.wallet.withdraw(amount, to))
 
 
 @commands.command()
 def rotate(run: Run, yes: Yes = False) -> None:
     """Make a new key, and move the balances to it."""
-    confirm("The wallet gets a new address. The old key is kept for late deposits.", "Rotate?", yes=yes)
+    confirm(
+        "The wallet gets a new address. The old key is kept for late deposits.",
+        "Rotate?",
+        yes=yes or not can_ask(),
+    )
     run.show(run.client.wallet.rotate(), _write_sweep)
 
 

@@ -81,7 +81,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("presence_id", "ref", name="bide_payments_presence_id_ref_uq"),
         sa.UniqueConstraint("presence_id", "answer_ref", name="bide_payments_presence_id_answer_ref_uq"),
         _belongs("bide_payments"),
-        sa.Index("bide_payments_permission_id_ix", "permission_id"),
+        sa.Index("bide_payments_presence_id_permission_id_ix", "presence_id", "permission_id"),
         sa.Index("bide_payments_status_presence_id_settled_at_ix", "status", "presence_id", "settled_at"),
         sa.Index("bide_payments_presence_id_position_ix", "presence_id", "position"),
         sa.Index(

@@ -13,14 +13,16 @@ from bide.wallet.wording import note_of, shown, told
 
 def report(presence: Presence, payment: Payment, was: PaymentStatus | None) -> None:
     status, ended = payment.status, payment.status in ("done", "failed")
+    # Rotating or emptying the wallet leaves the thread and memory as they were, unless it fails.
+    by_owner = payment.source == "owner"
     # Memory is written before the events, the order in which every other write locks the two.
-    if status == "done" and payment.tx:
+    if status == "done" and payment.tx and not by_owner:
         # An intent's routine payments share one note.
         key = f"payment.{payment.intent_id or payment.id}"
         presence.memory.add(note_of(payment), "episodic", 0.3, ["payment"], key=key, origin=PRESENCE)
     if status == "held" and payment.turn_id is None:
         presence.tell(told(payment), "hold", id=f"{payment.id}-held")
-    elif payment.announce and status not in ("held", "pending"):
+    elif payment.announce and status not in ("held", "pending") and not (by_owner and status == "done"):
         # However often a model runs into one rule, the owner hears of it once.
         repeated = status == "refused" and was is None
         presence.tell(

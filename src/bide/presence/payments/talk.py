@@ -131,10 +131,12 @@ class Talk:
             return state is not None
         tokens = self.wallet.tokens(state) if state else Tokens(BASE)
         unit = re.sub(r"^\S+ |^[^a-z]*", "", request.amount, flags=re.I)
-        if not ("$" in request.amount or "0x" in request.amount or tokens.get(unit)):
-            return False
         payees = [*map(folded, state.policy["payees"])] if state and state.policy else []
         to = folded(request.to)
+        # With no unit it is refused here, before a model can guess one.
+        unitless = not unit and (to in payees or looks_like_address(to))
+        if not ("$" in request.amount or "0x" in request.amount or tokens.get(unit) or unitless):
+            return False
         if request.purpose and (
             _QUALIFIED.search(request.purpose) or f"{to} for {folded(request.purpose)}" in payees
         ):
@@ -142,9 +144,11 @@ class Talk:
         if to in (*payees, UNISWAP) or (" " not in to and (looks_like_address(to) or request.kind == "swap")):
             return bool(request.kind != "swap" or looks_like_address(to) or tokens.get(to))
         # With a wallet, an unknown name is refused here, where no model can look it up in memory.
-        named_first = looks_like_address(to) or any(to.startswith(f"{payee} ") for payee in payees)
+        more_than_a_name = (
+            looks_like_address(to) or to.count(" ") > 1 or any(to.startswith(f"{payee} ") for payee in payees)
+        )
         return bool(payees) and not (
-            named_first or _QUALIFIED.search(to) or to in ("him", "her", "them", "it")
+            more_than_a_name or _QUALIFIED.search(to) or to in ("him", "her", "them", "it")
         )
 
     def _carry_out(self, request: Request, occasion: Occasion) -> Output:
