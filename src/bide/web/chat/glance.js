@@ -24,7 +24,7 @@ export function glance() {
       ]),
     ],
     session.may("talk") && region(() => api.get("/intents"), comingUp, { on: ["intent"] }),
-    session.may("wallet:read") && region(readWallet, spent, { on: [...WALLET_EVENTS, "focus"] }),
+    session.may("wallet:read") && region(readWallet, spent, { on: WALLET_EVENTS }),
   );
 }
 

@@ -109,12 +109,19 @@ export class Thread extends EventTarget {
       const result = await converse();
       failed = !result;
       this.#known.add(exchange.turnId);
-      if (result?.reply) this.#spoken.textContent = `${session.me.name}: ${result.reply}`;
+      if (result?.reply) this.#speak(result.reply);
       await this.sync();
     } finally {
       if (!failed) this.#exchanges.delete(exchange);
       this.#draw();
     }
+  }
+
+  /** To a screen reader, once and whole. The words do not stay, since they may be forgotten later. */
+  #speak(reply) {
+    const words = h("span", `${session.me.name}: ${reply}`);
+    fill(this.#spoken, words);
+    setTimeout(() => words.remove(), 3000);
   }
 
   #draw() {

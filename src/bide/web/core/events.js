@@ -1,4 +1,4 @@
-/** The presence's events, and the page's own: "offline", "online", and whatever a screen announces. */
+/** The presence's events, and the page's own: "offline", "online", "focus", and whatever a screen announces. */
 
 import { eventsOf, Problem, request } from "./api.js";
 

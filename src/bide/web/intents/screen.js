@@ -43,7 +43,7 @@ export function intentsScreen() {
     "Intents",
     `What ${session.me.name} does while you are away.`,
     button("Add an intent", () => intentDialog({}), { kind: "primary", symbol: "plus" }),
-    session.may("wallet:read") && holdCards(),
+    session.may("wallet:read") && holdCards((hold) => hold.source === "intent" || hold.intent_id),
     region(load, draw, { on: EVENTS }),
   );
 }

@@ -66,7 +66,7 @@ export function shelves(filter) {
       const listed = new Set(found.flatMap((shelf) => shelf.notes.map((note) => note.id)));
       const related = recalled.filter((item) => item.key && !listed.has(item.id));
       return [
-        !filled.length && empty("search", "No note has those words", h("p", "Try fewer of them.")),
+        !filled.length && h("p.quiet", { role: "status" }, "No note has all of those words."),
         filled.map((shelf) => shelfView(shelf, asked.days)),
         related.length > 0 && relatedView(related),
       ];
@@ -135,7 +135,7 @@ function relatedView(items) {
     h(
       "header",
       h("h2", "Related"),
-      h("p.quiet", `What else ${session.me.name} would recall, if you said that.`),
+      h("p.quiet", `What ${session.me.name} would also recall, if you said that.`),
     ),
     h(".card.flush", rows(items.map(line))),
   );

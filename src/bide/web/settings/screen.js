@@ -32,7 +32,7 @@ export function settingsScreen(wanted) {
     );
   return screen(
     "Settings",
-    `How ${session.me.name} thinks and speaks, and who may reach it.`,
+    `How ${session.me.name} thinks, and who may reach it.`,
     null,
     h("nav.tabs", { "aria-label": "Settings" }, names.map(tab)),
     SECTIONS[current][1](),

@@ -24,31 +24,34 @@ export function coalesced(work) {
 /**
  * An element that shows `draw(await load())`, and has `refresh()`.
  *
- * It refreshes itself after the events named in `on`, and when the daemon is back. Without `on` it is drawn
- * once, so that a form in it keeps what was typed.
+ * It refreshes itself after the events named in `on`, when the daemon is back, and when the window gets the
+ * focus, since a deposit or a forgotten note sends no event. Without `on` it is drawn once, so that a form
+ * in it keeps what was typed.
  */
 export function region(load, draw, { on } = {}) {
   const element = h(".region", { "aria-busy": true });
-  let drawn = false;
+  /** The value that is shown, as JSON. Drawing it again would only cost the owner a click or a selection. */
+  let drawn = null;
   let timer = null;
 
   element.refresh = coalesced(async () => {
     try {
       const value = await load();
-      fill(element, draw(value));
-      drawn = true;
+      const latest = JSON.stringify([value]);
+      if (latest !== drawn) fill(element, draw(value));
+      drawn = latest;
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
       // The banner says that the daemon is away, and what was shown is better than nothing.
       if (drawn && error.type === "unavailable") return;
-      drawn = false;
+      drawn = null;
       fill(element, problemNotice(error, button("Try again", element.refresh, { kind: "small" })));
     } finally {
       element.ariaBusy = null;
     }
   });
 
-  watch(element, [...(on ?? []), "online"], () => {
+  watch(element, [...(on ?? []), "online", "focus"], () => {
     if (drawn && !on) return;
     // Events come in bursts.
     timer ??= setTimeout(() => {

@@ -27,7 +27,8 @@ export function holdCount() {
   return region(load, draw, { on: WALLET_EVENTS });
 }
 
-export function holdCards() {
+/** Those that are `wanted`, or all. */
+export function holdCards(wanted = () => true) {
   const list = h(".holds");
   let cards = new Map();
   let movedAt = 0;
@@ -40,7 +41,7 @@ export function holdCards() {
     arrange(list, [...cards.values()]);
     return holds.length > 0 && list;
   }
-  return region(openHolds, draw, { on: WALLET_EVENTS });
+  return region(async () => (await openHolds()).filter(wanted), draw, { on: WALLET_EVENTS });
 }
 
 function card(hold, settled) {
@@ -61,11 +62,11 @@ function card(hold, settled) {
     h("header", icon("hand"), h("strong", "Waiting for your answer"), countdown(hold.expires_at)),
     h("p.hold-action", headline(hold)),
     facts({
+      To: hold.to && [hold.to_name && h("p", inert(hold.to_name)), address(hold.to)],
       Amount: hold.amount && [
         h("p", inert(hold.amount)),
         hold.token && h("p.contract", "Token contract ", address(hold.token)),
       ],
-      To: hold.to && [hold.to_name && h("p", inert(hold.to_name)), address(hold.to)],
 
       Rule: [hold.rule && h("code", hold.rule), " ", worded(inert(hold.reason ?? ""))],
       Origin: SOURCES[hold.source],

@@ -9,7 +9,8 @@ export const WALLET_EVENTS = ["wallet", "tx", "needs_confirm", "hold_closed"];
 export const NETWORKS = { "base-sepolia": "Base Sepolia", devnet: "Devnet", base: "Base" };
 
 export const SOURCES = {
-  request: "You asked for it",
+  // Not "you": any key that may spend can make one.
+  request: "A direct request",
   model: "The model proposed it",
   intent: "From an intent",
   owner: "By you, outside the policy",

@@ -1,5 +1,5 @@
 import { api } from "../core/api.js";
-import { watch } from "../core/events.js";
+
 import { session } from "../core/session.js";
 import { field, form, input, select } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
@@ -31,8 +31,7 @@ export function walletScreen() {
 function walletView() {
   const draw = (wallet) => [funds(wallet), spending(wallet), policyCard(wallet)];
   const top = region(() => api.get("/wallet"), draw, { on: WALLET_EVENTS });
-  // A deposit sends no event, and is usually made in another window.
-  watch(top, ["focus"], top.refresh);
+
   return [holdCards(), top, ledger(), session.may("admin") && custody()];
 }
 
