@@ -157,8 +157,9 @@ def test_many_wake_ups_leave_one_note_and_the_owners_turns_in_the_window(daemon,
     ada.say("The spare key is under the blue pot.")
     remember = Reply(calls=[Call("remember", {"text": "tide table checked"})])
     model.default = lambda request: "Done." if request.messages[-1]["role"] == "tool" else remember
+    scribe = daemon.client(key=ada.create_key(["talk", "memory:write"])["secret"])
     for _ in range(50):
-        ada.intents.add(schedule="every 1m", think="Check the tide table.")
+        scribe.intents.add(schedule="every 1m", think="Check the tide table.")
     for minute in range(1, 5):
         clock.advance(minutes=1)
         model.wait_for_requests(1 + 100 * minute, timeout=200)

@@ -167,7 +167,7 @@ class _Clock:
         if listed := re.fullmatch(rf"((?:weekly|every week|every) (?:on )?)?({names})", days):
             numbers = sorted({_weekday(name) for name in re.findall(rf"\b{_DAY}", listed[2])})
             if listed[1] or len(numbers) > 1 or listed[2].endswith("days"):
-                words = ", ".join(_DAYS[n] for n in numbers)
+                words = ", ".join(_DAYS[n].title() for n in numbers)
                 return f"every {words}", f"* * {','.join(str(n + 1) for n in numbers)}"
         days = re.sub(r"\bfirst\b", "1st", days)
         day = rf"(?:{_NTH}|(?:the )?(last))(?: day)?"
@@ -182,7 +182,7 @@ class _Clock:
         yearly = re.fullmatch(r"(?:yearly|every year|every) (?:on )?(.+)|(.+) every year", days)
         if yearly and (named := _day_and_month(yearly[1] or yearly[2])):
             date(2000, named[1], named[0])
-            return f"yearly on {named[0]} {_MONTHS[named[1] - 1]}", f"{named[0]} {named[1]} *"
+            return f"yearly on {named[0]} {_MONTHS[named[1] - 1].title()}", f"{named[0]} {named[1]} *"
         return None
 
     def _dates(self, days: str) -> list[date]:

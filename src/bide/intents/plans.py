@@ -13,6 +13,7 @@ from bide.intents.durations import brief, duration
 from bide.intents.schedules import Schedule
 from bide.memory.arguments import storable
 from bide.memory.secrets import mask
+from bide.memory.words import STOP_WORDS
 from bide.shapes import Scope
 
 MAX_NAME = 60
@@ -98,7 +99,10 @@ class Plan:
     def suggested_name(self) -> str:
         text = self.watch or self.notify.removeprefix("Reminder: ") or self.think or self.spend or "script"
         words = re.findall(r"\w+", re.sub(r"0x\w+|note:.*", "", text).lower())
-        return "-".join(words[:4])[:40].strip("-") or "intent"
+        kept = words[:5]
+        while kept and (len("-".join(kept)) > 40 or (len(kept) < len(words) and kept[-1] in STOP_WORDS)):
+            kept.pop()
+        return "-".join(kept) or "intent"
 
     def _check_parts(self) -> None:
         actions = [name for name in ("notify", "think", "spend") if getattr(self, name)]

@@ -45,7 +45,7 @@ def summary(intent: Intent, now: datetime) -> str:
     )
     if watch := plan.watched:
         condition = str(watch).replace(" above ", " goes above ").replace(" below ", " goes below ")
-        work = f"check, and when the {condition}, {action or 'tell you'}"
+        timing, work = f"when the {condition} (checked {timing})", action or "tell you"
     elif plan.script:
         work = f"run a script, and if it prints anything, {action}" if action else "run a script"
     else:
