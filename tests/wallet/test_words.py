@@ -112,6 +112,7 @@ TEXT = json.dumps(POLICY, ensure_ascii=False, indent=2)
     [
         *(TEXT.encode(name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252")),
         TEXT.replace("\n", "\r\n").encode(),
+        f"```json\n{TEXT}\n```\n".encode(),
         TEXT.replace('"0x"', '"0x", // the last\n/* one */').encode(),
     ],
 )

@@ -62,9 +62,10 @@ def _decoded(content: bytes) -> str:
 
 
 def _plain_json(text: str) -> str:
-    """Without the comments and last commas that editors allow. Strings and line numbers stay as they are."""
+    """Without comments, last commas and a Markdown fence. Strings and line numbers stay as they are."""
     string = r'("(?:[^"\\\n]|\\.)*+"?)'
     text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    text = re.sub(r"(?m)^```\w*$", "", text)
     text = re.sub(
         rf"(?s){string}|//[^\n]*|/\*.*?(?:\*/|\Z)",
         lambda found: found[1] or "\n" * found[0].count("\n"),

@@ -21,7 +21,7 @@ from bide.wallet.worth import DAY, Spend, Worth
 ROW = payments.c
 OPEN: tuple[PaymentStatus, ...] = ("held", "pending")
 MISSING = "missing"
-"""The rule of a payment whose nonce another transaction took. It counts as spent, in case the node erred."""
+"""The rule of a payment that failed with no proof that it moved nothing. It still counts as spent."""
 UNSENT: tuple[PaymentStatus, ...] = ("refused", "denied", "expired", "void")
 
 
