@@ -1,6 +1,7 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
 import os
+import re
 import threading
 from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
@@ -28,8 +29,20 @@ metadata = sa.MetaData(
 )
 
 BUSY_SECONDS = 30
-CONNECT_SECONDS = 10
+# Left to the kernel, a connection to a server that has vanished waits for up to two hours.
+_PATIENCE = {
+    "connect_timeout": 10,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+}
+_NOT_PERMITTED, _DEADLOCK = "42501", "40P01"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MEANT_AS_URL = re.compile(r"://|^postgres(ql)?:|^(host|dbname|user)=")
+
+
+class TransactionLost(StorageFailed):
+    """The server ended one transaction or session. It may well take the next."""
 
 
 class Moment(sa.TypeDecorator[datetime]):
@@ -76,7 +89,7 @@ class Database:
         if self._open.connection is not None:
             yield self._open.connection
             return
-        with self._explained(), self._reading, self.engine.connect() as connection:
+        with self.explained(), self._reading, self.engine.connect() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN")
             else:
@@ -93,7 +106,7 @@ class Database:
         due = state.on_rollback = []
         state.on_commit = []
         try:
-            with self._explained(), self._writing, self.engine.begin() as connection:
+            with self.explained(), self._writing, self.engine.begin() as connection:
                 if self.is_sqlite:
                     connection.exec_driver_sql("BEGIN IMMEDIATE")
                 state.connection = connection
@@ -126,7 +139,7 @@ class Database:
         """Empties SQLite's write-ahead log, which still holds the old pages of deleted rows."""
         if not self.is_sqlite or self.in_memory:
             return
-        with self._explained(), self._writing, self.engine.connect() as connection:
+        with self.explained(), self._writing, self.engine.connect() as connection:
             if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
                 raise StorageFailed(
                     "The rows are deleted, but another reader keeps their old pages in the write-ahead log.",
@@ -149,23 +162,30 @@ class Database:
         return engine
 
     @contextmanager
-    def _explained(self) -> Generator[None]:
+    def explained(self) -> Generator[None]:
+        """Turns what the database cannot do into `StorageFailed`. A statement that is wrong stays a bug."""
         try:
             yield
-        except (IntegrityError, ProgrammingError):
-            raise
         except PoolTimeout as error:
             raise StorageFailed("No connection to the database came free in time.", "Try again.") from error
         except DatabaseError as error:
-            place = self.url.database if self.is_sqlite else self.url.render_as_string(hide_password=True)
-            raise _failure(str(error.orig).strip().partition("\n")[0], place or "memory") from error
+            state = getattr(error.orig, "sqlstate", None)
+            if isinstance(error, IntegrityError | ProgrammingError) and (
+                error.statement and state != _NOT_PERMITTED
+            ):
+                raise
+            reason = str(error.orig).strip().partition("\n")[0]
+            if error.connection_invalidated or state == _DEADLOCK:
+                raise TransactionLost(f"The database broke off the work: {reason}.", "Try again.") from error
+            place = self.url.database if self.is_sqlite else self.url.set(query={}).render_as_string()
+            raise _failure(reason, place or "memory") from error
 
 
 def postgres_engine(url: sa.URL, client: str) -> sa.Engine:
     """The server lists its sessions under the name `client`."""
-    arguments = {"application_name": client, "connect_timeout": CONNECT_SECONDS}
+    options = _options(url, client)
     return sa.create_engine(
-        url, connect_args=arguments, pool_pre_ping=True, pool_size=8, max_overflow=8, hide_parameters=True
+        url, connect_args=options, pool_pre_ping=True, pool_size=8, max_overflow=8, hide_parameters=True
     )
 
 
@@ -173,8 +193,13 @@ def postgres_session(url: sa.URL, client: str) -> "psycopg.Connection":
     """A connection outside the pool, on which each statement commits by itself."""
     import psycopg
 
-    address = url.set(drivername="postgresql").render_as_string(hide_password=False)
-    return psycopg.connect(address, autocommit=True, application_name=client, connect_timeout=CONNECT_SECONDS)
+    _, address = url.get_dialect()().create_connect_args(url)
+    return psycopg.connect(autocommit=True, **{**address, **_options(url, client)})
+
+
+def _options(url: sa.URL, client: str) -> dict[str, Any]:
+    defaults = {name: value for name, value in _PATIENCE.items() if name not in url.query}
+    return {**defaults, "application_name": client}
 
 
 def _failure(reason: str, place: str) -> StorageFailed:
@@ -188,7 +213,11 @@ def _failure(reason: str, place: str) -> StorageFailed:
             f"{place} is damaged or is not a SQLite database ({reason}).",
             "Check the path, or restore a copy.",
         )
-    if "locked" in reason:
+    if "permission denied" in reason:
+        return StorageFailed(
+            f"The database at {place} cannot be used: {reason}.", "Make this user the database's owner."
+        )
+    if "is locked" in reason:
         return StorageFailed(
             f"Another program has kept {place} locked for {BUSY_SECONDS} seconds.", "Close it and try again."
         )
@@ -200,13 +229,16 @@ def _failure(reason: str, place: str) -> StorageFailed:
 def _url(target: str | os.PathLike[str] | None) -> sa.URL:
     if target is None or target == ":memory:":
         return sa.URL.create("sqlite")
-    if not isinstance(target, str) or "://" not in target:
+    if not isinstance(target, str) or not _MEANT_AS_URL.search(target):
         return sa.URL.create("sqlite", database=str(Path(target).expanduser()))
     fix = "Use a file path, sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME."
     try:
         url = sa.make_url(target)
     except (ArgumentError, ValueError):
         raise InvalidRequest("The database URL cannot be read.", fix) from None
+    if "@" in (url.host or ""):
+        # The rest of the password has been taken for the host, which errors name.
+        raise InvalidRequest("The database URL has more than one @.", "Write an @ in a password as %40.")
     if url.get_backend_name() in ("postgres", "postgresql"):
         return url.set(drivername="postgresql+psycopg")
     if url.get_backend_name() != "sqlite":

@@ -18,6 +18,7 @@ from support.scripted import Call, Reply
         (["admin"], ["recall", "remember", "forget"]),
     ],
 )
+@pytest.mark.database("sqlite")
 def test_a_turn_gets_the_tools_that_its_key_covers(daemon, ada, model, scopes, tools):
     model.script(Reply(calls=[Call("remember", {"text": "The gate code is new."})]))
     daemon.client(key=ada.create_key(scopes)["secret"]).say("Hello.")
@@ -55,6 +56,7 @@ def test_a_small_model_is_shown_only_the_tools_that_the_message_calls_for(messag
         (Call("remember", {"text": " "}), "Error"),
     ],
 )
+@pytest.mark.database("sqlite")
 def test_a_bad_call_is_explained_to_the_model(ada, model, call, told):
     model.script(Reply(calls=[call]), "Sorry.")
 
@@ -100,6 +102,7 @@ def test_the_owner_can_have_a_note_forgotten_in_chat(ada, model, home):
 @pytest.mark.parametrize(
     "message", ["Tell me about my locker.", "Don't forget my locker.", "Forget the weather."]
 )
+@pytest.mark.database("sqlite")
 def test_the_model_cannot_forget_what_the_owner_did_not_ask_it_to(ada, model, message):
     ada.add_note("My locker is 318.", key="locker")
     model.script(Reply(calls=[Call("forget", {"about": "locker"})]))

@@ -35,6 +35,20 @@ async def test_a_name_goes_to_a_base_url_as_it_stands_and_without_a_key(routes, 
     assert "authorization" not in request.headers
 
 
+async def test_clients_are_closed_once_too_many_lie_idle_but_never_in_use(routes, route, model, monkeypatch):
+    monkeypatch.setattr("bide.routes.pool.MOST_IDLE", 1)
+    gate, begun = threading.Event(), asyncio.Event()
+    model.script(Reply("One two", gate=gate))
+    slow = asyncio.create_task(routes.ask(route, "slow", HELLO, lambda _: begun.set()))
+    await begun.wait()
+    for key in "abcd":
+        await routes.prepare(route, key)
+    gate.set()
+
+    assert (await slow).text == "One two"
+    assert [key for *_, key in routes._connections] == ["slow", "c", "d"]
+
+
 async def test_each_request_has_its_own_key_and_connections_are_kept(routes, route, model):
     for key in ("one", "two", "one\n", "two"):
         await routes.ask(route, key, HELLO)

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from bide.errors import BideError, StorageFailed
 from bide.loop.journal import Journal
 from bide.loop.window import clip
+from bide.routes.history import encodable
 from bide.routes.messages import ToolCall
 from bide.tools.tool import Occasion, Output, Tool
 
@@ -32,7 +33,7 @@ def act(call: ToolCall, tools: Sequence[Tool], occasion: Occasion, journal: Jour
         if not tool.repeatable:
             journal.record(f"{step} begun", True)
         output = _run(tool, call, occasion)
-    output = replace(output, text=clip(output.text, RESULT_TOKENS))
+    output = replace(output, text=encodable(clip(output.text, RESULT_TOKENS)))
     journal.record(step, vars(output))
     return output
 

@@ -6,6 +6,7 @@ it commits. Times are the database server's, so the workers' clocks need not agr
 
 import logging
 import os
+import secrets
 import socket
 import threading
 from contextlib import suppress
@@ -37,12 +38,23 @@ _LOST = """
           AND extract(epoch FROM now()) - seen > %(gone)s
           AND NOT EXISTS (SELECT FROM pg_stat_activity WHERE application_name = id)
 """
+# A paused worker may be in the middle of a transaction, and would hold its locks for good. It need not be
+# listed: it may have been paused again before its first beat.
 _CUT_OFF = """
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-    WHERE application_name = ANY(%s) AND datname = current_database() AND usename = current_user
+    WHERE datname = current_database() AND usename = current_user AND (
+        application_name = ANY(%(lost)s)
+        OR application_name ~ '^bide-[0-9a-f]{12}$' AND application_name NOT IN (SELECT id FROM bide_workers)
+           AND xact_start IS NOT NULL AND now() - state_change > make_interval(secs => %(silent)s)
+    )
 """
 
 log = logging.getLogger(__name__)
+
+
+def new_worker_id() -> str:
+    """Also the name of the worker's sessions on the server."""
+    return f"bide-{secrets.token_hex(6)}"
 
 
 class Crew:
@@ -55,6 +67,7 @@ class Crew:
         self._identity = [worker, socket.gethostname(), os.getpid(), shared]
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._watch, name="crew", daemon=True)
+        self._taking: threading.Thread | None = None
 
     def join(self) -> None:
         """Before the engine starts: work in the hands of an unknown worker is taken from it."""
@@ -73,7 +86,7 @@ class Crew:
         self._stopped.set()
         if self._thread.is_alive():
             self._thread.join(5)
-        with suppress(psycopg.OperationalError), postgres_session(self._database.url, "bide") as session:
+        with suppress(psycopg.Error), postgres_session(self._database.url, "bide") as session:
             session.execute("DELETE FROM bide_workers WHERE id = %s", [self._worker])
 
     def members(self) -> list[WorkerInfo]:
@@ -84,30 +97,33 @@ class Crew:
             ]
 
     def _watch(self) -> None:
+        failing = False
         while not self._stopped.is_set():
-            with (
-                suppress(psycopg.OperationalError),
-                postgres_session(self._database.url, self._worker) as session,
-            ):
-                session.execute("SET statement_timeout = '5s'")
-                session.execute(_BEAT, self._identity)
-                taking: threading.Thread | None = None
-                while not self._stopped.wait(BEAT_SECONDS):
+            try:
+                with postgres_session(self._database.url, self._worker) as session:
+                    session.execute("SET statement_timeout = '5s'")
                     session.execute(_BEAT, self._identity)
-                    self._dismiss_lost(session)
-                    # The engine retries for as long as the database is away, and the beat must not wait.
-                    if not (taking and taking.is_alive()):
-                        taking = threading.Thread(target=self._adopt_orphans, name="crew", daemon=True)
-                        taking.start()
+                    failing = False
+                    while not self._stopped.wait(BEAT_SECONDS):
+                        self._beat(session)
+            except psycopg.Error as error:
+                if not failing:
+                    log.warning("The heartbeat failed, and is tried again. %s", error)
+                failing = True
             self._stopped.wait(BEAT_SECONDS / 2)
 
-    def _dismiss_lost(self, session: psycopg.Connection) -> None:
-        lost = [id for (id,) in session.execute(_LOST, {"silent": SILENT_SECONDS, "gone": GONE_SECONDS})]
-        if lost := [id for id in lost if id != self._worker]:
+    def _beat(self, session: psycopg.Connection) -> None:
+        session.execute(_BEAT, self._identity)
+        limits = {"silent": SILENT_SECONDS, "gone": GONE_SECONDS}
+        lost = [id for (id,) in session.execute(_LOST, limits) if id != self._worker]
+        session.execute(_CUT_OFF, {**limits, "lost": lost})
+        if lost:
             log.warning("Taking over from %s.", ", ".join(lost))
-            # A paused worker may be in the middle of a transaction, and would hold its locks for good.
-            session.execute(_CUT_OFF, [lost])
             session.execute("DELETE FROM bide_workers WHERE id = ANY(%s)", [lost])
+        # The engine retries for as long as the database is away, and the beat must not wait.
+        if not (self._taking and self._taking.is_alive()):
+            self._taking = threading.Thread(target=self._adopt_orphans, name="crew", daemon=True)
+            self._taking.start()
 
     def _adopt_orphans(self) -> None:
         with suppress(DBAPIError, StorageFailed, EngineStopped):

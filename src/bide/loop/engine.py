@@ -4,16 +4,24 @@ A workflow carries an id and nothing else. What it is to do, and has done so far
 `forget` can reach it.
 """
 
+import contextvars
 import logging
 import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 import sqlalchemy as sa
-from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, SetEnqueueOptions, SetWorkflowID
+from dbos import (
+    DBOS,
+    DBOSConfig,
+    DBOSPortableJSONSerializer,
+    SetEnqueueOptions,
+    SetWorkflowID,
+    WorkflowStatus,
+)
 from dbos import error as engine_errors
 from sqlalchemy import event
 from sqlalchemy.exc import DBAPIError
@@ -24,6 +32,7 @@ from bide.database import BUSY_SECONDS, Database, postgres_engine
 VERSION = "1"
 SCHEMA = "bide_engine"
 EngineStopped = engine_errors.DBOSException
+STRANDED_SECONDS = 2
 _WAKE_AFTER = (0.005, 0.015, 0.08)
 
 log = logging.getLogger(__name__)
@@ -37,16 +46,22 @@ class Lane:
         self._concurrency = concurrency
         self._finished = threading.Event()
         self._stopped = False
-        self.running: set[threading.Thread] = set()
+        self._idle_since: dict[str, float] = {}
+        self.running: list[str | None] = []
+        """Workflow ids. One that was taken away and came back may be there twice."""
 
         # A limit on attempts belongs with the work, where running out can be explained to the owner.
         @DBOS.workflow(name=self._queue, max_recovery_attempts=None)
         def workflow(key: str) -> None:
-            self.running.add(threading.current_thread())
+            self.running.append(id := DBOS.workflow_id)
             try:
-                work(key)
+                # Seen from the workflow's context, what the work queues would be steps to replay in order.
+                contextvars.Context().run(work, key)
+            except Exception:
+                # DBOS would store the exception's words.
+                log.exception("Work in the lane %s failed, and waits for its next round.", name)
             finally:
-                self.running.discard(threading.current_thread())
+                self.running.remove(id)
                 self._finished.set()
 
         self._workflow = workflow
@@ -59,18 +74,30 @@ class Lane:
             with SetWorkflowID(id), SetEnqueueOptions(queue_partition_key=key):
                 DBOS.enqueue_workflow(self._queue, self._workflow, key)
             DBOS.wake_queue(self._queue)
-        except DBAPIError as error:
-            log.error("The engine could not queue work: %s", error.orig)
+        except (DBAPIError, EngineStopped):
+            if not self._stopped:
+                log.exception("The engine could not queue work.")
 
     def ensure(self, keys: Collection[str]) -> None:
         """Queues those of the keys that no worker has queued or in hand."""
         if not keys:
+            self._idle_since = {}
             return
         found = DBOS.list_queued_workflows(queue_name=self._queue, load_input=False, load_output=False)
-        queued = {workflow.queue_partition_key for workflow in found}
+        dropped = self._drop_stranded(found)
+        queued = {w.queue_partition_key for w in found if w.workflow_id not in dropped}
         for key in keys:
             if key not in queued:
                 self(key)
+
+    def _drop_stranded(self, found: Sequence[WorkflowStatus]) -> list[str]:
+        """One whose end could not be recorded, as on a full disk, would hold up its key until a restart."""
+        now = time.monotonic()
+        ours = (w.workflow_id for w in found if w.status == "PENDING" and w.executor_id == DBOS.executor_id)
+        idle = self._idle_since = {id: self._idle_since.get(id, now) for id in ours if id not in self.running}
+        if stranded := [id for id, since in idle.items() if now - since > STRANDED_SECONDS]:
+            DBOS.delete_workflows(stranded)
+        return stranded
 
     def start(self) -> None:
         DBOS.register_queue(
@@ -120,6 +147,7 @@ class Engine:
         config["system_database_url"] = self._connections.url.render_as_string(hide_password=False)
         config["system_database_engine"] = self._connections
         DBOS(config=config)
+        self._database = database
         self._lanes: list[Lane] = []
 
     def lane(self, name: str, work: Callable[[str], object], *, concurrency: int | None = None) -> Lane:
@@ -128,9 +156,10 @@ class Engine:
         return self._lanes[-1]
 
     def start(self) -> None:
-        DBOS.launch()
-        for lane in self._lanes:
-            lane.start()
+        with self._database.explained():
+            DBOS.launch()
+            for lane in self._lanes:
+                lane.start()
 
     def busy_workers(self) -> set[str]:
         found = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)

@@ -58,7 +58,7 @@ class Relay:
 
     def _send(self) -> None:
         while not self._stopped.is_set():
-            with suppress(psycopg.OperationalError), postgres_session(self._url, self._worker) as session:
+            with suppress(psycopg.Error), postgres_session(self._url, self._worker) as session:
                 while batch := self._next_batch():
                     # One statement, so that the pieces arrive together and in order.
                     session.execute(
@@ -86,19 +86,19 @@ class Relay:
                     session.execute("LISTEN bide")
                     self._listening.set()
                     self._deliver(session)
-            except psycopg.OperationalError:
+            except psycopg.Error:
                 self._stopped.wait(RECONNECT_SECONDS)
 
     def _deliver(self, session: psycopg.Connection) -> None:
-        text = ""
+        text, last_sender = "", ""
         while not self._stopped.is_set():
             for notice in session.notifies(timeout=0.25):
                 try:
                     sender, remaining, piece = notice.payload.split(" ", 2)
-                    text += piece
+                    text, last_sender = text + piece if sender == last_sender else piece, sender
                     if remaining == "0":
                         whole, text = text, ""
                         for topic, type, data in json.loads(whole) if sender != self._worker else ():
                             self._broadcast.deliver(topic, type, data)
-                except ValueError:
+                except (ValueError, TypeError, LookupError):
                     log.warning("Another program sends on the PostgreSQL channel %r.", CHANNEL)

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
 from bide.clock import Clock
-from bide.database import Database
+from bide.database import Database, TransactionLost
 from bide.errors import BideError, NotFound, StorageFailed, problem_from_error
 from bide.loop.broadcast import Broadcast
 from bide.loop.inbox import Inbox, LeaseLost, Status, Stimulus
@@ -25,6 +25,7 @@ MAX_ATTEMPTS = 20
 """A message that keeps bringing the daemon down must not block the ones behind it for good."""
 STOP_SECONDS = 3
 """How long another worker gets to end a reply, before it is closed without what it had said."""
+_OWN_FAULT = ("The reply failed on a fault in bide itself.", "The daemon's log has the details.")
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +61,9 @@ class Worker:
                 # Both mean that the stimulus is no longer ours: its presence may have been deleted.
                 with self._in_progress(stimulus) as progress, suppress(LeaseLost, NotFound):
                     self._handle(stimulus, progress)
+        except TransactionLost as error:
+            # Nothing for the client to hear: after a pause, another worker is answering it by now.
+            log.warning("A turn was put down, and is taken up again. %s", error)
         except StorageFailed as error:
             log.error("A message waits until the store works again. %s", error)
             delayed = StorageFailed(
@@ -98,6 +102,8 @@ class Worker:
     @contextmanager
     def _in_progress(self, stimulus: Stimulus) -> Generator[Progress]:
         progress = self.running[stimulus.presence_id] = Progress(stimulus, self.broadcast)
+        if self._halted:
+            progress.interrupt()
         try:
             with self.broadcast.listening(orders(stimulus.id), progress.obey):
                 if stimulus.lease > 1:
@@ -125,15 +131,17 @@ class Worker:
         except Exception:
             # Left waiting, a message that hits a bug would block the thread behind it.
             log.exception("A turn failed.")
-            failure = BideError(
-                "The reply failed on a fault in bide itself.", "The daemon's log has the details."
+            failure = BideError(*_OWN_FAULT)
+        try:
+            self._remember(
+                _failed(progress, failure) if failure else replace(stimulus, status=status), thinking
             )
-        if failure:
-            progress.reset()
-            stimulus = replace(stimulus, status="failed", error=problem_from_error(failure))
-        else:
-            stimulus = replace(stimulus, status=status)
-        self._remember(stimulus, thinking)
+        except (StorageFailed, LeaseLost, NotFound):
+            raise
+        except Exception:
+            # Left waiting, it would be asked of the route again and again, to the same end.
+            log.exception("A reply could not be stored.")
+            self._remember(_failed(progress, BideError(*_OWN_FAULT)))
 
     def _thinking(self, stimulus: Stimulus, progress: Progress) -> Thinking:
         if stimulus.lease > MAX_ATTEMPTS:
@@ -163,3 +171,8 @@ class Worker:
         took = (self.clock() - stimulus.created_at).total_seconds()
         self.metrics.turn_seconds.labels(stimulus.kind, stimulus.status).observe(max(took, 0))
         self.on_remembered(stimulus.presence_id)
+
+
+def _failed(progress: Progress, failure: BideError) -> Stimulus:
+    progress.reset()
+    return replace(progress.stimulus, status="failed", error=problem_from_error(failure))

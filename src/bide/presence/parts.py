@@ -7,9 +7,10 @@ from contextlib import ExitStack
 
 from bide.clock import Clock
 from bide.database import Database
+from bide.errors import InvalidRequest
 from bide.loop.background import Background
 from bide.loop.broadcast import Broadcast
-from bide.loop.crew import Crew
+from bide.loop.crew import Crew, new_worker_id
 from bide.loop.engine import Engine
 from bide.loop.events import Events
 from bide.loop.inbox import Inbox
@@ -35,8 +36,12 @@ class Parts:
     ) -> None:
         self.home = home
         self.clock = clock
-        self.worker_id = f"bide-{secrets.token_hex(6)}"
+        self.worker_id = new_worker_id()
         self.database = Database(home.database, client=self.worker_id)
+        if self.database.in_memory:
+            raise InvalidRequest(
+                "BIDE_DATABASE_URL names no file, so nothing would be kept.", "Correct it, or unset it."
+            )
         self.memory = Memory(self.database, clock=clock, on_change=self._log_changes)
         self.broadcast = Broadcast()
         self.metrics = Metrics()

@@ -147,15 +147,16 @@ class Presence:
         """From memory and the thread, from stored results, and from a turn that is in progress."""
         with self.parts.inbox.exclusively(self.id):
             forgotten = self.memory.forget(key)
-            scrub_steps(self.parts.database, self.id, forgotten.scrub)
-            self._drop_copies()
-            for listener in self.parts.on_forget:
-                listener(self.id, forgotten)
             if progress := self.parts.worker.running.get(self.id):
                 progress.scrubs.append(forgotten.scrub)
             # Another worker's window may hold the words, so its turn starts over.
             if self.parts.inbox.revoke(self.id, but=progress and progress.stimulus):
                 self.parts.database.after_commit(lambda: self.parts.turns(self.id))
+            # Only now can no further step be stored with the words in it.
+            scrub_steps(self.parts.database, self.id, forgotten.scrub)
+            self.parts.inbox.drop_recalled(self.id)
+            for listener in self.parts.on_forget:
+                listener(self.id, forgotten)
         return forgotten
 
     def clear_thread(self) -> None:
@@ -167,7 +168,7 @@ class Presence:
     def wipe_memory(self) -> None:
         with self.parts.database.write():
             self.memory.wipe()
-            self._drop_copies()
+            self.parts.inbox.drop_recalled(self.id)
 
     # Settings
 
@@ -260,9 +261,6 @@ class Presence:
             return None
         turns = self.memory.thread.recent()[-1:]
         return last if [(turn.id, turn.text) for turn in turns] == [(last.turn_id, text)] else None
-
-    def _drop_copies(self) -> None:
-        self.parts.inbox.drop_recalled(self.id)
 
 
 def merged(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -38,8 +38,8 @@ def portable(messages: Sequence[Message], *, tools_offered: bool) -> list[Messag
 
 
 def encodable(text: str) -> str:
-    """Half a surrogate pair, which JSON allows and UTF-8 does not, becomes a question mark."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
+    """Half a surrogate pair, which UTF-8 does not allow, and NUL, which no store does, become a "?"."""
+    return (text if text.isascii() else text.encode(errors="replace").decode()).replace("\0", "?")
 
 
 def _append(shaped: list[Message], message: Message) -> None:

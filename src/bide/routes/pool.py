@@ -2,8 +2,9 @@
 
 import asyncio
 import json
+from collections import Counter
 from collections.abc import AsyncGenerator, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,9 @@ from bide.routes.route import Route
 if TYPE_CHECKING:
     from bide.routes.connection import Connection
 
+MOST_IDLE = 32
+"""Clients that are kept for their next request. There is one for each route and key."""
+
 
 class Routes:
     """Keeps clients and local models ready. Use it from one event loop.
@@ -30,6 +34,7 @@ class Routes:
         self._patience = patience or Patience()
         self._urls = {name: provider.url for name, provider in PROVIDERS.items()} | dict(urls or {})
         self._connections: dict[tuple[Route, str, str | None], Connection] = {}
+        self._users: Counter[tuple[Route, str, str | None]] = Counter()
         self._connecting = asyncio.Lock()
         self._local: dict[tuple[str, int], LocalModel] = {}
 
@@ -116,13 +121,17 @@ class Routes:
     async def _connection(
         self, route: Route, key: str | None, on_progress: Progress | None = None
     ) -> AsyncGenerator["Connection"]:
-        if route.is_local:
-            async with self._local_model(route).serving(on_progress) as (url, secret):
-                yield await self._connect(route, url, secret)
-        else:
-            yield await self._connect(
-                route, route.base_url or self._urls[route.provider], _checked(key, route)
-            )
+        async with AsyncExitStack() as stack:
+            if route.is_local:
+                url, key = await stack.enter_async_context(self._local_model(route).serving(on_progress))
+            else:
+                url, key = route.base_url or self._urls[route.provider], _checked(key, route)
+            which = (route, url, key)
+            self._users[which] += 1
+            try:
+                yield await self._connect(*which)
+            finally:
+                self._users -= Counter([which])
 
     async def _connect(self, route: Route, url: str, key: str | None) -> "Connection":
         which = (route, url, key)
@@ -130,13 +139,17 @@ class Routes:
             # One at a time: threads that import the same packages at once can see them half loaded.
             async with self._connecting:
                 if which not in self._connections:
+                    await self._close_unused()
                     stall = self._patience.stall_for(route)
                     self._connections[which] = await asyncio.to_thread(_open, route, url, key, stall)
-                    for stale in [old for old in self._connections if route.is_local and old[0] == route][
-                        :-1
-                    ]:
-                        await self._connections.pop(stale).close()
-        return self._connections[which]
+        # The most recently used come last.
+        connection = self._connections[which] = self._connections.pop(which)
+        return connection
+
+    async def _close_unused(self) -> None:
+        idle = [which for which in self._connections if which not in self._users]
+        for connection in [self._connections.pop(which) for which in idle[:-MOST_IDLE]]:
+            await connection.close()
 
 
 def _open(route: Route, url: str, key: str | None, stall: float) -> "Connection":

@@ -1,6 +1,7 @@
 """Between our messages and pydantic-ai's."""
 
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, cast
@@ -21,6 +22,8 @@ from pydantic_ai.messages import (
 from bide.routes.history import encodable, portable
 from bide.routes.messages import MALFORMED, Answer, Message, Prompt, ToolCall
 from bide.routes.route import Route
+
+DEEPEST_ARGUMENTS = 32
 
 
 def to_vendor(prompt: Prompt, route: Route) -> list[ModelMessage]:
@@ -44,7 +47,10 @@ def to_vendor(prompt: Prompt, route: Route) -> list[ModelMessage]:
 
 
 def to_answer(response: ModelResponse, text: str, route: Route) -> Answer:
-    calls = tuple(ToolCall(c.tool_call_id, c.tool_name, _arguments(c.args)) for c in response.tool_calls)
+    calls = tuple(
+        ToolCall(encodable(c.tool_call_id), encodable(c.tool_name), _arguments(c.args))
+        for c in response.tool_calls
+    )
     signed = any(isinstance(part, ThinkingPart) or part.provider_details for part in response.parts)
     carry = None
     if calls and signed:
@@ -79,13 +85,21 @@ def _carried(message: Message, route: Route) -> ModelResponse | None:
     return response
 
 
-def _arguments(written: str | dict[str, Any] | None) -> dict[str, Any]:
-    if not isinstance(written, str):
-        return written or {}
+def _arguments(given: str | dict[str, Any] | None) -> dict[str, Any]:
+    written = given if isinstance(given, str) else json.dumps(given or {}, ensure_ascii=False)
     try:
-        # Dumping refuses the NaN and infinities that Python's parser lets through.
-        strict = json.dumps(json.loads(written.strip() or "{}"), ensure_ascii=False, allow_nan=False)
-        parsed: object = json.loads(encodable(strict))
+        parsed = _storable(json.loads(written.strip() or "{}"), DEEPEST_ARGUMENTS)
     except (ValueError, RecursionError):
         parsed = None
     return cast(dict[str, Any], parsed) if isinstance(parsed, dict) else {MALFORMED: encodable(written)}
+
+
+def _storable(value: object, depth: int) -> object:
+    """Python's parser lets NaN and the infinities through, which are no JSON."""
+    if depth < 0 or (isinstance(value, float) and not math.isfinite(value)):
+        raise ValueError
+    if isinstance(value, dict):
+        return {encodable(k): _storable(v, depth - 1) for k, v in cast(dict[str, object], value).items()}
+    if isinstance(value, list):
+        return [_storable(item, depth - 1) for item in cast(list[object], value)]
+    return encodable(value) if isinstance(value, str) else value

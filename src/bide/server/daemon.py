@@ -11,10 +11,10 @@ import secrets
 import signal
 import socket
 import sys
-from collections.abc import Generator
+import threading
+from collections.abc import Callable, Generator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from logging.handlers import RotatingFileHandler
 
 import uvicorn
 from filelock import FileLock, Timeout
@@ -25,12 +25,16 @@ from bide.presence import Runtime
 from bide.server.access import Services
 from bide.server.app import create_app
 from bide.server.keys import Keys
+from bide.server.logs import log_to
 from bide.server.streams import DAEMON
 from bide.settings import Home, lasting_secret, write_private
 
 DEFAULT_PORT = 7421
 # A command that looks whether a daemon is running holds the lock for an instant.
 LOCK_WAIT_SECONDS = 1
+STOP_SECONDS = 20
+
+log = logging.getLogger(__name__)
 
 
 def serve(home: Home, *, host: str = "127.0.0.1", port: int | None = None) -> None:
@@ -38,8 +42,8 @@ def serve(home: Home, *, host: str = "127.0.0.1", port: int | None = None) -> No
     os.umask(0o077)
     # A thread that wakes waits this long for one that computes. The default, 5 ms, adds up along a reply.
     sys.setswitchinterval(0.001)
-    with running(home, host=host, port=port) as daemon:
-        _log_to_file(daemon.runtime.parts.home)
+    with running(home, host=host, port=port, on_occupied=lambda own: log_to(own.log_file)) as daemon:
+        daemon.on_stopping = _set_deadline
         # Without this, the collector walks every imported library in the middle of a turn.
         gc.freeze()
         gc.set_threshold(20_000, 20, 20)
@@ -55,6 +59,7 @@ class Daemon(uvicorn.Server):
         reach = ("::1" if address.version == 6 else "127.0.0.1") if address.is_unspecified else str(address)
         self.url = f"http://{f'[{reach}]' if ':' in reach else reach}:{listener.getsockname()[1]}"
         self.runtime = runtime
+        self.on_stopping: Callable[[], object] = lambda: None
         self._listener = listener
         keys = Keys(runtime.parts.database, home.operator_key_file, runtime.parts.clock)
         metrics_key = lasting_secret(home.secrets / "metrics.key", secrets.token_urlsafe)
@@ -79,17 +84,26 @@ class Daemon(uvicorn.Server):
         self.should_exit = True
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self.on_stopping()
         self.runtime.parts.broadcast.deliver(DAEMON, "stopping")
         await asyncio.to_thread(self.runtime.halt)
         await super().shutdown(sockets)
 
 
 @contextmanager
-def running(home: Home, *, host: str, port: int | None, clock: Clock = utc_now) -> Generator[Daemon]:
+def running(
+    home: Home,
+    *,
+    host: str,
+    port: int | None,
+    clock: Clock = utc_now,
+    on_occupied: Callable[[Home], object] = lambda _: None,
+) -> Generator[Daemon]:
     """A daemon that has its home and its port, and is working. It answers requests during its `run`."""
     home.create()
     with ExitStack() as stack:
         home = _occupy(home, stack)
+        on_occupied(home)
         home.address_file.unlink(missing_ok=True)
         listener = stack.enter_context(_listen(host, port))
         runtime = Runtime(home, clock)
@@ -139,8 +153,15 @@ def _listen(host: str, port: int | None) -> socket.socket:
     return listener
 
 
-def _log_to_file(home: Home) -> None:
-    handler = RotatingFileHandler(home.log_file, maxBytes=2_000_000, backupCount=2, encoding="utf-8")
-    handlers = [handler, logging.StreamHandler()] if sys.stderr.isatty() else [handler]
-    form = "%(asctime)s %(levelname)s %(name)s: %(message)s"
-    logging.basicConfig(level=logging.WARNING, format=form, handlers=handlers, force=True)
+def _set_deadline() -> None:
+    """The engine waits for an absent database without end. Leaving without it is as safe as a kill."""
+
+    def leave() -> None:
+        log.warning(
+            "Some work had not ended after %d seconds, and is left for the next daemon.", STOP_SECONDS
+        )
+        os._exit(0)
+
+    deadline = threading.Timer(STOP_SECONDS, leave)
+    deadline.daemon = True
+    deadline.start()
