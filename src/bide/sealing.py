@@ -50,7 +50,7 @@ def unseal(sealed: IO[bytes], passphrase: str) -> Iterator[bytes]:
         raise InvalidRequest("This file is not a bide backup.", "Give one that `bide backup` wrote.")
     salt, check, header = sealed.read(_SALT), sealed.read(_CHECK), sealed.read(_HEADER)
     if len(header) < _HEADER:
-        raise _damaged()
+        raise damaged()
     expected, key = _derive(passphrase, salt)
     if not secrets.compare_digest(check, expected):
         raise InvalidRequest("The passphrase does not open this backup.", "Give the one chosen for it.")
@@ -60,7 +60,7 @@ def unseal(sealed: IO[bytes], passphrase: str) -> Iterator[bytes]:
         try:
             block, tag = sodium.crypto_secretstream_xchacha20poly1305_pull(state, sealed.read(_SEALED_BLOCK))
         except CryptoError:
-            raise _damaged() from None
+            raise damaged() from None
         yield block
 
 
@@ -71,5 +71,5 @@ def _derive(passphrase: str, salt: bytes) -> tuple[bytes, bytes]:
     return derived[:_CHECK], derived[_CHECK:]
 
 
-def _damaged() -> InvalidRequest:
+def damaged() -> InvalidRequest:
     return InvalidRequest("The backup is damaged or cut short.", "Nothing was changed. Use another copy.")

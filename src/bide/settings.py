@@ -127,7 +127,7 @@ def write_private(path: Path, text: str) -> None:
     """Replaces a file whole or not at all. Only its owner can read it."""
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
             draft = Path(folder, path.name)
             draft.touch(mode=0o600)
             with draft.open("w", encoding="utf-8") as file:

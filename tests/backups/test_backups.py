@@ -1,16 +1,19 @@
 """A backup, from a running daemon into a home that shares nothing with it."""
 
+import io
 import shutil
 import sqlite3
 import stat
 from contextlib import closing
 
 import pytest
+import sqlalchemy as sa
 
-from bide import sealing
+from bide import migrations, sealing
 from bide.errors import Conflict, InvalidRequest, PolicyBlock, StorageFailed
+from bide.presence import backups
 from support.commands import Commands
-from support.daemon import DaemonProcess, DaemonThread, eventually, files_holding
+from support.daemon import DaemonThread, eventually, files_holding
 
 PASSPHRASE = "café tram heron berth"
 
@@ -107,6 +110,8 @@ def test_a_bad_restore_is_refused_and_changes_nothing(daemon, ada, tmp_path):
         (backup[: len(sealing.MAGIC) + 56], PASSPHRASE, "damaged"),
         (backup.replace(b"backup 1", b"backup 2", 1), PASSPHRASE, "newer bide"),
         (b"", PASSPHRASE, "not a bide backup"),
+        (b"".join(sealing.seal(io.BytesIO(b"no zip"), PASSPHRASE)), PASSPHRASE, "damaged"),
+        (b"SQLite format 3\0" + bytes(4000), "", "damaged"),
         ((tmp_path / "other.db").read_bytes(), "", "not one of bide's"),
     ]:
         with pytest.raises(InvalidRequest, match=cause):
@@ -116,37 +121,109 @@ def test_a_bad_restore_is_refused_and_changes_nothing(daemon, ada, tmp_path):
     assert operator.backups.restore([backup], PASSPHRASE)["presences"] == ["Ada"]
 
 
-def test_the_commands(home, model, tmp_path):
+@pytest.mark.usefixtures("quick")
+def test_a_restore_that_fails_midway_leaves_nothing(daemon, model, home, monkeypatch):
+    ada = daemon.raise_presence(model, api_key="dummy-route-key")
+    ada.add_note("My boat is in berth 42.")
+    ada.space.run("echo tides > today")
+    backup, operator = b"".join(ada.backups.create(PASSPHRASE)), daemon.client()
+    operator.delete_presence("Ada")
+
+    def disk_fills_up(_connection):
+        raise sa.exc.OperationalError("COMMIT", None, sqlite3.OperationalError("database or disk is full"))
+
+    def then_the_commit_fails(*arguments):
+        unpack(*arguments)
+        assert files_holding(home, "dummy-route-key")
+        with daemon.runtime.parts.database.write() as connection:
+            sa.event.listen(connection, "commit", disk_fills_up)
+
+    unpack = backups._unpack
+    with monkeypatch.context() as patch:
+        patch.setattr(backups, "_unpack", then_the_commit_fails)
+        with pytest.raises(StorageFailed, match="Free some space"):
+            operator.backups.restore([backup], PASSPHRASE)
+
+    assert operator.presences() == []
+    assert files_holding(home, "dummy-route-key") == [*home.glob("spaces/**/today")] == []
+    operator.backups.restore([backup], PASSPHRASE)
+    assert "berth 42" in str(ada.recall("Where is my boat?"))
+
+
+@pytest.mark.usefixtures("quick")
+def test_a_home_that_moves_to_another_database_keeps_its_newer_files(home, clock, model, monkeypatch):
+    with DaemonThread(home, clock) as daemon:
+        ada = daemon.raise_presence(model, api_key="dummy-old-key")
+        ada.space.run("echo old > today")
+        backup = b"".join(ada.backups.create(PASSPHRASE))
+        model.key = "dummy-new-key"
+        ada.set_route("scripted", base_url=model.url, api_key=model.key)
+        ada.space.run("echo new > today")
+    monkeypatch.setenv("BIDE_DATABASE_URL", str(home / "another.db"))
+
+    with DaemonThread(home, clock) as daemon:
+        daemon.client().backups.restore([backup], PASSPHRASE)
+
+        assert daemon.client().space.run("cat today")["stdout"] == "new\n"
+        assert daemon.client().say("Hello.")["reply"] == "Noted."
+
+
+@pytest.mark.usefixtures("quick")
+def test_a_presence_that_is_deleted_during_a_backup_comes_back_with_its_secrets(daemon, model, monkeypatch):
+    model.key = "dummy-route-key"
+    ada, snapshot = daemon.raise_presence(model, api_key=model.key), migrations.snapshot
+
+    def then_it_is_deleted(*arguments):
+        snapshot(*arguments)
+        daemon.runtime.delete(daemon.runtime.named("Ada"))
+
+    monkeypatch.setattr(migrations, "snapshot", then_it_is_deleted)
+    backup = b"".join(ada.backups.create(PASSPHRASE))
+    daemon.client().backups.restore([backup], PASSPHRASE)
+
+    assert ada.say("Hello.")["reply"] == "Noted."
+
+
+def test_the_commands_and_a_restore_that_starts_its_own_daemon(daemon, ada, home, tmp_path):
     file = tmp_path / "saved" / "ada.backup"
     file.parent.mkdir()
-    with DaemonProcess(home) as old, DaemonProcess(tmp_path / "new") as new:
-        old.raise_presence(model).add_note("My boat is in berth 42.")
-        here, there = Commands(home), Commands(new.home.path)
+    ada.add_note("My boat is in berth 42.")
+    here, there = Commands(home), Commands(tmp_path / "new")
 
-        assert "passphrase" in here.refused("backup", str(file))
-        here("backup", str(file), input=f"{PASSPHRASE}\n")
-        assert "--yes" in here.refused("backup", str(file), input=f"{PASSPHRASE}\n")
-        assert "Ada lives here" in here.refused("restore", str(file))
+    assert "passphrase" in here.refused("backup", str(file))
+    here("backup", str(file), input=f"{PASSPHRASE}\n")
+    assert "--yes" in here.refused("backup", str(file), input=f"{PASSPHRASE}\n")
+    assert "Ada lives here" in here.refused("restore", str(file))
+    try:
         assert "Restored Ada" in there("restore", str(file), env={"BIDE_PASSPHRASE": PASSPHRASE})
-
         assert "berth 42" in there("memory", "ls")
+    finally:
+        there("stop")
+
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
     assert files_holding(file.parent, "store.db") == []
 
 
 @pytest.mark.parametrize(
-    "url", ["postgresql://bide:dummy-password@127.0.0.1:{port}/none", "mysql://bide:dummy-password@x/y"]
+    ("url", "cause"),
+    [
+        ("postgresql://bide:dummy-password@{server}/none", "does not exist"),
+        ("postgresql://bide@{server}/none?password=dummy-password", "does not exist"),
+        ("postgresql://bide:a@dummy-password@{server}/none", "%40"),
+        ("postgresql://bide:dummy-password@{server}/postgres?sslmod=require", "sslmod"),
+        ("postgresql://guest:dummy-password@{server}/postgres", "database's owner"),
+        ("postgresql:/bide:dummy-password@{server}/none", "cannot be read"),
+        ("mysql://bide:dummy-password@{server}/none", "not supported"),
+        ("sqlite://", "nothing would be kept"),
+    ],
 )
-def test_a_wrong_database_url_is_refused_without_its_password(home, postgres, url):
-    url = url.format(port=postgres.url.rpartition(":")[2])
+def test_a_wrong_database_url_is_refused_without_its_password(home, clock, postgres, monkeypatch, url, cause):
+    postgres.execute("DROP ROLE IF EXISTS guest; CREATE ROLE guest LOGIN")
+    postgres.execute("REVOKE CREATE ON SCHEMA public FROM PUBLIC")
+    monkeypatch.setenv("BIDE_DATABASE_URL", url.format(server=postgres.url.rpartition("@")[2]))
 
-    error = Commands(home, BIDE_DATABASE_URL=url).refused("serve")
+    with pytest.raises((InvalidRequest, StorageFailed), match=cause) as refusal:
+        DaemonThread(home, clock).start()
 
-    assert "not supported" in error or "does not exist" in error
-    assert "dummy-password" not in error
+    assert "dummy-password" not in str(refusal.value)
     assert not (home / "bide.db").exists()
-
-
-def test_a_damaged_store_is_not_restored(daemon):
-    with pytest.raises((InvalidRequest, StorageFailed), match="damaged"):
-        daemon.client().backups.restore([b"SQLite format 3\0" + bytes(4000)], "")

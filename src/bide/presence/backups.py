@@ -4,11 +4,12 @@ Under the seal is a zip of `store.db` (SQLite, whichever database it came from),
 each space.
 """
 
+import os
 import shutil
 import tempfile
 import zipfile
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -34,15 +35,17 @@ def back_up(runtime: Runtime, passphrase: str) -> Iterator[bytes]:
     parts = runtime.parts
     with _workshop(runtime) as folder, ExitStack() as unless_packed:
         plain = unless_packed.enter_context(tempfile.TemporaryFile(dir=folder))
+        # A secret is written before the row that needs it and deleted after, so it is in one of the readings.
+        secrets = _secrets(parts.home.secrets)
         migrations.snapshot(parts.database, folder / STORE)
+        secrets |= _secrets(parts.home.secrets)
         with closing(Database(folder / STORE)) as copy:
             ids = [profile.id for profile in Profiles(copy).all()]
             covered = wallet_keys(copy)
         with zipfile.ZipFile(plain, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             archive.write(folder / STORE, STORE)
-            # A secret is written before the row that needs it, so reading them second misses none.
-            for file in _secrets(parts.home.secrets):
-                archive.write(file, f"secrets/{file.relative_to(parts.home.secrets).as_posix()}")
+            for name, content in secrets.items():
+                archive.writestr(f"secrets/{name}", content)
             for id in ids:
                 if (parts.home.spaces / id).exists():
                     with archive.open(f"spaces/{id}.tar", "w", force_zip64=True) as stream:
@@ -74,21 +77,45 @@ def restore(runtime: Runtime, file: IO[bytes], passphrase: str) -> Restored:
     with _workshop(runtime) as folder, ExitStack() as stack:
         archive = _open(file, passphrase, folder, stack)
         source = stack.enter_context(closing(Database(folder / STORE)))
-        with source.read() as connection:
-            if migrations.revision(connection) is None:
-                raise InvalidRequest("This database is not one of bide's.", "Give what `bide backup` wrote.")
+        _check_sound(source)
         migrations.upgrade(source, keep_copy=False)
         profiles = Profiles(source).all()
-        with source.read() as rows, parts.database.write() as connection, ExitStack() as unless_whole:
+        with (
+            _undone_unless_stored(runtime) as undoing,
+            source.read() as rows,
+            parts.database.write() as target,
+        ):
             if not parts.database.is_sqlite:
-                connection.execute(sa.text("LOCK TABLE bide_presences IN EXCLUSIVE MODE"))
+                target.execute(sa.text("LOCK TABLE bide_presences IN EXCLUSIVE MODE"))
             _check_empty(runtime)
-            copy_rows(rows, connection)
+            copy_rows(rows, target)
             frozen = after_restore(parts.database, parts.clock())
             if archive:
-                _unpack(runtime, archive, {profile.id for profile in profiles}, unless_whole)
-            unless_whole.pop_all()
+                _unpack(runtime, archive, {profile.id for profile in profiles}, undoing)
     return {"presences": [profile.name for profile in profiles], "frozen_wallets": frozen}
+
+
+def _check_sound(source: Database) -> None:
+    """A bare copy has no seal to vouch for it."""
+    with suppress(StorageFailed), source.read() as connection:
+        if connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() == "ok":
+            if migrations.revision(connection) is None:
+                raise InvalidRequest("This database is not one of bide's.", "Give what `bide backup` wrote.")
+            return
+    raise sealing.damaged()
+
+
+@contextmanager
+def _undone_unless_stored(runtime: Runtime) -> Generator[ExitStack]:
+    """A commit whose answer was lost may have happened, and its wallets would need their secrets."""
+    undoing = ExitStack()
+    try:
+        yield undoing
+    except BaseException:
+        with suppress(StorageFailed, Conflict):
+            _check_empty(runtime)
+            undoing.close()
+        raise
 
 
 def _open(file: IO[bytes], passphrase: str, folder: Path, stack: ExitStack) -> zipfile.ZipFile | None:
@@ -101,29 +128,40 @@ def _open(file: IO[bytes], passphrase: str, folder: Path, stack: ExitStack) -> z
             return None
         plain = stack.enter_context(tempfile.TemporaryFile(dir=folder))  # noqa: SIM115
         plain.writelines(sealing.unseal(file, passphrase))
-        archive = stack.enter_context(zipfile.ZipFile(plain))
-        with archive.open(STORE) as packed:
-            shutil.copyfileobj(packed, store)
+        try:
+            archive = stack.enter_context(zipfile.ZipFile(plain))
+            with archive.open(STORE) as packed:
+                shutil.copyfileobj(packed, store)
+        except (zipfile.BadZipFile, KeyError):
+            raise sealing.damaged() from None
     return archive
 
 
 def _unpack(runtime: Runtime, archive: zipfile.ZipFile, ids: set[str], undoing: ExitStack) -> None:
+    """What is there stays: in a home that moves to another database, it is newer than the backup's."""
+    home = runtime.parts.home
     for name in archive.namelist():
         kind, *rest = name.split("/")
         if kind == "secrets" and len(rest) > 1 and not {"", ".", ".."} & {*rest}:
-            file = runtime.parts.home.secrets.joinpath(*rest)
-            if not file.exists():
+            if not (file := home.secrets.joinpath(*rest)).exists():
                 undoing.callback(file.unlink, missing_ok=True)
-            write_private(file, archive.read(name).decode())
-        elif kind == "spaces" and (id := Path(name).stem) in ids:
+                write_private(file, archive.read(name).decode())
+        elif kind == "spaces" and (id := Path(name).stem) in ids and not (home.spaces / id).exists():
             undoing.callback(runtime.spaces.deleted, id)
             with archive.open(name) as stream:
                 runtime.spaces.restore(id, stream)
 
 
-def _secrets(folder: Path) -> list[Path]:
+def _secrets(folder: Path) -> dict[str, bytes]:
     """The presences'. Those at the top, such as the operator's key, are this installation's own."""
-    return [file for file in sorted(folder.glob("*/**/*")) if file.is_file() and file.name[0] != "."]
+    found: dict[str, bytes] = {}
+    for place, _, names in os.walk(folder):
+        for name in names:
+            parts = Path(place, name).relative_to(folder).parts
+            if len(parts) > 1 and not any(part.startswith(".") for part in parts):
+                with suppress(FileNotFoundError):
+                    found["/".join(parts)] = Path(place, name).read_bytes()
+    return found
 
 
 @contextmanager
