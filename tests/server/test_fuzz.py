@@ -86,7 +86,7 @@ def pinned(case, model, devnet):
 
 
 def sound_requests(ada, http, devnet):
-    """Input that generation would not find, so that successes are checked too. A label, and a case's parts."""
+    """Input that generation would not find, so that successes are checked too: a label and its parts."""
     payee = devnet.address()
     policy = {
         "per_tx_cap": "1 ETH",

@@ -171,6 +171,14 @@ def test_a_repeat_waits_for_an_import_whose_client_has_left(ada, http, monkeypat
     with pytest.raises(InvalidRequest, match="another request"):
         bring(FILE[:1])
 
+    def stopping(*_, **__):
+        raise Unavailable("The daemon is stopping.")
+
+    monkeypatch.setattr(batches, "import_file", stopping)
+    for error in (Unavailable, Conflict):
+        with pytest.raises(error):
+            list(ada.import_memory(FILE, "notes.md", idempotency_key="stopped"))
+
 
 def test_a_message_happens_once_for_each_caller(ada, daemon, model, clock):
     other = daemon.client(key=ada.create_key(["talk"])["secret"])

@@ -9,15 +9,17 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Scope, Send
 
-from bide.errors import InvalidRequest, NotFound, ScopeMissing, StorageFailed
+from bide.errors import InvalidRequest, NotFound, ScopeMissing, StorageFailed, Unavailable
 from bide.server.access import Services, chosen, takes_presence
 from bide.server.intake import Intake
-from bide.server.results import Attempt, Ended, Result, atomic_routes, attempting
+from bide.server.problems import problem_response
+from bide.server.results import Attempt, Ended, Result, atomic_routes, attempting, cut_off
 
 REPLAYED = "Idempotent-Replayed"
 LARGEST_KEPT = 16 * 2**20
 _REFUSALS = (400, 401, 403, 413, 429)
 """Nothing was begun, so the key stays free for the corrected request."""
+_STOPPED = b'event: error\ndata: {"type": "unavailable"'
 _LONGEST_PAUSE = 0.5
 
 log = logging.getLogger(__name__)
@@ -110,7 +112,14 @@ class _Recorder:
             if refused or rolled_back or is_file:
                 attempt.results.release(attempt)
             elif not attempt.atomic or status >= 400:
-                kept = None if self._kept is None else bytes(self._kept)
-                attempt.results.finish(attempt, Result(status, self._media_type, kept))
+                attempt.results.finish(attempt, self._result())
         except StorageFailed as error:
             log.warning("A result was sent, and could not be kept for a repeat. %s", error)
+
+    def _result(self) -> Result:
+        kept = None if self._kept is None else bytes(self._kept)
+        # To give this again would have a client that repeats until the daemon is back repeat for ever.
+        if self._status == Unavailable.status or (kept or b"").startswith(_STOPPED):
+            refusal = problem_response(cut_off())
+            return Result(refusal.status_code, refusal.headers["content-type"], bytes(refusal.body))
+        return Result(self._status, self._media_type, kept)

@@ -147,10 +147,7 @@ class Results:
             return False
         if row.atomic:
             return self._take(attempt, replacing=(requests.c.attempt == gone) & requests.c.status.is_(None))
-        raise Conflict(
-            f"The first request with this {HEADER} was cut off, and may or may not have taken effect.",
-            "Look whether it did, and if not, send it again with a new key.",
-        )
+        raise cut_off()
 
     def finish(self, attempt: Attempt, result: Result) -> bool:
         """Joins the caller's write. False if the attempt has its result already, or was taken over."""
@@ -221,6 +218,13 @@ class Results:
             return False
         with self._database.read() as connection:
             return connection.scalar(sa.select(workers.c.id).where(workers.c.id == worker)) is not None
+
+
+def cut_off() -> Conflict:
+    return Conflict(
+        f"The first request with this {HEADER} was cut off, and may or may not have taken effect.",
+        "Look whether it did, and if not, send it again with a new key.",
+    )
 
 
 def _held(attempt: Attempt) -> sa.ColumnElement[bool]:

@@ -1,6 +1,7 @@
 """An idempotency key, made into what may be stored: an id, digests, and sealed text."""
 
 import base64
+import hashlib
 import hmac
 import zlib
 from dataclasses import dataclass, field
@@ -19,9 +20,11 @@ LONGEST_KEY = 255
 class Ticket:
     """One caller's use of one key. The key itself is stored nowhere, and the daemon's secret is in a file.
 
-    So the database, or a backup of it, lets nobody open a result or try guesses against a digest.
+    So the database, or a copy of it, lets nobody open a result or try guesses against a digest.
     """
 
+    id: str
+    """Made without the secret, so that a daemon with another refuses a repeat, and does not pay twice."""
     _root: bytes = field(repr=False)
 
     @classmethod
@@ -30,11 +33,8 @@ class Ticket:
             raise InvalidRequest(
                 f"An {HEADER} has 1 to {LONGEST_KEY} characters.", "Use a random one, such as a UUID."
             )
-        return cls(hmac.digest(secret.encode(), f"{caller_id} {key}".encode(), "sha256"))
-
-    @property
-    def id(self) -> str:
-        return self._derived("id").hex()[:32]
+        use = f"{caller_id} {key}".encode()
+        return cls(hashlib.sha256(use).hexdigest()[:32], hmac.digest(secret.encode(), use, "sha256"))
 
     def digest(self, *parts: object) -> str:
         """Tells one request from another."""
