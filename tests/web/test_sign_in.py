@@ -100,5 +100,6 @@ def test_the_files_need_no_key_and_carry_the_policy(http):
         policy = http.get(path).raise_for_status().headers["content-security-policy"]
         assert "default-src 'none'" in policy
         assert "unsafe" not in policy
+    assert http.get("/", headers={"If-None-Match": http.get("/").headers["etag"]}).status_code == 304
     assert http.get("/web/%2e%2e/settings.py").status_code == 404
     assert http.get("/", headers={"Host": "rebound.example"}).status_code == 400

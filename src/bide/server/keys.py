@@ -60,7 +60,7 @@ class Keys:
     def __init__(self, database: Database, operator_file: Path, clock: Clock) -> None:
         self._database = database
         self._clock = clock
-        self.sign_ins = SignIns(operator_file.with_name("sign-ins"), clock)
+        self.sign_ins = SignIns(operator_file.with_name(".sign-ins"), clock)
         self._operator = _digest(lasting_secret(operator_file, _secret))
 
     def authenticate(self, secret: str) -> Caller:

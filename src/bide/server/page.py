@@ -1,15 +1,15 @@
 """The web page's files, and the one thing that a browser can do without a key: use a sign-in link."""
 
-import os
+import hashlib
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import StringConstraints
-from starlette.staticfiles import StaticFiles
-from starlette.types import Scope
 
+from bide.errors import NotFound
 from bide.server.access import Daemon
 from bide.server.bodies import Body
 
@@ -33,23 +33,13 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-cache",
 }
-# The system's own table can lack these or have them wrong, and a browser then refuses the file.
-_TYPES = {".js": "text/javascript; charset=utf-8", ".css": "text/css; charset=utf-8", ".woff2": "font/woff2"}
-
-
-class _Files(StaticFiles):
-    def file_response(
-        self,
-        full_path: str | os.PathLike[str],
-        stat_result: os.stat_result,
-        scope: Scope,
-        status_code: int = 200,
-    ) -> Response:
-        response = super().file_response(full_path, stat_result, scope, status_code)
-        response.headers.update(_HEADERS)
-        if kind := _TYPES.get(Path(full_path).suffix):
-            response.headers["Content-Type"] = kind
-        return response
+_TYPES = {
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".svg": "image/svg+xml",
+    ".woff2": "font/woff2",
+}
 
 
 class Code(Body):
@@ -57,15 +47,32 @@ class Code(Body):
 
 
 def serve_page(app: FastAPI) -> None:
-    files, router = _Files(directory=FOLDER), APIRouter(include_in_schema=False)
-
-    async def index(request: Request) -> Response:
-        return await files.get_response("index.html", request.scope)
-
-    router.add_api_route("/", index, methods=["GET", "HEAD"])
+    router = APIRouter(include_in_schema=False)
     router.add_api_route("/sign-in", _sign_in, methods=["POST"])
     app.include_router(router)
-    app.mount("/web", files)
+    app.add_route("/", _send_file)
+    app.add_route("/web/{name:path}", _send_file)
+
+
+async def _send_file(request: Request) -> Response:
+    name = request.path_params.get("name", "index.html")
+    if name not in _files():
+        raise NotFound("The web page has no such file.", "Reload the page.")
+    content, tag = _files()[name]
+    headers = {**_HEADERS, "ETag": tag}
+    if request.headers.get("if-none-match") == tag:
+        return Response(status_code=304, headers=headers)
+    return Response(content, headers=headers, media_type=_TYPES[Path(name).suffix])
+
+
+@cache
+def _files() -> dict[str, tuple[bytes, str]]:
+    """Each with its ETag. They are read once, so no request names a path on the disk."""
+    found = {file: file.read_bytes() for file in FOLDER.rglob("*") if file.suffix in _TYPES}
+    return {
+        file.relative_to(FOLDER).as_posix(): (content, f'"{hashlib.sha256(content).hexdigest()[:32]}"')
+        for file, content in found.items()
+    }
 
 
 def _sign_in(body: Code, daemon: Daemon) -> Response:

@@ -27,7 +27,7 @@ class _Grant:
 
 
 class SignIns:
-    """A file for each, named by a hash: workers share them, and a backup does not bring them back."""
+    """A file for each, named by a hash, which workers share. Backups pass over a folder that is hidden."""
 
     def __init__(self, folder: Path, clock: Clock) -> None:
         self._folder = folder
