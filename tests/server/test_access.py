@@ -62,9 +62,10 @@ def test_every_route_against_every_scope(ada, http, daemon):
         for route, need in ROUTES.items():
             method, path = re.sub(r"{\w+}", "x", route).split()
             body = {} if method in ("POST", "PUT", "PATCH") else None
-            with http.stream(method, path, headers=headers, json=body) as response:
-                refusal = response.status_code if response.status_code in (401, 403) else None
-                assert response.status_code < 500, route
+            params = {"follow": False} if path == "/events" else None
+            status = http.request(method, path, headers=headers, json=body, params=params).status_code
+            refusal = status if status in (401, 403) else None
+            assert status < 500, route
             allowed = need == "any" or need == scope or (scope == "admin" and need != "operator")
             assert refusal == (401 if scope is None else None if allowed else 403), (scope, route)
 

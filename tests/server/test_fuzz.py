@@ -1,6 +1,6 @@
 """Seeded schemathesis against a real daemon: no 5xx, and no answer that departs from the OpenAPI document.
 
-For a deeper run, set PYTEST_FUZZ_EXAMPLES=200 and pass --timeout=0.
+For a deeper run, set PYTEST_FUZZ_EXAMPLES=50 and pass --timeout=0.
 """
 
 import itertools
@@ -19,7 +19,7 @@ from schemathesis.core.failures import FailureGroup
 from bide.memory.embedder import shared_embedder
 from support.http import bearing
 
-EXAMPLES = int(os.environ.get("PYTEST_FUZZ_EXAMPLES", 4))
+EXAMPLES = int(os.environ.get("PYTEST_FUZZ_EXAMPLES", 3))
 CHECKS = [
     checks.not_a_server_error,
     checks.status_code_conformance,

@@ -33,7 +33,7 @@ class Services:
 
 
 async def _services(request: Request) -> Services:
-    return request.app.state.services
+    return request.state.services
 
 
 async def _caller(request: Request, _: Annotated[object, Security(_BEARER)]) -> Caller:

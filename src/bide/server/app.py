@@ -35,6 +35,13 @@ from bide.server.problems import MAX_BODY_BYTES, explain_failures
 
 
 def create_app(services: Services, *, hosts: Collection[str], exposed: bool) -> Gate:
+    app, routes = _application()
+    return Gate(app, services, routes, hosts=hosts, exposed=exposed)
+
+
+@cache
+def _application() -> tuple[FastAPI, list[APIRoute]]:
+    """With its routes under /v1. It holds nothing of a daemon's: the gate hands that to each request."""
     app = FastAPI(
         title="bide",
         version=version("bide"),
@@ -45,7 +52,6 @@ def create_app(services: Services, *, hosts: Collection[str], exposed: bool) -> 
         max_body_size=MAX_BODY_BYTES,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.state.services = services
     explain_failures(app)
     subjects = (presences, settings, messages, events, memory, compactions, imports, keys, backups)
     routers = [s.router for s in (*subjects, chain, wallet, space, intents, push, browsing, sign_ins)]
@@ -55,5 +61,4 @@ def create_app(services: Services, *, hosts: Collection[str], exposed: bool) -> 
     serve_page(app)
     document = cache(lambda: json.dumps(describe(app)))
     app.add_route("/openapi.json", lambda _: Response(document(), media_type="application/json"))
-    routes = [route for router in routers for route in router.routes if isinstance(route, APIRoute)]
-    return Gate(app, services, routes, hosts=hosts, exposed=exposed)
+    return app, [route for router in routers for route in router.routes if isinstance(route, APIRoute)]

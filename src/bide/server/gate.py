@@ -54,6 +54,7 @@ class Gate:
         current_default_thread_limiter().total_tokens = THREADS
         # The server can start a request in the context of the one before it on the same connection.
         attempting.set(None)
+        scope.setdefault("state", {})["services"] = self._services
         headers = Headers(scope=scope)
         with suppress(ClientDisconnect):
             try:
@@ -98,7 +99,7 @@ class Gate:
             if secret:
                 self._limits.count_failure((scope.get("client") or [""])[0])
             raise
-        scope.setdefault("state", {})["caller"] = caller
+        scope["state"]["caller"] = caller
         return caller
 
     async def _serve(self, scope: Scope, headers: Headers, receive: Receive, send: Send) -> None:
