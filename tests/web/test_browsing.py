@@ -5,6 +5,8 @@ import pytest
 
 from support.daemon import eventually
 
+pytestmark = pytest.mark.parametrize("backend", ["sqlite", "postgresql"])
+
 
 @pytest.fixture
 def get(daemon):
