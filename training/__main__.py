@@ -22,7 +22,7 @@ def fit_pairs(labelled):
                 rows.append(list(features(shown).values()))
                 labels.append(VERDICTS.index(verdict))
                 weights.append(weight * share)
-    return fitting.fit(rows, labels, weights, units=24, decay=2e-3, steps=1000, members=5)
+    return fitting.fit(rows, labels, weights, units=32, decay=2e-3, steps=1200, members=8)
 
 
 def fit_worth(folder: Path, meaning: Meaning):
@@ -43,6 +43,7 @@ def main() -> None:
     pairs = [
         *examples.labelled_pairs(examples.written_pairs(), meaning),
         *examples.chat_pairs(folder, meaning),
+        *examples.talk_pairs(folder, meaning),
     ]
     fitting.save(fit_pairs(pairs), "pairs")
     fitting.save(fit_worth(folder, meaning), "worth")

@@ -110,6 +110,15 @@ def claim_of(statement: str) -> Claim:
     )
 
 
+def conclusion_of(claim: Claim) -> Claim | None:
+    """What follows the reason in "Dale retired, so our plumber is Bartek"."""
+    found = pattern(cues.CONCLUDING).search(claim.text)
+    if not found or claim.cues & {Cue.UNSURE, Cue.FORMER}:
+        return None
+    conclusion = claim_of(claim.text[found.end() :])
+    return replace(conclusion, cues=conclusion.cues | claim.cues & {Cue.PASSING, Cue.ADDED, Cue.HEARSAY})
+
+
 @lru_cache(maxsize=256)
 def cues_of(text: str) -> frozenset[Cue]:
     """Of text in plain spelling."""

@@ -1,24 +1,23 @@
 """The evidence about a pair of claims that the network weighs."""
 
-from collections.abc import Iterable, Sequence
-
+from bide.memory.embedded.alignment import alignment
 from bide.memory.embedded.claims import Claim
-from bide.memory.embedded.english import attributes, vocabulary
+from bide.memory.embedded.doubts import doubts
+from bide.memory.embedded.english import vocabulary
 from bide.memory.embedded.english.cues import Cue
 from bide.memory.embedded.pairs import CHANGING, Pair, preposition
 from bide.memory.embedded.slots import people_among
-from bide.memory.embedded.spelling import DAY, HANDLE, NUMBER, pattern, phrase
+from bide.memory.embedded.spelling import DAY, HANDLE, NUMBER, pattern
 from bide.memory.embedded.topics import COLOUR, idea, ideas_of, share, weight
 
 VERDICTS = ("both", "repeat", "change")
 """The network's classes, in order."""
 
-_MOST_WORDS = 6
-
 
 def features(pair: Pair) -> dict[str, float]:
     """In the order of the network's inputs. Any change here calls for training it again."""
-    found = _overlap(pair) | _subjects(pair) | _values(pair) | _forms(pair) | _nearness(pair)
+    found = _overlap(pair) | _subjects(pair) | _values(pair) | _forms(pair)
+    found |= alignment(pair) | doubts(pair)
     found |= {f"new {cue}": cue in pair.new.cues for cue in Cue}
     found |= {f"old {cue}": cue in pair.old.cues for cue in (Cue.PASSING, Cue.FORMER, Cue.UNSURE)}
     return {name: float(value) for name, value in found.items()}
@@ -109,7 +108,7 @@ def _forms(pair: Pair) -> dict[str, float]:
         "reordered": pair.reordered,
         "both be": old.head.verb == new.head.verb == "be",
         "old have": verb in ("have", "has", "get", "own"),
-        "both placed": all(phrase(attributes.PLACING).search(claim.plain) for claim in (old, new)),
+        "both placed": pair.both_placed,
         "same preposition": bool(preposition(old)) and preposition(old) == preposition(new),
         "flipped": old.negative != new.negative,
         "flipped alone": old.negative != new.negative and share(old.core.ideas, new.ideas) > 0.7,
@@ -128,35 +127,6 @@ def _forms(pair: Pair) -> dict[str, float]:
     }
 
 
-def _nearness(pair: Pair) -> dict[str, float]:
-    old, new = _words(pair.old, pair.only_old), _words(pair.new, pair.only_new)
-    all_old, all_new = (
-        _words(pair.old, pair.old.core.spellings),
-        _words(pair.new, pair.new.core.spellings),
-    )
-    old_value = _value(pair.old, pair.only_old)
-    new_value = _value(pair.new, pair.only_new)
-    meaning = pair.meaning
-    forward = meaning.nearest(old, all_new) if meaning else []
-    backward = meaning.nearest(new, all_old) if meaning else []
-    return {
-        "has meaning": meaning is not None,
-        "near": 2 * pair.near(pair.old.text, pair.new.text),
-        "place": 4 * meaning.placeness(new_value) * pair.old.is_a("home") if meaning else 0,
-        "frames near": 2 * pair.near(_frame(pair.old), _frame(pair.new)),
-        "values near": 2 * pair.near(old_value, new_value),
-        "values of a kind": meaning.same_kind(old_value, new_value) if meaning else 0,
-        "words nearest": 2 * max(meaning.nearest(old, new), default=0) if meaning else 0,
-        "old words far": 2 * (1 - min(forward, default=1)),
-        "new words far": 2 * (1 - min(backward, default=1)),
-    }
-
-
-def _words(claim: Claim, ideas: Iterable[str]) -> list[str]:
-    specific = claim.topic.specific
-    return [claim.topic.spellings[one] for one in ideas if one in specific][:_MOST_WORDS]
-
-
 def _scaled(count: float) -> float:
     return min(count, 6) / 3
 
@@ -164,16 +134,3 @@ def _scaled(count: float) -> float:
 def _qualified_as_new(claim: Claim) -> str:
     found = pattern(r"\bnew (\w+)").search(claim.plain)
     return idea(found[1]) if found else ""
-
-
-def _value(claim: Claim, own: Sequence[str]) -> str:
-    """The words that most likely give the claim's value: its own names, or else its last own words."""
-    candidates = [one for one in own if one not in claim.subject and one != idea(claim.head.verb)]
-    chosen = [one for one in candidates if one in claim.names] or candidates
-    return " ".join(claim.topic.spellings[one] for one in chosen[-3:])
-
-
-def _frame(claim: Claim) -> str:
-    """The claim without its names and values, which leaves what sort of thing it says."""
-    said = pattern(r"(?<![#@§\w])[^\W\d]+").findall(claim.plain)
-    return " ".join(word for word in said if idea(word) not in claim.names - claim.subject)

@@ -5,8 +5,9 @@ from dataclasses import replace
 from zoneinfo import ZoneInfo
 
 from bide.memory.embedded import priorities, wording
-from bide.memory.embedded.bounds import may_change, may_repeat, surely_changes
-from bide.memory.embedded.claims import Claim, claim_of, cues_of
+from bide.memory.embedded.bounds import may_change, may_repeat
+from bide.memory.embedded.certainties import surely_changes
+from bide.memory.embedded.claims import Claim, claim_of, conclusion_of, cues_of
 from bide.memory.embedded.dates import stamp
 from bide.memory.embedded.endings import Ending
 from bide.memory.embedded.english import cues
@@ -22,12 +23,12 @@ from bide.memory.embedded.withdrawals import can_end, remainder, withdrawn
 from bide.memory.notes import Note
 from bide.memory.proposals import Fact, Mention, Proposal, Reading, Withdrawal
 
-SURE_OF_CHANGE, SURE_OF_REPEAT = 0.66, 0.5
+SURE_OF_CHANGE, SURE_OF_REPEAT = 0.7, 0.45
 """A wrong change loses a fact, while a wrong repeat only pins one."""
 
 _CANDIDATES = 8
 _AS_LIKELY = 0.05
-_SAME_WORD = 0.55
+_SAME_WORD = 0.5
 _NEWS = frozenset({Cue.UNSURE, Cue.FORMER, Cue.HEARSAY})
 _FROM_THE_SPAN = frozenset({Cue.CORRECTION, Cue.AGAIN, Cue.CHANGE, Cue.NOW})
 
@@ -68,6 +69,8 @@ def asked_about(reading: Reading, question: str, span: str) -> list[Mention]:
     """A mention of the one known fact that a question is about, if there is one."""
     claim = claim_of(question)
     if not (claim.ideas and phrase(cues.OF_MY_OWN).search(claim.plain)):
+        return []
+    if phrase(cues.TO_THE_LISTENER).search(claim.plain):
         return []
     _, note = _weigh(claim, _candidates(reading, claim, key_of(claim, reading.turn.speaker)), question=True)
     return [Mention(note_id=note.id, span=span, restated=False)] if note else []
@@ -114,7 +117,7 @@ def claim_in(content: str, span: str) -> Claim:
     """The claim, with what the wording around it adds: "Sorry, I misspoke", "I stopped taking the tram"."""
     claim = claim_of(content)
     around = cues_of(plain(span[:1000])) & _FROM_THE_SPAN
-    around |= {Cue.CORRECTION} if span.lower().startswith("actually") else set[Cue]()
+    around |= {Cue.NOW} if span.lower().startswith("actually") else set[Cue]()
     return replace(claim, cues=claim.cues | around, endings=claim.endings or _firm_endings(claim_of(span)))
 
 
@@ -149,9 +152,14 @@ def _ended(reading: Reading, claim: Claim, notes: Sequence[Note]) -> list[tuple[
 
 def _weigh(claim: Claim, notes: Sequence[Note], question: bool = False) -> tuple[list[Note], Note | None]:
     """The notes that the claim changes, and the one that it repeats."""
-    weighed = [
-        (note, *_chances(Pair(claim_of(note.content), claim, shared_meaning(), question))) for note in notes
-    ]
+    conclusion = None if question else conclusion_of(claim)
+    weighed: list[tuple[Note, float, float]] = []
+    for note in notes:
+        pair = Pair(claim_of(note.content), claim, shared_meaning(), question)
+        repeat, change = _chances(pair)
+        if conclusion:
+            change = max(change, _chances(replace(pair, new=conclusion))[1])
+        weighed.append((note, repeat, change))
     best = max([SURE_OF_CHANGE, *(change - _AS_LIKELY for _, _, change in weighed)])
     changed = [note for note, _, change in sorted(weighed, key=lambda one: -one[2]) if change >= best]
     repeated, chance, _ = max(weighed, key=lambda one: one[1], default=(None, 0.0, 0.0))
@@ -176,17 +184,8 @@ def _chances(pair: Pair) -> tuple[float, float]:
 def _repeat(fact: Fact, claim: Claim, note: Note) -> list[Proposal]:
     """A mention, and the statement as a fact of its own too when it brings any detail that the note lacks."""
     old = claim_of(note.content)
-    pair = Pair(old, claim, meaning := shared_meaning())
-    fresh = [one for one in pair.only_new if one in claim.topic.specific or pair.only_old]
-    if not pair.only_old:
-        fresh = [one for one in fresh if one != idea(claim.head.verb) or old.head.verb != "be"]
     new_value = bool(claim.topic.values - old.topic.values)
-    adds = new_value or bool(fresh) or (bool(claim.dates) and claim.dates != old.dates and not old.dates)
-    if meaning and len(fresh) == 1 and not (new_value or pair.only_old or claim.names.intersection(fresh)):
-        word = claim.topic.spellings[fresh[0]]
-        adds = meaning.nearest([word], list(old.topic.spellings.values()))[0] < _SAME_WORD
-    adds |= bool((claim.cues - old.cues) & _NEWS or phrase(cues.NOT_ENDED).search(claim.plain))
-    if not adds:
+    if not (new_value or _adds_detail(Pair(old, claim, shared_meaning()))):
         return [Mention(note_id=note.id, span=fact.span, pin=fact.pin)]
     restated = share(old.core.ideas, claim.ideas) >= 0.5
     pin = fact.pin and (new_value or fact.importance < priorities.ALWAYS or not restated)
@@ -194,6 +193,24 @@ def _repeat(fact: Fact, claim: Claim, note: Note) -> list[Proposal]:
         fact if pin or not fact.pin else replace(fact, pin=False, importance=priorities.importance(claim))
     )
     return [Mention(note_id=note.id, span=fact.span, restated=restated), detail]
+
+
+def _adds_detail(pair: Pair) -> bool:
+    """False for a paraphrase, whose own words only stand in for those of the note."""
+    old, new = pair.old, pair.new
+    if (new.cues - old.cues) & _NEWS or phrase(cues.NOT_ENDED).search(new.plain):
+        return True
+    if new.dates and not old.dates:
+        return True
+    own = pair.unmatched_new
+    if new.names & own:
+        return True
+    if not new.is_event and old.head.kind != new.head.kind:
+        # Turning "My rent is 940" round takes a verb: "I pay 940 in rent".
+        own -= {idea(new.head.verb)}
+    said = [*old.topic.spellings.values(), old.text]
+    spelled = [new.topic.spellings[one] for one in own]
+    return min(pair.meaning.nearest(spelled, said), default=1) < _SAME_WORD if pair.meaning else bool(own)
 
 
 def _change(reading: Reading, fact: Fact, changed: Sequence[Note]) -> Fact:
@@ -206,8 +223,8 @@ def _change(reading: Reading, fact: Fact, changed: Sequence[Note]) -> Fact:
         if content == fact.content
         else replace(fact_of(reading, content, fact.span, False), due=fact.due)
     )
-    keeps_key = not (old.attribute and not old.attribute.single) and (old.subject or not new.subject)
-    keeps_key = keeps_key and (bool(old.attribute or old.subject) or old.core.specific <= new.ideas)
+    # Any other key names the value that has gone.
+    keeps_key = old.attribute.single if old.attribute else old.subject or old.core.specific <= new.ideas
     return replace(
         successor,
         key=first.key if keeps_key else successor.key,

@@ -8,7 +8,7 @@ import re
 from functools import cache, lru_cache
 
 from bide.memory.embedded.english.grammar import INTENSIFIERS, SPELLED_OUT
-from bide.memory.embedded.english.vocabulary import FOREIGN_WEEKDAYS, MONTHS, NUMBER_WORDS, WEEKDAYS
+from bide.memory.embedded.english.vocabulary import DECADES, FOREIGN_WEEKDAYS, MONTHS, NUMBER_WORDS, WEEKDAYS
 from bide.memory.words import fold
 
 NUMBER, DAY, HANDLE = "#", "@", "§"
@@ -26,6 +26,8 @@ _PHONE = r"(?<![\w.,])\+?\(?\d{2,5}\)?(?:[ -]\(?\d{2,6}\)?){1,4}(?![\w:])"
 _TIME = r"\b(\d{1,2})(?:[:h]([0-5]\d)(?: ?([ap])\.?m\b)?|(?:\.([0-5]\d))? ?([ap])\.?m\b)"
 _AMOUNT = r"(?<![a-z0-9_#@§])(\d+(?:[.,]\d+)*)(k\b|st\b|nd\b|rd\b|th\b)?"
 _CODE = r"(?<![\w#@§])(?=[a-z]{1,20}-?\d)[a-z]+-?[a-z\d]+(?: \d[a-z]{2}\b)?"
+_LETTER = re.compile(r"(?<=[a-z] )(?:(\d{1,3}[A-F])|([A-HJ-Z]))(?=[.!?]?$|[,;]| (?:now|instead|is|has)\b)")
+"""A label such as that of "building C" or "seat 14C"."""
 _IS = r"""
     (?<=\bit)'s | (?<=\bhe)'s | (?<=\bshe)'s | (?<=\bthat)'s | (?<=\bwhat)'s | (?<=\bwhere)'s | (?<=\bwhen)'s
     | (?<=\bwho)'s | (?<=\bthere)'s | (?<=\bname)'s | \bits(?= (?:an?|the|on|at|in|now|not)\b)
@@ -33,8 +35,9 @@ _IS = r"""
       |allergic)\b| [#@§]\w+\W*$)
 """
 _ONE = r"""
-    (?:(?<=\bto )|(?<=\bonly )|(?<=\bhave )|(?<=\bjust )|(?<=\bis )|(?<=\bat )|(?<=\btake ))one\b
-      (?! (?:of|thing|day|more|that))
+    (?<=[a-z] )(?<!\bthe )(?<!\bthis )(?<!\bthat )(?<!\bno )(?<!\bwhich )one
+      (?= (?!(?:of|thing|day|more|that|is|was|and|in|on|for|with|to|i|too|now)\b)[a-z])
+    | (?:(?<=\bto )|(?<=\bonly )|(?<=\bis )|(?<=\bat ))one(?=\W*$| now)
 """
 _TOOL = r"\b(password|package|task|file|window|text|code|email|mail) (?:manager|editor|client)\b"
 _ENDINGS = {"n't": " not", "'m": " am", "'re": " are", "'ve": " have", "'ll": " will", "'d": " would"}
@@ -58,9 +61,10 @@ def phrase(source: str) -> re.Pattern[str]:
 @lru_cache(maxsize=2048)
 def plain(text: str) -> str:
     """Folded and spelled out, without intensifiers or emphasis, and with its values marked."""
-    text = " ".join(fold(text).replace("’", "'").replace("*", "").replace(NUMBER, " ").split())
+    text = _LETTER.sub(NUMBER + r"\1\2", text.replace(NUMBER, " "))
+    text = " ".join(fold(text).replace("’", "'").replace("*", "").split())
     text = _mark_values(pattern(_TOOL).sub(r"\1 tool", text))
-    text = pattern(r"(?<![\w#@§])[a-z]+(?:['-][a-z]+)?").sub(_respell, text)
+    text = pattern(r"(?<![\w#@§])(?:one-\w\w-one|[a-z]+(?:['-][a-z]+)?)").sub(_respell, text)
     text = pattern(_IS).sub(lambda found: "it is" if found[0] == "its" else " is", text)
     return " ".join(text.replace("'", " ").replace('"', " ").split())
 
@@ -109,7 +113,7 @@ def _mark_values(text: str) -> str:
     text = pattern(r"(?<=\bthe )(\d\d?)(?:st|nd|rd|th)\b(?=\W*$| (?:of|now|at|instead|each|every)\b|,)").sub(
         rf"{DAY}d\1", text
     )
-    text = pattern(r"\b(?:19|20)?(\d)0'?s\b").sub(lambda found: "decade" + "abcdefghij"[int(found[1])], text)
+    text = pattern(r"\b(?:19|20)?(\d)0'?s\b").sub(lambda found: DECADES[int(found[1])], text)
     text = pattern(_PHONE).sub(_phone, text)
     text = pattern(_TIME).sub(_time, text)
     text = pattern(_CODE).sub(lambda found: NUMBER + re.sub("[- ]", "", found[0]), text)

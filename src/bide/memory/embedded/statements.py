@@ -141,7 +141,9 @@ def _with_subject(part: str, before: str) -> str:
 
 
 def _one_for_each(text: str) -> list[str]:
-    """An allergy, a language or a task gets a note of its own, so that each can change by itself."""
+    """An allergy, a language, a task or an employer gets a note of its own, so that it can change alone."""
+    if (work := pattern(cues.JOB_AND_EMPLOYER).fullmatch(text)) and claim_of(text).is_a("occupation"):
+        return [work["job"], "I work" + work["employer"]]
     if (tasks := pattern(cues.TWO_TASKS).fullmatch(text)) and tasks["verb"].lower() in grammar.VERBS:
         halves = [tasks["lead"] + tasks["one"], tasks["lead"] + tasks["other"]]
         return [text] if claim_of(halves[1]).points_back else halves

@@ -18,14 +18,19 @@ from bide.memory.words import words
 
 WORTH_A_NOTE, WORTH_IF_PERSONAL = 0.35, 0.15
 _BUCKETS = 4096
+_SCRAP = 4
+"""Words. So few, without a verb, are an exclamation or a title."""
 
 
 def says_something(claim: Claim) -> bool:
     """False for what needs no closer look: "Thanks!", "Tell me a joke."."""
     if claim.head.kind == "order" and claim.head.verb in grammar.ASKING_VERBS:
         is_manner = bool(pattern(cues.MANNER).search(claim.plain))
-        return bool(claim.cues & {Cue.RULE, Cue.CHANGE}) or claim.only_ends or is_manner
+        return bool(claim.cues & {Cue.RULE, Cue.HABIT, Cue.CHANGE}) or claim.only_ends or is_manner
     if pattern(cues.DEED_ORDER).search(claim.plain) and _is_one_payment(claim):
+        return False
+    is_about_the_chat = phrase(cues.OF_THIS_CHAT).search(claim.plain) and len(claim.topic.specific) < 3
+    if phrase(cues.LEAVE_TAKING).search(claim.plain) or (is_about_the_chat and Cue.RULE not in claim.cues):
         return False
     pleasantries = set(words(phrases.FOREIGN_PLEASANTRIES))
     return bool(
@@ -46,23 +51,30 @@ def is_worth_a_note(claim: Claim, meaning: Meaning | None) -> bool:
         return False
     if claim.attribute and claim.attribute.single and claim.head.kind == "self":
         return True
-    if not topical(claim.text) or (
-        claim.dangles and not (has_value or (claim.names and phrase("i|my").search(claim.plain)))
-    ):
-        return False
+    is_a_scrap = claim.head.kind == "fragment" and len(words(claim.text)) <= _SCRAP
     is_personal = claim.attribute or has_value or phrase("my|our").search(claim.plain)
+    if is_a_scrap and not (is_personal or (claim.names and len(claim.topic.specific) > 1)):
+        return False
+    is_own = phrase("i|my").search(claim.plain)
+    if not (topical(claim.text) or (is_own and claim.topic.specific)):
+        return False
+    if claim.dangles and not (has_value or (is_own and claim.names)):
+        return False
     chance = shipped("worth").chances(features(claim, meaning))[1]
     return bool(chance >= (WORTH_IF_PERSONAL if is_personal else WORTH_A_NOTE))
 
 
 def may_bear_on_a_note(claim: Claim) -> bool:
     """Of what is not worth a note itself: whether it could still repeat, change or withdraw one."""
-    return is_pointed(claim) or Cue.AGAIN in claim.cues or (claim.is_event and claim.head.kind == "self")
+    is_own_deed = claim.head.kind == "self" and claim.is_event
+    is_brief = 0 < len(claim.topic.specific) <= _SCRAP and claim.head.kind not in ("listener", "order")
+    return is_pointed(claim) or Cue.AGAIN in claim.cues or is_own_deed or (is_brief and not claim.dangles)
 
 
 def is_pointed(claim: Claim) -> bool:
     """It is exact enough to be trusted with a change."""
-    return bool(claim.attribute or claim.topic.values or Cue.CHANGE in claim.cues) or _ends_something(claim)
+    says_so = Cue.CHANGE in claim.cues or (Cue.NOW in claim.cues and claim.names)
+    return bool(claim.attribute or claim.topic.values or says_so) or _ends_something(claim)
 
 
 def _ends_something(claim: Claim) -> bool:

@@ -51,6 +51,13 @@ class Match:
             cosines = index.vectors.cosines(query.vector)[self.columns["row"]]
             self.meaning = np.where(self.embedded, cosines, self.meaning)
 
+    def holds(self, term: str | None) -> NDArray[np.bool_]:
+        """Whether each entry has that term of the query, or a related one."""
+        found = np.zeros(len(self.words), bool)
+        if term in self._holders:
+            found[self._holders[term][0]] = True
+        return found
+
     def words_of(self, entries: list[int], query: Query) -> dict[int, list[str]]:
         """The query's words that each of those entries holds in its own text, the rarest first."""
         wanted = np.zeros(len(self.words), bool)

@@ -23,6 +23,12 @@ _ASKS_THE_PRESENCE = re.compile(
     r"\b(?:did you|you (?:said|told|gave|wrote|sent|made|found|\w{3,12}ed)|your (?:advice|suggestion|idea))",
     re.IGNORECASE,
 )
+_ASKS_FOR_A_STANCE = re.compile(
+    r"\b(?:what|which|who|where)\b.{0,60} do (?:i|we) (?:\w+ )?(like|love|enjoy|prefer|hate|dislike|need)\b"
+    r"|\bmy (todo)",
+    re.IGNORECASE,
+)
+_TO_DO = re.compile(r"\bto-do|\bto do(?= list)", re.IGNORECASE)
 _ASKING = frozenset({"what", "when", "where", "who", "which", "why", "how", "tell", "remind", "show", "list"})
 _GREETING = re.compile(r"\bgood (?:morning|afternoon|evening|night)\b", re.IGNORECASE)
 _NAME = re.compile(r"([^\W_]+)(['’]s\b)?")
@@ -46,6 +52,8 @@ class Query:
     """It asks what the presence said or did."""
     of_self: bool = False
     """It is about the asker, not about someone or something of theirs."""
+    stance: str | None = None
+    """The term for "love" in "What music do I love?". What is loved may be a word that no model knows."""
     broad: bool = False
     """It asks for whatever there is of a person or a time, and names no subject."""
 
@@ -59,7 +67,7 @@ def plain_query(text: str, embedder: Embedder | None) -> Query:
 
 def read_query(text: str, speakers: Iterable[str], now: datetime, embedder: Embedder | None) -> Query | None:
     """None for a query that asks for nothing, such as a greeting. `now` is in the owner's time zone."""
-    text = _GREETING.sub("hello", _clip(text))
+    text = _TO_DO.sub("todo", _GREETING.sub("hello", _clip(text)))
     named, nameless, as_said = _take_names(text, speakers)
     periods, timeless = named_periods(nameless, now.date())
     subjects = set(topical(timeless)) - set(terms(_ABOUT_MEMORY))
@@ -91,6 +99,7 @@ def read_query(text: str, speakers: Iterable[str], now: datetime, embedder: Embe
         asks_when=bool(_ASKS_WHEN.search(text)),
         asks_the_presence=bool(_ASKS_THE_PRESENCE.search(text)),
         of_self="i" in said and "my" not in said,
+        stance=stem((asked[1] or asked[2]).lower()) if (asked := _ASKS_FOR_A_STANCE.search(text)) else None,
         broad=broad,
     )
 

@@ -41,7 +41,7 @@ _RECENCY, _RECENCY_DAYS = 0.2, 30
 
 # Evidence is on the scale of a cosine.
 _COVERAGE = 0.35
-_NAMED = 0.15
+_NAMED, _STANCE = 0.15, 0.2
 _ENOUGH, _CHANCE = 0.23, 0.012
 _CERTAIN = 0.5
 _SHARE_OF_BEST = 0.6
@@ -93,7 +93,8 @@ def rank(index: Index, slots: Slots, query: Query, now: datetime, limit: int) ->
         alone = relevant = _all_asked_for(match, query, speaker, period)
     else:
         evidence = answers * (match.meaning + _COVERAGE * match.coverage)
-        alone, relevant = _relevant(evidence, _NAMED * (speaker + period), score, columns, conversation)
+        named = _NAMED * (speaker + period) + _STANCE * match.holds(query.stance)
+        alone, relevant = _relevant(evidence, named, score, columns, conversation)
 
     order = _best_first(index, slots, score, np.flatnonzero(relevant), limit)
     if alone.any():
@@ -122,7 +123,8 @@ def _relevant(
     evidence: Scores, named: Scores, score: Scores, columns: NDArray[Any], conversation: Conversation
 ) -> tuple[Mask, Mask]:
     """Those that are relevant in themselves, and those together with what the talk around them adds."""
-    best = float((evidence + named).max())
+    # An earlier asking of the same question must not set the standard that its answer has to meet.
+    best = float((evidence + named).max(initial=0, where=~columns["asks"]))
     # The more entries there are, the closer one of them comes by chance.
     enough = _ENOUGH + _CHANCE * math.log(len(evidence))
     least = max(enough, _SHARE_OF_BEST * min(best, 0.7))

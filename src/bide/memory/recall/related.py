@@ -39,6 +39,7 @@ _RELATED = """
     book novel: read author
     travel trip vacation holiday visit: flight abroad
     study school college university education: degree class course major
+    todo task chore errand: need remind
     buy purchase: order
     age old birthday: born
     phone mobile:

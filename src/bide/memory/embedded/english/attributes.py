@@ -6,6 +6,7 @@ name, so that paraphrases compare alike; a value that must stay is matched by a 
 
 from typing import NamedTuple
 
+from bide.memory.embedded.english.grammar import listed
 from bide.memory.embedded.english.vocabulary import OCCUPATIONS
 
 
@@ -17,11 +18,21 @@ class Attribute(NamedTuple):
 
 
 _JOB = "(?:" + "|".join(sorted(OCCUPATIONS)) + ")"
+# Before the name of a job, these make it a pastime or a skill.
+_PASTIME = r"""
+    amateur | keen | avid | hobby | volunteer | aspiring | budding | weekend | home | good | great | decent
+    | brilliant | bad | terrible | awful | poor | slow | fast | nervous | careful | confident
+"""
 _DIETS = "vegetarian|vegan|pesc[ae]tarian|veggie|keto|paleo|carnivore|omnivore|flexitarian|plant.based"
 _BY = r"(?:by (?:car|bus|train|tram|bike|metro|subway|tube|ferry|bicycle|scooter)|on foot)"
+_NOT_A_NOUN = "".join(
+    rf"(?<!\b{word} )"
+    for word in sorted(listed("would will a the my our your their of in with much for me us"))
+)
 
-LIKING = r"""
-    (?<!would )(?<!will )(?:lov(?:e|es|ed|ing)|ador(?:e|es|ed|ing)|enjoy(?:s|ed|ing)?|prefer(?:s|red|ring)?)
+LIKING = rf"""
+    (?<!would )(?<!will )(?:ador(?:e|es|ed|ing)|enjoy(?:s|ed|ing)?|prefer(?:s|red|ring)?)
+    | {_NOT_A_NOUN}lov(?:e|es|ed|ing)(?!,| (?:and|is|from|ones)\b) | in love with
     | (?:(?<=\bi )|(?<=\bwe )|(?<=\bnot )|(?<=\bto )|(?<=\bdo )|(?<=\balso )|(?<=\bstill )|(?<=\bnow )
       |(?<=\band )|(?<=\bonly ))like(?! (?:i|you|that i|to (?:add|know|ask))\b)
     | likes | liked | liking | (?:big |huge )?fans?(?: of|(?=\W*$)|(?= now))
@@ -77,8 +88,10 @@ ATTRIBUTES = (
         "home",
         True,
         r"""
-            (?:live|lives|living|lived|reside|resides|based|settled)(?: now)? (?:in|at|on|near|out of)
-            | where (?:\w+ ){1,3}lives? | (?:is|are) (?:now )?(?:my |our )?home | home is | ^home (?=now)
+            (?:live|lives|living|lived|reside|resides)(?: now)?(?: (?:in|at|on|near)|(?= downtown| abroad))
+            | (?:based|settled)(?: now)? (?:in|at|near|out of)
+            | where(?= (?:\w+ ){1,3}lives?\b) | (?:is|are) (?:now )?(?:my |our )?home | home is
+            | ^home (?=now) | where do (?:i|we) live
             | (?:relocat|emigrat)\w+ | retired to | moved there | made the move to | (?<=my )place is in
             | (?:my|our) new (?:place|flat|house|home|apartment) (?:is )?in
             | (?:my|our|the|home|new|postal|mailing) address(?= is (?:now )?[#a-z])
@@ -105,7 +118,7 @@ ATTRIBUTES = (
             (?:work|works|working|worked)(?: now)? (?:at|for)(?! (?:#|home|night|me\b)\b) | employer
             | employed (?:by|at) | (?:job|role|position|gig|post) (?:is )?(?:at|with) | hired (?:by|at)
             | hired me | new job | (?:changed|switched) jobs | accepted (?:an|the|a job) offer (?:from|at)
-            | first day at | (?<=\bi )started (?:working )?at(?! #) | where i work | workplace
+            | first day at | (?<=\bi )started (?:working )?at(?! #) | where (?:do )?i work | workplace
             | arbeite (?:jetzt )?bei | trabajo en | travaille chez
         """,
     ),
@@ -116,7 +129,7 @@ ATTRIBUTES = (
             (?:work|works|working|job|retrained|qualified)(?: \w+)? as(?= an?\b) | promoted(?: me)? to
             | job title | for a living | by (?:trade|profession) | my (?:title|role|job|profession) is
             | (?:am|is|became|become)
-              (?=(?: now| still)?(?: an?(?: [\w-]+){{0,2}} {_JOB}| retired| unemployed)\b)
+              (?=(?: now| still)?(?: an?(?: (?!{_PASTIME})[\w-]+){{0,2}} {_JOB}| retired| unemployed)\b)
         """,
     ),
     Attribute(
@@ -151,7 +164,7 @@ ATTRIBUTES = (
         "school",
         True,
         r"""
-            (?:study|studies|studying|student|enrolled) at | attends | transferred to
+            (?:study|studies|studying|student|enrolled) at(?! (?:night|home|#)) | attends | transferred to
             | (?:goes|go|started) (?:to|at)
               (?=(?: [\w.]+){1,3} (?:school|primary|elementary|high|academy|college))
         """,
@@ -171,7 +184,14 @@ ATTRIBUTES = (
     Attribute("bedtime", True, r"(?:go|goes|going|am) (?:to|in) (?:bed|sleep)|bedtime"),
     Attribute("speaks", False, r"speaks?(?! (?:to|with|at|up|about)\b)|fluent(?: in)?"),
     Attribute("plays", False, r"plays?|playing"),
-    Attribute("learning", False, r"learning|studying|(?:taking|take|takes)(?= \w+ (?:lessons|classes))"),
+    Attribute(
+        "learning",
+        False,
+        r"""
+            (?:^|am |is |are |been |started |also |still |now )(?:learning|studying)
+            | (?:taking|take|takes)(?= \w+ (?:lessons|classes))
+        """,
+    ),
 )
 
 # Of a person, "moved to" and "is 7" give a home and an age. Of a meeting or a locker they do not.
@@ -179,7 +199,7 @@ PERSONAL = frozenset({"home", "age", "occupation", "status", "school", "origin",
 
 PLACING = r"""
     (?:is|are|keep|keeps|kept|put|left|lives?|stored?|parked|park|moved|hid|hidden|sits?|stays?)\b.{0,40}?\b
-      (?:in|inside|under|behind|on|at|beside|next to|by|into|to) (?:the|my|a|our)\b
+      (?:in|inside|under|behind|on|at|beside|next to|by|into|to|with) (?:the|my|a|our)\b
 """
 
 # The group holds a role that someone or something fills: it is what the clause is about.
@@ -197,7 +217,8 @@ ROLES = (
 
 # A verdict of the speaker's own, in a sentence with no verb of liking.
 TASTE = r"""
-    my (?:taste|tastes|preferences?) | (?:am|is|are) (?:an?|more of an?) \w+ person
+    my (?:taste|tastes|preferences?)(?=.* (?:is|are|to|towards?|for) )
+    | (?:am|is|are) (?:an?|more of an?) \w+ person
     | (?:click|do it|doing it) (?:with|for) me
     | i (?:\w+ ){0,2}(?:find|finding|found) (?!(?:myself|out|an?)\b).{1,60} (?:boring|fascinating|dull
       |relaxing|tedious|annoying|captivating|overrated|depressing|soothing|enjoyable|engaging|compelling

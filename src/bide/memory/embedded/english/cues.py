@@ -24,25 +24,29 @@ CUES = {
     Cue.CHANGE: r"""
         instead | from now on | going forward | from (?:here|today|next \w+|this \w+) | as of | henceforth
         | switch(?:ed|ing)? | changed | chang(?:e|ing)(?=:| (?:my|the|that|it|our|to)\b) | swap(?:ped)?
-        | replac\w+ | updated? | reset | mov(?:ed|ing)
+        | replac\w+ | (?<!you )(?<!me )(?<!an )updated?(?!\W*$) | reset | mov(?:ed|ing)
         | (?:move|raise|push|cut)(?= (?:my|the|that|it|our|to)\b) | shifted | reschedul\w+ | postponed?
-        | pushed | delayed | slipped | rebooked | brought forward | bump(?:ed)? | raised | risen
-        | lower(?:ed)? | increased? | decreased? | reduced?
-        | (?:went|gone|go|goes|going|is|am|are|it) (?:up|down) | (?:up|down|back) to #\w+ | dropped to | rose
+        | pushed(?! (?:me|us)\b) | delayed | slipped | rebooked | brought forward | bump(?:ed)? | raised
+        | risen | lower(?:ed)? | increased? | decreased? | reduced?
+        | (?:went|gone|go|goes|going|is|am|are|it) (?:up|down)(?! (?:to )?(?:the|for)\b)
+        | (?:up|down|back) to #\w+ | dropped to | rose
         | fell | upped | doubled | halved | extended | shortened | jumped | grew to | grown to | trimmed
         | revised | upgraded | downgraded | migrat(?:ed|ing) | transferred | relocated | renamed | traded
         | converted | ported | t(?:ook|aken|akes|aking) over | promoted | make (?:it|that|the|them) | became
-        | turned | after all | in place of | repainted | dyed | redid | handed over | rotated
+        | turned(?! (?:up|out|on|off|down|in|it)\b) | after all | in place of
+        | repainted | dyed | redid | handed over | rotated
         | \w*(?:改成|改为|换成|搬到|変更|引っ越|바뀌|이사)\w*
         | overt(?:aken|ook) | ended up | rewr(?:ote|itten) | retitled
         | revert(?:ed)? | starting (?:this|next|from|today|tomorrow) | in future | geandert | verschoben
+        | put (?:\w+ )?(?:back|off|up|down) (?:to|until) | (?:an )?extension | (?:a|pay) (?:raise|rise)
+        | re(?:built|newed|financed|mortgaged|negotiated|legated|assigned|branded|arranged) | demoted
         | umgezogen | gezogen | statt | cambi\w+ | mude | demenage | desormais
     """,
     Cue.CORRECTION: r"""
         correction | misspoke | i meant? | my (?:bad|mistake) | (?:was|got (?:it|that|the \w+)) wrong | typo
         | oops | (?:scratch|scrap|strike) that | ^(?:sorry|wait|no|nope)(?= ?[,:.]| (?:i|it|wait|sorry)\b)
         | turns out | mixed (?:\w+ )?up | misread | on second thoughts? | changed my mind | change of plans?
-        | misremembered | should (?:be|have said)
+        | misremembered | miscounted | should (?:be|have said)
     """,
     Cue.NOW: r"""
         (?<!for )(?<!right )now | these days | lately | currently | at present | no longer | any more | jetzt
@@ -51,12 +55,12 @@ CUES = {
     Cue.NEW: r"new | neue[rsn]? | nuev[oa] | nouve(?:au|lle) | nuov[oa] | nov[oa] | nieuwe?",
     Cue.BEGUN: r"""
         started | starting | began | joined | taken up | took up | signed | got (?:an?|myself) | bought | gone
-        | went
+        | went | become | reached | passed | elected | appointed
     """,
     Cue.ADDED: r"""
         also | too(?=\W*$| now|,) | as well | another | (?:a|my|our) (?:second|third) | in addition
-        | additional(?:ly)? | other | on top of | besides | ^plus | alongside | on the side | side \w+ | extra
-        | backup | one more | auch | tambien | aussi | anche | tambem | ook
+        | additional(?:ly)? | (?<!every )other | on top of | besides | ^plus | alongside | on the side
+        | side \w+ | extra | backup | one more | auch | tambien | aussi | anche | tambem | ook
     """,
     Cue.AGAIN: r"""
         still | again | (?:like|as) i (?:have )?(?:said|mentioned|told) | as (?:usual|always|ever|you know)
@@ -68,23 +72,24 @@ CUES = {
         | right now
         | for (?:the|a|a few|#\w+) (?:days?|weeks?|weekend|nights?|summer|while|months?|conference)
         | temporar\w+ | until | while | visiting | staying | on (?:holiday|vacation) | borrow\w+ | rental
-        | yesterday | last night
+        | yesterday | last night | so far
     """,
     Cue.FORMER: r"""
         used to | (?:years?|months|decades?) ago | back (?:in|then|when) | as a (?:kid|child|teen\w*|student)
-        | when (?:i|we|he|she) (?:was|were) | previous(?:ly)? | former(?:ly)? | my (?:old|first|last|ex)
-        | originally | growing up | grew up | last year | before that | (?:lived|worked)(?= (?:in|at|for))
+        | when (?:i|we|he|she) (?:was|were) | previous(?:ly)? | former(?:ly)?
+        | my (?:old|first(?! day)|last|ex) | originally | growing up | grew up | last year
+        | before that | (?:lived|worked)(?= (?:in|at|for))
     """,
     Cue.PLANNED: r"""
-        will | going to | plan(?:ning|s)? (?:to|on) | about to
+        (?<!my )will | going to | plan(?:ning|s)? (?:to|on) | about to
         | next (?:week|month|year|spring|summer|autumn|fall|winter) | tomorrow | soon | upcoming | coming up
         | scheduled
     """,
     Cue.UNSURE: r"""
         might | maybe | perhaps | may(?= [a-z]) | could | thinking (?:of|about) | consider(?:ing)? | wants? to
         | hop(?:e|ing) | trying to (?:quit|stop|move|switch) | would (?:like|love) | tempted | wish
-        | dream(?:ing)? of | some ?day | one day | interview\w* | appl(?:ied|ying) | looking (?:at|for|into)
-        | offered | almost | nearly | should
+        | dream(?:ing)? of | some ?day | one day | (?<!the )(?<!my )interview\w* | appl(?:ied|ying)
+        | looking (?:at|for|into) | offered | almost | nearly | should
     """,
     Cue.HABIT: r"""
         every | each | usually | always | normally | often | daily | weekly | monthly | most (?:days|\w+s)
@@ -129,14 +134,15 @@ CEASING = (
           |(?:came|come|me|am|is) off(?! (?:to|on|for|work|today)\b)|gone off|outgr(?:ew|own)
           |gr(?:ew|own) out of|lost (?:my )?(?:interest in|taste for)|moved (?:on|away) from|moved out of
           |(?:laid off|fired|let go) (?:from|by)|cut out|paid off(?= (?:my|the|our))|swor(?:e|n) off
-          |stepped down (?:as|from)|(?:am|is|are) (?:so )?over(?= [a-z])|fallen out of love with|fell through
+          |stepped down (?:as|from)|(?:am|is|are) (?:so )?over(?= (?!(?:in|at|on|by|there|here)\b)[a-z])
+          |fallen out of love with|fell through
           |(?:can|will) not (?:be able to )?(?:make it to|attend)|(?:is|are) gone|done away with
           |(?:is|are) off(?=\W*$))\b
     """
     + _REST,
     r"""
-        ^(?:i |we |(?:my )?\w+ )?(?:have |has )?(?:left|dropped|closed|ended)\b(?! (?:for|at|off|it|them)\b)
-          (?!.*\b(?:in|at|on|under|off|to)\b)
+        ^(?:i |we |(?:my )?\w+ )?(?:have |has )?(?:left|dropped|closed|ended)\b
+          (?! (?:for|at|off|up|it|them)\b)(?!.*\b(?:in|at|on|under|off|to)\b)
     """
     + _REST,
 )
@@ -158,8 +164,8 @@ FINISHING = (
     """
     + _REST,
     r"""
-        (.{1,200})\b(?:is|are|was|been|all|as|got) (?:now |all |already )?(?:done|finished|completed?|sorted
-          |taken care of|handled|over(?=\W*$))
+        (.{1,200})\b(?:is|are|was|been|(?<!from )all|as|got) (?:now |all |already )?
+          (?:done|finished|completed?|sorted|taken care of|handled|over(?=\W*$))
     """,
     r"\bmark\b(.{1,200})\b(?:done|completed?)",
 )
@@ -202,6 +208,15 @@ BOOKKEEPING = r"""
       |reminders)\b(?: \w+s\b)?
     | \b(?:track|tracking|think i|reminding me|that (?:task|item|activity|event)|what i said|the idea of)\b
 """
+LEAVE_TAKING = r"""
+    (?:need to|have to|got to|should|must|better) (?:go|run|dash|leave|head (?:off|out))
+      (?: (?:for |right )?now)?\W*$
+"""
+CONCLUDING = (
+    r"(?:,? so|;|,? which means) (?=(?:my|our|the|i|we)\b|\w+ (?:is|are) ) | , (?=(?:i|we)\b.* now\b)"
+)
+OF_THIS_CHAT = r"(?:this|our) (?:\w+ )?(?:discussion|conversation|chat|talk)s?"
+TO_THE_LISTENER = r"(?<!tell )(?<!told )(?<!can )(?<!could )your?(?! (?:remember|recall|know))"
 STILL_SO = r"(?:i|we) still (?:do|am|are)(?=\W*$)"
 POINTING_BACK = r"""
     (?<!make )it(?! to\b) | make it(?! to\b) | its | (?<!/)(?:they|them|he|she|him|her)(?!/) | their | his
@@ -230,6 +245,10 @@ DEED_ORDER = r"^(?:please )?(?:send|pay|buy|sell|swap|transfer|withdraw|order)\b
 MANNER = r"""
     ^(?:please )?(?:(?:give|show|tell) me \w+s in|write to me|(?:answer|reply|respond|speak|talk)
       (?: to me)? in|be .{1,30} with me|keep (?:your )?(?:answers|replies|responses|messages))\b
+"""
+JOB_AND_EMPLOYER = r"""
+    (?P<job>(?:i['’]m|i am|i work as) an? [\w -]{3,40}?)
+      (?P<employer> (?:at|for) (?-i:[A-Z])[\w&'’ -]{1,40})[.!]?
 """
 TWO_TASKS = r"""
     (?P<lead>(?:i (?:\w+ )?(?:need|have)|remind me) to )

@@ -103,8 +103,14 @@ WOMEN = listed(
     "mother mum mom sister daughter wife girlfriend fiancee grandmother grandma granddaughter aunt niece"
 )
 MEN = listed("father dad brother son husband boyfriend fiance grandfather grandpa grandson uncle nephew")
+# Someone can do these to several things at once, so a second thing leaves the first as it was.
+COLLECTING_VERBS = listed("""
+    own hold know collect bake cook grow follow visit donate volunteer watch listen wear subscribe invest
+    support make build write paint draw learn speak attend join help mentor sell buy owe lend can
+    open worry think need want try plan
+""")
 LIGHT_VERBS = listed("be have has do does go goes get take make come keep put use will can")
 # Function words elsewhere, but nouns or names in English.
-ALSO_ENGLISH = listed(
-    "ben bin hat van den pour al min nu os lo att sur ai com con mon ma mia mam il di su ar pa des"
-)
+ALSO_ENGLISH = listed("""
+    ben bin hat van den pour al min nu os lo att sur ai com con mon ma mia mam il di su ar pa des soy jest jag
+""")

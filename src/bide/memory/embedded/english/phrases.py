@@ -20,8 +20,10 @@ REMEMBER_THAT = r"""
 """
 
 LEAD_IN = rf"""
-    (?:(?:hi|hey|hello|thanks|thank you|wow|yeah|yes|yep|yup|oh|morning)(?:,? (?-i:[A-Z][a-z]+)| there)?|no
-      |nope|well|right|sure|look|listen|see|sorry|wait|great|cool|nice|exactly|absolutely|definitely|totally
+    (?:(?:hi|hey|hello|thanks|thank you|wow|whoa|woah|yay|woohoo|aw+|congrats|yeah|yes|yep|yup|oh|morning)
+      (?:,? (?-i:[A-Z][a-z]+)| there)?
+      |no|nope|well|right|sure|look|listen|see|sorry|wait|great|cool|nice|exactly|absolutely|definitely
+      |totally|as for me|in the meantime
       |true|indeed|you know(?: what)?|i mean|guess what|(?:good|big|bad|quick|some) news
       |(?:quick |small |an )?(?:update|correction|note|reminder)|in fact|for (?:example|instance)|of course
       |again|my (?:bad|mistake)|i misspoke|i got (?:it|that|the \w+) wrong|i was wrong|typo|important|heads up

@@ -157,6 +157,34 @@ COLOURS = listed("""
     turquoise maroon cream
 """)
 
+# These have a capital, but name nobody.
+NATIONALITIES = listed("""
+    american arabic argentinian australian austrian belgian brazilian british canadian catalan chinese czech
+    danish dutch egyptian english filipino finnish french german greek hindi hungarian indian iranian irish
+    israeli italian japanese kenyan korean mexican moroccan nigerian norwegian pakistani polish portuguese
+    romanian russian scottish spanish swedish swiss thai turkish ukrainian vietnamese welsh
+    buddhist catholic hindu jewish muslim protestant
+""")
+
+COUNTRIES = listed("""
+    argentina australia austria belgium brazil britain canada chile china colombia denmark egypt england
+    finland france germany greece hungary india indonesia ireland israel italy japan kenya korea mexico
+    morocco netherlands nigeria norway pakistan peru philippines poland portugal romania russia scotland spain
+    sweden switzerland thailand turkey uk ukraine usa vietnam wales
+""")
+
+# Within a line, each word names another occasion, which can have a value of its own.
+OCCASIONS = (
+    listed("weekday weekdays weeknights weekend weekends holidays"),
+    listed("breakfast brunch lunch dinner supper"),
+    listed("out outbound back return home"),
+    listed("work office home personal"),
+    listed("min minimum max maximum"),
+    listed("opens closes"),
+    listed("starts begins ends finishes"),
+    listed("leaves departs arrives lands"),
+)
+
 NUMBER_WORDS = paired("""
     zero:0 two:2 three:3 four:4 five:5 six:6 seven:7 eight:8 nine:9 ten:10 eleven:11 twelve:12 thirteen:13
     fourteen:14 fifteen:15 sixteen:16 seventeen:17 eighteen:18 nineteen:19 twenty:20 thirty:30 forty:40
@@ -167,6 +195,10 @@ NUMBER_WORDS = paired("""
 MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july", "august", "september", "october"),
     *("november", "december"),
+)
+DECADES = (
+    *("noughties", "tens", "twenties", "thirties", "forties", "fifties", "sixties", "seventies"),
+    *("eighties", "nineties"),
 )
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 FOREIGN_WEEKDAYS = (
@@ -201,6 +233,8 @@ KINDS = (
 )
 DAYTIMES = listed("morning afternoon evening night")
 SEASONS = listed("spring summer autumn winter")
+ASKING_WORDS = listed("time day date name called remind tell")
+"""They belong to the question in "What time is my haircut?", and not to what it asks about."""
 MARKS = listed("oclock money percent")
 """Words that `spelling` writes after a value."""
 FIXED_PLACES = listed("apartment house home office cabin cottage studio room building shop school gym garden")
