@@ -6,13 +6,14 @@ from datetime import datetime
 
 from bide.clock import zone
 from bide.loop.profiles import Profile
-from bide.loop.window import Window, exchanges, newest
+from bide.loop.window import Window, exchanges, newest, prompt_tokens
 from bide.loop.wording import instructions, with_background, with_context
 from bide.memory import Memory
 from bide.routes import Route
-from bide.routes.messages import ToolSpec
+from bide.routes.messages import Prompt, ToolSpec
 from bide.shapes import RecalledRef
 from bide.tokens import count_tokens
+from bide.tools.tool import Occasion, Tool, offered
 
 WINDOW_TOKENS = 128_000
 RECALL_TOKENS = 2_000
@@ -38,6 +39,14 @@ class Cue:
 def capacity(route: Route) -> int:
     """The most that a window on this route can hold, with room left for the reply."""
     return min(WINDOW_TOKENS, route.context_tokens - min(route.context_tokens // 4, 16_000))
+
+
+def fitting(tools: Sequence[Tool], occasion: Occasion, cue: Cue, route: Route) -> Sequence[Tool]:
+    """Where all of them would crowd out the conversation, only those that the text calls for."""
+    shown = offered(tools, occasion, cue.text)
+    if prompt_tokens(Prompt("", [], [tool.spec for tool in shown])) <= capacity(route) // 2:
+        return shown
+    return offered(tools, replace(occasion, small_model=True), cue.text)
 
 
 def listen(

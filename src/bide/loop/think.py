@@ -102,7 +102,7 @@ class Thinking:
         self.progress.check()
         self.progress.tell("tool", name=call.name, args=call.args)
         output = act(call, self.tools, self.occasion, self.journal, step)
-        self.recalled += [{"id": key, "key": key, "reason": f"{call.name} tool"} for key in output.touched]
+        self.recalled += [RecalledRef(id=key, key=key, reason=f"{call.name} tool") for key in output.touched]
         self._take(output)
         return output.text
 

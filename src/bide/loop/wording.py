@@ -66,4 +66,4 @@ def _preferences(preferences: Preferences) -> list[str]:
 
 @cache
 def _template(name: str) -> str:
-    return (files(__package__) / "prompts" / f"{name}.md").read_text("utf-8").strip()
+    return (files("bide.loop") / "prompts" / f"{name}.md").read_text("utf-8").strip()

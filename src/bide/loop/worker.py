@@ -12,6 +12,7 @@ from bide.errors import BideError, NotFound, StorageFailed, problem_from_error
 from bide.loop.broadcast import Broadcast
 from bide.loop.inbox import Inbox, LeaseLost, Status, Stimulus
 from bide.loop.journal import Journal
+from bide.loop.listen import fitting
 from bide.loop.metrics import Metrics
 from bide.loop.mind import Mind
 from bide.loop.models import Models
@@ -19,7 +20,6 @@ from bide.loop.progress import Interrupted, Progress
 from bide.loop.rounds import to_payload
 from bide.loop.think import Thinking
 from bide.routes import Route
-from bide.tools.tool import offered
 
 MAX_ATTEMPTS = 20
 """A message that keeps bringing the daemon down must not block the ones behind it for good."""
@@ -150,7 +150,8 @@ class Worker:
             progress.reset()
         mind = self.mind(stimulus.presence_id)
         occasion, cue = mind.perceive(stimulus)
-        tools = offered(mind.tools(occasion), occasion, cue.text)
+        route = mind.profile.route("automations" if cue.unattended else "chat")
+        tools = fitting(mind.tools(occasion), occasion, cue, route)
         journal = Journal(self.database, stimulus, progress.scrub)
         return Thinking(mind, occasion, cue, tools, self.models, journal, progress, self.clock, self._limits)
 

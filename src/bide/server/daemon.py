@@ -15,6 +15,7 @@ import threading
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from typing import Any
 
 import uvicorn
 from filelock import FileLock, Timeout
@@ -48,7 +49,7 @@ def serve(home: Home, *, host: str = "127.0.0.1", port: int | None = None) -> No
         gc.freeze()
         gc.set_threshold(20_000, 20, 20)
         for stop in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(stop, lambda *_: daemon.stop())
+            signal.signal(stop, lambda _signal, _frame: daemon.stop())
         print(f"bide is listening at {daemon.url}", flush=True)
         daemon.run()
 
@@ -70,7 +71,7 @@ class Daemon(uvicorn.Server):
             services, hosts=[*hosts, socket.gethostname()] if exposed else hosts, exposed=exposed
         )
         # Access logs would hold note keys, which are part of a note's words.
-        options = {"access_log": False, "proxy_headers": False, "server_header": False}
+        options: dict[str, Any] = {"access_log": False, "proxy_headers": False, "server_header": False}
         super().__init__(
             uvicorn.Config(
                 app, log_config=None, lifespan="off", ws="none", timeout_graceful_shutdown=5, **options
@@ -141,9 +142,10 @@ def _listen(host: str, port: int | None) -> socket.socket:
         family = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)[0][0]
         listener = socket.create_server((host, DEFAULT_PORT if port is None else port), family=family)
     except (OSError, OverflowError, UnicodeError) as error:
-        if port is None and getattr(error, "errno", None) == errno.EADDRINUSE:
+        code = (error.errno or 0) if isinstance(error, OSError) else 0
+        if port is None and code == errno.EADDRINUSE:
             return _listen(host, 0)
-        reason = os.strerror(error.errno) if isinstance(error, OSError) and (error.errno or 0) > 0 else error
+        reason = os.strerror(code) if code > 0 else error
         raise InvalidRequest(
             f"The daemon cannot listen on {host}, port {port or DEFAULT_PORT}: {reason}.",
             "Choose another --host or --port, or leave them out.",
