@@ -1,6 +1,8 @@
 """Stores that were written in an earlier format, or a later one."""
 
+import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
@@ -8,8 +10,23 @@ import sqlalchemy as sa
 from bide import migrations
 from bide.database import Database, metadata
 from bide.errors import StorageFailed
-from bide.migrations.copying import VERSION_TABLE
+from bide.loop.profiles import Profiles
+from bide.memory import Memory
+from bide.migrations.copying import VERSION_TABLE, copy_rows
+from bide.wallet.tables import payments
 from support.daemon import DaemonThread
+
+STORES = Path(__file__).parent / "stores"
+
+
+def differences_from_the_code(connection):
+    from alembic.autogenerate import compare_metadata
+    from alembic.migration import MigrationContext
+
+    import bide.server.daemon  # noqa: F401
+
+    context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+    return compare_metadata(context, metadata)
 
 
 def test_an_upgrade_leaves_a_copy_that_can_be_restored(database_url, home, tmp_path, clock):
@@ -31,6 +48,27 @@ def test_an_upgrade_leaves_a_copy_that_can_be_restored(database_url, home, tmp_p
         assert daemon.client().backups.restore([copy.read_bytes()], "")["presences"] == ["Ada"]
 
 
+@pytest.mark.parametrize("dump", sorted(STORES.glob("*.sql")), ids=lambda dump: dump.stem)
+def test_a_store_of_each_released_format_is_still_read(dump, database_url, tmp_path, clock):
+    with closing(sqlite3.connect(tmp_path / "old.db")) as old:
+        old.executescript(dump.read_text("utf-8"))
+    with closing(Database(tmp_path / "old.db")) as old, closing(Database(database_url)) as database:
+        migrations.upgrade(old)
+        migrations.upgrade(database)
+        with old.read() as source, database.write() as target:
+            copy_rows(source, target)
+        with old.read() as connection:
+            assert differences_from_the_code(connection) == []
+            rows = {name: connection.execute(table.select()).all() for name, table in metadata.tables.items()}
+
+        (profile,) = Profiles(database).all()
+        with closing(Memory(database, clock=clock)) as memory:
+            assert "berth 42" in memory.scope(profile.id).recall("Where is my boat?").text
+    assert (profile.name, profile.route("chat").model) == ("Ada", "scripted")
+    assert ["stretch" in str(intent) for intent in rows["bide_intents"]] == [True]
+    assert sorted(payment.status for payment in rows[payments.name]) == ["done", "held"]
+
+
 def test_a_newer_store_is_refused(database_url):
     with closing(Database(database_url)) as database:
         migrations.upgrade(database)
@@ -42,13 +80,7 @@ def test_a_newer_store_is_refused(database_url):
 
 
 def test_the_migrations_make_the_tables_that_the_code_expects(database_url):
-    from alembic.autogenerate import compare_metadata
-    from alembic.migration import MigrationContext
-
-    import bide.server.daemon  # noqa: F401
-
     with closing(Database(database_url)) as database:
         migrations.upgrade(database)
         with database.read() as connection:
-            context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
-            assert compare_metadata(context, metadata) == []
+            assert differences_from_the_code(connection) == []

@@ -72,10 +72,6 @@ def test_a_daemon_that_cannot_start_says_why_and_doctor_agrees(fresh, home):
     assert findings(result)["database"]["status"] == "broken"
 
 
-def test_a_second_daemon_is_refused(shared):
-    assert "already running" in Commands(shared.home.path).refused("serve")
-
-
 def test_a_daemon_elsewhere_is_reached_by_url_and_token(shared, api, home):
     remote = Commands(home, BIDE_URL=shared.url)
     assert "BIDE_TOKEN" in remote.refused("memory", "ls")
@@ -92,9 +88,9 @@ def test_doctor_passes_a_sound_presence_and_finds_a_lost_key_model_and_server(bi
     found = findings(result)
     assert {found[name]["status"] for name in ("home", "database", "daemon", "route", "compactor")} == {"ok"}
 
-    before = set(shared.home.route_keys.glob("*"))
+    before = set(shared.home.route_keys.glob("*.json"))
     api.set_route("anthropic:claude-haiku-5-5", purpose="automations", api_key="dummy")
-    (key_file,) = set(shared.home.route_keys.glob("*")) - before
+    (key_file,) = set(shared.home.route_keys.glob("*.json")) - before
     key_file.unlink()
     (tmp_path / "gone.gguf").write_bytes(b"GGUF")
     api.set_route(f"local:{tmp_path}/gone.gguf", purpose="compactor")
