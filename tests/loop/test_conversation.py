@@ -137,6 +137,7 @@ def test_stopping_keeps_what_was_said_and_hangs_up_on_the_route(ada, model):
     assert len(model.requests) == 2
 
 
+@pytest.mark.database("sqlite")
 def test_a_standing_instruction_is_in_every_window(daemon, ada, model, clock):
     rule = "Never book anything before 10:00, whatever I say."
     ada.add_standing(rule)

@@ -49,6 +49,7 @@ def answered(client):
         pytest.param("bide.loop.worker.Worker._remember", id="the reply is committed"),
     ],
 )
+@pytest.mark.database("sqlite")
 def test_an_accepted_message_is_answered_once_wherever_the_daemon_dies(home, model, tmp_path, moment):
     calling = Reply(calls=[Call("remember", {"text": "I promised to water the fern."})])
     model.default = lambda request: "Will do." if request.messages[-1]["role"] == "tool" else calling
