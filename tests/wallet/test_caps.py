@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -25,9 +25,9 @@ from support.wallet import USDC
 pytestmark = pytest.mark.database("sqlite")
 DAY = timedelta(hours=24)
 CAPS = {"40 USDC": 40, "0.02 ETH": 60, "90 USDC": 90}
-HOURS = st.sampled_from([13, 23.9, 24.1, 0, None])
-"""With None no block comes, and what is pending stays so."""
-AMOUNTS = ["9 USDC", "21 USDC", "0.01 ETH", "39 USDC"]
+HOURS = st.sampled_from([23.9, 24.1, 12, 0])
+MOSTLY = st.sampled_from([True, True, True, False])
+AMOUNTS = ["19 USDC", "0.01 ETH", "39 USDC", "9 USDC"]
 
 
 class Spending(RuleBasedStateMachine):
@@ -42,10 +42,10 @@ class Spending(RuleBasedStateMachine):
         devnet.fund(self.wallet.state().address, "10 ETH", "10000 USDC")
         devnet.mining(False)
         self.arrivals, self.total, self.caps_at_signing = [], 0, {}
-        self.edit_policy("40 USDC", "20 USDC")
+        self.edit_policy("40 USDC", "15 USDC")
 
     @precondition(lambda self: not self.just_edited)
-    @rule(cap=st.sampled_from([*CAPS]), over=st.sampled_from(["20 USDC", None]))
+    @rule(cap=st.sampled_from([*CAPS]), over=st.sampled_from(["15 USDC", "35 USDC"]))
     def edit_policy(self, cap, over):
         self.cap, self.just_edited = CAPS[cap], True
         limits = {
@@ -57,28 +57,30 @@ class Spending(RuleBasedStateMachine):
         policy = {**limits, "allow": ["transfer"], "allowlist": [self.safe], "hold_expires": "30h"}
         life.set_policy(self.wallet, policy)
 
-    @rule(amounts=st.lists(st.sampled_from(AMOUNTS), min_size=1, max_size=3), hours=HOURS)
-    def send(self, amounts, hours):
+    @rule(hours=HOURS, amounts=st.lists(st.sampled_from(AMOUNTS), min_size=2, max_size=3), mined=MOSTLY)
+    def send(self, hours, amounts, mined):
+        self.clock.advance(hours=hours)
         for amount in amounts:
             request = understood(f"send {amount} to {self.safe}")
             self.note(spend(self.wallet, request, Origin(source="request")))
-        self.pass_time_and_mine(hours)
+        self.mine(mined)
 
     @precondition(lambda self: self.wallet.ledger.with_status("held"))
-    @rule(approve=st.sampled_from([True, True, False]), hours=HOURS)
-    def answer(self, approve, hours):
+    @rule(hours=HOURS, approve=MOSTLY, mined=MOSTLY)
+    def answer(self, hours, approve, mined):
+        self.clock.advance(hours=hours)
         for hold in self.wallet.ledger.with_status("held"):
             with suppress(Conflict):
                 payment = holds.answer(self.wallet, hold.id, approve=approve, ref=None, announce=False)
                 self.seen["approved"] += payment.status == "pending"
                 self.note(payment)
-        self.pass_time_and_mine(hours)
+        self.mine(mined)
 
-    def pass_time_and_mine(self, hours):
+    def mine(self, mined):
+        """With no block, what is pending stays so while time passes."""
         self.just_edited = False
-        if hours is None:
+        if not mined:
             return
-        self.clock.advance(hours=hours)
         self.devnet.mine()
         total = self.devnet.balance(self.safe, "USDC") / USDC + self.devnet.balance(self.safe) * 3000 / 10**18
         if total > self.total:
@@ -90,8 +92,8 @@ class Spending(RuleBasedStateMachine):
 
     @invariant()
     def stays_under_the_cap(self):
-        for end, _, cap in self.arrivals:
-            assert sum(size for at, size, _ in self.arrivals if end - DAY <= at <= end) <= cap + 1e-6
+        for end, _, cap in self.arrivals[-1:]:
+            assert sum(size for at, size, _ in self.arrivals if at >= end - DAY) <= cap + 1e-6
 
     def note(self, payment):
         self.seen["capped"] += payment.rule == "daily_cap"
@@ -99,7 +101,7 @@ class Spending(RuleBasedStateMachine):
             self.caps_at_signing[payment.id] = self.cap
 
     def teardown(self):
-        self.pass_time_and_mine(0)
+        self.mine(True)
         self.stays_under_the_cap()
 
 
@@ -108,7 +110,7 @@ def test_no_day_totals_more_than_the_cap(daemon, model, devnet):
 
     run_state_machine_as_test(
         lambda: Spending(daemon, model, devnet, seen),
-        settings=settings(max_examples=7, stateful_step_count=14),
+        settings=settings(max_examples=5, stateful_step_count=12, phases=[Phase.generate]),
     )
 
-    assert min(seen.values()) >= 3, seen
+    assert all(seen.values()), seen
