@@ -101,8 +101,13 @@ class Spending(RuleBasedStateMachine):
             self.caps_at_signing[payment.id] = self.cap
 
     def teardown(self):
-        self.mine(True)
+        """Whatever came before, the cap is filled, and then tried again just inside its 24 hours."""
+        self.answer(0, approve=True, mined=True)
         self.stays_under_the_cap()
+        self.edit_policy("40 USDC", None)
+        for hours in (24.1, 23.9):
+            self.send(hours, ["39 USDC"], mined=True)
+            self.stays_under_the_cap()
 
 
 def test_no_day_totals_more_than_the_cap(daemon, model, devnet):
