@@ -19,7 +19,7 @@ from schemathesis.core.failures import FailureGroup
 from bide.memory.embedder import shared_embedder
 from support.http import bearing
 
-EXAMPLES = int(os.environ.get("PYTEST_FUZZ_EXAMPLES", 3))
+EXAMPLES = int(os.environ.get("PYTEST_FUZZ_EXAMPLES", 5))
 CHECKS = [
     checks.not_a_server_error,
     checks.status_code_conformance,
@@ -145,10 +145,15 @@ def sound_requests(ada, http, devnet):
     yield "DELETE /v1/memory/{key}", path(key="boat")
 
 
-def generate(operation, modes, ask):
-    if not [*operation.iter_parameters(), *operation.body]:
+def generate(operation, ask):
+    parameters = [*operation.iter_parameters()]
+    if not (parameters or operation.body):
         ask(operation.Case())
         return
+    modes = [] if operation.label in COSTLY else [GenerationMode.POSITIVE]
+    # Most parameters take any text, so the search for one that is wrong is slow, and left to a deeper run.
+    if not parameters or EXAMPLES > 10:
+        modes.append(GenerationMode.NEGATIVE)
     for mode in modes:
 
         @settings(max_examples=EXAMPLES, phases=[Phase.generate])
@@ -201,7 +206,7 @@ def test_no_request_gets_a_server_error_or_an_answer_that_departs(ada, http, dae
             operations.keys() - LEFT_TO_OTHER_TESTS,
             key=lambda text: ("GET" not in text, "DELETE" in text, text),
         ):
-            generate(operations[label], [GenerationMode.NEGATIVE] if label in COSTLY else GenerationMode, ask)
+            generate(operations[label], ask)
 
     assert strays == []
     assert not faults, "\n\n".join(f"{label} {fault}" for label, fault in faults.items())
