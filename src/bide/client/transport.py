@@ -67,10 +67,10 @@ class Transport:
         deadline = time.monotonic() + resume_for
         while True:
             headers = {} if after is None else {"Last-Event-ID": str(after)}
-            asked = {"headers": headers, "params": {"follow": follow}, "patience": SILENT_SECONDS}
+            asked: dict[str, Any] = {"headers": headers, "params": {"follow": follow}}
             connected = False
             try:
-                with self.open("GET", "/events", **asked) as response:
+                with self.open("GET", "/events", patience=SILENT_SECONDS, **asked) as response:
                     if (start := response.headers.get("last-event-id", "")).isdecimal():
                         connected, after = True, int(start)
                     for event in self._events(response):
