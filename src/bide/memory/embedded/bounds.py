@@ -1,7 +1,9 @@
 """What a pair of claims cannot be. The network is asked only about what these rules leave open."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 
+from bide.memory.embedded.claims import Claim
 from bide.memory.embedded.doubts import BRIEF, doubts, is_an_event
 from bide.memory.embedded.english import attributes, vocabulary
 from bide.memory.embedded.english.cues import ARRANGED, Cue
@@ -123,16 +125,15 @@ def _is_about_another(pair: Pair) -> bool:
         return True
     if Cue.CORRECTION in new.cues:
         return False
-    if (
-        pair.same_attribute
-        and (old.subject & old.names) - new.ideas
-        and (new.subject & new.names) - old.ideas
-    ):
-        return True
-    owners = people_among(old.subject ^ new.subject) - pair.shared
-    return pair.other_occasion or (
-        bool(owners) and not pair.same_possessives and bool(old.subject & new.subject)
-    )
+    each_names_one = (old.subject & old.names) - new.ideas and (new.subject & new.names) - old.ideas
+    owners = (_owners(old) ^ _owners(new)) - pair.shared
+    is_mine = any(phrase("my|our").match(claim.plain) for claim in (old, new))
+    has_other_owner = owners and old.subject & new.subject and (is_mine or people_among(owners))
+    return bool(pair.other_occasion or has_other_owner or (pair.same_attribute and each_names_one))
+
+
+def _owners(claim: Claim) -> frozenset[str]:
+    return frozenset(idea(word) for word, after in pairwise(claim.head.subject) if after == "s")
 
 
 def _is_no_move(pair: Pair) -> bool:
