@@ -59,7 +59,8 @@ class Transport:
             return None if response.status_code == 204 else self._decoded(response, response.read())
 
     def stream(self, method: str, path: str, **options: Any) -> Iterator[Event]:
-        with self.open(method, path, **{"patience": SILENT_SECONDS, **options}) as response:
+        options.setdefault("patience", SILENT_SECONDS)
+        with self.open(method, path, **options) as response:
             yield from self._events(response)
 
     def events(self, after: int | None, *, follow: bool, resume_for: float) -> Iterator[Event]:
