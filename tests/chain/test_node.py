@@ -1,6 +1,8 @@
 """A node that is down, slow, limiting or on another chain."""
 
 import logging
+import subprocess
+import sys
 import traceback
 
 import pytest
@@ -90,3 +92,16 @@ def test_every_failure_is_explained_without_the_urls_key(flaky, caplog, answer, 
     assert flaky.url in str(failure.value)
     told = [*traceback.format_exception(failure.value), str(failure.value.value), repr(node), caplog.text]
     assert KEY not in "".join(told)
+
+
+def test_deeply_nested_json_from_a_node_does_not_crash_a_fresh_process(flaky):
+    flaky.answers["eth_blockNumber"] = lambda _: (200, b"[" * 200_000)
+    code = (
+        "import sys; from bide.chain.networks import DEVNET; from bide.chain.node import Node\n"
+        "try: Node(DEVNET, sys.argv[1]).block_number()\n"
+        "finally: print(sys.getrecursionlimit())"
+    )
+    ran = subprocess.run([sys.executable, "-c", code, flaky.url], capture_output=True, text=True, check=False)
+
+    assert ran.stdout == "1000\n"
+    assert "did not answer as a node would" in ran.stderr

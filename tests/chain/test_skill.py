@@ -8,10 +8,17 @@ import pytest
 from bide.chain.amounts import Amount
 from bide.chain.devnet import controls
 from bide.chain.networks import DEVNET
+from bide.chain.node import Node
 from bide.chain.views.queries import parse_query
 from bide.errors import ChainFailed, Conflict, InvalidRequest
 from bide.tools.tool import Occasion, offered
 from support.scripted import Call, Reply
+
+
+def small(message):
+    return Occasion(
+        id="1", kind="message", message=message, scopes=["admin"], allow_act=True, small_model=True
+    )
 
 
 @pytest.mark.parametrize("backend", ["sqlite", "postgresql"])
@@ -107,9 +114,7 @@ def test_a_small_model_is_shown_only_the_view_that_is_asked_for_and_is_not_asked
     ada, devnet, daemon
 ):
     chains, presence = daemon.runtime.chains, daemon.runtime.named("Ada")
-    occasion = Occasion(
-        id="1", kind="message", message="", scopes=["admin"], allow_act=True, small_model=True
-    )
+    occasion = small("")
     shown = {
         "How much USDC do I have?": ["chain_tokens"],
         "What would I get for 2 ETH?": ["chain_pools"],
@@ -135,3 +140,23 @@ def test_a_small_model_is_shown_only_the_view_that_is_asked_for_and_is_not_asked
 def test_a_script_or_a_watch_is_told_what_a_view_takes(view, params, cause):
     with pytest.raises(InvalidRequest, match=cause):
         parse_query(view, params)
+
+
+def test_a_small_model_reaches_no_network_that_the_owner_has_not_named(ada, daemon, monkeypatch):
+    asked = []
+    monkeypatch.setattr(Node, "check", lambda node: asked.append(node.network.name) or node.number(None))
+    chains, presence = daemon.runtime.chains, daemon.runtime.named("Ada")
+
+    def pools(message):
+        occasion = small(message)
+        (tool,) = offered(chains.tools(presence, occasion), occasion, message)
+        tool.run(tool.arguments(network="base"), occasion)
+
+    assert "--network base" in chains.reflex(presence, small("What's the price of ETH?")).reply
+    for message in ("What would I get for 2 ETH?", "Quote 2 ETH on Base Sepolia"):
+        with pytest.raises(InvalidRequest, match="network has to be named"):
+            pools(message)
+    assert asked == []
+    with pytest.raises(ChainFailed):
+        pools("Quote 2 ETH on Base")
+    assert asked == ["base"]

@@ -19,6 +19,7 @@ from bide.chain.devnet.anvil import running
 from bide.chain.devnet.genesis import place, prepared
 from bide.chain.endpoints import url_variable
 from bide.chain.erc20 import balances
+from bide.chain.libraries import keep_recursion_limit
 from bide.chain.networks import BASE, BASE_SEPOLIA, DEVNET, Token
 from bide.chain.tokens import Tokens
 from bide.chain.transactions import Call
@@ -27,6 +28,9 @@ from support.flaky import FlakyNode
 # Taken before the tests clean the environment: npm needs the user's own settings, and the cache has to last.
 CACHE = os.environ.get("BIDE_CACHE") or platformdirs.user_cache_dir("bide", appauthor=False)
 _FOR_NPM = {**os.environ, "BIDE_CACHE": CACHE}
+
+# Some test modules import eth_account themselves.
+keep_recursion_limit()
 
 
 class Devnet:

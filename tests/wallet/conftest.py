@@ -3,9 +3,6 @@ import pytest
 from bide.wallet import following, keystore
 from support.wallet import Funded
 
-# Before a test module imports eth_account itself, which would leave the recursion limit raised.
-keystore.load_library()
-
 
 @pytest.fixture
 def proxied(flaky, devnet, ada):

@@ -124,8 +124,11 @@ def test_a_request_with_a_condition_is_left_to_the_model(funded, model):
         f"send 5 USDC to {funded.safe} unless I object",
         "send 5 USDC to my safe for the next ten weeks",
         "send 5 photos to my safe",
+        "Send 5 USDC to my safe for rent. Check with me first.",
+        "send 5 USDC to my safe for rent\nsend 6 USDC to my safe",
+        "send 5 USDC to my safe for rent - actually don't",
     ]
-    assert [funded.say(text, allow_act=True)["reply"] for text in messages] == ["Noted."] * 4
+    assert [funded.say(text, allow_act=True)["reply"] for text in messages] == ["Noted."] * len(messages)
     assert funded.nonce() == 0
 
 
@@ -149,6 +152,11 @@ def test_only_the_owners_own_timely_yes_answers(funded, daemon, model, clock):
     funded.say("Shall we talk about tea?")
     id = hold(funded)
     funded.say("yes", allow_act=True)
+    funded.wallet.confirm(id, approve=False)
+
+    # One that a lesser key slips in just then.
+    id = talker.say("send 60 USDC to my safe", allow_act=True)["confirm_id"]
+    assert "Another key asked" in funded.say("yes")["reply"]
     funded.wallet.confirm(id, approve=False)
 
     # One that the owner cannot have seen, since the yes was written first.

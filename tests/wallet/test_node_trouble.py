@@ -185,12 +185,49 @@ def test_a_nonce_that_another_transaction_took_fails_late_and_still_counts(
     assert proxied.spent() == "5 USDC"
 
 
-def test_a_devnet_that_was_reset_leaves_no_gap(funded, devnet):
+def test_a_devnet_that_was_reset_leaves_no_gap_and_nothing_pending(proxied, flaky, devnet):
     snapshot = devnet.rpc("evm_snapshot")
-    funded.wallet.do(FIVE)
+    token = devnet.deploy_token("GONE")
+    devnet.add_pool(token, 1)
+    proxied.wallet.confirm(proxied.wallet.do(f"approve 5 {token.address} for my safe")["id"], approve=True)
+    flaky.swallow = {SEND}
+    stranded = proxied.wallet.do(FIVE)["id"]
+    flaky.swallow = {SEND, "eth_getTransactionReceipt"}
     devnet.rpc("evm_revert", snapshot)
+    with pytest.raises(Conflict, match="devnet was reset"):
+        proxied.wallet.do("send 6 USDC to my safe")
+    flaky.swallow = set()
 
-    assert nonce_of(devnet, funded.wallet.do("send 6 USDC to my safe")) == 0
+    assert "devnet was reset" in proxied.ended(stranded)["text"]
+    assert nonce_of(devnet, proxied.wallet.do("send 6 USDC to my safe")) == 0
+    assert (proxied.paid(), proxied.wallet.approvals()) == (6 * USDC, [])
+
+
+def test_a_swap_waits_for_its_allowance_to_show_and_counts_if_another_used_it(
+    proxied, flaky, devnet, clock, follow, impatient
+):
+    def hide_allowances():
+        nothing = 200, {"result": f"0x{bytes(32).hex()}"}
+        flaky.answers["eth_call"] = lambda params: params[0]["data"].startswith("0xdd62ed3e") and nothing
+
+    def swap():
+        hide_allowances()
+        payment = proxied.wallet.do("swap 30 USDC to ETH")
+        eventually(lambda: devnet.rpc("eth_getTransactionReceipt", payment["tx"]))
+        follow()
+        return payment["id"]
+
+    lagging = swap()
+    assert proxied.nonce() == 1
+    flaky.answers.clear()
+    eventually(lambda: follow() or proxied.wallet.payment(lagging)["status"] == "done")
+
+    used = swap()
+    clock.advance(minutes=11)
+    follow()
+    text = proxied.ended(used)["text"]
+    assert ("block explorer" in text, "Only a fee" in text) == (True, False)
+    assert (proxied.nonce(), proxied.spent()) == (3, "60 USDC")
 
 
 @on_both

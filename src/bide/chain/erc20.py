@@ -33,12 +33,17 @@ def balances(node: Node, owner: str, tokens: Iterable[Token]) -> list[Amount]:
     """From one block, in the order of `tokens`."""
     tokens = [*tokens]
     values = read_all(node, [balance_read(owner, token) for token in tokens]).values
-    return [_told(units, token, "balance") for units, token in zip(values, tokens, strict=True)]
+    return [_told(units, token) for units, token in zip(values, tokens, strict=True)]
 
 
-def allowance(node: Node, token: Token, owner: str, spender: str) -> Amount:
-    read = Read(token.contract, "allowance(address,address)", "uint256", (owner, spender))
-    return _told(read_one(node, read), token, "allowance")
+def allowance_read(token: Token, owner: str, spender: str) -> Read:
+    return Read(token.contract, "allowance(address,address)", "uint256", (owner, spender))
+
+
+def allowance(node: Node, token: Token, owner: str, spender: str) -> Amount | None:
+    """None if the contract does not tell."""
+    units = read_one(node, allowance_read(token, owner, spender))
+    return None if units is None else Amount(units, token)
 
 
 def claims_of(node: Node, addresses: Sequence[str]) -> list[Claims]:
@@ -70,10 +75,10 @@ def unlisted(node: Node, address: str, claims: Claims) -> Token:
     return Token(node.network.chain_id, address, address, claims.decimals)
 
 
-def _told(units: int | None, token: Token, what: str) -> Amount:
+def _told(units: int | None, token: Token) -> Amount:
     if units is None:
         raise ChainFailed(
-            f"The contract of {token.symbol} does not tell the {what}.",
+            f"The contract of {token.symbol} does not tell the balance.",
             f"Look at it with `bide chain safety {token.contract}`.",
         )
     return Amount(units, token)

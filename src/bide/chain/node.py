@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
 from bide.chain.endpoints import check_rpc_url, shown_url, url_variable, without_credentials
+from bide.chain.libraries import keep_recursion_limit
 from bide.chain.networks import NETWORKS, Network
 from bide.errors import ChainFailed
 
@@ -118,6 +119,7 @@ class Node:
 
     @cached_property
     def _provider(self) -> "HTTPProvider":
+        keep_recursion_limit()
         import requests
         from web3 import HTTPProvider
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from bide.chain.addresses import parse_address
@@ -10,7 +9,7 @@ from bide.chain.amounts import rounded
 from bide.chain.checkup import check_up, finding
 from bide.chain.endpoints import default_rpc_url, has_devnet
 from bide.chain.erc20 import claims_of, find_token, unlisted
-from bide.chain.networks import BASE, DEVNET, NETWORKS, Network, Token, network_named
+from bide.chain.networks import DEVNET, NETWORKS, Network, Token, network_named
 from bide.chain.node import Node, node_at
 from bide.chain.prices import eth_price
 from bide.chain.tokens import TokenLists, Tokens
@@ -26,8 +25,13 @@ from bide.presence.parts import Parts
 from bide.presence.payments import Payments
 from bide.presence.presence import Presence
 from bide.shapes import chain as shapes
-from bide.tools.chain import asks_for_the_price, chain_tools
+from bide.tools.chain import asks_for_the_price, chain_tools, names_network
 from bide.tools.tool import Occasion, Output, Tool
+
+_NO_NETWORK = (
+    "I have no network to read the price from, and I contact none unasked. "
+    "`bide chain pools ETH-USDC --network base` reads it from Base, and with a wallet I use its network."
+)
 
 
 class Chains(Faculty):
@@ -118,7 +122,12 @@ class Chains(Faculty):
     # A turn
 
     def tools(self, presence: Presence, occasion: Occasion) -> Sequence[Tool]:
-        return chain_tools(partial(self.read, presence))
+        def read(view: str, params: Mapping[str, object]) -> dict[str, Any]:
+            # The small model fills in any argument that it is shown, and so would reach a network unasked.
+            unasked = occasion.small_model and not names_network(occasion.message, str(params.get("network")))
+            return self.read(presence, view, {**params, "network": None} if unasked else params)
+
+        return chain_tools(read)
 
     def reflex(self, presence: Presence, occasion: Occasion) -> Output | None:
         """The small model would sooner make a price up than look for it."""
@@ -127,7 +136,9 @@ class Chains(Faculty):
         ):
             return None
         try:
-            node = self.node(presence, (self._usual_network(presence) or BASE).name)
+            if self._usual_network(presence) is None:
+                return Output(_NO_NETWORK, reply=_NO_NETWORK)
+            node = self.node(presence)
             usd = rounded(eth_price(node, self.parts.clock()).usd, 2)
             reply = f"ETH is at {usd} dollars, by the price feed on {node.network.name}."
         except (ChainFailed, InvalidRequest) as error:

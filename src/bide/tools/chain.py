@@ -96,6 +96,11 @@ def asks_for_the_price(message: str) -> bool:
     return len(message) < 100 and bool(_PRICE_QUESTION.fullmatch(" ".join(message.split())))
 
 
+def names_network(message: str, network: str) -> bool:
+    name = re.escape(network.strip()).replace(r"\-", "[- ]")
+    return bool(re.search(rf"\b{name}\b(?![- ]sepolia)", message, re.I))
+
+
 def _run(read: Reader, view: str, arguments: Arguments, occasion: Occasion) -> Output:
     # Models often fill an optional argument with an empty string.
     given = {name: value for name, value in arguments.model_dump().items() if value not in (None, "")}

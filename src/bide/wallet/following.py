@@ -12,6 +12,7 @@ from datetime import timedelta
 from typing import Any
 
 from bide.chain.amounts import Amount
+from bide.chain.erc20 import allowance
 from bide.chain.networks import WETH
 from bide.chain.node import Node, NodeRefused
 from bide.chain.prices import StalePrice, eth_price
@@ -31,7 +32,7 @@ from bide.wallet.drafts import Draft, Signed, Step
 from bide.wallet.ledger import MISSING, Payment
 from bide.wallet.preparing import SWAP_SECONDS, allowed_swap
 from bide.wallet.rules import over_fee_cap, screen
-from bide.wallet.signing import count_sent, sign, sign_step
+from bide.wallet.signing import count_sent, is_stranded, sign, sign_step
 from bide.wallet.wallet import Overtaken, State, Wallet
 from bide.wallet.worth import PriceNeeded, Prices
 
@@ -46,6 +47,9 @@ _FIRST_PAUSES = 0.1
 """While a wait's pauses are shorter than this, a missing receipt is no reason to ask more."""
 _MOST_REVOKE_GAS = 300_000
 _CANCELLED = "It was cancelled before it was mined."
+_CHECK = "Check the address in a block explorer before you send it again."
+_TAKEN = f"A transaction that is not in this ledger took its nonce. {_CHECK}"
+_USED = f"Its allowance is gone, and a transaction that is not in this ledger may have used it. {_CHECK}"
 
 
 def send(wallet: Wallet, payment: Payment) -> None:
@@ -108,6 +112,8 @@ class _Pending:
         used = nonce(self.node, self.payment.sender)
         if used > newest.nonce:
             return self._missing()
+        if used < newest.nonce and is_stranded(self.wallet, self.node, self.payment.sender):
+            return self._change(status="failed", reason="The devnet was reset before it was mined.")
         if self._halted(self.state) and not newest.cancels:
             return self._replace(cancel=True)
         refusal = self._resend()
@@ -146,11 +152,7 @@ class _Pending:
             return self.payment
         if self.payment.step == "revoke":
             return self._change(status="failed")
-        reason = (
-            "A transaction that is not in this ledger took its nonce. "
-            "Check the address in a block explorer before you send it again."
-        )
-        return self._change(status="failed", rule=MISSING, reason=reason)
+        return self._change(status="failed", rule=MISSING, reason=_TAKEN)
 
     def _replace(self, *, cancel: bool) -> Payment:
         old, payment = self.attempts[0], self.payment
@@ -212,7 +214,14 @@ class _Pending:
     def _trade(self, approval: Signed, paid: dict[str, Any]) -> Payment:
         """The allowance is there. The swap follows, unless something has changed since the decision."""
         wallet, payment = self.wallet, self.payment
-        if wallet.clock() - approval.signed_at > timedelta(seconds=SWAP_SECONDS):
+        amount, router = payment.action.amount, payment.action.to
+        assert amount
+        assert router
+        late = wallet.clock() - approval.signed_at > timedelta(seconds=SWAP_SECONDS)
+        if allowance(self.node, amount.token, payment.sender, router) == Amount(0, amount.token):
+            # The node lags behind its own receipt, or the original of a restored wallet has made the swap.
+            return self._change(status="failed", rule=MISSING, reason=_USED, **paid) if late else payment
+        if late:
             return self._undo(paid | {"reason": "Its allowance took so long that the quote is out of date."})
         draft = allowed_swap(self.node, payment.sender, payment.action)
         if isinstance(draft, str):

@@ -6,12 +6,12 @@ file, so neither a copy of the database nor a copy of that file is enough.
 
 import os
 import secrets
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
+from bide.chain.libraries import keep_recursion_limit
 from bide.database import Database
 from bide.errors import Conflict
 from bide.sealing import check_passphrase
@@ -36,11 +36,9 @@ def load_library() -> None:
 
 
 def _accounts() -> "type[Account]":
+    keep_recursion_limit()
     from eth_account import Account
 
-    # py_ecc, which it imports, raises the limit so far that deeply nested JSON would crash the process.
-    if sys.getrecursionlimit() == 100_000:
-        sys.setrecursionlimit(1000)
     return Account
 
 

@@ -34,7 +34,7 @@ class Names:
         if request.kind == "swap":
             return self._swap(request)
         if request.kind == "transfer":
-            return self.transfer(self.amount(request.amount), request.to)
+            return self.transfer(self.amount(request.amount), self._whole_name(request))
         unlimited = re.fullmatch(r"(?:unlimited|infinite) (\S+)", request.amount.strip(), re.I)
         amount = (
             Amount(UNLIMITED, self.token(unlimited[1]))
@@ -77,6 +77,19 @@ class Names:
         if looks_like_address(text):
             return find_token(self._wallet.node(self._state), self._tokens, text)
         return self._tokens.named(text)
+
+    def _whole_name(self, request: Request) -> str:
+        """In "to fund for kids", what looks like a purpose may be the rest of a payee's name."""
+        if not (request.purpose and self._policy):
+            return request.to
+        words = folded(f"{request.to} for {request.purpose} for ")
+        meant = [name for name in self._policy.payees if f"{words} ".startswith(f"{folded(name)} for ")]
+        meant = [name for name in meant if len(folded(name)) >= len(folded(request.to))]
+        if len(meant) > 1:
+            raise InvalidRequest(
+                f"That could mean the payee {' or '.join(map(repr, meant))}.", "Give the address instead."
+            )
+        return meant[0] if meant else request.to
 
     def _party(self, text: str) -> tuple[str, str | None]:
         policy, router = self._policy, self._state.network.router

@@ -5,9 +5,10 @@ from datetime import timedelta
 
 from bide.chain.node import Node
 from bide.chain.transactions import is_known, nonce
+from bide.errors import Conflict
 from bide.wallet.drafts import Draft, Signed, Step
 from bide.wallet.keystore import load_library
-from bide.wallet.ledger import Payment
+from bide.wallet.ledger import ROW, Payment
 from bide.wallet.wallet import State, Wallet
 
 _LONGEST_LAG = timedelta(minutes=10)
@@ -26,11 +27,33 @@ def count_sent(wallet: Wallet, node: Node, address: str) -> Count:
     load_library()
     sent = nonce(node, address, pending=True)
     key = next(key for key in wallet.key_rows() if key.address == address)
-    if sent >= key.next_nonce or any(each.sender == address for each in wallet.ledger.with_status("pending")):
+    if sent >= key.next_nonce:
+        return Count(sent)
+    if _pending(wallet, address):
+        if is_stranded(wallet, node, address):
+            raise Conflict(
+                "The devnet was reset, and a payment from before that is still pending.",
+                "Try again in a few seconds, when it has failed.",
+            )
         return Count(sent)
     # A devnet that was reset, or a block that was dropped. Our own count would leave a gap for ever.
     caught_up = node.network.mines_on_demand or wallet.clock() - key.last_tx_at > _LONGEST_LAG
     return Count(sent, key.next_nonce if caught_up and not is_known(node, key.last_tx) else None)
+
+
+def is_stranded(wallet: Wallet, node: Node, address: str) -> bool:
+    """Whether its pending payments wait behind transactions that a reset has taken off the devnet."""
+    if not node.network.mines_on_demand:
+        return False
+    # The ledger is read first, so that what is mined meanwhile cannot pass for a gap.
+    nonces = [wallet.ledger.attempts(payment)[0].nonce for payment in _pending(wallet, address)]
+    mined = wallet.ledger.latest(1, ROW.sender == address, ROW.block.is_not(None))
+    gap = nonce(node, address) < min(nonces, default=0)
+    return gap and not any(is_known(node, payment.tx) for payment in mined if payment.tx)
+
+
+def _pending(wallet: Wallet, address: str) -> list[Payment]:
+    return [payment for payment in wallet.ledger.with_status("pending") if payment.sender == address]
 
 
 def sign_step(

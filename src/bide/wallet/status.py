@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from bide.chain.amounts import Amount
-from bide.chain.erc20 import allowance
+from bide.chain.contracts import read_all
+from bide.chain.erc20 import allowance_read
 from bide.chain.networks import DEVNET
 from bide.chain.prices import eth_price
 from bide.chain.transactions import nonce
@@ -125,17 +126,16 @@ def approvals(wallet: Wallet) -> list[Approval]:
     pairs = {
         (a.amount.token, a.to): None for a in actions if a.amount and a.to and not a.amount.token.is_ether
     }
-    left = [
-        (allowance(wallet.node(state), token, state.address, spender), spender) for token, spender in pairs
-    ]
+    reads = [allowance_read(token, state.address, spender) for token, spender in pairs]
+    left = read_all(wallet.node(state), reads).values if reads else []
     return [
         {
-            "token": amount.token.contract,
+            "token": token.contract,
             "spender": spender,
-            "amount": amount_of(Action(kind="approve", amount=amount)) or "",
+            "amount": amount_of(Action(kind="approve", amount=Amount(units, token))) or "",
         }
-        for amount, spender in left
-        if amount.units
+        for (token, spender), units in zip(pairs, left, strict=True)
+        if units
     ]
 
 

@@ -83,7 +83,8 @@ def told(payment: Payment, *, in_chat: bool = False) -> str:
                 f" Signature {payment.signature}." if payment.signature else ""
             )
         case "failed":
-            fee = f" Only a fee of {ether(payment.fee)} was spent." if payment.fee else ""
+            only = payment.fee and not payment.counts
+            fee = f" Only a fee of {ether(payment.fee)} was spent." if only else ""
             return f"Failed: {what}. {reason}{fee}{transaction}"
         case "refused":
             return f"Refused: {what}. {reason}"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bide.chain.addresses import looks_like_address
 from bide.chain.networks import BASE
@@ -22,7 +22,8 @@ from bide.wallet.wording import summary, told
 _ANSWER = re.compile(r"\s*(?:(?P<yes>yes|y)|no|n)(?:,? (?:please|thanks|thank you))?[.!]*\s*", re.I)
 # A request that has any of these may be for another time, or on a condition, or only the first of several.
 _QUALIFIED = re.compile(
-    r"[,;:]|\b(?:if|unless|when\w*|once|after\w*|before|until|while|every\w*|each|per|daily|weekly|monthly|hourly|later"
+    r"[,;:]|[.!?] |n['’]t\b|\b(?:send|pay|transfer|swap|ask|wait|only|provided|assuming"
+    r"|if|unless|when\w*|once|after\w*|before|until|while|every\w*|each|per|daily|weekly|monthly|hourly|later"
     r"|to(?:morrow|night|day)|next|at|on|in|by|and|then|or|but|not|never|twice|times|days|weeks|months|\w+days?)\b",
     re.I,
 )
@@ -109,12 +110,22 @@ class Talk:
             if hold is None:
                 return None
             others = [other for other in holds.open_holds(self.wallet) if other.id != hold.id]
-            if hold.status == "held" and (others or not occasion.may("wallet:confirm")):
-                why = "Several holds are open" if others else "This key cannot answer a hold"
+            if hold.status == "held" and (why := self._why_no_answer(occasion, several=bool(others))):
                 return _final(f"{why}, so that is no answer. {told(hold)}")
         payment = holds.answer(self.wallet, hold.id, approve=approve, ref=occasion.id, announce=False)
         payment = self.settled(payment)
         return Output(told(payment), reply=told(payment), outcome=_outcome(payment))
+
+    def _why_no_answer(self, occasion: Occasion, *, several: bool) -> str | None:
+        if several:
+            return "Several holds are open"
+        if not occasion.may("wallet:confirm"):
+            return "This key cannot answer a hold"
+        # Or a lesser key could slip its request in just before the owner says yes to something else.
+        asked = self.presence.parts.inbox.get(self.presence.id, occasion.previous_id or "")
+        if asked is None or not replace(occasion, scopes=asked.scopes).may("wallet:confirm"):
+            return "Another key asked for this payment"
+        return None
 
     def _raised_before(self, occasion: Occasion) -> Payment | None:
         """The hold that the previous message raised, if this one was written after it could be seen."""
