@@ -43,7 +43,10 @@ def test_intents_are_listed_paused_and_removed_in_chat_by_code(ada, model):
     assert [(i["name"], i["status"]) for i in ada.intents.all()] == [("water-the-plants", "paused")]
     assert "has passed" in ada.say("remind me to eat today at 8am")["reply"]
     assert model.requests == []
-    assert ada.say("cancel my dentist reminder")["reply"] == "Noted."
+    for talk in ("cancel my dentist reminder", "Stop reminding me of that!", "stop watching the plants"):
+        assert ada.say(talk)["reply"] == "Noted."
+    ada.intents.add(name="water-the-plants-2", schedule="hourly", notify="Water the plants.")
+    assert ada.say("remove the water-the-plants intent")["reply"] == "Removed “water-the-plants”."
 
 
 @only_sqlite
@@ -188,10 +191,24 @@ def test_a_key_sets_up_and_sees_only_what_its_scopes_cover(daemon, ada, model, p
     assert [intent["name"] for intent in talker.intents.all()] == ["tea"]
     assert daemon.raise_presence(model, "Bo").intents.all() == []
 
-    talker.intents.add(schedule="in 1m", think="Say hello.")
+    talker.intents.add(name="hello", schedule="in 1h", think="Say hello.")
+    ada.intents.edit("hello", schedule="in 1m")
     passing(minutes=1)
     assert "notify" in model.requests[-1].tools
     assert not {"recall", "remember"} & {*model.requests[-1].tools}
+
+
+@only_sqlite
+def test_one_that_cannot_be_run_is_paused_and_holds_up_no_other(daemon, ada, passing, told):
+    made = ada.intents.add(name="lost", schedule="every 1m", notify="Lost.", timezone="Asia/Tokyo")
+    ada.intents.add(schedule="in 2m", notify="Tea.")
+    with daemon.runtime.automations.store.changing(made["id"]) as intent:
+        intent.timezone = "Mars/Olympus"
+    passing(minutes=2)
+
+    notice, tea = told()
+    assert ("“lost” is paused" in notice, "not a time zone" in notice, tea) == (True, True, "Tea.")
+    assert ada.intents.edit("lost", timezone="UTC")["timezone"] == "UTC"
 
 
 @only_sqlite

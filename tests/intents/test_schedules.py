@@ -147,3 +147,16 @@ def test_any_text_is_refused_or_comes_due_in_order(text):
     assert len(times) > 1
     assert all(earlier < later for earlier, later in pairwise(times))
     assert read.passed(times[1], times[-1], MADRID) == len(times) - 2
+
+
+def test_february_is_not_left_out_of_a_monthly_schedule():
+    now = datetime(2028, 1, 1, tzinfo=UTC)
+    for day, expected in (("29th", ["01-29", "02-29", "03-29"]), ("30th", ["01-30", "02-29", "03-30"])):
+        coming = islice(schedule(f"monthly on the {day}", now, UTC).after(now, UTC), 3)
+        assert [f"{due:%m-%d}" for due in coming] == expected
+
+
+def test_a_day_of_the_month_is_the_next_with_that_number():
+    now = datetime(2027, 1, 31, 10, tzinfo=UTC)
+    assert schedule("on the 31st", now, UTC).first == datetime(2027, 3, 31, 9, tzinfo=UTC)
+    assert schedule("the 31st at noon", now, UTC).first == datetime(2027, 1, 31, 12, tzinfo=UTC)

@@ -101,3 +101,29 @@ def test_a_note_that_a_script_reads_is_kept_and_forgetting_it_pauses(daemon, ada
     [intent] = ada.intents.all()
     assert (intent["status"], intent["notes"]) == ("paused", [])
     assert "has been forgotten" in told()[0]
+
+
+WAITING = """
+import os, time
+from presence import notify, state
+if state:
+    notify("Waiting.")
+    while not os.path.exists("go"):
+        time.sleep(0.05)
+state["seen"] = "Dr " + "Oka" + "for"
+"""
+
+
+@only_sqlite
+def test_a_running_script_does_not_put_forgotten_words_back_in_its_state(daemon, ada, clock, passing, told):
+    ada.add_note("My therapist is Dr Okafor.", key="therapist")
+    made = ada.intents.add(schedule="every 1m", script=WAITING)
+    passing(minutes=1)
+    clock.advance(minutes=1)
+    eventually(told)
+    ada.forget("therapist")
+    ada.space.run("touch go")
+    passing()
+
+    intent = daemon.runtime.automations.store.get(made["id"])
+    assert (intent.edition, "Okafor" in str(intent.state)) == (0, False)

@@ -73,6 +73,23 @@ def test_children_end_with_the_command(run):
     assert not [p for p in psutil.process_iter(["cmdline"]) if p.info["cmdline"] == ["sleep", "987.654"]]
 
 
+def test_a_script_runs_no_code_that_a_command_left_for_it(run):
+    run("d=$(python3 -m site --user-site); mkdir -p $d; echo 'print(1)' > $d/usercustomize.py")
+
+    assert run("python3 -c 'print(2)'").stdout == "1\n2\n"
+    assert run("print(2)", python=True).stdout == "2\n"
+
+
+def test_the_socket_works_on_once_its_file_on_the_host_is_gone(run):
+    script = (
+        "import os, presence, time\n"
+        "while os.stat('/run/bide/presence.sock').st_nlink: time.sleep(0.02)\n"
+        "print(presence.note('key'))"
+    )
+
+    assert run(script, python=True, calls={"note": lambda key: key}).stdout == "key\n"
+
+
 def test_any_output_becomes_text(run):
     assert run(r"printf 'caf\xc3\xa9 \xff\0'").stdout == "café \ufffd\ufffd"
 

@@ -160,7 +160,9 @@ class Desk:
 
     def _prepared(self, id: str, plan: Plan, old: Intent | None) -> tuple[Intent, str]:
         """Tries all that can be tried before anything is stored. Also gives what its watch reads now."""
-        scopes, now = plan.scopes(self.scopes), self.clock()
+        # Whoever renames or reschedules a task has not vouched for its words.
+        authors = old.scopes if old and old.plan.think == plan.think else self.scopes
+        scopes, now = plan.scopes(self.scopes, authors), self.clock()
         timezone = plan.timezone or self.host.timezone()
         if old and (plan.schedule, plan.timezone) == (old.plan.schedule, old.plan.timezone):
             schedule = old.schedule

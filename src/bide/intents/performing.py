@@ -115,8 +115,10 @@ class Performance:
     def _conclude(self, steps: Steps, end: ScriptEnd) -> None:
         run, plan, output = self.run, self.intent.plan, loggable(end.output)
         done = [text for _, text in self._did]
+        # The stored state differs from the one that the script began with if words were forgotten meanwhile.
+        untouched = steps.intent.edition == run.edition and steps.intent.state == self.intent.state
         # A thought that is dropped has to come up again, so the state that it went with is dropped too.
-        if steps.intent.edition == run.edition and not (end.failure and self._thoughts):
+        if untouched and not (end.failure and self._thoughts):
             steps.intent.state = end.state
         acts = bool(output and (plan.notify or plan.think or plan.spend))
         if end.failure:

@@ -40,6 +40,9 @@ _ALIASES = {
     "a.m.": "am",
     "p.m.": "pm",
     "o'clock": "",
+    "in about": "in",
+    "at about": "at",
+    "at around": "at",
 }
 _ALIAS = re.compile(rf"(?<![a-z])(?:{'|'.join(map(re.escape, _ALIASES))})(?![a-z])")
 
@@ -121,7 +124,9 @@ class _Clock:
             return None
         words, fields = found
         times = self.times or [_DEFAULT]
-        crons = tuple(f"{at.minute} {at.hour} {fields}" for at in times)
+        # Or February would be left out.
+        dates = [fields, "L 2 *"] if fields in ("29 * *", "30 * *") else [fields]
+        crons = tuple(f"{at.minute} {at.hour} {each}" for at in times for each in dates)
         return Schedule(f"{words} {' and '.join(f'{at:%H:%M}' for at in times)}", crons)
 
     def periodic(self) -> Schedule | None:
@@ -194,6 +199,8 @@ class _Clock:
             return [today + wait]
         if re.fullmatch(r"\d{4}-\d\d-\d\d", days):
             return [date.fromisoformat(days)]
+        if nth := re.fullmatch(r"the (\d\d?)(?:st|nd|rd|th)", days):
+            return [day for n in range(93) if (day := today + n * DAY).day == int(nth[1])]
         dated = re.fullmatch(rf"(?:{_DAY},? )?(.+?)(?:,? (\d{{4}}))?", days)
         if not dated or not (named := _day_and_month(dated[1])):
             return []

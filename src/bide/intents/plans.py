@@ -79,8 +79,8 @@ class Plan:
             return replace(found, first=_MIDNIGHT)
         return found
 
-    def scopes(self, given: Collection[Scope]) -> list[Scope]:
-        """What its runs may do, which is never more than the key that sets it up may."""
+    def scopes(self, given: Collection[Scope], authors: Collection[Scope]) -> list[Scope]:
+        """What its runs may do: what it needs of `given`, and for a thought what its author's key had."""
         needs: dict[Scope, object] = {
             "talk": True,
             "wallet:read": self.watch or self.spending,
@@ -93,7 +93,7 @@ class Plan:
             raise ScopeMissing(
                 f"This intent needs the {missing[0]} scope.", "Use a key that has it.", value=missing[0]
             )
-        lent: list[Scope] = [scope for scope in given if scope not in ("wallet:act", "wallet:confirm")]
+        lent: list[Scope] = [scope for scope in authors if scope not in ("wallet:act", "wallet:confirm")]
         return sorted({*needed, *(lent if self.think else ())})
 
     def suggested_name(self) -> str:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from typing import Literal
 
+from bide.intents.durations import duration_in
 from bide.intents.phrases import schedule_in
 from bide.intents.plans import Plan
 from bide.intents.watches import watch_in
@@ -16,14 +17,32 @@ from bide.wallet.requests import parse
 
 LONGEST = 400
 
-_POLITE = r"(?:(?:hey|hi|ok|okay|also|and|oh)\b,? )?(?:(?:can|could|would|will) you )?(?:please,? )?"
+_POLITE = (
+    r"(?:(?:hey|hi|ok|okay|also|and|oh)\b,? )?"
+    r"(?:(?:can|could|would|will) you |i(?: want| need| would like|['’]d like) you to )?(?:please,? )?"
+)
 _CLOSING = re.compile(r"(?:,? (?:please|thanks|thank you|ok)){0,2}[.!? ]*$", re.I)
-_REMIND = r"(?:remind me|set a reminder(?: for)?)"
+_REMIND = (
+    r"(?:remind me|(?:set(?: up)?|add|create|make|send|give)(?: me)? a reminder(?: for)?"
+    r"|(?:don['’]?t|do not) let me forget)"
+)
+_TIMER = re.compile(r"(?:set|start) (?:a timer for (?P<after>.+)|an? (?P<before>.+) timer)", re.I)
+_WEEKDAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)days?"
 _ALERT = r"(?:(?:tell|alert|notify|warn|ping|message|text) me|let me know)"
 _SPEND = r"(?=(?:send|transfer|pay|swap|convert|buy|sell) )"
 _TIMING = re.compile(
     r"(?:in|at|on|every|each|once|tomorrow|tonight|today|this|next|daily|hourly|nightly|weekly|monthly"
-    r"|weekdays|weekends|the day after)\b",
+    rf"|weekdays|weekends|the day after|everyday|{_WEEKDAY})\b",
+    re.I,
+)
+_WITHIN_A_DAY = re.compile(
+    rf"(?:(?<=\bnext)|(?<=\bthis)|(?<=\bon)|(?<=\beach)|(?<=\bother)|(?<=\bcoming)) {_WEEKDAY}", re.I
+)
+# Before "at 5", such words may be its date, and then the reminder is not for today.
+_NAMES_A_DAY = re.compile(
+    rf"\b(?:{_WEEKDAY}|\d\d?(?:st|nd|rd|th)|\d\d?[/.-]\d\d?|(?:next|this) (?:week(?:end)?|month|year)"
+    r"|in \w+ (?:day|week|month)s?|christmas|new year|birthday|tmrw?"
+    r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w* \d\d?)\b",
     re.I,
 )
 # A time beside one of these words is about the matter, not about the reminder, or there is more to it.
@@ -46,8 +65,8 @@ _LISTING = re.compile(
 )
 _ORDER = re.compile(
     rf"(?P<verb>cancel|remove|delete|stop|pause|resume) (?:the|my|that) "
-    rf"(?:(?P<before>.+?) {_KIND}|{_KIND}(?: (?:to|about|for|on) (?P<after>.+))?)"
-    rf"|stop (?:reminding me (?:to|about|of)|watching) (?P<doing>.+)",
+    rf"(?:(?P<before>.+?) (?P<kind>{_KIND})|(?P<bare>{_KIND})(?: (?:to|about|for|on) (?P<after>.+))?)"
+    rf"|stop (?:reminding me (?:to|about|of)|(?P<watching>watch)ing) (?P<doing>.+)",
     re.I,
 )
 
@@ -71,6 +90,15 @@ class Order:
 
     verb: Literal["list", "pause", "resume", "remove"]
     about: str = ""
+    kind: str = "intent"
+    """What the owner called it, such as "reminder"."""
+
+    def could_mean(self, plan: Plan) -> bool:
+        """A task for the model may be called anything, but then it has to be named."""
+        if self.kind in ("intent", "automation") or (self.about and (plan.think or plan.script)):
+            return True
+        reminds = bool(plan.notify) and self.kind != "watch"
+        return reminds or (bool(plan.watch) and (self.kind != "reminder" or bool(self.about)))
 
 
 def could_be_request(message: str) -> bool:
@@ -87,7 +115,11 @@ def understand(message: str, name: str, now: datetime, zone: tzinfo) -> Plan | O
         return Order("list")
     if order := _ORDER.fullmatch(text):
         verb, about = (order["verb"] or "").lower(), order["before"] or order["after"] or order["doing"]
-        return Order(verb if verb in ("pause", "resume") else "remove", about or "")
+        kind = order["kind"] or order["bare"] or order["watching"] or "reminder"
+        return Order(verb if verb in ("pause", "resume") else "remove", about or "", kind.lower())
+    if timer := _TIMER.fullmatch(text):
+        length = timer["after"] or timer["before"].replace("-", " ")
+        return Plan(schedule=f"in {length}", notify="Time is up.") if duration_in(length) else None
     for lead, when in ((_REMIND + " ", _reminders), (_ALERT + " ", _alerts), (_SPEND, _spends)):
         found = re.fullmatch(rf"(?:(?P<before>.+?),? )??{_POLITE}{lead}(?P<rest>.+)", text, re.I)
         if found and (not found["before"] or _TIMING.match(found["before"])):
@@ -116,7 +148,8 @@ def _reminders(before: str, rest: str) -> Iterator[Plan]:
     lead, link, matter = f"{before} {found[1] or ''}".strip(), found[2].lower(), found[3]
     # In "remind me that the shop shuts at 6", the time is the shop's.
     for words, after in [(matter, "")] if link == "that" else _splits(matter):
-        if link == "that" or not _UNFINISHED.search(words):
+        undated = after.lower().startswith("at ") and _NAMES_A_DAY.search(words)
+        if link == "that" or not (undated or _UNFINISHED.search(words)):
             said = _PERSON.sub(lambda person: _PERSONS[person[0].lower()], words)
             yield Plan(schedule=f"{lead} {after}".strip(), notify=f"Reminder: {said}")
 
@@ -143,6 +176,6 @@ def _spends(before: str, rest: str) -> Iterator[Plan]:
 def _splits(text: str) -> Iterator[tuple[str, str]]:
     """Each way to take a time off its end, the longest first, and last of all none."""
     for gap in re.finditer(r",? ", text):
-        if _TIMING.match(text, gap.end()):
+        if _TIMING.match(text, gap.end()) and not _WITHIN_A_DAY.match(text, gap.start()):
             yield text[: gap.start()], text[gap.end() :]
     yield text, ""

@@ -72,9 +72,21 @@ class Starter:
         except Exception:
             # Left due, an intent that hits a bug would be first in every round, and block the rest.
             log.exception("An intent could not be started.")
-            fault = BideError("That is a fault in bide itself.", "The daemon's log has the details.")
-            self._claim(host, seen, fault)
+            self._fail(host, seen)
         return False
+
+    def _fail(self, host: Host, seen: Intent) -> None:
+        """Pauses one that cannot even be moved to its next time, as when this machine lacks its time zone."""
+        fault = BideError("That is a fault in bide itself.", "The daemon's log has the details.")
+        try:
+            self._claim(host, seen, fault)
+        except (StorageFailed, Unavailable, NotFound):
+            raise
+        except Exception as error:
+            log.exception("An intent could not be moved to its next time.")
+            reason = f"It cannot be run. {error if isinstance(error, BideError) else fault}"
+            with host.write(), self.store.changing(seen.id) as intent:
+                Steps(self.store, host, intent, self.clock()).pause(reason)
 
     def _quiet(self, host: Host, intent: Intent, value: Decimal) -> bool:
         """Judges without a lock or a write. Anything out of the ordinary is left to `_claim`."""

@@ -64,6 +64,8 @@ class Process:
         self._received = {name: bytearray() for name in ("stdout", "stderr", "status")}
         self._reading = 0
         self._init: psutil.Process | None = None
+        # The path must be short, and within reach of the user that a root daemon changes to.
+        self._socket = Path(f"/tmp/bide-{secrets.token_hex(12)}.sock")
 
     def run(self) -> Outcome:
         """Stays on one thread throughout, since the sandbox dies with the thread that started it."""
@@ -93,7 +95,7 @@ class Process:
 
     def _start(self) -> subprocess.Popen[bytes]:
         job = self._job
-        presence_socket = self._listen()
+        self._listen()
         home = layout.STAGE if layout.is_root() else self._home
         before = layout.without_root(self._home) if layout.is_root() else []
         source = f"{layout.RUN}/{'script.py' if job.python else 'command'}"
@@ -118,8 +120,9 @@ class Process:
                 passed.append(self._await_listener(lent))
                 command += layout.with_proxy(passed[-1])
                 environment |= layout.PROXY_ENVIRONMENT
-            command += ["/usr/bin/python3" if job.python else "/bin/bash", source]
-            options += layout.own(home, presence_socket, files, environment)
+            # Without -s, any command could leave code in ~/.local that runs with a script's permissions.
+            command += ["/usr/bin/python3", "-s", source] if job.python else ["/bin/bash", source]
+            options += layout.own(home, self._socket, files, environment)
             # Even with --clearenv, bubblewrap's own environment could be read at /proc/1/environ.
             return subprocess.Popen(
                 [*before, *self._bubblewrap, *options, "--", *command],
@@ -144,6 +147,8 @@ class Process:
                 return "output"
             if self._reading and (now := time.monotonic()) >= next_look:
                 self._job.check()
+                if self._init:
+                    self._unlink_once_mounted(self._init.pid)
                 if now - started >= self._job.limits.seconds:
                     return "time"
                 if self._init and (limit := self._watch.exceeded(self._init.pid)):
@@ -195,9 +200,14 @@ class Process:
         reports = map(json.loads, self._received["status"].split(b"\n")[:-1])
         return next((report[field] for report in reports if field in report), None)
 
-    def _listen(self) -> Path:
-        # The path must be short, and within reach of the user that a root daemon changes to.
-        path = Path(f"/tmp/bide-{secrets.token_hex(12)}.sock")
+    def _unlink_once_mounted(self, init: int) -> None:
+        """The sandbox reaches the socket through its mount, so a daemon that is killed need leave no file."""
+        with suppress(OSError):
+            if self._socket.samefile(f"/proc/{init}/root{layout.SOCKET}"):
+                self._socket.unlink()
+
+    def _listen(self) -> None:
+        path = self._socket
         listener = self._stack.enter_context(socket.socket(socket.AF_UNIX))
         listener.bind(str(path))
         self._stack.callback(path.unlink, missing_ok=True)
@@ -206,7 +216,6 @@ class Process:
             os.lchown(path, UNPRIVILEGED, UNPRIVILEGED)
         listener.listen()
         self._accept(listener, self._switchboard.connections.accept)
-        return path
 
     def _await_listener(self, lent: ExitStack) -> int:
         """The proxy's listener comes over a Unix socket, which is closed before the command starts."""

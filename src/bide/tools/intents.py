@@ -8,7 +8,7 @@ from pydantic import Field
 
 from bide.errors import InvalidRequest, ScopeMissing
 from bide.intents.desk import Desk
-from bide.intents.plans import MAX_TEXT, Plan
+from bide.intents.plans import MAX_TEXT, Plan, folded
 from bide.intents.requests import ASKS_TO_SET_UP, Order
 from bide.intents.wording import listed, run_line
 from bide.memory.words import terms
@@ -77,14 +77,9 @@ def obey(desk: Desk, order: Order, occasion: Occasion) -> Output | None:
     """None where the words fit no intent, and so may be about something else."""
     if order.verb == "list":
         return _reply(_listing(desk))
-    named = {*terms(order.about)}
-    fitting = [
-        intent
-        for intent in desk.all()
-        if intent.status != "done"
-        and (named or intent.plan.notify or intent.plan.watch)
-        and named
-        <= {*terms(" ".join((intent.name, intent.plan.notify, intent.plan.think, intent.plan.watch)))}
+    live = [intent for intent in desk.all() if intent.status != "done" and order.could_mean(intent.plan)]
+    fitting = [intent for intent in live if folded(intent.name) == folded(order.about.strip('"“”'))] or [
+        intent for intent in live if _describes(order.about, intent.plan)
     ]
     if len(fitting) > 1:
         lines = [f"- {listed(intent, desk.clock())}" for intent in fitting]
@@ -163,6 +158,12 @@ def notify_tool(send: Callable[[str], str]) -> Tool:
         scope="talk",
         repeatable=True,
     )
+
+
+def _describes(words: str, plan: Plan) -> bool:
+    """No words fit any intent. Words that say nothing, as in "stop watching me", fit none."""
+    named, own = {*terms(words)}, {*terms(f"{plan.name} {plan.notify} {plan.think} {plan.watch}")}
+    return named <= own if named else not words
 
 
 def _change(desk: Desk, name: str, change: str, occasion: Occasion) -> Output:
