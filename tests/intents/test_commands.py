@@ -62,7 +62,8 @@ def test_the_requests_on_the_page_need_no_model(ada, safe, model):
     for line in re.findall(r"```text\n(.*?)```", PAGE, re.S)[0].splitlines():
         assert "could not" not in ada.say(line, allow_act=True)["reply"]
 
-    assert len(ada.intents.all()) == 4
+    assert len(ada.intents.all()) == 5
+    assert ada.say("cancel the timer")["reply"] == "Removed “time-is-up”."
     assert model.requests == []
 
 

@@ -27,6 +27,7 @@ _REMIND = (
     r"|(?:don['’]?t|do not) let me forget)"
 )
 _TIMER = re.compile(r"(?:set|start) (?:a timer for (?P<after>.+)|an? (?P<before>.+) timer)", re.I)
+_TIME_IS_UP = "Time is up."
 _WEEKDAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)days?"
 _ALERT = r"(?:(?:tell|alert|notify|warn|ping|message|text) me|let me know)"
 _SPEND = r"(?=(?:send|transfer|pay|swap|convert|buy|sell) )"
@@ -56,7 +57,7 @@ _UNFINISHED = re.compile(
 _ON_CHAIN = re.compile(r"(?i:\b(?:w?eth|ether(?:eum)?|usdc|positions|wallet)\b|0x\w{40})")
 _PERSONS = {"i am": "you are", "i'm": "you're", "i": "you", "me": "you", "my": "your", "myself": "yourself"}
 _PERSON = re.compile(rf"(?<![\w'’./-])(?:{'|'.join(_PERSONS)})(?![\w'’/-]|\.\w)", re.I)
-_KIND = r"(?:reminder|intent|alert|watch|automation)"
+_KIND = r"(?:reminder|intent|alert|watch|automation|timer)"
 _KINDS = rf"(?:standing )?{_KIND}e?s"
 _LISTING = re.compile(
     rf"(?:(?:list|show)(?: me)?(?: all)?(?: of)? (?:my|your|the)|what are (?:my|your)) {_KINDS}"
@@ -95,6 +96,8 @@ class Order:
 
     def could_mean(self, plan: Plan) -> bool:
         """A task for the model may be called anything, but then it has to be named."""
+        if self.kind == "timer":
+            return plan.notify == _TIME_IS_UP
         if self.kind in ("intent", "automation") or (self.about and (plan.think or plan.script)):
             return True
         reminds = bool(plan.notify) and self.kind != "watch"
@@ -119,7 +122,7 @@ def understand(message: str, name: str, now: datetime, zone: tzinfo) -> Plan | O
         return Order(verb if verb in ("pause", "resume") else "remove", about or "", kind.lower())
     if timer := _TIMER.fullmatch(text):
         length = timer["after"] or timer["before"].replace("-", " ")
-        return Plan(schedule=f"in {length}", notify="Time is up.") if duration_in(length) else None
+        return Plan(schedule=f"in {length}", notify=_TIME_IS_UP) if duration_in(length) else None
     for lead, when in ((_REMIND + " ", _reminders), (_ALERT + " ", _alerts), (_SPEND, _spends)):
         found = re.fullmatch(rf"(?:(?P<before>.+?),? )??{_POLITE}{lead}(?P<rest>.+)", text, re.I)
         if found and (not found["before"] or _TIMING.match(found["before"])):
