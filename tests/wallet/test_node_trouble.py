@@ -185,18 +185,22 @@ def test_a_nonce_that_another_transaction_took_fails_late_and_still_counts(
     assert proxied.spent() == "5 USDC"
 
 
-def test_a_devnet_that_was_reset_leaves_no_gap_and_nothing_pending(proxied, flaky, devnet):
+def test_a_devnet_that_was_reset_leaves_no_gap_and_nothing_pending(
+    proxied, flaky, devnet, daemon, monkeypatch
+):
+    advance_all = following.advance_all
+    monkeypatch.setattr(following, "advance_all", lambda _: None)
     snapshot = devnet.rpc("evm_snapshot")
     token = devnet.deploy_token("GONE")
     devnet.add_pool(token, 1)
     proxied.wallet.confirm(proxied.wallet.do(f"approve 5 {token.address} for my safe")["id"], approve=True)
     flaky.swallow = {SEND}
     stranded = proxied.wallet.do(FIVE)["id"]
-    flaky.swallow = {SEND, "eth_getTransactionReceipt"}
+    flaky.swallow = set()
     devnet.rpc("evm_revert", snapshot)
     with pytest.raises(Conflict, match="devnet was reset"):
         proxied.wallet.do("send 6 USDC to my safe")
-    flaky.swallow = set()
+    advance_all(daemon.runtime.payments.wallet(daemon.runtime.named("Ada")))
 
     assert "devnet was reset" in proxied.ended(stranded)["text"]
     assert nonce_of(devnet, proxied.wallet.do("send 6 USDC to my safe")) == 0
