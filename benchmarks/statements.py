@@ -1,6 +1,7 @@
 """Two things said a day apart: does a repeat pin, a change fold, and a compatible pair both stay?
 
-The pairs are model-labelled and come with the project, so the data folder is not read.
+The pairs are model-labelled and come with the project, so the data folder is not read. A held-out pair
+that has guided a fix belongs in training/data, with a fresh one in its place.
 """
 
 import csv

@@ -32,6 +32,9 @@ def test_a_question_that_only_shares_a_word_is_no_mention(chat):
     ("first", "second", "left"),
     [
         ("I live in Lisbon.", "I moved to Berlin.", "I moved to Berlin."),
+        ("I live in Porto.", "I live in Lisbon.", "I live in Lisbon."),
+        ("i live in porto", "i live in lisbon", "I live in lisbon."),
+        ("My office is in block C.", "My office is in block F.", "My office is in block F."),
         ("My locker is 318.", "My locker is 204.", "My locker is 204."),
         ("I use Vim.", "I switched from Vim to Helix.", "I switched from Vim to Helix."),
         ("I'm allergic to kiwi.", "I'm not allergic to kiwi.", "I'm not allergic to kiwi."),
@@ -63,10 +66,35 @@ def test_a_habit_given_up_for_another_is_in_the_new_ones_history(chat):
         ("I play the violin.", "My daughter gave up the violin."),
         ("I take 10mg of lisinopril.", "I take 500mg of metformin."),
         ("I love Middlemarch.", "I finished Middlemarch."),
+        ("I live in Porto.", "I don't live in Lisbon."),
+        ("I live in Porto.", "I live in Portugal."),
+        ("I'm a nurse.", "I'm a keen gardener."),
+        ("My locker is 318.", "The caretaker's locker is 204."),
+        ("I get up at 6 on weekdays.", "I get up at 9 on weekends."),
     ],
 )
 def test_compatible_statements_both_stay(chat, either_way, first, second):
     assert chat.say(first, second).contents == sorted([first, second])
+
+
+@pytest.mark.parametrize(
+    ("fact", "talk"),
+    [
+        ("I spent $8.83 on coffee this morning.", "Actually, update the budget from $850 to $1,200."),
+        ("I need to update the forecast.", "The budget should be updated from $1,700 to $1,550."),
+        ("We hiked the coast path last week.", "I went up to the lighthouse, it was so windy!"),
+        ("My sister Joana lives in London.", "Joana is over in London."),
+        ("I'm allergic to penicillin.", "Turns out I'm allergic to wasps."),
+    ],
+)
+def test_talk_that_sounds_like_a_change_takes_no_fact_away(chat, fact, talk):
+    [note] = chat.say(fact).facts
+    assert note.id in [one.id for one in chat.say(talk).facts]
+
+
+def test_a_new_employer_leaves_the_occupation(chat):
+    chat.say("I work as a data engineer at Feedzai.", "I work at Talkdesk now.")
+    assert chat.contents == ["I work as a data engineer.", "I work at Talkdesk now."]
 
 
 def test_the_same_purchase_on_two_days_is_two_events(chat):

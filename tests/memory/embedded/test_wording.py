@@ -37,6 +37,9 @@ def test_talk_requests_and_suppositions_make_no_facts(chat, either_way):
         "Imagine I live in Paris.",
         'Translate "I live in Paris" into German.',
         "Send 20 USDC to Bo.",
+        "Woohoo, John!",
+        "I've enjoyed our conversation, but I have to run now.",
+        ",",
     )
     assert chat.contents == []
 
@@ -61,6 +64,11 @@ def test_a_bare_answer_is_read_with_its_question(chat, question, reply, note):
 def test_keys_name_a_subject_and_an_attribute(chat):
     chat.say("I live in Oslo.", "My sister lives in Rome.", "I love jazz.", "My boat is in berth 42.")
     assert [note.key for note in chat.facts] == ["me:home", "sister:home", "likes:jazz", "boat:berth"]
+
+
+def test_love_as_a_noun_is_no_preference(chat):
+    chat.say("My grandmother gave me a ring that stands for the love of my family.")
+    assert "preference" not in [note.memory_type for note in chat.facts]
 
 
 def test_other_languages_are_noted_as_they_were_said(chat):

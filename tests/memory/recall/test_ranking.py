@@ -30,6 +30,23 @@ def test_where_the_owner_lives_is_not_where_their_sister_does(shelf):
     assert shelf.fill().texts("where do I live?")[0] == "I moved to Berlin."
 
 
+def test_a_liking_is_found_though_no_model_knows_the_word(either):
+    either.put("I love zydeco.")
+    assert either.texts("What music do I love?") == ["I love zydeco."]
+    assert "I love zydeco." in either.fill().texts("What music do I love?")
+
+
+def test_an_earlier_asking_does_not_hide_a_distant_answer(shelf):
+    shelf.put("The dentist found a cavity.")
+    shelf.put("Why do I have toothache?", kind="turn", tier=Tier.RECENT)
+    assert "The dentist found a cavity." in shelf.texts("Why do I have toothache?")
+
+
+def test_the_to_do_list_is_the_tasks(either):
+    either.fill().put("I need to renew my passport.", key="todo:renew-passport")
+    assert "I need to renew my passport." in either.texts("What's on my to-do list?")
+
+
 def test_meaning_finds_what_shares_no_word(shelf):
     shelf.fill().put("The dentist found a cavity.")
     (item,) = shelf.recall("toothache").items

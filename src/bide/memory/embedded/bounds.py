@@ -180,7 +180,8 @@ def _adds_one_more(pair: Pair) -> bool:
         return False
     if old.is_a("allergy") or old.only_ends:
         return True
-    if old.is_a("likes") and not (about_the_same or "instead" in new.plain):
+    replaces_the_unnamed = "instead" in new.plain and not new.endings
+    if old.is_a("likes") and not (about_the_same or replaces_the_unnamed):
         return True
     if pair.insists:
         return False

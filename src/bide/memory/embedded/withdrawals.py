@@ -65,6 +65,9 @@ def _fit(ending: Ending, old: Claim) -> float:
         return float(bool(old.attribute and old.attribute.single and old.attribute is ending.attribute))
     core = old.core.ideas if old.core.specific else old.core.ideas | old.core.values
     named, covered = share(gone, had), share(core, gone)
+    if old.is_a("likes") and old.names & core and gone.isdisjoint(core | old.core.values):
+        # Liking an author outlasts going off a genre that was mentioned in passing.
+        return 0.0
     if ending.how == "happened":
         return named + covered if _settles(gone, old) else 0.0
     if old.attribute and old.attribute.single and idea(old.attribute.name) in gone and named > 0.7:

@@ -237,7 +237,8 @@ TAKING_MEDICINE = r"""
 VERDICT = r"""
     (?:is|was|are|were) (?:so |such )?(?:an? )?(?:incredible|amazing|fantastic|brilliant|wonderful|stunning
       |breathtaking|mind.blowing|masterpiece|magical|unforgettable|beautiful|gorgeous|superb|terrible|awful
-      |dreadful|boring|disappoint\w+|letdown|overrated)
+      |dreadful|boring|disappoint\w+|letdown|overrated|calming|soothing|relaxing|gripping|captivating
+      |hilarious|moving|delicious|excellent|great|awesome|the best|genius|addictive|dull|tedious|annoying)
     | blew me away | blown away | (?:so )?(?:impressed|disappointed|underwhelmed) (?:by|with)
 """
 ONE_WAY_OF_LIKING = r"prefer\w* | rather | likes? (?:my|his|her)"

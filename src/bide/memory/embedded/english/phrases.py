@@ -54,7 +54,7 @@ TAIL = r"""
 
 ASKING = r"""
     (?:what|where|when|who|which|why|how)(?:['’]?s| (?:is|are|was|were|do|does|did|can|could|should|would|will
-      |am|has|have|about|much|many|long|often|time|day))\b(?! more,)
+      |am|has|have|about|much|many|long|often|time|day))\b(?! more,| (?:i|we) (?:lov|lik|enjoy|hat|miss))
     | (?:is|are|was|were|am|do|does|did|can|could|should|would|will|shall|have|has) (?:i|you|we|it|there)\b
     | (?:is|are|does) (?:my|the|that|this)\b
     | (?:please )?(?:remind|tell) me (?:again )?(?:what|where|when (?:my|the|i)\b.* is\W*$|who|which|how|of
