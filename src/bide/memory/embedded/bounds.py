@@ -167,7 +167,7 @@ def _is_anchored(pair: Pair) -> bool:
 def _is_hedged(pair: Pair) -> bool:
     """Hearsay counts when it brings news of a thing: "They say the flight is now at 9"."""
     cues = pair.new.cues
-    is_news = cues & _HEDGES == {Cue.HEARSAY} and Cue.NOW in cues and pair.old.subject & pair.shared
+    is_news = cues & _HEDGES <= {Cue.HEARSAY} and Cue.NOW in cues and pair.old.subject & pair.shared
     is_outright = Cue.CORRECTION in cues or (pair.insists and pair.shared - _attribute(pair))
     return bool(cues & _HEDGES) and not (is_news or is_outright)
 

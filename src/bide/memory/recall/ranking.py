@@ -41,7 +41,7 @@ _RECENCY, _RECENCY_DAYS = 0.2, 30
 
 # Evidence is on the scale of a cosine.
 _COVERAGE = 0.35
-_NAMED, _STANCE = 0.15, 0.2
+_NAMED = 0.15
 _ENOUGH, _CHANCE = 0.23, 0.012
 _CERTAIN = 0.5
 _SHARE_OF_BEST = 0.6
@@ -93,8 +93,8 @@ def rank(index: Index, slots: Slots, query: Query, now: datetime, limit: int) ->
         alone = relevant = _all_asked_for(match, query, speaker, period)
     else:
         evidence = answers * (match.meaning + _COVERAGE * match.coverage)
-        named = _NAMED * (speaker + period) + _STANCE * match.holds(query.stance)
-        alone, relevant = _relevant(evidence, named, score, columns, conversation)
+        alone, relevant = _relevant(evidence, _NAMED * (speaker + period), score, columns, conversation)
+        relevant = relevant | (match.holds(query.stance) & columns["fact"])
 
     order = _best_first(index, slots, score, np.flatnonzero(relevant), limit)
     if alone.any():
