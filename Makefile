@@ -9,9 +9,10 @@ run: install
 
 install: .venv/installed
 
+# More processes than cores, since many tests spend their time waiting for a daemon.
 test: .venv/installed-dev
 	@sh scripts/system-packages.sh
-	$(BIN)/python -m pytest -n 2 $(ARGS)
+	$(BIN)/python -m pytest -n 4 --dist worksteal $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

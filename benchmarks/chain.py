@@ -57,9 +57,7 @@ def main() -> None:
         bare = measure(proxy, lambda: [each.functions.balanceOf(owner).call() for each in contracts])
 
     print(f"{TOKENS} token balances, with {LATENCY_SECONDS * 1000:.0f} ms added to each request")
-    print(
-        f"  bide, with values: {trips} round trips (target: at most {MOST_ROUND_TRIPS}), {taken:.0f} ms"
-    )
+    print(f"  bide, with values: {trips} round trips (target: at most {MOST_ROUND_TRIPS}), {taken:.0f} ms")
     print(f"  bare web3.py, balances only: {bare[0]} round trips, {bare[1]:.0f} ms")
 
 

@@ -1,5 +1,6 @@
 """Every test gets a throwaway home and an environment without anyone's keys."""
 
+import gc
 import os
 from pathlib import Path
 
@@ -30,6 +31,8 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+# As in a real daemon. With web3 loaded, a full collection takes half a second.
+gc.set_threshold(20_000, 20, 20)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -38,10 +38,7 @@ def test_a_reply_streams_and_the_next_window_has_the_exchange(ada, model):
     assert model.requests[-1].last.endswith("And now?")
 
 
-def test_a_fact_is_noted_pinned_when_repeated_and_replaced_when_changed(
-    database_url, home, clock, model, monkeypatch
-):
-    monkeypatch.setenv("BIDE_DATABASE_URL", database_url)
+def test_a_fact_is_noted_pinned_when_repeated_and_replaced_when_changed(home, clock, model):
     with DaemonThread(home, clock) as daemon:
         ada = daemon.raise_presence(model)
         ada.say("I live in Lisbon.")

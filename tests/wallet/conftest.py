@@ -1,15 +1,7 @@
-import gc
-
 import pytest
 
 from bide.wallet import following, keystore
 from support.wallet import Funded
-
-
-@pytest.fixture(scope="session", autouse=True)
-def rare_collections():
-    """As in a real daemon. With web3 loaded, a full collection takes half a second."""
-    gc.set_threshold(20_000, 20, 20)
 
 
 @pytest.fixture

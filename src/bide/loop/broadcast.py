@@ -13,6 +13,8 @@ class Broadcast:
     def __init__(self) -> None:
         self._listeners: dict[str, list[Listener]] = {}
         self._lock = threading.Lock()
+        self.stopping = False
+        """For a listener that comes too late to hear it."""
         self.forward: Callable[[str, str, dict[str, Any]], object] | None = None
         """The way to other workers, where there can be any."""
 

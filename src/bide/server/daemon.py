@@ -86,6 +86,7 @@ class Daemon(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self.on_stopping()
+        self.runtime.parts.broadcast.stopping = True
         self.runtime.parts.broadcast.deliver(DAEMON, "stopping")
         await asyncio.to_thread(self.runtime.halt)
         await super().shutdown(sockets)

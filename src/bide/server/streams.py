@@ -78,6 +78,8 @@ class Mailbox:
 def subscribed(broadcast: Broadcast, topic: str, *, nudges: bool = False) -> Generator[Mailbox]:
     mailbox = Mailbox(nudges=nudges)
     with broadcast.listening(topic, mailbox.post), broadcast.listening(DAEMON, mailbox.post):
+        if broadcast.stopping:
+            mailbox.post("stopping", {})
         yield mailbox
 
 

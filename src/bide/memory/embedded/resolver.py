@@ -22,6 +22,7 @@ from bide.memory.embedded.topics import idea, share
 from bide.memory.embedded.withdrawals import can_end, remainder, withdrawn
 from bide.memory.notes import Note
 from bide.memory.proposals import Fact, Mention, Proposal, Reading, Withdrawal
+from bide.memory.words import words
 
 SURE_OF_CHANGE, SURE_OF_REPEAT = 0.7, 0.45
 """A wrong change loses a fact, while a wrong repeat only pins one."""
@@ -202,7 +203,8 @@ def _adds_detail(pair: Pair) -> bool:
         return True
     if new.dates and not old.dates:
         return True
-    own = pair.unmatched_new
+    # A note's attribute takes up its words: "live" is no part of the topic of "I live in Lisbon".
+    own = pair.unmatched_new - {idea(word) for word in words(old.plain)}
     if new.names & own:
         return True
     if not new.is_event and old.head.kind != new.head.kind:
