@@ -1,6 +1,7 @@
 """Talking to a presence through a real daemon."""
 
 import threading
+from unittest.mock import Mock
 
 import pytest
 
@@ -250,3 +251,13 @@ def test_a_secret_is_masked_before_it_is_stored_or_sent(ada, model, home):
     assert result["masked"]
     assert secret not in model.requests[-1].text
     assert files_holding(home, secret) == []
+
+
+@pytest.mark.database("sqlite")
+@pytest.mark.parametrize("stay", [0, 0.003, 30])
+def test_a_message_is_answered_whether_or_not_the_worker_has_stayed(ada, daemon, monkeypatch, stay):
+    monkeypatch.setattr("bide.loop.attendance.STAY_SECONDS", stay)
+    lane = daemon.runtime.parts.turns = Mock(wraps=daemon.runtime.parts.turns)
+
+    assert [ada.say(f"Hello {number}.")["reply"] for number in range(8)] == ["Noted."] * 8
+    assert lane.call_count == 1 or stay < 30

@@ -41,7 +41,10 @@ log = logging.getLogger(__name__)
 class Lane:
     """Call it with a key to have the lane's work done for that key, by whichever worker is free."""
 
-    def __init__(self, name: str, work: Callable[[str], object], concurrency: int | None) -> None:
+    def __init__(
+        self, name: str, work: Callable[[str], object], concurrency: int | None, poll: float
+    ) -> None:
+        self._poll = poll
         self._queue = f"bide_{name}"
         self._concurrency = concurrency
         self._finished = threading.Event()
@@ -89,6 +92,8 @@ class Lane:
         for key in keys:
             if key not in queued:
                 self(key)
+        if any(workflow.status == "ENQUEUED" for workflow in found):
+            DBOS.wake_queue(self._queue)
 
     def _drop_stranded(self, found: Sequence[WorkflowStatus]) -> list[str]:
         """One whose end could not be recorded, as on a full disk, would hold up its key until a restart."""
@@ -104,6 +109,7 @@ class Lane:
             self._queue,
             partition_concurrency=1,
             worker_concurrency=self._concurrency,
+            polling_interval_sec=self._poll,
             on_conflict="always_update",
         )
         threading.Thread(target=self._wake_after_each, name="lane", daemon=True).start()
@@ -113,7 +119,7 @@ class Lane:
         self._finished.set()
 
     def _wake_after_each(self) -> None:
-        """A key's next workflow can start once this one is marked done. Unwoken, it waits a second."""
+        """A key's next workflow can start once this one is marked done. Unwoken, it waits for a poll."""
         while self._finished.wait() and not self._stopped:
             self._finished.clear()
             for pause in _WAKE_AFTER:
@@ -135,6 +141,8 @@ class Engine:
             "log_level": "WARNING",
             "enable_otlp": False,
             "use_listen_notify": False,
+            # Due times are rows of ours, so there are no schedules of its own to look for.
+            "scheduler_polling_interval_sec": 3600,
             # Stopping waits out one of these. With nobody listening, a poll touches no database.
             "notification_listener_polling_interval_sec": 0.1,
         }
@@ -150,9 +158,19 @@ class Engine:
         self._database = database
         self._lanes: list[Lane] = []
 
-    def lane(self, name: str, work: Callable[[str], object], *, concurrency: int | None = None) -> Lane:
-        """Defined before the engine starts. A worker runs at most `concurrency` of its keys at once."""
-        self._lanes.append(Lane(name, work, concurrency))
+    def lane(
+        self,
+        name: str,
+        work: Callable[[str], object],
+        *,
+        concurrency: int | None = None,
+        poll_seconds: float = 10,
+    ) -> Lane:
+        """Defined before the engine starts. A worker runs at most `concurrency` of its keys at once.
+
+        Queueing and `ensure` wake a lane. Its polls are a fallback, and most of what an idle daemon does.
+        """
+        self._lanes.append(Lane(name, work, concurrency, poll_seconds))
         return self._lanes[-1]
 
     def start(self) -> None:
@@ -180,6 +198,9 @@ class Engine:
         for lane in self._lanes:
             lane.stop()
         # Asked to wait, DBOS sleeps a second before it first looks.
+        deadline = time.monotonic() + 0.5
+        while any(lane.running for lane in self._lanes) and time.monotonic() < deadline:
+            time.sleep(0.03)
         busy = any(lane.running for lane in self._lanes)
         DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=10 if busy else 0)
         self._connections.dispose()

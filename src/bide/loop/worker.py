@@ -1,6 +1,7 @@
 """Takes a presence's stimuli in order, has each thought through, and remembers how it ended."""
 
 import logging
+import sys
 import threading
 from collections.abc import Callable, Generator
 from contextlib import contextmanager, suppress
@@ -9,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from bide.clock import Clock
 from bide.database import Database, TransactionLost
 from bide.errors import BideError, NotFound, StorageFailed, problem_from_error
+from bide.loop.attendance import Attendance
 from bide.loop.broadcast import Broadcast
 from bide.loop.inbox import Inbox, LeaseLost, Status, Stimulus
 from bide.loop.journal import Journal
@@ -23,6 +25,7 @@ from bide.routes import Route
 
 MAX_ATTEMPTS = 20
 """A message that keeps bringing the daemon down must not block the ones behind it for good."""
+CROWD = 8
 STOP_SECONDS = 3
 """How long another worker gets to end a reply, before it is closed without what it had said."""
 _OWN_FAULT = ("The reply failed on a fault in bide itself.", "The daemon's log has the details.")
@@ -40,6 +43,7 @@ class Worker:
     database: Database
     inbox: Inbox
     broadcast: Broadcast
+    attendance: Attendance
     models: Models
     metrics: Metrics
     clock: Clock
@@ -53,14 +57,21 @@ class Worker:
     def drain(self, presence_id: str) -> None:
         """Handles all that waits. If the store fails, the rest stays waiting, for a later call."""
         try:
-            # The engine vouches for this call only as it starts. Were later claims to take over too, a
-            # worker back from a pause and its successor would take the same turn from each other in circles.
-            first = True
-            while not self._halted and (stimulus := self.inbox.claim(presence_id, take_over=first)):
-                first = False
-                # Both mean that the stimulus is no longer ours: its presence may have been deleted.
-                with self._in_progress(stimulus) as progress, suppress(LeaseLost, NotFound):
-                    self._handle(stimulus, progress)
+            with self.attendance.attending(presence_id) as called:
+                # The engine vouches for this call only as it starts. Were later claims to take over too, a
+                # worker back from a pause and its successor would take a turn from each other in circles.
+                take_over, in_conversation = True, False
+                while not self._halted:
+                    stimulus, take_over = self.inbox.claim(presence_id, take_over=take_over), False
+                    if stimulus is None:
+                        # What waits under an older lease needs a new call, which staying would hold up.
+                        if not called(in_conversation and not self.inbox.waiting(presence_id)):
+                            return
+                        continue
+                    in_conversation = in_conversation or stimulus.kind == "message"
+                    # Both mean that the stimulus is no longer ours: its presence may have been deleted.
+                    with self._in_progress(stimulus) as progress, suppress(LeaseLost, NotFound):
+                        self._handle(stimulus, progress)
         except TransactionLost as error:
             # Nothing for the client to hear: after a pause, another worker is answering it by now.
             log.warning("A turn was put down, and is taken up again. %s", error)
@@ -90,6 +101,7 @@ class Worker:
     def halt(self) -> None:
         """Leaves the turns in progress waiting, for the next daemon to take up."""
         self._halted = True
+        self.attendance.end()
         for progress in [*self.running.values()]:
             progress.interrupt()
 
@@ -104,6 +116,9 @@ class Worker:
         progress = self.running[stimulus.presence_id] = Progress(stimulus, self.broadcast)
         if self._halted:
             progress.interrupt()
+        # A thread that wakes waits this long for one that computes. Python's 5 ms adds up along a reply, but
+        # among many turns at once, switching more often costs a quarter of the throughput.
+        sys.setswitchinterval(0.001 if len(self.running) < CROWD else 0.005)
         try:
             with self.broadcast.listening(orders(stimulus.id), progress.obey):
                 if stimulus.lease > 1:

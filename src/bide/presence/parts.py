@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from bide.clock import Clock
 from bide.database import Database
 from bide.errors import InvalidRequest
+from bide.loop.attendance import Attendance
 from bide.loop.background import Background
 from bide.loop.broadcast import Broadcast
 from bide.loop.crew import Crew, new_worker_id
@@ -44,6 +45,7 @@ class Parts:
             )
         self.memory = Memory(self.database, clock=clock, on_change=self._log_changes)
         self.broadcast = Broadcast()
+        self.attendance = Attendance(self.broadcast)
         self.metrics = Metrics()
         self.profiles = Profiles(self.database)
         self.inbox = Inbox(self.database)
@@ -58,6 +60,7 @@ class Parts:
             self.database,
             self.inbox,
             self.broadcast,
+            self.attendance,
             self.models,
             self.metrics,
             clock,
@@ -65,13 +68,18 @@ class Parts:
             self.background.request,
         )
         self.engine = Engine(self.database, home.engine_file, self.worker_id)
-        self.turns = self.engine.lane("turns", self.worker.drain)
+        self.turns = self.engine.lane("turns", self.worker.drain, poll_seconds=1)
         self.crew: Crew | None = None
         self._relay: Relay | None = None
         if not self.database.is_sqlite:
             folder = lasting_secret(home.secrets / "folder.id", secrets.token_hex)
             self.crew = Crew(self.database, self.engine, self.worker_id, folder)
             self._relay = Relay(self.database, self.broadcast, self.worker_id)
+
+    def submit(self, presence_id: str) -> None:
+        """Has its waiting stimuli handled."""
+        if not self.attendance.ring(presence_id):
+            self.turns(presence_id)
 
     def start(self) -> None:
         if self.crew and self._relay:

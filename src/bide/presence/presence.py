@@ -79,7 +79,7 @@ class Presence:
         )
         stimulus, fresh = self._store(stimulus, text)
         if fresh:
-            self.parts.turns(self.id)
+            self.parts.submit(self.id)
         elif stimulus.digest != digest:
             raise InvalidRequest(
                 "This Idempotency-Key was used for another message.", "Give each message its own."
@@ -106,7 +106,7 @@ class Presence:
         with self.parts.database.write():
             if self.parts.inbox.get(self.id, stimulus.id) is None:
                 self.parts.inbox.add(stimulus)
-                self.parts.database.after_commit(lambda: self.parts.turns(self.id))
+                self.parts.database.after_commit(lambda: self.parts.submit(self.id))
 
     def tell(self, text: str, cause: str, *, id: str | None = None, payload: object = None) -> str:
         """Says something to the owner unasked: in the thread, as a `message` event, and so by push.
@@ -151,7 +151,7 @@ class Presence:
                 progress.scrubs.append(forgotten.scrub)
             # Another worker's window may hold the words, so its turn starts over.
             if self.parts.inbox.revoke(self.id, but=progress and progress.stimulus):
-                self.parts.database.after_commit(lambda: self.parts.turns(self.id))
+                self.parts.database.after_commit(self._restart_turn)
             # Only now can no further step be stored with the words in it.
             scrub_steps(self.parts.database, self.id, forgotten.scrub)
             self.parts.inbox.drop_recalled(self.id)
@@ -253,6 +253,10 @@ class Presence:
                 stimulus = replace(stimulus, masked=self.memory.thread.open(text, id=stimulus.id).masked)
             inbox.add(stimulus)
         return stimulus, True
+
+    def _restart_turn(self) -> None:
+        self.parts.turns(self.id)
+        self.parts.attendance.ring(self.id)
 
     def _failed_with(self, text: str) -> Stimulus | None:
         """The last message, if it said the same and got no reply at all."""

@@ -153,7 +153,8 @@ class Runtime:
     def _sweep(self) -> None:
         """Takes up what has come due, or what a crash, a full disk or a failing compactor left waiting."""
         parts = self.parts
-        parts.turns.ensure({*parts.inbox.presences_waiting()} - {*parts.worker.running})
+        waiting = {*parts.inbox.presences_waiting()} - {*parts.worker.running}
+        parts.turns.ensure([id for id in waiting if not parts.attendance.ring(id)])
         for id in scopes_with_work(parts.database, parts.clock()):
             parts.background.request(id)
 

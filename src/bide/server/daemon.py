@@ -10,7 +10,6 @@ import os
 import secrets
 import signal
 import socket
-import sys
 import threading
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, contextmanager, suppress
@@ -41,8 +40,6 @@ log = logging.getLogger(__name__)
 def serve(home: Home, *, host: str = "127.0.0.1", port: int | None = None) -> None:
     """Runs the daemon until it is told to stop."""
     os.umask(0o077)
-    # A thread that wakes waits this long for one that computes. The default, 5 ms, adds up along a reply.
-    sys.setswitchinterval(0.001)
     with running(home, host=host, port=port, on_occupied=lambda own: log_to(own.log_file)) as daemon:
         daemon.on_stopping = _set_deadline
         # Without this, the collector walks every imported library in the middle of a turn.
