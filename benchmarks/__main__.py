@@ -6,11 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-ON_DATA = ("recall", "updates", "retention", "statements", "merges")
-SELF_CONTAINED = (
-    *("daemon", "speed", "scaling", "imports"),
-    *("chain", "wallet", "space", "intents", "page", "scale", "soak"),
-)
+ON_DATA = ("recall", "updates", "retention", "statements", "merges", "speed", "scaling")
+SELF_CONTAINED = ("daemon", "imports", "chain", "wallet", "space", "intents", "page", "scale", "soak")
 CHECKOUT = Path(__file__).parents[1]
 
 

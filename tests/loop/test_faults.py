@@ -107,6 +107,7 @@ def test_a_workflow_whose_end_was_not_recorded_does_not_hold_up_the_next(daemon,
 
     monkeypatch.setattr(SystemDatabase, "update_workflow_outcome", on_a_full_disk)
     monkeypatch.setattr("bide.loop.engine.STRANDED_SECONDS", 0)
+    monkeypatch.setattr("bide.loop.attendance.STAY_SECONDS", 0)
     ada.say("one")
     assert refused.wait(60)
 
