@@ -1,11 +1,13 @@
 """Twenty token balances on the devnet: round trips to the node, and time beside bare web3.py."""
 
+import sys
 import time
 from collections.abc import Callable
 from statistics import median
 
 from web3 import HTTPProvider, Web3
 
+from benchmarks.replay import report
 from bide.chain.networks import DEVNET
 from bide.chain.node import Node
 from bide.chain.tokens import Tokens
@@ -56,9 +58,14 @@ def main() -> None:
         trips, taken = measure(proxy, ours)
         bare = measure(proxy, lambda: [each.functions.balanceOf(owner).call() for each in contracts])
 
-    print(f"{TOKENS} token balances, with {LATENCY_SECONDS * 1000:.0f} ms added to each request")
-    print(f"  bide, with values: {trips} round trips (target: at most {MOST_ROUND_TRIPS}), {taken:.0f} ms")
-    print(f"  bare web3.py, balances only: {bare[0]} round trips, {bare[1]:.0f} ms")
+    figures = {
+        "bide, round trips": trips,
+        "bide, with values, ms": taken,
+        "bare web3.py, round trips": bare[0],
+        "bare web3.py, balances only, ms": bare[1],
+    }
+    title = f"{TOKENS} token balances, with {LATENCY_SECONDS * 1000:.0f} ms added to each request"
+    sys.exit(not report(title, figures, {"bide, round trips": (0, MOST_ROUND_TRIPS)}))
 
 
 if __name__ == "__main__":

@@ -1,12 +1,14 @@
 """A shell call beside bare bubblewrap, taken in turns so that both meet the same load."""
 
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
+from benchmarks.replay import report
 from bide.clock import utc_now
 from bide.space import layout
 from bide.tools.shell import Shell
@@ -24,7 +26,7 @@ BARE = [
 ]
 
 
-def compare(label: str, call: Callable[[], str]) -> None:
+def compare(label: str, call: Callable[[], str]) -> bool:
     def bare() -> str:
         return subprocess.run(BARE, capture_output=True, text=True, check=True).stdout
 
@@ -36,10 +38,8 @@ def compare(label: str, call: Callable[[], str]) -> None:
             taken.append(time.perf_counter() - started)
             assert output.strip() == "ok", output
     ours, theirs = median(times[call]), median(times[bare])
-    print(
-        f"{label:<34} {ours * 1000:5.1f} ms, bare {theirs * 1000:5.1f} ms: "
-        f"{ours / theirs:.2f} times (target: at most {TARGET})"
-    )
+    figures = {"bide, ms": 1000 * ours, "bare bubblewrap, ms": 1000 * theirs, "ratio": ours / theirs}
+    return report(label, figures, {"ratio": (0, TARGET)})
 
 
 def main() -> None:
@@ -59,12 +59,13 @@ def main() -> None:
         def call() -> str:
             return tool.run(Shell(command="echo ok"), occasion).text
 
-        compare("shell call", call)
-        compare("the same over HTTP", lambda: client.space.run("echo ok")["stdout"])
+        met = [compare("A shell call", call)]
+        met.append(compare("The same over HTTP", lambda: client.space.run("echo ok")["stdout"]))
         client.space.run(f"seq {FILES} | xargs touch")
-        compare(f"in a space of {FILES:,} files", call)
+        met.append(compare(f"In a space of {FILES:,} files", call))
         client.space.allow("example.com")
-        compare("and with an allowed host", call)
+        met.append(compare("And with an allowed host", call))
+    sys.exit(not all(met))
 
 
 if __name__ == "__main__":

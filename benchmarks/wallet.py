@@ -1,5 +1,6 @@
 """A policy-checked transfer beside a bare web3.py send-and-wait, with an empty ledger and with a long one."""
 
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -40,7 +41,7 @@ def bare_sender(devnet: Devnet, to: str) -> Callable[[], object]:
     return send
 
 
-def compare(label: str, bare: Callable[[], object], ours: Callable[[], object]) -> None:
+def compare(label: str, bare: Callable[[], object], ours: Callable[[], object]) -> bool:
     """In turns, so that both meet the same load."""
     times: dict[Callable[[], object], list[float]] = {bare: [], ours: []}
     for _ in range(PAIRS + 1):
@@ -54,7 +55,7 @@ def compare(label: str, bare: Callable[[], object], ours: Callable[[], object]) 
         "bare web3.py, median ms": floor,
         "ratio": checked / floor,
     }
-    report(label, figures, {"ratio": (0, 3)})
+    return report(label, figures, {"ratio": (0, 3)})
 
 
 def lengthen_ledger(database: Database) -> None:
@@ -82,10 +83,11 @@ def main() -> None:
         def ours() -> object:
             return funded.wallet.do("send 0.0001 ETH to my safe")
 
-        compare("Transfer through the API", bare, ours)
+        met = [compare("Transfer through the API", bare, ours)]
         lengthen_ledger(Database(daemon.home.database))
-        compare(f"The same with {ROWS:,} ledger rows", bare, ours)
+        met.append(compare(f"The same with {ROWS:,} ledger rows", bare, ours))
         assert funded.paid("ETH") == 4 * (PAIRS + 1) * WEI
+    sys.exit(not all(met))
 
 
 if __name__ == "__main__":

@@ -1,10 +1,12 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 from support.scripted import ScriptedRoute
 
-EXAMPLES = Path(__file__).parent.parent / "examples"
+CHECKOUT = Path(__file__).parents[1]
+EXAMPLES = CHECKOUT / "examples"
 
 
 def run(example, *arguments, typed="", folder):
@@ -12,6 +14,28 @@ def run(example, *arguments, typed="", folder):
     done = subprocess.run(command, input=typed, cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def snippets(page):
+    return re.findall(r"```python\n(.*?)```", (CHECKOUT / page).read_text(), re.DOTALL)
+
+
+def test_the_snippet_in_the_readme_recalls_only_the_new_home(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    [snippet] = snippets("README.md")
+    exec(snippet, {})
+    shown = capsys.readouterr().out
+    assert "Porto" in shown
+    assert "Lisbon" not in shown
+
+
+def test_the_snippets_of_the_library_page_run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    one_owner, many_owners = snippets("docs/library.md")
+    exec(one_owner, {})
+    assert "I live in Lisbon." in capsys.readouterr().out
+    exec(many_owners, {})
+    assert "'ana'" in capsys.readouterr().out
 
 
 def test_an_agent_of_ones_own_remembers_across_a_restart(tmp_path):
