@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from support.scripted import ScriptedRoute
 
 CHECKOUT = Path(__file__).parents[1]
@@ -36,6 +38,15 @@ def test_the_snippets_of_the_library_page_run(tmp_path, monkeypatch, capsys):
     assert "I live in Lisbon." in capsys.readouterr().out
     exec(many_owners, {})
     assert "'ana'" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("page", ["docs/compaction.md", "docs/imports.md"])
+def test_the_first_snippet_of_a_page_prints_what_its_comment_says(page, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    snippet = snippets(page)[0]
+    exec(snippet, {})
+    [promised] = re.findall(r"print\(.*\)  # (.*)", snippet)
+    assert capsys.readouterr().out.splitlines()[0] == promised
 
 
 def test_an_agent_of_ones_own_remembers_across_a_restart(tmp_path):
