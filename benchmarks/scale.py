@@ -114,6 +114,8 @@ def year() -> bool:
             for _ in range(MESSAGES_A_DAY):
                 times.append(milliseconds(lambda _: ada.say(sentence(chance)), range(1)))
                 eventually(lambda: not ada.me()["memory"]["backlog"])
+            # The route shares this process, and its record of requests would slow the garbage collector.
+            model.requests.clear()
             clock.now += timedelta(days=1)
             daemon.runtime.tend()
             if day in (30, 182, 274, 365):
