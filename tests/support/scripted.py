@@ -222,7 +222,10 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_POST(self) -> None:
-        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        length = int(self.headers["content-length"])
+        if len(sent := self.rfile.read(length)) < length:
+            raise ConnectionError("The daemon was killed in the middle of its request.")
+        body = json.loads(sent)
         request = Request(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
         step = self.server.route._receive(request)
         try:
