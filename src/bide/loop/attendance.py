@@ -58,7 +58,7 @@ class Attendance:
         with self._lock:
             self._bells[presence_id] = bell
         try:
-            with self._broadcast.listening(_topic(presence_id), lambda *_: bell.set()):
+            with self._broadcast.listening(_topic(presence_id), lambda _type, _data: bell.set()):
                 yield called
         finally:
             with self._lock:
