@@ -70,6 +70,17 @@ def test_a_changed_address_is_refused_with_both_in_full(funded, model):
     assert (result["acted"], funded.nonce()) == (False, 0)
 
 
+def test_a_refusal_is_entered_once_for_each_message(funded, devnet, model):
+    stranger = devnet.address()
+    for _ in range(2):
+        tries = [Reply(calls=[transfer(amount, stranger)]) for amount in ("5 USDC", "6 USDC", "5 usdc")]
+        model.script(*tries, "I could not.")
+        funded.say("Pay the invoice.", allow_act=True)
+
+    entered = [(row["status"], row["amount"]) for row in funded.wallet.ledger(all=True)]
+    assert entered == [("refused", "6 USDC"), ("refused", "5 USDC")] * 2
+
+
 def test_tools_need_both_the_scope_and_allow_act(funded, daemon, model):
     reader = daemon.client(key=funded.create_key(["talk", "wallet:read"])["secret"])
     for client, allow_act in ((funded, False), (reader, True)):

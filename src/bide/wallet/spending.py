@@ -10,7 +10,7 @@ from bide.wallet.actions import Action
 from bide.wallet.following import send
 from bide.wallet.holds import expire, too_many
 from bide.wallet.judging import Case
-from bide.wallet.ledger import Origin, Payment
+from bide.wallet.ledger import ROW, Origin, Payment
 from bide.wallet.policy import Policy
 from bide.wallet.requests import Request
 from bide.wallet.resolving import Names, tidy_purpose
@@ -91,7 +91,18 @@ def _decide(wallet: Wallet, state: State, case: Case, payment: Payment, caution:
         expires_at = payment.created_at + policy.hold_expires
         return wallet.add(replace(payment, status="held", expires_at=expires_at, **case.reservation(state)))
     # Only an idempotency key keeps a refusal. A message that is sent again is judged again.
-    return wallet.add(replace(payment, ref=payment.ref if payment.digest else None))
+    payment = replace(payment, ref=payment.ref if payment.digest else None)
+    return _same_refusal(wallet, payment) or wallet.add(payment)
+
+
+def _same_refusal(wallet: Wallet, refusal: Payment) -> Payment | None:
+    """A turn that runs again after a crash enters no second row for what it was refused the first time."""
+    if refusal.root_id is None:
+        return None
+    alike = wallet.ledger.where(
+        ROW.root_id == refusal.root_id, ROW.status == "refused", ROW.reason == refusal.reason
+    )
+    return next((each for each in alike if each.action.fingerprint == refusal.action.fingerprint), None)
 
 
 def _judged(wallet: Wallet, case: Case, policy: Policy | None, payment: Payment) -> tuple[Verdict, Payment]:
