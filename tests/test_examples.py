@@ -1,13 +1,12 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
+from support.manual import CHECKOUT, snippets
 from support.scripted import ScriptedRoute
 
-CHECKOUT = Path(__file__).parents[1]
 EXAMPLES = CHECKOUT / "examples"
 
 
@@ -16,10 +15,6 @@ def run(example, *arguments, typed="", folder):
     done = subprocess.run(command, input=typed, cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
-
-
-def snippets(page):
-    return re.findall(r"```python\n(.*?)```", (CHECKOUT / page).read_text(), re.DOTALL)
 
 
 def test_the_snippet_in_the_readme_recalls_only_the_new_home(tmp_path, monkeypatch, capsys):

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.commands import BIDE, Commands
+from support.manual import snippets
 from support.scripted import Call, Reply
 
 pytestmark = pytest.mark.database("sqlite")
@@ -59,7 +60,7 @@ def test_a_script_that_keeps_state(devnet, ada, passing, told):
 
 
 def test_the_requests_on_the_page_need_no_model(ada, safe, model):
-    for line in re.findall(r"```text\n(.*?)```", PAGE, re.S)[0].splitlines():
+    for line in snippets("docs/intents.md", "text")[0].splitlines():
         assert "could not" not in ada.say(line, allow_act=True)["reply"]
 
     assert len(ada.intents.all()) == 5

@@ -3,24 +3,19 @@
 import json
 import re
 import subprocess
-from pathlib import Path
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "http.md").read_text()
-
-
-def examples(language):
-    return re.findall(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)
+from support.manual import snippets
 
 
 def test_the_examples_run(ada, daemon, model, monkeypatch, capsys):
-    setting_up, request = examples("sh")
+    setting_up, request = snippets("docs/http.md", "sh")
     monkeypatch.setenv("BIDE_URL", daemon.url)
     monkeypatch.setenv("BIDE_TOKEN", ada.create_key(re.findall(r"--scope (\S+)", setting_up))["secret"])
     model.script("In Lisbon.", "Still in Lisbon.", "A quiet day.")
 
     answer = subprocess.run(["sh", "-c", request], capture_output=True, check=True).stdout
     names = {}
-    exec("\n".join(examples("python")), names)
+    exec("\n".join(snippets("docs/http.md")), names)
     names["client"].close()
 
     assert json.loads(answer)["reply"] == "In Lisbon."

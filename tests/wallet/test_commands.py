@@ -10,6 +10,7 @@ from eth_account import Account
 
 from bide.wallet.standing import rules_in
 from support.commands import Commands
+from support.manual import snippets
 from support.wallet import ETH, USDC
 
 pytestmark = pytest.mark.database("sqlite")
@@ -24,7 +25,7 @@ def bide(devnet, daemon, ada, home, tmp_path, monkeypatch):
 
 def test_the_walk_through(bide, ada, devnet):
     page = (DOCS / "wallet.md").read_text()
-    policy = re.search(r"```json\n(.*?)```", page, re.S)[1]
+    policy = snippets("docs/wallet.md", "json")[0]
     Path("policy.json").write_text(policy)
     steps = re.findall(r"^\$ bide (.*)\n((?:[^$`\n].*\n)*)", page, re.M)
     assert len(steps) > 10
