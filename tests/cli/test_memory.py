@@ -3,8 +3,12 @@
 import json
 import zipfile
 
+import pytest
+
+from bide.cli.files import save
 from bide.cli.packing import packed
 from bide.cli.progress import Meter
+from bide.errors import StorageFailed
 from support.daemon import eventually
 from support.scripted import Reply
 
@@ -159,9 +163,10 @@ def test_an_export_is_private_whole_and_importable(bide, api, tmp_path):
     (tmp_path / "out").mkdir()
     file = tmp_path / "out" / "memory.json"
     file.write_text("earlier")
-    bide.refused("memory", "export", file, "--format", "punchcards")
+    bide.refused("memory", "export", file, "--format", "punchcards", "--yes")
+    assert "--yes" in bide.refused("memory", "export", file, input="y\n")
     assert file.read_text() == "earlier"
-    bide("memory", "export", file)
+    bide("memory", "export", file, "--yes")
     assert file.stat().st_mode & 0o777 == 0o600
     assert list(file.parent.iterdir()) == [file]
     assert "Größe 42 fits." in bide("memory", "export", "--format", "markdown")
@@ -170,7 +175,20 @@ def test_an_export_is_private_whole_and_importable(bide, api, tmp_path):
     assert "would be replaced" in bide.refused("memory", "export", bide.home / "bide.db")
     api.wipe_memory()
     bide("memory", "import", file)
+    assert "--yes" in bide.refused("memory", "undo")
     assert live(api) == ["Größe 42 fits."]
+    bide("memory", "undo", "--yes")
+    assert live(api) == []
+
+
+def test_a_file_that_appears_meanwhile_is_not_replaced(tmp_path):
+    def blocks():
+        (tmp_path / "out").write_text("another program's")
+        yield b"ours"
+
+    with pytest.raises(StorageFailed, match="exists"):
+        save(tmp_path / "out", blocks(), replace=False)
+    assert (tmp_path / "out").read_text() == "another program's"
 
 
 def test_an_exports_standing_instructions_come_back_only_when_asked(bide, api, shared, model, name, tmp_path):

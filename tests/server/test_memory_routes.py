@@ -103,7 +103,7 @@ def test_a_preview_changes_nothing_applies_as_shown_and_can_be_undone(ada):
 
     assert ada.apply(preview["id"]) == {**preview, "applied": True}
     assert len(live(ada)) == 2
-    assert ada.undo() == {"id": preview["id"], "kind": "compaction"}
+    assert ada.undo() == {"id": preview["id"], "kind": "compaction", "erases": 0}
     assert live(ada) == before
 
 
@@ -139,7 +139,9 @@ def test_an_import_can_be_previewed_made_and_undone(ada, home):
 
     report = imported(ada, dump)
     assert live(ada) == ["Keeps bees on the roof"]
-    assert ada.undo() == {"id": report["id"], "kind": "import"}
+    planned = ada.undo(preview=True)
+    assert (planned["id"], planned["kind"], planned["erases"] > 0) == (report["id"], "import", True)
+    assert ada.undo() == planned
     assert live(ada) == []
     with pytest.raises(InvalidRequest):
         imported(ada, dump[:-9])

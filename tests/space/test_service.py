@@ -54,6 +54,7 @@ def test_installing_starts_the_daemon_from_the_unit(user, home):
         assert not starts_at_boot(Home(home / "another"))
         assert "dummy-key" not in Path(state["file"]).read_text()
         assert Path(state["file"]).stat().st_mode & 0o077 == 0
+        assert "would be replaced" in bide.refused("service", "install", "--port", "4999")
     finally:
         bide("stop")
 

@@ -65,3 +65,18 @@ def test_an_export_is_private_and_overwrites_nothing(bide, funded, quick_scrypt)
     key = Account.decrypt(Path("key.json").read_text(), "correct horse")
     assert (Account.from_key(key).address, Path("key.json").stat().st_mode & 0o777) == (funded.address, 0o600)
     assert "exists" in bide.refused("wallet", "export", "key.json", input="correct horse\n")
+
+
+def test_a_script_pays_only_with_yes(bide, ada, funded):
+    ada.intents.add(name="rent", schedule="daily 09:00", spend="send 5 USDC to my safe")
+    for command in (
+        "wallet withdraw 5 USDC --to 'my safe'",
+        "wallet do 'send 5 USDC to my safe'",
+        "wallet rotate",
+        "wallet sweep",
+        "wallet revoke USDC 'my safe'",
+        "intents run rent",
+    ):
+        assert "--yes" in bide.refused(*shlex.split(command), input="y\n"), command
+
+    assert (funded.wallet.ledger(), funded.wallet.status()["address"]) == ([], funded.address)

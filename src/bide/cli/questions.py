@@ -63,12 +63,17 @@ def chosen(answer: str, choices: Sequence[str]) -> str:
     return answer if answer in choices else numbered.get(answer, answer)
 
 
+def require_terminal(warning: str, *, yes: bool) -> None:
+    """A script may destroy or pay only with --yes. What is piped in is never read as an answer."""
+    if not (yes or can_ask()):
+        raise InvalidRequest(f"{warning} There is no terminal to ask on.", "Add --yes to go ahead.")
+
+
 def confirm(warning: str, question: str, *, yes: bool) -> None:
-    """Returns only if the owner wants something destroyed."""
+    """Returns only if the owner wants something destroyed or paid."""
+    require_terminal(warning, yes=yes)
     if yes:
         return
-    if not can_ask():
-        raise InvalidRequest(f"{warning} There is no terminal to ask on.", "Add --yes to go ahead.")
     remark(warning, "")
     if not agree(question):
         remark("Nothing was changed.")

@@ -258,9 +258,11 @@ class Client:
         """Applies a preview, unless memory has changed since."""
         return self._api.call("POST", f"/compactions/{segment(id)}/apply")
 
-    def undo(self, id: str | None = None, *, idempotency_key: str | None = None) -> shapes.Undone:
-        """Reverses a compaction or an import: by default the latest."""
-        return self._api.call("POST", "/undo", given(id=id), idempotency_key=idempotency_key)
+    def undo(
+        self, id: str | None = None, *, preview: bool = False, idempotency_key: str | None = None
+    ) -> shapes.Undone:
+        """Reverses a compaction or an import: by default the latest. A preview only says which."""
+        return self._api.call("POST", "/undo", given(id=id, preview=preview), idempotency_key=idempotency_key)
 
     def import_memory(
         self,

@@ -29,9 +29,10 @@ class SpaceCalls:
         with self._api.open("GET", "/space/file", params={"path": path}) as response:
             yield from response.iter_bytes()
 
-    def upload(self, path: str, content: bytes) -> None:
-        headers = {"Content-Type": "application/octet-stream"}
-        self._api.call("PUT", "/space/file", params={"path": path}, content=content, headers=headers)
+    def upload(self, path: str, content: bytes, *, replace: bool = True) -> None:
+        """Without `replace`, a path that is taken raises `Conflict`."""
+        headers, params = {"Content-Type": "application/octet-stream"}, {"path": path, "replace": replace}
+        self._api.call("PUT", "/space/file", params=params, content=content, headers=headers)
 
     def allow(self, host: str) -> SpaceInfo:
         return self._api.call("POST", "/space/hosts", {"host": host})

@@ -41,12 +41,14 @@ def import_file(presence: Presence, path: Path, on_progress: OnProgress, **optio
     return presence.memory.import_from(path, on_progress=pace, **options)
 
 
-def undo(presence: Presence, id: str | None) -> Undone:
+def undo(presence: Presence, id: str | None, *, preview: bool) -> Undone:
     """Without an id, the latest that changed something and still stands."""
     id = id or _latest(presence)
-    presence.memory.undo(id)
-    presence.parts.events.append(presence.id, [("undo", {"id": id})])
-    return {"id": id, "kind": "import" if id.startswith(ID_PREFIX) else "compaction"}
+    erases = sum(past.notes + past.turns for past in presence.memory.past_imports() if past.id == id)
+    if not preview:
+        presence.memory.undo(id)
+        presence.parts.events.append(presence.id, [("undo", {"id": id})])
+    return {"id": id, "kind": "import" if id.startswith(ID_PREFIX) else "compaction", "erases": erases}
 
 
 def _latest(presence: Presence) -> str:

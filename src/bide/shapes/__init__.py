@@ -207,6 +207,8 @@ class Compaction(TypedDict):
 class Undone(TypedDict):
     id: str
     kind: Literal["compaction", "import"]
+    erases: int
+    """How many notes and turns go for good, which are those that an import brought."""
 
 
 class ToolUse(TypedDict):

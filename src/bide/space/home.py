@@ -81,8 +81,8 @@ class Space:
         with files.explained(path), files.folder(self._root, folders) as folder:
             return files.open_file(folder, name)
 
-    def write(self, path: str, content: bytes, limits: Limits) -> None:
-        """Replaces the file whole, and makes the folders that lead to it."""
+    def write(self, path: str, content: bytes, limits: Limits, *, replace: bool = True) -> None:
+        """Writes the file whole, and makes the folders that lead to it."""
         folders, name = _file_at(path)
         held = self.usage()
         if held.size + len(content) > limits.disk_mb * MB or held.files >= MOST_FILES:
@@ -97,7 +97,11 @@ class Space:
                 try:
                     with files.create_file(folder, draft) as file:
                         file.write(content)
+                    if not replace:
+                        files.create_file(folder, name).close()
                     os.rename(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+                except FileExistsError:
+                    raise Conflict(f"The space has {path!r} already.", "Choose another name.") from None
                 finally:
                     with suppress(FileNotFoundError):
                         os.unlink(draft, dir_fd=folder)

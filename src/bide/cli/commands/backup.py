@@ -7,10 +7,9 @@ from typing import Annotated
 import typer
 from rich.filesize import decimal
 
-from bide.cli.files import blocks_of, save
+from bide.cli.files import blocks_of, may_replace, save
 from bide.cli.passphrases import ask_passphrase
 from bide.cli.progress import Meter
-from bide.cli.questions import confirm
 from bide.cli.run import Run, Yes
 from bide.cli.terminal import Page, counted
 from bide.errors import Conflict, InvalidRequest
@@ -25,15 +24,12 @@ def backup(run: Run, file: File, yes: Yes = False) -> None:
     It asks for a passphrase, which is all that another machine needs. Without a terminal it takes
     BIDE_PASSPHRASE, or a line of standard input.
     """
-    if file.is_file():
-        if file.resolve().is_relative_to(run.connection.home.path.resolve()):
-            raise InvalidRequest(f"{file} is in bide's home, and would be replaced.", "Name another file.")
-        confirm(f"{file} exists, and would be replaced.", "Replace it?", yes=yes)
+    replace = may_replace(file, run.connection.home.path, yes=yes)
     passphrase = ask_passphrase(new=True)
     client = run.client
     with Meter() as meter:
         meter.update("Backing up")
-        size = save(file, client.backups.create(passphrase))
+        size = save(file, client.backups.create(passphrase), replace=replace)
     words = f"Wrote {file} ({decimal(size)}). Keep it on another machine: only the passphrase opens it."
     run.show({"path": str(file), "bytes": size}, words)
 

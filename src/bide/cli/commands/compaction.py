@@ -6,7 +6,8 @@ import typer
 
 from bide import shapes
 from bide.cli.commands.prefs import parse_value
-from bide.cli.run import Run
+from bide.cli.questions import confirm
+from bide.cli.run import Run, Yes
 from bide.cli.terminal import Page, Style
 
 _KEPT_SHOWN = 10
@@ -26,6 +27,7 @@ def compact(
     merge_duplicates: Annotated[bool | None, typer.Option(help="Whether near-duplicates merge.")] = None,
     preserve_memory_types: Annotated[str | None, _setting("A,B", "Types never discarded, or none.")] = None,
     preserve_tags: Annotated[str | None, _setting("A,B", "Tags never discarded, or none.")] = None,
+    yes: Yes = False,
 ) -> None:
     """Merge duplicates and drop stale notes, with reasons.
 
@@ -41,23 +43,41 @@ def compact(
     policy = {name: parse_value(name, text, like) for name, (text, like) in given.items() if text is not None}
     if merge_duplicates is not None:
         policy["merge_duplicates"] = merge_duplicates
+    if not preview:
+        _confirm_without_bin(run, yes=yes)
     diff = run.client.compact(preview=preview, policy=policy or None)
     run.show(diff, lambda page, _: _write_diff(page, diff, everything=everything))
 
 
 def apply(
-    run: Run, id: Annotated[str, typer.Argument(metavar="ID", help="From `compact --preview`.")]
+    run: Run,
+    id: Annotated[str, typer.Argument(metavar="ID", help="From `compact --preview`.")],
+    yes: Yes = False,
 ) -> None:
     """Carry out a preview, unless memory has changed since."""
+    _confirm_without_bin(run, yes=yes)
     run.show(run.client.apply(id), _write_outcome)
 
 
 def undo(
-    run: Run, id: Annotated[str | None, typer.Argument(metavar="ID", help="Without it, the latest.")] = None
+    run: Run,
+    id: Annotated[str | None, typer.Argument(metavar="ID", help="Without it, the latest.")] = None,
+    yes: Yes = False,
 ) -> None:
     """Reverse a compaction or an import."""
-    undone = run.client.undo(id)
+    planned = run.client.undo(id, preview=True)
+    if planned["erases"]:
+        warning = (
+            f"This erases what the import {planned['id']} brought (notes and turns: {planned['erases']:,})."
+        )
+        confirm(warning, "Undo it?", yes=yes)
+    undone = run.client.undo(planned["id"])
     run.show(undone, f"Undid the {undone['kind']} {undone['id']}.")
+
+
+def _confirm_without_bin(run: Run, *, yes: bool) -> None:
+    if run.client.outlook(days=1)["bin_days"] == 0:
+        confirm("bin_days is 0, so what a compaction discards is erased for good.", "Compact?", yes=yes)
 
 
 def _write_diff(page: Page, diff: shapes.Compaction, *, everything: bool) -> None:

@@ -130,8 +130,11 @@ def resume(run: Run, name: Name) -> None:
     run.show(run.client.intents.resume(name), _write_set)
 
 
-def run_now(run: Run, name: Name) -> None:
+def run_now(run: Run, name: Name, yes: Yes = False) -> None:
     """Run it now, and wait for the result. Its schedule stays as it is."""
+    fields = run.client.intents.get(name)["fields"]
+    if spending := fields.get("spend") or fields.get("may_spend"):
+        confirm(f"This run may {spending}, for good.", "Run it?", yes=yes)
     entry = run.client.intents.run(name)
     with Meter() as meter:
         while entry["status"] in get_args(OpenStatus):

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bide.cli.connection import START_SECONDS, daemon_environment, is_locked, live_address
-from bide.cli.run import Run, group
+from bide.cli.questions import confirm
+from bide.cli.run import Run, Yes, group
 from bide.cli.terminal import Page
 from bide.errors import InvalidRequest, Unavailable
 from bide.settings import write_private
@@ -44,6 +45,7 @@ def install(
         int | None, typer.Option(metavar="N", min=1, max=65535, help="As for `bide serve`.")
     ] = None,
     print_only: Annotated[bool, typer.Option("--print", help="Print the file, and change nothing.")] = False,
+    yes: Yes = False,
 ) -> None:
     """Install and start a systemd user unit, or on macOS a launchd agent.
 
@@ -56,6 +58,8 @@ def install(
         print(text, end="")
         return
     _must(service.reach, "Have something else run `bide serve` at boot. `--print` shows the file as a model.")
+    if service.file.is_file() and service.file.read_bytes() != text.encode():
+        confirm(f"{service.file} has other settings, and would be replaced.", "Replace it?", yes=yes)
     home.create()
     if service.kind == "launchd":
         _ask(service.disable)

@@ -11,7 +11,7 @@ from bide.cli.questions import confirm
 from bide.cli.run import Run, Yes, group
 from bide.cli.terminal import Cell, Page, counted, inert, local_time, remark
 from bide.client.transport import given
-from bide.errors import InvalidRequest, TooLarge
+from bide.errors import Conflict, InvalidRequest, TooLarge
 from bide.shapes.space import FileEntry, FileListing, SpaceInfo
 
 ENDED_AT_LIMIT = 124
@@ -87,8 +87,9 @@ def put(
     run: Run,
     file: Annotated[str, typer.Argument(metavar="FILE", help="On this machine, of at most 2 MB.")],
     path: Inside = "",
+    yes: Yes = False,
 ) -> None:
-    """Copy a file into the space, over any that has its name."""
+    """Copy a file into the space. It asks before it replaces one."""
     with Path(file).expanduser().open("rb") as source:
         content = source.read(_LARGEST_UPLOAD + 1)
     if len(content) > _LARGEST_UPLOAD:
@@ -97,7 +98,11 @@ def put(
         )
     if path in ("", ".") or path.endswith("/"):
         path = str(Path(path, Path(file).name))
-    run.client.space.upload(path, content)
+    try:
+        run.client.space.upload(path, content, replace=yes)
+    except Conflict as taken:
+        confirm(taken.cause, "Replace it?", yes=False)
+        run.client.space.upload(path, content)
     run.show({"path": path, "size": len(content)}, f"Copied to {path} ({_size(len(content))}).")
 
 

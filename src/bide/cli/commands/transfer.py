@@ -7,11 +7,11 @@ from typing import Annotated, Any, cast
 import typer
 from rich.filesize import decimal
 
-from bide.cli.files import blocks_of, save
+from bide.cli.files import blocks_of, may_replace, save
 from bide.cli.packing import packed
 from bide.cli.progress import Meter, follow
 from bide.cli.questions import agree, can_ask, choose
-from bide.cli.run import Run
+from bide.cli.run import Run, Yes
 from bide.cli.terminal import Page, counted, inert, remark
 from bide.errors import InvalidRequest
 
@@ -81,6 +81,7 @@ def export(
             help="bide (everything), markdown, mem0, mneno (notes), messages, chatgpt or claude (turns).",
         ),
     ] = None,
+    yes: Yes = False,
 ) -> None:
     """Write the whole memory to a file that only you can read.
 
@@ -89,9 +90,7 @@ def export(
     format = format or ("markdown" if file and file.suffix.lower() in (".md", ".markdown") else "bide")
     blocks = run.client.export_memory(format)
     if file is not None and str(file) != "-":
-        if file.exists() and file.resolve().is_relative_to(run.connection.home.path.resolve()):
-            raise InvalidRequest(f"{file} is in bide's home, and would be replaced.", "Name another file.")
-        size = save(file, blocks)
+        size = save(file, blocks, replace=may_replace(file, run.connection.home.path, yes=yes))
         run.show({"path": str(file), "format": format, "bytes": size}, f"Wrote {file} ({decimal(size)}).")
     elif sys.stdout.isatty():
         print(inert(b"".join(blocks).decode(errors="replace")).rstrip("\n"))

@@ -8,7 +8,7 @@ import typer
 
 from bide.cli import wallet_files
 from bide.cli.passphrases import ask_passphrase
-from bide.cli.questions import ask, can_ask, confirm
+from bide.cli.questions import ask, can_ask, confirm, require_terminal
 from bide.cli.run import Run, Yes, group
 from bide.cli.terminal import Cell, Page, Style, counted, local_time, print_json, remark
 from bide.errors import InvalidRequest
@@ -97,6 +97,7 @@ def do(
     draft: Annotated[
         str | None, typer.Option("--policy", metavar="FILE", help="A dry run under this draft.")
     ] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Needed where there is no terminal.")] = False,
 ) -> None:
     """Send, swap, approve or sign, within the policy."""
     request = " ".join([text, *run.args])
@@ -104,6 +105,7 @@ def do(
         document = None if draft is None else wallet_files.read_policy(draft)
         run.show(run.client.wallet.dry_run(request, policy=document), _write_dry_run)
     else:
+        require_terminal(f"This would {request.rstrip('.')}, for good.", yes=yes)
         _show_outcome(run, run.client.wallet.do(request))
 
 
@@ -139,8 +141,10 @@ def revoke(
     run: Run,
     token: Annotated[str, typer.Argument(metavar="TOKEN", help="Its symbol or address.")],
     spender: Annotated[str, typer.Argument(metavar="SPENDER", help="An address or a payee.")],
+    yes: Yes = False,
 ) -> None:
     """End an approval."""
+    confirm(f"This pays a fee to end the approval of {token} for {spender}.", "Revoke it?", yes=yes)
     _show_outcome(run, run.client.wallet.revoke(token, spender))
 
 
@@ -168,29 +172,23 @@ def withdraw(
 ) -> None:
     """Take funds out, whatever the policy says."""
     amount = f"{amount} {unit}".strip()
-    network = (run.client.me().get("wallet") or {"chain": ""})["chain"]
-    confirm(
-        f"This sends {amount} to {to} on {network}, for good.",
-        "Send it?",
-        yes=yes or not (network and can_ask()),
-    )
+    # Without a wallet, the daemon refuses and says how to make one.
+    if wallet := run.client.me().get("wallet"):
+        confirm(f"This sends {amount} to {to} on {wallet['chain']}, for good.", "Send it?", yes=yes)
     _show_outcome(run, run.client.wallet.withdraw(amount, to))
 
 
 @commands.command()
 def rotate(run: Run, yes: Yes = False) -> None:
     """Make a new key, and move the balances to it."""
-    confirm(
-        "The wallet gets a new address. The old key is kept for late deposits.",
-        "Rotate?",
-        yes=yes or not can_ask(),
-    )
+    confirm("The wallet gets a new address. The old key is kept for late deposits.", "Rotate?", yes=yes)
     run.show(run.client.wallet.rotate(), _write_sweep)
 
 
 @commands.command()
-def sweep(run: Run) -> None:
+def sweep(run: Run, yes: Yes = False) -> None:
     """Bring in what has reached an address from before a rotation."""
+    confirm("This pays the fees to move what the old addresses hold.", "Sweep them?", yes=yes)
     run.show(run.client.wallet.sweep(), _write_sweep)
 
 

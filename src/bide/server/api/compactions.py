@@ -24,6 +24,7 @@ class CompactionRequest(Body):
 
 class UndoRequest(Body):
     id: str | None = Field(default=None, description="A compaction's or an import's. By default, the latest")
+    preview: bool = Field(default=False, description="Says what would be undone, and changes nothing")
 
 
 @router.post("/compactions")
@@ -46,7 +47,7 @@ def apply_compaction(id: str, presence: ReadMemory, _: WriteMemory) -> Compactio
 @atomic
 def undo(body: UndoRequest, presence: WriteMemory) -> Undone:
     """Reverses a compaction or an import."""
-    return batches.undo(presence, body.id)
+    return batches.undo(presence, body.id, preview=body.preview)
 
 
 def _compaction(presence: Presence, diff: CompactionDiff, *, applied: bool) -> Compaction:

@@ -123,11 +123,15 @@ def download_file(path: _Path, presence: Admin, daemon: Daemon) -> Response:
 
 @router.put("/space/file", status_code=204, openapi_extra={"requestBody": _BYTES})
 def upload_file(
-    path: _Path, presence: Admin, daemon: Daemon, content: Annotated[bytes, Depends(_content)]
+    path: _Path,
+    presence: Admin,
+    daemon: Daemon,
+    content: Annotated[bytes, Depends(_content)],
+    replace: bool = True,
 ) -> None:
-    """The body, of at most 2 MB, becomes the file."""
+    """The body, of at most 2 MB, becomes the file. With `replace=false`, a path that is taken is refused."""
     spaces = daemon.runtime.spaces
-    spaces.space(presence.id).write(path, content, spaces.rules(presence.id).get()[1])
+    spaces.space(presence.id).write(path, content, spaces.rules(presence.id).get()[1], replace=replace)
 
 
 @router.post("/space/hosts")
