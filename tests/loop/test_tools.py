@@ -78,7 +78,10 @@ def test_the_bin_is_searched_only_on_purpose(daemon, ada, model, clock):
     eventually(lambda: ada.memory()["fading"])
     clock.advance(days=10)
     daemon.runtime.tend()
-    eventually(lambda: not ada.memory()["fading"])
+    # The note fades at once, and the turn that stated it leaves the window in the background.
+    thread = daemon.runtime.named("Ada").memory.thread
+    eventually(lambda: not any("B17" in turn.text for turn in thread.recent()))
+    assert not ada.memory()["fading"]
     model.script(Reply(calls=[Call("recall", {"query": "parking spot", "faded": True})]))
     ada.say("Look in your old notes for parking.")
 
