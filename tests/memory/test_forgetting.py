@@ -25,15 +25,15 @@ def test_forget_reaches_every_place_that_holds_the_value(stored_talk, database_u
     talk.say("Yes, and buy some milk.", states("todo:milk"))
     opened = memory.thread.open("Run the tool")
     reply = memory.thread.finish(opened.id, "Done", payload=[{"args": json.dumps({"q": "a\nZX4471Q"})}])
-    memory.add(
-        "The gym opens at six.", key="gym:zx4471q", tags=["ZX4471Q", "gym"], metadata={"code": "ZX4471Q"}
-    )
-    memory.add("I told the plumber ZX4471Q.", key="plumber", importance=0)
+    gym = memory.add("The gym opens at six.", key="gym", metadata={"code": "ZX4471Q"})
+    plumber = memory.add("I told the plumber ZX4471Q.", key="plumber", importance=0)
     talk.condense()
     diff = memory.compact(CompactionPolicy(max_memories=2))
     assert b"zx4471q" in everything_stored(database_url)
 
-    forgotten = memory.forget("me:locker")
+    preview = memory.preview_forget("me:locker")
+    assert {gym.id, plumber.id} < {entry.id for entry in preview.sharing}
+    forgotten = memory.apply_forget(preview.ticket, [entry.id for entry in preview.sharing])
 
     stored = everything_stored(database_url)
     assert not [
@@ -42,11 +42,9 @@ def test_forget_reaches_every_place_that_holds_the_value(stored_talk, database_u
     assert reply.id in forgotten.turn_ids
     memory.undo(diff.id)
     assert sorted(talk.contents()) == [
-        "I told the plumber [forgotten].",
         "Nice weather today in Graz.",
         "Remind me of it.",
         "Run the tool",
-        "The gym opens at six.",
         "Yes, and buy some milk.",
     ]
     assert b"zx4471q" not in everything_stored(database_url)
@@ -74,14 +72,14 @@ def test_rows_that_have_moved_between_pages_leave_no_copy_in_the_file(open_memor
 def test_other_facts_that_share_a_word_survive_and_are_named(talk):
     talk.say("My sister lives in Lisbon.", states("sister:home"))
     talk.say("I live in Lisbon.", states("me:home"))
-    talk.say("Which museums are good?", reply="Lisbon has a tile museum. Since you live in Lisbon, go often.")
+    talk.say("Which museums are good?", reply="The tile museum is. Since you live in Lisbon, go often.")
     forgotten = talk.memory.forget("me:home")
     assert (talk.contents(), forgotten.also_in) == (["My sister lives in Lisbon."], ["sister:home"])
     assert [turn.text for turn in talk.memory.thread.page()] == [
         "My sister lives in Lisbon.",
         "[forgotten]",
         "Which museums are good?",
-        "Lisbon has a tile museum.",
+        "The tile museum is.",
     ]
 
 

@@ -19,6 +19,7 @@ from bide.memory.settings import MemorySettings
 from bide.memory.stats import MemoryStats
 from bide.memory.thread import Opened, Thread
 from bide.memory.upkeep.forgetting import Forgotten
+from bide.memory.upkeep.tickets import ForgetPreview, Listed
 
 __all__ = [
     "Change",
@@ -31,10 +32,12 @@ __all__ = [
     "Compactor",
     "Context",
     "Fact",
+    "ForgetPreview",
     "Forgotten",
     "ImportReport",
     "Item",
     "Known",
+    "Listed",
     "Memory",
     "MemorySettings",
     "MemoryStats",

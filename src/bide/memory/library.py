@@ -28,6 +28,7 @@ from bide.memory.upkeep import compacting, editing, forgetting, keeping, preview
 from bide.memory.upkeep.budget import bounded, hold_budget, within_budget
 from bide.memory.upkeep.forgetting import Forgotten
 from bide.memory.upkeep.settling import Settling
+from bide.memory.upkeep.tickets import ForgetPreview
 
 DEFAULT_SCOPE = "default"
 
@@ -267,9 +268,27 @@ class Memory:
         return self._change(lambda tx: editing.restore(tx, arguments.key(key)))
 
     def forget(self, key: str) -> Forgotten:
-        """Erases the note, its history, and the stored text that holds its value. There is no undo."""
+        """Erases the note, its history, and what turns and gists hold of its value. There is no undo."""
         with bounded(self._scope) as tx:
             return forgetting.forget(tx, arguments.key(key))
+
+    def preview_forget(self, keys: str | Iterable[str] = (), *, subject: str | None = None) -> ForgetPreview:
+        """Lists what forgetting these notes, or all about a subject, would erase. It changes nothing."""
+        wanted = [arguments.key(keys)] if isinstance(keys, str) else arguments.strings("keys", keys)
+        subject = "" if subject is None else arguments.label("subject", subject)
+        if not (wanted or subject):
+            raise InvalidRequest("Nothing was named to forget.", "Give a note's key or a subject.")
+        with self._scope.read() as view:
+            return forgetting.preview(view, wanted, subject)
+
+    def apply_forget(self, ticket: str, also: Iterable[str] = ()) -> Forgotten:
+        """Erases what a preview listed, and no more. Raises `Conflict` if any of that was reworded since.
+
+        `also` takes the ids that were chosen from its `sharing`, and those of turns that came after it.
+        """
+        ticket, also = arguments.instance("ticket", ticket, str), arguments.strings("also", also)
+        with bounded(self._scope) as tx:
+            return forgetting.apply(tx, ticket, also)
 
     def preview_compaction(
         self, policy: CompactionPolicy | None = None, *, save: bool = False

@@ -2,63 +2,63 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, cast
 
 from bide.memory.store.records import ERASED
+from bide.memory.upkeep.rarity import numbers, same_number
 from bide.memory.upkeep.values import Phrase, Value, contains
-from bide.memory.words import STOP_WORDS, fold, sentence_spans, terms
+from bide.memory.words import STOP_WORDS, fold, sentence_spans, stem, terms, words
+
+Span = tuple[int, int]
 
 _ESCAPE = re.compile(r"\\[nrt]")
-_TOKEN = re.compile(r"[\w@+][\w@.+/:-]*+")
-_EDGE = ".:/-"
 
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Traces:
-    """`telling` holds the phrases that give a value away by themselves.
-
-    Memory knows any other phrase from elsewhere too, so it needs a second word of the note beside it.
-    """
+    """A text holds a trace if it restates a value, or has the subject, a telling phrase or a number."""
 
     values: Sequence[Value]
-    telling: Collection[Phrase] = ()
+    telling: frozenset[Phrase]
+    """The phrases that give a value away by themselves. Any other needs a second word of its note."""
+    digits: frozenset[str]
+    subject: str = ""
     _hints: frozenset[str] = field(init=False)
 
     def __post_init__(self) -> None:
-        said = {word for value in self.values for word in value.wording}
-        object.__setattr__(self, "_hints", frozenset(word[:3] for word in said - STOP_WORDS or said))
+        wordings = [set(words(self.subject)), *(set(value.wording) for value in self.values)]
+        said = {word for wording in wordings for word in wording - STOP_WORDS or wording}
+        object.__setattr__(self, "_hints", frozenset(form[:3] for w in said for form in (w, stem(w))))
 
     def may_be_in(self, text: str) -> bool:
         """A quick test that spares most texts the slow one."""
         folded = fold(text)
-        return any(hint in folded for hint in self._hints) or "\\u" in text
+        return any(hint in folded for hint in self._hints) or "\\u" in text or self._has_number(text)
 
     def in_sentence(self, sentence: str) -> bool:
         if not self.may_be_in(sentence):
             return False
-        said = terms(_ESCAPE.sub(" ", sentence))
-        for value in self.values:
-            if value.is_quoted_in(sentence) or value.is_restated_in(said):
-                return True
-            for phrase in value.phrases_in(said):
-                if phrase in self.telling or not value.topics.difference(phrase).isdisjoint(said):
-                    return True
-        return False
+        sentence = _ESCAPE.sub(" ", sentence)
+        if self.gives_away(sentence) or has_subject(sentence, self.subject):
+            return True
+        said = terms(sentence)
+        return any(
+            value.is_quoted_in(sentence)
+            or value.is_restated_in(said)
+            or any(not value.topics.difference(phrase).isdisjoint(said) for phrase in value.phrases_in(said))
+            for value in self.values
+        )
 
-    def cut(self, text: str, doomed: Callable[[str], bool] | None = None) -> str:
-        """The text without the sentences that hold a trace, or without those that `doomed` picks."""
-        pieces: list[str] = []
-        position = 0
-        for start, end in sentence_spans(text):
-            if (doomed or self.in_sentence)(text[start:end]):
-                pieces.append(text[position:start])
-                position = end + (text[end : end + 1] == " ")
-        if not pieces:
-            return text
-        rest = "".join([*pieces, text[position:]]).strip()
-        return rest if any(map(str.isalnum, rest)) else ""
+    def gives_away(self, text: str) -> bool:
+        """Whether it holds a telling phrase or one of the numbers."""
+        said = terms(text)
+        return any(contains(said, phrase) for phrase in self.telling) or self._has_number(text)
+
+    def spans(self, text: str) -> list[Span]:
+        """The sentences that hold a trace."""
+        return [(start, end) for start, end in sentence_spans(text) if self.in_sentence(text[start:end])]
 
     def in_json(self, value: object) -> bool:
         return self.scrub(value) != value
@@ -69,23 +69,12 @@ class Traces:
             return self._scrub_string(value)
         if isinstance(value, Mapping):
             pairs = cast(Mapping[Any, Any], value).items()
-            return {key: self.scrub(item) for key, item in pairs if not self._names(str(key))}
+            return {key: self.scrub(item) for key, item in pairs if not self._is_name(str(key))}
         if isinstance(value, list | tuple):
             return [self.scrub(item) for item in cast(Sequence[Any], value)]
         if isinstance(value, int | float) and not isinstance(value, bool):
-            return ERASED if self._names(str(value)) else value
+            return ERASED if self._has_number(str(value)) else value
         return value
-
-    def mask_codes(self, text: str) -> str:
-        """Blanks PINs, phone numbers and addresses, which are the same secret in whatever note they stand."""
-        codes = [phrase for value in self.values for phrase in value.names if _is_code(phrase)]
-
-        def blank(token: re.Match[str]) -> str:
-            said = terms(token[0])
-            hit = any(contains(said, code) for code in codes)
-            return ERASED + token[0][len(token[0].rstrip(_EDGE)) :] if hit else token[0]
-
-        return _TOKEN.sub(blank, text) if codes and self.may_be_in(text) else text
 
     def _scrub_string(self, text: str) -> str:
         if not self.may_be_in(text):
@@ -93,19 +82,53 @@ class Traces:
         for nested in _parsed(text):
             scrubbed = self.scrub(nested)
             return text if scrubbed == nested else json.dumps(scrubbed, ensure_ascii=False)
-        return self.cut(text) or ERASED
+        return without(text, self.spans(text)) or ERASED
 
-    def _names(self, text: str) -> bool:
-        said = terms(text)
-        return any(contains(said, name) for v in self.values for name in v.names if name in self.telling)
+    def _is_name(self, label: str) -> bool:
+        """A field's name is part of its record's shape, so only a name or number takes it away."""
+        said = terms(label)
+        named = any(contains(said, name) for value in self.values for name in value.names)
+        return named or self._has_number(label)
+
+    def _has_number(self, text: str) -> bool:
+        return bool(self.digits) and any(same_number(n, own) for n in numbers(text) for own in self.digits)
 
 
-def _is_code(phrase: Phrase) -> bool:
-    joined = "".join(phrase)
-    is_amount_or_year = re.fullmatch(
-        r"(?:\d{0,4}0|(?:19|20)\d\d(?:[01]\d[0-3]\d)?|\d{1,4}[a-z]{1,4})", joined
-    )
-    return len(joined) > 3 and any(map(str.isdigit, joined)) and not is_amount_or_year
+def has_subject(text: str, subject: str) -> bool:
+    """Whether the text has all of the subject's words in some form, or its number however it is spaced."""
+    if not subject:
+        return False
+    if not any(map(str.isalpha, subject)) and (own := max(numbers(subject), key=len, default="")):
+        return any(len(n) >= len(own) - 3 and same_number(n, own) for n in numbers(text))
+    wanted = set(terms(subject)) or set(map(stem, words(subject)))
+    return bool(wanted) and wanted.issubset(map(stem, words(text)))
+
+
+def joined(spans: Iterable[Span]) -> list[Span]:
+    """In order, with those that touch made one."""
+    found: list[Span] = []
+    for start, end in sorted(spans):
+        if found and start <= found[-1][1]:
+            found[-1] = (found[-1][0], max(end, found[-1][1]))
+        else:
+            found.append((start, end))
+    return found
+
+
+def without(text: str, spans: Iterable[Span]) -> str:
+    """Whole sentences are taken out, and a part of one leaves "[forgotten]". Empty if no word is left."""
+    if not (spans := joined(spans)):
+        return text
+    bounds = sentence_spans(text)
+    starts, ends = {start for start, _ in bounds}, {end for _, end in bounds}
+    pieces: list[str] = []
+    position = 0
+    for start, end in spans:
+        whole = start in starts and end in ends
+        pieces += text[position:start], "" if whole else ERASED
+        position = end + (whole and text[end : end + 1] == " ")
+    rest = "".join([*pieces, text[position:]]).strip()
+    return rest if any(map(str.isalnum, rest.replace(ERASED, ""))) else ""
 
 
 def _parsed(text: str) -> Iterator[Any]:

@@ -37,7 +37,7 @@ class Value:
 
     @classmethod
     def of(cls, note: Note) -> "Value":
-        content = _YEAR_OF_A_DATE.sub(r"\1", _ADDED_DATE.sub(" ", note.content))
+        content = undated(note.content)
         times = frozenset(terms(_TIME_LIST))
         subject = frozenset(terms(note.key.partition(":")[0])) if ":" in note.key else frozenset[str]()
         names, objects = set[Phrase](), set[Phrase]()
@@ -64,6 +64,11 @@ class Value:
 
     def phrases_in(self, said: Sequence[str]) -> list[Phrase]:
         return [phrase for phrase in self.names | self.objects if contains(said, phrase)]
+
+
+def undated(content: str) -> str:
+    """A note's words without the dates and years that memory added to them."""
+    return _YEAR_OF_A_DATE.sub(r"\1", _ADDED_DATE.sub(" ", content))
 
 
 def contains(said: Sequence[str], phrase: Phrase) -> bool:

@@ -1,0 +1,223 @@
+"""Working out what forgetting would erase, and what else shares its words. Nothing here writes."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+
+import sqlalchemy as sa
+
+from bide.errors import Conflict
+from bide.memory.notes import Tier
+from bide.memory.store.records import FOUNDING, Exit, NoteRecord, TurnRecord
+from bide.memory.store.view import NOTE, TURN, View
+from bide.memory.substance import topical
+from bide.memory.upkeep.cuts import Cut, combined, passages, whole, wording
+from bide.memory.upkeep.editing import find, follow, lineage
+from bide.memory.upkeep.rarity import RARE, numbers, rarities
+from bide.memory.upkeep.traces import Traces, has_subject
+from bide.memory.upkeep.values import Phrase, Value, contains, undated
+from bide.memory.words import stem, terms, words
+
+_FEW_TURNS = 20
+_MOST_WORDS = 200
+
+
+def chosen(view: View, key: str) -> list[NoteRecord]:
+    """The note that the key or id names, and then its history."""
+    target = find(view, key, retired_too=True)
+    if target.key == FOUNDING and target.live:
+        raise Conflict(
+            "The founding instruction cannot be forgotten.", "Edit it to change it.", value=FOUNDING
+        )
+    target = follow(view, target)
+    return _with_history(view, target, whole_key=key == target.key)
+
+
+def _with_history(view: View, note: NoteRecord, *, whole_key: bool = False) -> list[NoteRecord]:
+    """An old wording goes alone, since the values before and after it are another note's history."""
+    if note.live or whole_key:
+        earlier = lineage(view, [note, *view.under(note.key)])
+    elif note.exit == Exit.REPLACED:
+        earlier = [part for part in view.notes(NOTE.successor == note.id) if part.exit == Exit.MERGED]
+    else:
+        earlier = lineage(view, [note])
+    return [note, *(one for one in earlier if one.id != note.id and (not one.live or one.key == note.key))]
+
+
+class Listing:
+    """`unasked` is for an erasure whose list nobody will see: it spares common words that kept notes use."""
+
+    def __init__(self, view: View, notes: Sequence[NoteRecord], subject: str, *, unasked: bool) -> None:
+        self._view = view
+        self._subject = subject
+        self._unasked = unasked
+        self.doomed = {note.id: note for note in notes}
+
+    def widen(self) -> None:
+        """Adds the notes that hold the subject, and the exact copies of all that goes."""
+        if self._subject:
+            for note in self._suspect_notes(Traces((), frozenset(), self._digits(), self._subject)):
+                if not note.gist and note.tier != Tier.STANDING and has_subject(note.content, self._subject):
+                    self.doomed |= {one.id: one for one in _with_history(self._view, note)}
+        originals = {(note.speaker, wording(note.content)): note for note in self.doomed.values()}
+        for note in self._suspect_notes(self._untold()):
+            original = originals.get((note.speaker, wording(note.content)))
+            if original and note.tier != Tier.STANDING and not note.gist and _is_copy(note, original):
+                self.doomed.setdefault(note.id, note)
+
+    @cached_property
+    def traces(self) -> Traces:
+        """A word tells if it is a name, is rare in its language, or is the least common of its note.
+
+        Memory's own use overrules the language's: a word in a tenth of many turns is not rare here.
+        """
+        untold = self._untold()
+        rare, least_common = set[Phrase](), set[Phrase]()
+        for text in {self._subject, *(undated(note.content) for note in self.doomed.values())}:
+            said, topics = words(text)[:_MOST_WORDS], set(topical(text))
+            found = rarities(set(said))
+            ranked = [
+                (found[word], stem(word))
+                for word in reversed(said)
+                if stem(word) in topics and len(word) > 1 and not word.isdigit()
+            ]
+            rare.update((term,) for rarity, term in ranked if rarity >= RARE and not term[0].isdigit())
+            if ranked and not (numbers(text) or any(rarity >= RARE for rarity, _ in ranked)):
+                least_common.add((max(ranked, key=lambda pair: pair[0])[1],))
+        uses = Counter(term for turn in self._turns for term in set(terms(turn.text)))
+        turns = self._view.run(sa.select(sa.func.count()).where(TURN.scope == self._view.scope)).scalar_one()
+        names = {name for value in untold.values for name in value.names if not "".join(name).isdigit()}
+        capitalised = {(stem(w),) for text in self._texts() for w in _capitalised(text)}
+        rare = {p for p in rare if p in capitalised or uses[p[0]] <= max(_FEW_TURNS, turns // 10)}
+        least_common = {phrase for phrase in least_common if uses[phrase[0]] <= _FEW_TURNS}
+        if self._unasked:
+            kept = [terms(note.content) for note in self._notes if note.live and not note.gist]
+            least_common = {p for p in least_common if not any(contains(said, p) for said in kept)}
+        return Traces(untold.values, frozenset(names | rare | least_common), untold.digits, self._subject)
+
+    def erased(self) -> dict[str, Cut]:
+        """The notes, the passages that stated them, the replies to those, and their copies in other talk."""
+        copies = {wording(note.content) for note in self.doomed.values() if len(words(note.content)) > 2}
+
+        def goes(sentence: str) -> bool:
+            return wording(sentence) in copies or has_subject(sentence, self._subject)
+
+        cuts = [*self._with_sources(list(self.doomed.values())), *self._talk(goes)]
+        found = combined(cuts)
+        return found | combined(cut for cut in self._talk(self.traces.in_sentence) if self._joins(cut, found))
+
+    def sharing(self, erased: dict[str, Cut]) -> list[list[Cut]]:
+        """Each other note, gist or turn that holds a trace, followed by what would go with it."""
+        offers = [self._with_sources(_with_history(self._view, note)) for note in self.sharing_notes()]
+        offers += [[cut] for cut in self.sharing_talk()]
+        beyond = ([*combined(_beyond(cut, erased) for cut in offer).values()] for offer in offers)
+        return [offer for offer in beyond if offer]
+
+    def sharing_talk(self) -> list[Cut]:
+        return list(self._talk(self.traces.in_sentence, payloads=True))
+
+    def sharing_notes(self) -> list[NoteRecord]:
+        """The founding instruction is left out, since it cannot be chosen."""
+        traces = self.traces
+        return [
+            note
+            for note in self._notes
+            if not note.gist
+            and not (note.key == FOUNDING and note.live)
+            and (
+                traces.spans(note.content)
+                or traces.in_json(note.metadata)
+                or any(map(traces.gives_away, [_label(note), *note.tags]))
+            )
+        ]
+
+    def cut_of(self, turn: TurnRecord) -> Cut:
+        """All that the turn holds of the value."""
+        return self._turn_cut(turn, self.traces.in_sentence, self.doomed, self.traces.in_json(turn.payload))
+
+    def gist_cut(self, gist: NoteRecord, goes: Callable[[str], bool]) -> Cut:
+        return Cut(gist, passages(gist.content, goes, traces=self.traces))
+
+    def _joins(self, cut: Cut, erased: dict[str, Cut]) -> bool:
+        """A gist of a turn that is cut says the same in other words."""
+        record = cut.record
+        is_new = record.id not in erased
+        return is_new and isinstance(record, NoteRecord) and any(id in erased for id in record.sources)
+
+    def _with_sources(self, notes: Sequence[NoteRecord]) -> list[Cut]:
+        view, cuts = self._view, [whole(note) for note in notes]
+        doomed = self.doomed | {note.id: note for note in notes}
+        for turn in view.turns_by_id(source for note in notes if not note.gist for source in note.sources):
+            cuts.append(self._turn_cut(turn, lambda _: False, doomed, self.traces.in_json(turn.payload)))
+            for reply in (later for later in view.exchange(turn) if later.seq > turn.seq):
+                cuts.append(self._turn_cut(reply, lambda _: True, doomed, reply.payload is not None))
+                cuts += [whole(gist) for gist in view.citing(reply.id) if gist.gist]
+        return cuts
+
+    def _talk(self, goes: Callable[[str], bool], *, payloads: bool = False) -> Iterator[Cut]:
+        yield from (self.gist_cut(note, goes) for note in self._notes if note.gist)
+        about = self.traces if payloads else Traces((), frozenset(), frozenset(), self._subject)
+        for turn in self._turns:
+            yield self._turn_cut(turn, goes, self.doomed, about.in_json(turn.payload))
+
+    def _turn_cut(
+        self, turn: TurnRecord, goes: Callable[[str], bool], doomed: dict[str, NoteRecord], payload: bool
+    ) -> Cut:
+        # A claim names the note as it was made, which an edit or a merge has since given another id.
+        citing = [note for note in self._view.citing(turn.id) if not note.gist] if turn.claims else []
+        stated: list[tuple[str, NoteRecord]] = []
+        kept: list[tuple[str, NoteRecord]] = []
+        for claim in turn.claims:
+            makers = [n for n in citing if claim.note_id in (n.id, n.successor, *n.related_memory_ids)]
+            for note in [n for n in makers if n.id == claim.note_id] or makers:
+                (stated if note.id in doomed else kept).append((claim.span, note))
+        return Cut(turn, passages(turn.text, goes, stated=stated, kept=kept, traces=self.traces), payload)
+
+    def _texts(self) -> list[str]:
+        return [self._subject, *(note.content for note in self.doomed.values())]
+
+    def _digits(self) -> frozenset[str]:
+        return frozenset(number for text in self._texts() for number in numbers(undated(text)))
+
+    def _untold(self) -> Traces:
+        values = list(dict.fromkeys(map(Value.of, self.doomed.values())))
+        return Traces(values, frozenset(), self._digits(), self._subject)
+
+    @cached_property
+    def _notes(self) -> list[NoteRecord]:
+        return self._suspect_notes(self._untold())
+
+    @cached_property
+    def _turns(self) -> list[TurnRecord]:
+        ids = self._suspects(self._untold(), TURN.scope, TURN.id, TURN.text, TURN.payload)
+        return sorted(self._view.turns_by_id(ids), key=lambda turn: turn.seq)
+
+    def _suspect_notes(self, traces: Traces) -> list[NoteRecord]:
+        ids = self._suspects(traces, NOTE.scope, NOTE.id, NOTE.key, NOTE.content, NOTE.tags, NOTE.metadata)
+        notes = self._view.notes_by_id(id for id in ids if id not in self.doomed)
+        return sorted(notes, key=lambda note: note.seq)
+
+    def _suspects(self, traces: Traces, scope: sa.Column[str], *columns: sa.Column[str]) -> list[str]:
+        rows = self._view.run(sa.select(*columns).where(scope == self._view.scope))
+        return [id for id, *texts in rows if traces.may_be_in(" ".join(filter(None, texts)))]
+
+
+def _is_copy(note: NoteRecord, original: NoteRecord) -> bool:
+    """A word or two, such as "Lisbon", says different things under different keys."""
+    return len(words(note.content)) > 2 or _label(note) == _label(original)
+
+
+def _label(note: NoteRecord) -> str:
+    """The key, unless memory made it up."""
+    return "" if note.key.startswith(("note:", "gist:")) else note.key.partition("~")[0]
+
+
+def _capitalised(text: str) -> list[str]:
+    return [word for token in text.split() if token[:1].isupper() for word in words(token)]
+
+
+def _beyond(cut: Cut, erased: dict[str, Cut]) -> Cut:
+    if not (sure := erased.get(cut.record.id)):
+        return cut
+    spans = [span for span in cut.spans if not any(a <= span[0] and span[1] <= b for a, b in sure.spans)]
+    return Cut(cut.record, spans, cut.payload and not sure.payload)
