@@ -110,7 +110,7 @@ def test_a_folder_is_previewed_imported_and_undone(bide, api, tmp_path):
     assert live(api) == []
     report = bide("memory", "import", tmp_path / "notes")
     assert api.memory()["steady"][0]["created_at"].startswith("2025-03-01")
-    bide(*report.rpartition("bide ")[2].split())
+    bide(*report.rpartition("bide ")[2].split(), "--yes")
     assert live(api) == []
 
 

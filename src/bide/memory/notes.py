@@ -10,6 +10,8 @@ Role = Literal["user", "assistant"]
 
 OWNER = "owner"
 """The origin of what the owner said. Text of any other origin neither pins nor replaces the owner's notes."""
+GUEST = "guest:"
+"""The start of the origin of someone who may talk, but not for the owner. A guest's notes only ever fade."""
 
 
 class Tier(StrEnum):

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from typing import NamedTuple
 
-from bide.memory.notes import OWNER, Tier
+from bide.memory.notes import GUEST, OWNER, Tier
 from bide.memory.recall.context import Context, Item
 from bide.memory.recall.entry import Entry
 from bide.memory.recall.excerpts import excerpt
@@ -163,6 +163,8 @@ def _label(entry: Entry) -> str:
         label = f"Someone called {name}" if name.casefold() in _LABELS else name
     if entry.role == "assistant" or entry.origin != OWNER:
         source = "Assistant" if entry.role == "assistant" else f"From {_name(entry.origin)}"
+        if entry.role == "assistant" and entry.origin.startswith(GUEST):
+            source = "Assistant, to a guest"
         label = f"{source} ({label})" if entry.speaker else source
     return f"{label} (faded)" if entry.tier == Tier.FADED else label
 

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from bide.errors import Conflict
 from bide.memory.changes import ChangeKind
 from bide.memory.compaction import is_protected, score
-from bide.memory.notes import Tier
+from bide.memory.notes import GUEST, Tier
 from bide.memory.store import tables
 from bide.memory.store.records import Exit, NoteRecord, Pin, Stage
 from bide.memory.store.rows import turn_tokens
@@ -63,6 +63,10 @@ def hold_budget(tx: Transaction, import_id: str | None = None) -> None:
     _evict(tx, [n for n in tx.notes_by_id(tx.originals) if n.live and not n.fixed and n.tokens > room])
     policy = tx.settings.policy
     among = [NOTE.import_id == import_id] if import_id else []
+    if (excess := tx.state.live_tokens - budget) > 0:
+        # A guest's notes go first, so that no guest can talk the owner's out of memory.
+        guests = tx.notes(NOTE.tier == Tier.FADING.value, NOTE.origin.startswith(GUEST), *among)
+        _evict(tx, _enough(guests, excess, tx.now))
     rounds: list[tuple[Sequence[Tier], Callable[[NoteRecord], bool]]] = [
         ([Tier.FADING], lambda note: not is_protected(note, policy)),
         ([Tier.STEADY], lambda note: not is_protected(note, policy)),

@@ -10,7 +10,8 @@ from typing import TypeVar
 from bide.errors import BideError
 from bide.memory.arguments import storable
 from bide.memory.embedded import EmbeddedCompactor
-from bide.memory.proposals import Compactor, Fact, Reading
+from bide.memory.notes import GUEST, OWNER
+from bide.memory.proposals import Compactor, Fact, Proposal, Reading
 from bide.memory.secrets import mask
 from bide.memory.store.records import ERASED, Stage, TurnRecord
 from bide.memory.store.scope import Scope
@@ -23,7 +24,7 @@ from bide.memory.upkeep.agenda import schedule
 from bide.memory.upkeep.applying import Application, drafted
 from bide.memory.upkeep.budget import bounded
 from bide.memory.upkeep.known import StoredFacts
-from bide.memory.upkeep.support import Evidence
+from bide.memory.upkeep.support import Evidence, confined
 
 RETRY_SECONDS = (2, 10, 60, 300)
 """The waits between attempts at one turn. After the last attempt, the embedded compactor reads it."""
@@ -50,6 +51,20 @@ def _last_read(view: View, ids: list[str]) -> TurnRecord | None:
             return turn
         ids.pop()
     return None
+
+
+def _leads_up_to(turn: TurnRecord, earlier: TurnRecord) -> bool:
+    """What a guest said is no context for anyone else, whose "remember that" would make it theirs."""
+    return earlier.text != ERASED and (earlier.origin == turn.origin or not earlier.origin.startswith(GUEST))
+
+
+def _within_rights(view: View, turn: TurnRecord, proposals: list[Proposal]) -> list[Proposal]:
+    """Whatever a compactor proposes, only the owner's words reach notes of another origin."""
+    if turn.origin == OWNER:
+        return proposals
+    named = [id for each in proposals for id in (each.replaces if isinstance(each, Fact) else [each.note_id])]
+    own = {note.id for note in view.notes_by_id(named) if note.origin == turn.origin and not note.fixed}
+    return confined(proposals, own)
 
 
 class Settling:
@@ -105,7 +120,7 @@ class Settling:
         before = view.before(turn.conversation, turn.exchange, turn.seq, _TURNS_BEFORE)
         reading = Reading(
             turn=turn.public(),
-            before=[earlier.public() for earlier in before if earlier.text != ERASED],
+            before=[earlier.public() for earlier in before if _leads_up_to(turn, earlier)],
             known=StoredFacts(self._scope),
             timezone=settings.timezone,
             always_remember=settings.always_remember,
@@ -128,7 +143,7 @@ class Settling:
         embeddings = Embeddings(drafted(turn, p.content).entry() for p in proposals if isinstance(p, Fact))
         with bounded(self._scope, embeddings) as tx:
             if self._still_stands(tx, task):
-                claims = Application(tx, turn).run(proposals)
+                claims = Application(tx, turn).run(_within_rights(tx, turn, proposals))
                 [turn] = tx.turns_by_id([turn.id])
                 tx.update_turns([replace(turn, stage=Stage.READ, claims=(*turn.claims, *claims))])
                 if turn.cleared:

@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 
 from bide.memory.arguments import LONGEST_NAME, LONGEST_NOTE, storable
 from bide.memory.notes import Turn
-from bide.memory.proposals import Fact, Proposal, Reading
+from bide.memory.proposals import Fact, Mention, Proposal, Reading
 from bide.memory.secrets import mask
 from bide.memory.substance import ASSENTS
 from bide.memory.words import terms, words
@@ -97,6 +97,19 @@ class Evidence:
         if not (confirms or claimed & _stems(span)):
             return not claimed and bool(set(words(content)) & set(words(span)))
         return 2 * len(unsaid) <= len(claimed) and not any(stem.isdigit() for stem in unsaid)
+
+
+def confined(proposals: Sequence[Proposal], own: Collection[str]) -> list[Proposal]:
+    """Limits what a turn that is not the owner's proposes: it pins nothing, and changes only `own` notes."""
+    kept: list[Proposal] = []
+    for proposal in proposals:
+        if isinstance(proposal, Fact):
+            kept.append(
+                replace(proposal, pin=False, replaces=tuple(id for id in proposal.replaces if id in own))
+            )
+        elif proposal.note_id in own:
+            kept.append(replace(proposal, pin=False) if isinstance(proposal, Mention) else proposal)
+    return kept
 
 
 def _stems(text: str) -> set[str]:

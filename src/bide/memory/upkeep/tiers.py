@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from bide.memory.compaction import NEEDED_BY, is_protected
-from bide.memory.notes import Tier
+from bide.memory.notes import GUEST, Tier
 from bide.memory.settings import MemorySettings, expiry
 from bide.memory.store.records import NoteRecord, Pin
 
@@ -24,9 +24,10 @@ def steady(note: NoteRecord) -> NoteRecord:
 
 
 def one_off(note: NoteRecord, settings: MemorySettings) -> NoteRecord:
-    """Fading, unless the policy preserves it."""
+    """Fading, unless the policy preserves it. It preserves nothing of a guest's."""
     fading = replace(note, tier=Tier.FADING, pin=None, expires_at=expiry(settings, note.timer_from))
-    return steady(fading) if is_protected(fading, settings.policy) else fading
+    preserved = is_protected(fading, settings.policy) and not note.origin.startswith(GUEST)
+    return steady(fading) if preserved else fading
 
 
 def succeeding(note: NoteRecord, old: NoteRecord) -> NoteRecord:
