@@ -10,9 +10,11 @@ import sqlalchemy as sa
 from bide import migrations
 from bide.database import Database, metadata
 from bide.errors import StorageFailed
+from bide.intents.tables import intents
 from bide.loop.profiles import Profiles
 from bide.memory import Memory
 from bide.migrations.copying import VERSION_TABLE, copy_rows
+from bide.wallet.requests import parse
 from bide.wallet.tables import payments
 from support.daemon import DaemonThread
 
@@ -67,6 +69,25 @@ def test_a_store_of_each_released_format_is_still_read(dump, database_url, tmp_p
     assert (profile.name, profile.route("chat").model) == ("Ada", "scripted")
     assert ["stretch" in str(intent) for intent in rows["bide_intents"]] == [True]
     assert sorted(payment.status for payment in rows[payments.name]) == ["done", "held"]
+
+
+def test_what_stored_intents_spend_is_put_into_the_exact_forms(tmp_path):
+    exact = {
+        "Could you pay my safe $ 5 for rent, please?": "send $5 to my safe for rent",
+        "convert 10 USDC into eth (slippage of 0.3 %)": "swap 10 USDC to eth, max 0.3% slippage",
+        "buy ETH with 20 USDC": "swap 20 USDC to ETH",
+        "send 5 USDC to my safe": "send 5 USDC to my safe",
+    }
+    for number, (stored, expected) in enumerate(exact.items()):
+        with closing(sqlite3.connect(file := tmp_path / f"{number}.db")) as old:
+            dump = (STORES / "0007.sql").read_text("utf-8")
+            old.executescript(dump.replace('"notify": "Stretch."', f'"spend": "{stored}"'))
+        with closing(Database(file)) as database:
+            migrations.upgrade(database, keep_copy=False)
+            with database.read() as connection:
+                plan = connection.scalar(sa.select(intents.c.plan))
+        assert plan == {"name": "stretch", "schedule": "daily 08:00", "spend": expected}
+        assert parse(expected)
 
 
 def test_a_newer_store_is_refused(database_url):

@@ -88,7 +88,7 @@ def test_approvals_count_are_listed_and_can_be_revoked(funded, devnet):
 def test_only_readable_text_is_signed_and_only_after_a_yes(funded):
     for text in ("0x" + "ab" * 32, "x" * 32, '{"primaryType": "Permit"}', "pay \u202eem"):
         with pytest.raises(PolicyBlock, match="Only readable text"):
-            funded.wallet.do(f"sign: {text}")
+            funded.wallet.do(f"sign '{text}'")
     held = funded.wallet.do('sign "I am Ada."')
     assert "signature" not in held
 
@@ -103,7 +103,7 @@ def test_bad_requests_sign_and_reserve_nothing(funded, devnet):
     for request, error, cause in [
         ("send 0.0000004 USDC to my safe", InvalidRequest, "7 decimal places"),
         ("send -3 USDC to my safe", InvalidRequest, "negative"),
-        ("send NaN USDC to my safe", InvalidRequest, "not a plain decimal"),
+        ("send 1e3 USDC to my safe", InvalidRequest, "not a plain decimal"),
         ("send 1,500 USDC to my safe", InvalidRequest, "ambiguous"),
         ("send 5 to my safe", InvalidRequest, "no unit"),
         ("send 5 DOGE to my safe", InvalidRequest, "not a listed token"),
@@ -245,6 +245,19 @@ def test_a_dry_run_names_the_rule_and_changes_nothing(funded):
     assert (draft["verdict"], draft["rule"]) == ("refuse", "per_tx_cap")
     assert "too low" in funded.wallet.dry_run("send 0.01 WETH to my safe")["reason"]
     assert (funded.nonce(), funded.wallet.ledger(all=True)) == (0, [])
+
+
+def test_a_weekly_limit_counts_the_week_and_an_unreadable_one_holds_everything(funded, devnet, clock):
+    funded.add_standing("Never send more than thirty five USDC a week")
+    funded.wallet.do("send 30 USDC to my safe")
+    clock.advance(days=6)
+    assert funded.wallet.dry_run("send 6 USDC to my safe")["verdict"] == "refuse"
+    clock.advance(days=2)
+    assert funded.wallet.dry_run("send 6 USDC to my safe")["verdict"] == "allow"
+
+    assert "Reword it" in funded.add_standing("Nunca más de veinte euros")["rules"][0]
+    held = funded.wallet.do("send 0.01 USDC to my safe")
+    assert (held["status"], "cannot be read in full" in held["text"]) == ("needs_confirm", True)
 
 
 def test_a_standing_instruction_binds_until_an_admin_removes_it(funded, daemon, model):

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from bide.cli.wallet_files import read_policy
 from bide.errors import InvalidRequest
+from bide.wallet.actions import KINDS
 from bide.wallet.requests import Request, parse
-from bide.wallet.standing import rules_in
+from bide.wallet.standing import Rule, rules_in
 
 
 @pytest.mark.parametrize(
@@ -18,19 +19,15 @@ from bide.wallet.standing import rules_in
     [
         ("send 5 USDC to my safe", "transfer", "5 USDC", "my safe", {}),
         ("Please transfer 0.05eth to Bo.", "transfer", "0.05eth", "Bo", {}),
-        ("can you send  $5 to Bo for the pizza?", "transfer", "$5", "Bo", {"purpose": "the pizza"}),
-        ("pay my safe 5 usdc, thanks", "transfer", "5 usdc", "my safe", {}),
+        ("send  $5 to Bo for the pizza", "transfer", "$5", "Bo", {"purpose": "the pizza"}),
+        ("pay 5 usdc to my safe, please", "transfer", "5 usdc", "my safe", {}),
         ("send 1,500 USDC to Bo", "transfer", "1,500 USDC", "Bo", {}),
-        ("send NaN USDC to Bo", "transfer", "NaN USDC", "Bo", {}),
         ("send 5 to Bo", "transfer", "5", "Bo", {}),
         ("swap 0.1 ETH to USDC, max 0.4% slippage", "swap", "0.1 ETH", "USDC", {"slippage": "0.4%"}),
-        ("convert $20 into eth with max slippage of 1 %", "swap", "$20", "eth", {"slippage": "1 %"}),
-        ("swap 1 ETH for USDC (slippage 0.3%)", "swap", "1 ETH", "USDC", {"slippage": "0.3%"}),
-        ("buy ETH with 20 USDC", "swap", "20 USDC", "ETH", {}),
+        ("swap $20 for eth", "swap", "$20", "eth", {}),
         ("approve 5 USDC for uniswap", "approve", "5 USDC", "uniswap", {}),
-        ("approve Bo to spend unlimited USDC", "approve", "unlimited USDC", "Bo", {}),
-        ("revoke USDC from Bo", "approve", "0 USDC", "Bo", {}),
-        ('sign the message "I am  Ada.\nHello"', "sign", "", "", {"message": "I am  Ada.\nHello"}),
+        ("approve unlimited USDC for Bo", "approve", "unlimited USDC", "Bo", {}),
+        ('sign "I am  Ada.\nHello"', "sign", "", "", {"message": "I am  Ada.\nHello"}),
     ],
 )
 def test_plain_requests(text, kind, amount, to, more):
@@ -43,6 +40,10 @@ def test_plain_requests(text, kind, amount, to, more):
         "Yesterday I paid Carol 20 USDC",
         "don't send 5 USDC to Bo",
         "send 5 USDC to Bo?",
+        "can you send 5 USDC to Bo",
+        "can you convert 0.01 eth to dollars?",
+        "convert 0.01 ETH to USDC",
+        "exchange 20 USDC for ETH",
         "should I swap 1 ETH to USDC",
         "send half my ETH to Bo",
         "swap 1 ETH to USDC if it falls",
@@ -76,19 +77,91 @@ def test_what_is_not_a_plain_request(text):
         ("Swaps need my approval", ["hold every swap"]),
         ("Check with me above 20 USDC", ["hold any action worth more than 20 USDC"]),
         ("Never trade", ["refuse every swap"]),
-        ("Don't ask me before spending more than 500 USDC", []),
-        ("You can swap without asking", []),
-        ("Tell me when ETH goes over $4000", []),
-        ("Don't sell unless the price is above $4000", []),
-        ("Never recommend restaurants over $50", []),
-        ("Never send emails at night, and don't pay attention to ads", []),
-        ("Do not spend more than 20 minutes on a question", []),
-        ("Track my transactions, do not be verbose", []),
-        ("Be honest.", []),
+        (
+            "Never send more than zero point one ETH",
+            ["refuse any transfer or approval worth more than 0.1 ETH"],
+        ),
+        ("Never swap more than twenty five USDC", ["refuse any swap worth more than 25 USDC"]),
+        ("Never swap more than a hundred and five dollars", ["refuse any swap worth more than 105 USDC"]),
+        ("Never swap more than 1 000 USDC", ["refuse any swap worth more than 1000 USDC"]),
+        ("Don't swap or send anything", ["refuse every transfer or swap or approval"]),
+        ("Never sign, trade or pay", ["refuse every action"]),
+        ("Keep swaps under $9 per week", ["refuse any swap that takes 7 days' total to 9 USDC or more"]),
     ],
 )
 def test_limits_in_standing_instructions(instruction, rules):
     assert [*map(str, rules_in(instruction))] == rules
+
+
+UNREADABLE = """
+Keep payments under half an ETH
+€20 at most
+20 quid tops
+No more than 200 ngultrum
+Never more than 50 at a time
+Never send more than 50
+Never send 5 ETH
+Never send more than one fifty dollars
+Never send more than $5 million
+Never spend more than 1.000 USDC
+Never spend more than 1,500 ETH
+Never spend more than 10% of the balance
+Don't sell unless the price is above $4000
+Don't ask me before spending more than 500 USDC
+Only send to my safe
+Hands off my wallet
+Run payments by me
+Keep trades small
+Nunca envíes más de 20 USDC
+Nunca más de veinte
+No gastes dinero sin preguntarme
+Ne dépense rien sans mon accord
+Keine Überweisungen ohne Rückfrage
+Älä lähetä yli 50
+Не отправляй больше 50
+未经我同意不要转账
+最多五十
+لا ترسل أكثر من ٥٠
+"""
+NOT_ABOUT_THE_WALLET = """
+Be a helpful, honest companion, and keep your answers brief.
+You can swap without asking
+Help me trade on Base
+Tell me when ETH goes over $4000
+Never recommend restaurants over $50
+Never send emails at night, and don't pay attention to ads
+Do not spend more than 20 minutes on a question
+Keep answers under 100 words
+Never ask more than once
+Never book before nine.
+My kids are 5 and 7
+Responde siempre en español
+Sei höflich
+一直用中文回答
+"""
+
+
+def test_a_limit_that_cannot_be_read_in_full_holds_every_action():
+    for instruction in UNREADABLE.strip().splitlines():
+        assert rules_in(instruction) == (Rule(effect="hold", unread=instruction),)
+    for instruction in NOT_ABOUT_THE_WALLET.strip().splitlines():
+        assert rules_in(instruction) == (), instruction
+
+    _, *forms = re.findall("“(.*?)”", str(rules_in("€20 at most")[0]))
+    assert [rule.limit for form in forms for rule in rules_in(form)] == [20, 50]
+
+
+@pytest.mark.parametrize(
+    "instruction",
+    [
+        "Never send more than 50 USDC to strangers",
+        "Under no circumstances send Bo more than fifty dollars",
+        "Never send more than 50 USDC. That is per week.",
+    ],
+)
+def test_a_cap_stands_beside_the_words_that_cannot_be_read(instruction):
+    cap, rest = rules_in(instruction)
+    assert (cap.effect, cap.limit, rest.effect, rest.kinds, rest.limit) == ("refuse", 50, "hold", KINDS, None)
 
 
 PIECES = re.split(

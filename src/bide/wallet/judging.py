@@ -55,9 +55,9 @@ class Case:
 
     def verdict(self, policy: Policy | None) -> Verdict:
         now = self.wallet.clock()
-        verdict = decide(
-            self.action, policy, self.wallet.ledger.spent(now, but=self.hold_id), self.prices, now
-        )
+        days = max([1, *(rule.days for rule in (policy.standing if policy else ()))])
+        spent = self.wallet.ledger.spent(now, but=self.hold_id, days=days)
+        verdict = decide(self.action, policy, spent, self.prices, now)
         if verdict.rule == STALE_PRICE and self.stale:
             return replace(verdict, reason=f"Judging it takes the price of ETH. {self.stale}")
         return verdict

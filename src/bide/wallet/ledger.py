@@ -144,10 +144,11 @@ class Ledger:
                 query = query.where(ROW.position < position)
             return [_payment(row) for row in connection.execute(query)]
 
-    def spent(self, now: datetime, *, but: str | None = None) -> list[Spend]:
+    def spent(self, now: datetime, *, but: str | None = None, days: int = 1) -> list[Spend]:
         """What counts against the caps. The owner's own withdrawals do not."""
         with self._database.read() as connection:
-            rows = connection.execute(_SPENT, {"presence": self._presence_id, "since": now - DAY}).all()
+            since = now - days * DAY
+            rows = connection.execute(_SPENT, {"presence": self._presence_id, "since": since}).all()
         return [
             Spend(
                 id=id,

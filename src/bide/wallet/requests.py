@@ -1,10 +1,15 @@
-"""Plain requests, such as "send 5 USDC to my safe", understood by code."""
+"""Reads the four exact forms of a payment, such as "send 5 USDC to my safe". The manual lists them."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
+from bide.chain.addresses import looks_like_address
+from bide.chain.tokens import Tokens
 from bide.errors import InvalidRequest
+from bide.text.qualifiers import is_plain
 from bide.wallet.actions import ActionKind
+from bide.wallet.policy import UNISWAP, folded
 
 LONGEST = 2_500
 """Characters."""
@@ -24,52 +29,28 @@ class Request:
 
 
 # Anything that is meant as a number passes here, so that a bad one is refused with its cause.
-_AMOUNT = (
-    r"(?P<amount>(?:\$ ?)?(?=\S*\d)\S+(?: (?!to\b|for\b|into\b)\S+)?|(?:nan|inf|infinity|unlimited) \S+)"
-)
-_TOKEN = r"(?P<to>[\w.$-]+?)"
-_SLIPPAGE = (
-    r"(?:,? \(?(?:with |at )?(?:an? )?(?:max(?:imum|\.)? |at most |up to |no more than )?"
-    r"(?:(?P<slippage>\S+(?: ?%)?) (?:max(?:imum)? )?slippage"
-    r"|slippage:? (?:of )?(?P<after>[^\s)]+(?: ?%)?))\)?)?"
-)
-_PURPOSE = r"(?:,? for (?P<purpose>.{1,200}))?"
-_FORMS: list[tuple[ActionKind, str]] = [
-    ("transfer", rf"(?:send|transfer|pay) {_AMOUNT} to (?P<to>.+?){_PURPOSE}"),
-    ("transfer", rf"(?:send|pay) (?P<to>0x\w+|\D+?) {_AMOUNT}{_PURPOSE}"),
-    ("swap", rf"(?:swap|convert|exchange|trade|sell) {_AMOUNT} (?:to|for|into) {_TOKEN}{_SLIPPAGE}"),
-    ("swap", rf"buy {_TOKEN} with {_AMOUNT}{_SLIPPAGE}"),
-    ("approve", rf"(?:approve|allow) (?P<to>.+?) to spend {_AMOUNT}"),
-    ("approve", rf"approve {_AMOUNT} (?:for|to) (?P<to>.+)"),
-    ("approve", rf"approve (?P<to>.+?) for {_AMOUNT}"),
-    ("approve", r"revoke (?P<revoked>\S+) (?:approval )?(?:from|for) (?P<to>.+)"),
-]
-_POLITE = r"(?:(?P<asking>(?:can|could|would|will) you )?(?:please,? )?)"
-_SIGN = (
-    rf"{_POLITE}sign(?: (?:the|this))?(?: (?:message|text))?"
-    r"(?::?\s+[\"“'](?P<quoted>.+)[\"”']\.?|:\s+(?P<bare>.+))"
-)
+_AMOUNT = r"(?P<amount>(?=\S*\d)\S+(?: (?!to\b|for\b)\S+)?|unlimited \S+)"
+_FORMS: dict[ActionKind, str] = {
+    "transfer": rf"(?:send|pay|transfer) {_AMOUNT} to (?P<to>.+?)(?: for (?P<purpose>.{{1,200}}))?",
+    "swap": rf"swap {_AMOUNT} (?:to|for) (?P<to>[\w.$-]+)(?:,? max (?P<slippage>\S+) slippage)?",
+    "approve": rf"approve {_AMOUNT} for (?P<to>.+)",
+}
+_SIGN = r"(?:please )?sign (?:[\"“](.+)[\"”]|'(.+)')\.?"
+_PRONOUNS = ("me", "you", "him", "her", "it", "us", "them")
 
 
 def parse(text: str) -> Request | None:
-    """None unless the whole text is one request."""
+    """Returns None unless the whole text is one of the forms. A question never is."""
     if len(text) > LONGEST:
         return None
     if signing := re.fullmatch(_SIGN, text.strip(), re.I | re.S):
-        return Request(kind="sign", message=signing["quoted"] or signing["bare"])
-    words = " ".join(text.split())
-    for kind, form in _FORMS if len(words) <= 400 else ():
-        found = re.fullmatch(rf"{_POLITE}{form}", _unclosed(words), re.I)
-        # "Send 5 USDC to Bo?" wonders. "Can you send 5 USDC to Bo?" asks.
-        if found and (found["asking"] or not words.endswith("?")):
-            parts = found.groupdict()
-            return Request(
-                kind=kind,
-                amount=parts.get("amount") or f"0 {parts['revoked']}",
-                to=parts["to"],
-                slippage=parts.get("slippage") or parts.get("after"),
-                purpose=parts.get("purpose"),
-            )
+        return Request(kind="sign", message=signing[1] or signing[2])
+    if len(text) > 400 or "?" in text or "\n" in text.strip():
+        return None
+    words = re.sub(r"^please,? |(?:,? please)?[.!]?$", "", " ".join(text.split()), flags=re.I)
+    for kind, form in _FORMS.items():
+        if found := re.fullmatch(form, words, re.I):
+            return Request(kind=kind, **found.groupdict())
     return None
 
 
@@ -84,5 +65,22 @@ def understood(text: str) -> Request:
     )
 
 
-def _unclosed(words: str) -> str:
-    return re.sub(r"(?:,? (?:please|now|thanks)){0,2}$", "", words.rstrip(".!? "), flags=re.I)
+def means_one_thing(request: Request, tokens: Tokens, payees: Collection[str]) -> bool:
+    """Decides whether code may act on a request in chat, where the same words could be mere talk."""
+    if request.kind == "sign":
+        return True
+    to, names = folded(request.to), [*map(folded, payees)]
+    unit = re.sub(r"^\S+ |^[^a-z]*", "", request.amount, flags=re.I)
+    is_money = bool(tokens.get(unit)) or looks_like_address(unit) or (not unit and "$" in request.amount)
+    is_address = " " not in to and looks_like_address(to)
+    if request.kind == "swap":
+        return is_money and (is_address or bool(tokens.get(to)))
+    if purpose := request.purpose:
+        noun = re.sub(r"^(?:the|my) ", "", purpose, flags=re.I)
+        if " " in noun or not is_plain(noun) or f"{to} for {folded(purpose)}" in names:
+            return False
+    if is_address or to in (*names, UNISWAP):
+        # With no unit it is refused by code, before a model can guess one.
+        return is_money or not unit
+    # So is an unknown name, before a model can look it up in memory.
+    return is_money and to.isalpha() and to not in _PRONOUNS

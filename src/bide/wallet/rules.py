@@ -24,6 +24,10 @@ from bide.wallet.worth import (
 
 STALE_PRICE = "stale_price"
 _PAYEES_SHOWN = 5
+_UNREAD = (
+    "A standing instruction may limit money and cannot be read in full, so every action is held. "
+    "The policy shows which one, and how to reword it."
+)
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,7 @@ def decide(
         return _refuse(
             "no_quote", f"No pool quotes {action.amount}, so it cannot be counted against the caps."
         )
-    case = _Case(action, policy, worth, of_the_day(spent, now), prices)
+    case = _Case(action, policy, worth, spent, prices, now)
     try:
         return (
             case.over_caps()
@@ -107,23 +111,23 @@ class _Case:
     worth: Worth
     spent: Sequence[Spend]
     prices: Prices
+    now: datetime
 
     def over_caps(self) -> Verdict | None:
         each, daily = self.policy.per_tx_cap, self.policy.daily_cap
+        today = of_the_day(self.spent, self.now)
         if self._in(each).units > each.units:
             return _refuse("per_tx_cap", f"{self._worded(each)} is over the per_tx_cap of {each}.")
         # What moves nothing, such as ending an approval, stays possible when the cap is lowered.
         if own := self._in(daily).units:
-            so_far = self._in(daily, [spend.worth for spend in self.spent])
+            so_far = self._in(daily, [spend.worth for spend in today])
             if so_far.units + own > daily.units:
                 return _refuse(
                     "daily_cap",
                     f"{self._worded(daily)}, on top of {so_far} spent or reserved in the last 24 hours, "
                     f"is over the daily_cap of {daily}.",
                 )
-        return (
-            over_fee_cap(self.action.fee, self.policy, self.spent, self.prices) if self.action.fee else None
-        )
+        return over_fee_cap(self.action.fee, self.policy, today, self.prices) if self.action.fee else None
 
     def bad_trade(self) -> Verdict | None:
         action, policy, network = self.action, self.policy, self.policy.network
@@ -150,7 +154,8 @@ class _Case:
     def by_standing(self, effect: Literal["hold", "refuse"]) -> Verdict | None:
         for rule in self.policy.standing:
             if rule.effect == effect and self.action.kind in rule.kinds and self._breaks(rule):
-                return Verdict(effect, "standing", f"A standing instruction says to {rule}.")
+                reason = _UNREAD if rule.unread else f"A standing instruction says to {rule}."
+                return Verdict(effect, "standing", reason)
         return None
 
     def held(self) -> Verdict | None:
@@ -179,7 +184,8 @@ class _Case:
             return False
         network = self.policy.network
         token = network.eth if rule.unit == "ETH" else network.usdc
-        earlier = [spend.worth for spend in self.spent if rule.daily and spend.kind in rule.kinds]
+        in_period = of_the_day(self.spent, self.now, rule.days) if rule.days else []
+        earlier = [spend.worth for spend in in_period if spend.kind in rule.kinds]
         size = Fraction(total([self.worth, *earlier], token, network, self.prices).units, 10**token.decimals)
         return size >= Fraction(rule.limit) if rule.inclusive else size > Fraction(rule.limit)
 

@@ -1,159 +1,163 @@
-"""Finds the limits that a standing instruction states. A rule can hold or refuse, and so can only tighten."""
+"""Reads the limits in a standing instruction. A rule can hold or refuse, and so can only tighten.
+
+A sentence becomes a limit only if one of a few forms covers all of it. Any other sentence that may
+restrict money holds every action.
+"""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import lru_cache
 from typing import Literal
 
+from bide.text.numerals import numeral
 from bide.wallet.actions import KINDS, ActionKind
+from bide.wallet.money_talk import may_extend_a_limit, may_restrict_money
 
 Unit = Literal["ETH", "USDC"]
+Effect = Literal["hold", "refuse"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Rule:
-    effect: Literal["hold", "refuse"]
+    effect: Effect
     kinds: tuple[ActionKind, ...] = KINDS
     limit: Decimal | None = None
     """With none, it applies whatever the amount."""
     unit: Unit = "USDC"
     inclusive: bool = False
     """The limit itself is already too much."""
-    daily: bool = False
+    days: int = 0
+    """The limit is on the total of so many days. With 0, it is on each action."""
+    unread: str = ""
+    """The words that code could not read, if they are why it holds everything."""
 
     def __str__(self) -> str:
+        if self.unread:
+            return (
+                f"hold every action, because “{self.unread}” may limit money and cannot be read in full. "
+                "Reword it in English and in ETH or USDC, like “Never send more than 20 USDC” or "
+                "“Ask me before spending more than $50 a day”"
+            )
         what = "action" if self.kinds == KINDS else " or ".join(_NOUNS[kind] for kind in self.kinds)
         if self.limit is None:
             return f"{self.effect} every {what}"
         size = f"{self.limit.normalize():f} {self.unit}"
-        if self.daily:
+        if self.days:
+            period = "24 hours" if self.days == 1 else f"{self.days} days"
             reach = f"to {size} or more" if self.inclusive else f"over {size}"
-            return f"{self.effect} any {what} that takes 24 hours' total {reach}"
+            return f"{self.effect} any {what} that takes {period}' total {reach}"
         return (
             f"{self.effect} any {what} worth {f'{size} or more' if self.inclusive else f'more than {size}'}"
         )
 
 
 _NOUNS = {"transfer": "transfer", "swap": "swap", "approve": "approval", "sign": "signature"}
-_ONES = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
-_WORDS = {word: n for n, word in enumerate(_ONES, 1)} | {"twenty": 20, "thirty": 30, "forty": 40, "fifty": 50}
-_SCALES = {"k": 1000, "hundred": 100, "thousand": 1000}
-_NUMBER = (
-    rf"(?P<number>\d{{1,12}}(?:[.,]\d{{1,18}}){{0,4}}|\.\d{{1,18}}"
-    rf"|\b(?:{'|'.join(_WORDS)}|an?(?= hun| thou))\b)"
-    r"(?: ?(?P<scale>k|hundred|thousand)\b)?"
-)
-_UNIT = r"(?:w?eth|ether|usdc?|dollars?|bucks)\b|\$"
-_AMOUNT = rf"(?<![\w.,-])(?P<dollar>(?:us)?\$ ?)?{_NUMBER}(?: ?(?P<unit>{_UNIT}))?"
-_CLAUSE_END = r"[.!?;](?:\s|$)|\n|,? (?:and|but) (?=(?:never|always|ask|check|confirm|get|don't|do not)\b)"
+_ACTS: dict[str, tuple[ActionKind, ...]] = {
+    r"spend(?:ing)?|mov(?:e|ing)|buy(?:ing)?|purchases?|transactions?": KINDS,
+    # An approval lets its spender make the transfer.
+    r"send(?:ing)?|pay(?:ing|ments?)?|transfer(?:s|ring)?": ("transfer", "approve"),
+    r"swap(?:s|ping)?|trad(?:es?|ing)|sell(?:ing)?": ("swap",),
+    r"approv(?:e|ing|als?)": ("approve",),
+    r"sign(?:ing)?": ("sign",),
+}
+_DAYS = {"day": 1, "daily": 1, "week": 7, "weekly": 7, "month": 31, "monthly": 31}
 
-_SWAPS = r"\b(?:swap\w*|trad(?:e|es|ing)|sell\w*|convert\w*)\b"
-_SENDS = r"\b(?:send\w*|transfer\w*|pay(?:s|ing|ments?)?)\b"
-_SPENDS = (
-    r"\b(?:spend\w*|spent|mov(?:e|es|ing)|buy\w*|purchas\w*|transactions?|txs?|withdraw\w*|wallet"
-    r"|approv(?:e|ing)|anything|amounts?|(?:daily|weekly|monthly) (?:limit|cap|budget))\b"
+_ACT = rf"(?:(?:make |making )?(?:an? |any |all |every |each )?(?:{'|'.join(_ACTS)}))"
+_WHAT = (
+    rf"(?P<acts>{_ACT}(?:(?:,|,? or|,? and) {_ACT}){{0,5}})"
+    r"(?: anything| (?:any |my |any of my )?(?:money|funds|crypto|tokens|eth|usdc|messages))?"
 )
-_ASKS = (
-    r"\b(?:ask\w*|check\w* (?:in )?with me|confirm\w*|sign-off|(?:by|past) me|i (?:approve|agree)"
-    r"|my (?:\w+ )?(?:approval|permission|consent|ok|okay|go-ahead|say)"
-    r"|(?:needs?|requires?|get|without) (?:approval|permission))\b"
+_AMOUNT = (
+    r"(?P<dollars>\$)?(?P<number>[\d.][\d., ]{0,30}?|[a-z][a-z -]{1,80}?)(?P<thousands>(?<=\d)k)?"
+    r"(?(dollars)| ?(?P<unit>w?eth|ether|usdc?|dollars?))"
 )
-_WAIVES = (
-    r"\b(?:don't|do not|never|no need to|needn't|stop)(?: (?:need|have) to| bother)? (?:ask|check|confirm)"
-)
-_FORBIDS = r"\b(?:never|not|don't|no|nothing|cannot|can't|mustn't|avoid)\b"
-_ABOVE = r"(?:more than|over|above|exceed\w*|(?:great|larg|bigg|high)er than|beyond|in excess of|>)"
-_CEILING = r"\b(?:at most|max\w*|limit\w*|cap(?:ped)?|budget|up to|only|keep\b.*\b(?:under|below))\b"
-_OF_PRICES = (
-    r"\b(?:price|balance|portfolio|(?:eth|ether|it) (?:is|goes|rises|falls|drops|trades|gets))\b[^,]*$"
-)
-_PERIOD = (
-    r"(?:(?:an?|per|each|every|in(?: a| one| any)?|/) ?(?:single )?(?:day|week|month|24 ?h)"
-    r"|daily|weekly|monthly)"
-)
-_MONEY = r"(?:any |my |the |our )?(?:money|funds|crypto|tokens?|coins?|eth|usdc)"
-_LEAD = (
-    r"\b(?:never|not|don't|no|avoid|before|for|on|confirm) "
-    r"(?:(?:you|ever|any|every|each|all|an?|mak\w+|\w+ or) ){0,4}"
-)
-_END = r"(?: at all| ever| first)?(?:$|,| without| unless| until| with me| before)"
-_BLANKETS: list[tuple[tuple[ActionKind, ...], str]] = [
+_PER = r"(?: (?:an?|per|each) (?P<period>day|week|month|transaction|payment))?"
+_OVER = rf"(?:(?:of |worth )?(?:more than|over|above)|(?P<at_least>of)) {_AMOUNT}(?(at_least) or more){_PER}"
+_OK = r"(?:my )?(?:ok|okay|approval|permission|confirmation|consent)"
+_ASK = rf"(?:ask(?:ing)?(?: me)?|(?:check|confirm)(?:ing)?(?: with me)?|(?:get )?{_OK})(?: first)?"
+_UNASKED = rf"(?P<unasked> without {_ASK})?"
+_FORMS: tuple[tuple[Effect, str], ...] = (
+    ("hold", rf"(?:always )?{_ASK}(?: (?:before you|before|for|on) {_WHAT})?(?: {_OVER})?"),
+    ("hold", rf"(?:anything|{_WHAT})(?: {_OVER})? (?:needs?|requires?) {_OK}"),
+    ("refuse", rf"(?:never|don't|do not|no) {_WHAT}(?: {_OVER})?{_UNASKED}"),
     (
-        KINDS,
-        rf"(?:spend(?:ing)?(?: anything)?|(?:spend|mov|touch)\w* {_MONEY}|transactions?"
-        r"|us\w+ (?:the|my|your) wallet)",
+        "refuse",
+        rf"(?:you (?:may|can) )?(?:only )?{_WHAT} (?:at most|up to|no more than) {_AMOUNT}{_PER}{_UNASKED}",
     ),
-    (("transfer", "approve"), rf"(?:(?:send|transfer)\w* {_MONEY}|transfers?|payments?|pay(?:ing)? any\w+)"),
-    (("swap",), rf"(?:(?:swap(?:s|ping)?|trad(?:e|es|ing))(?: {_MONEY}| anything)?|sell\w* {_MONEY})"),
-    (("sign",), r"sign(?:ing)? (?:anything|(?:any |a )?messages?)"),
-]
+    ("refuse", rf"keep {_WHAT} (?P<at_least>under|below) {_AMOUNT}{_PER}"),
+    ("refuse", rf"(?:my|your) (?P<period>daily|weekly|monthly) (?:spending )?(?:limit|cap) is {_AMOUNT}"),
+)
+_CAP_WITHIN = (
+    rf"\b(?:never|not|don't|no) (?:\w+ ){{0,3}}?{_WHAT} (?:\w+ ){{0,3}}?{_OVER}"
+    r"(?=$|, | (?:to|on|for|in|at|from|or|if|when|because|ever)\b)"
+)
+_WAIVER = rf"you (?:may|can) {_WHAT} without {_ASK}"
+_SENTENCE_END = r"[.!?;](?:\s|$)|\n|,? (?:and|but) (?=(?:never|always|ask|check|confirm|don't|do not)\b)"
+_LONGEST_SENTENCE = 300
 
 
 @lru_cache(maxsize=512)
 def rules_in(instruction: str) -> tuple[Rule, ...]:
-    """English only. What it does not understand gives no rule, and the owner is told so."""
-    text = re.sub(r"[^\S\n]+", " ", instruction.lower().replace("’", "'"))
-    clauses = [clause.strip() for clause in re.split(_CLAUSE_END, text) if len(clause) <= 1000]
-    found = (rule for clause in clauses if not re.search(_WAIVES, clause) for rule in _rules(clause))
-    return tuple(dict.fromkeys(found))
-
-
-def _rules(clause: str) -> Iterator[Rule]:
-    asks, forbids = re.search(_ASKS, clause), re.search(_FORBIDS, clause)
-    effect = "hold" if asks else "refuse"
-    amounts = [found for found in re.finditer(_AMOUNT, clause) if found["dollar"] or found["unit"]]
-    if not amounts and (forbids or (asks and "without" not in clause)):
-        for kinds, blanket in _BLANKETS:
-            if re.search(rf"{_LEAD}{blanket}(?:{_END}| or | and )|\b{blanket} (?:need|require)", clause):
-                yield Rule(effect=effect, kinds=kinds)
-    if not (kinds := _kinds(clause) or (KINDS if asks and re.search(r"\d ?(?:usdc|eth)\b", clause) else ())):
-        return
-    for number, found in enumerate(amounts):
-        before, after = clause[: found.start()], clause[found.end() :]
-        since = before[amounts[number - 1].end() :] if number else before
-        inclusive = bool(
-            re.search(r"at least $", before) or re.match(r"\+| (?:or|and) (?:more|over|above|up)\b", after)
-        )
-        above = inclusive or re.search(_ABOVE, before)
-        ceiling = re.search(_CEILING, before) or re.match(r" (?:at most|max)", after)
-        unasked = re.search(r"\b(?:under|below|less than)\b", before) and "without" in clause and not forbids
-        limit = _number(found)
-        if (
-            limit is None
-            or re.search(_OF_PRICES, before)
-            or re.search(r"\b(?:keep|leave) at least $", before)
-        ):
+    rules: list[Rule] = []
+    for written in re.split(_SENTENCE_END, instruction):
+        written = " ".join(written.split()).strip("-*• ")
+        sentence = re.sub(r"^please,? |,? please$", "", written.lower().replace("’", "'"))
+        if rule := _read(sentence):
+            rules.append(rule)
+        elif re.fullmatch(_WAIVER, sentence):
             continue
-        if ceiling or (above and (asks or forbids)) or (asks and unasked):
-            yield Rule(
-                effect=effect,
-                kinds=kinds,
-                limit=limit,
-                unit="ETH" if "eth" in (found["unit"] or "") else "USDC",
-                inclusive=inclusive,
-                # What a week may not exceed, no day of it may.
-                daily=bool(
-                    re.match(rf"(?: \w+){{0,3}}? ?{_PERIOD}", after)
-                    or (not number and re.search(rf"\b{_PERIOD}", since))
-                ),
-            )
+        elif may_restrict_money(sentence) or (rules and may_extend_a_limit(sentence)):
+            quoted = written if len(written) <= 80 else f"{written[:79]}…"
+            rules += [*_cap_within(sentence), Rule(effect="hold", unread=quoted)]
+    return tuple(dict.fromkeys(rules))
 
 
-def _kinds(clause: str) -> tuple[ActionKind, ...]:
-    swaps, sends = re.search(_SWAPS, clause), re.search(_SENDS, clause)
-    if swaps and sends:
-        return KINDS
-    if re.search(r"\b(?:spend|mov)(?:e|ing)?\b", clause) or not (swaps or sends):
-        return KINDS if re.search(_SPENDS, clause) else ()
-    # An approval lets its spender make the transfer.
-    return ("swap",) if swaps else ("transfer", "approve")
+def _read(sentence: str) -> Rule | None:
+    for effect, form in _FORMS if len(sentence) <= _LONGEST_SENTENCE else ():
+        if (found := re.fullmatch(form, sentence)) and (rule := _rule(effect, found.groupdict())):
+            return rule
+    return None
 
 
-def _number(found: re.Match[str]) -> Decimal | None:
-    digits = found["number"]
-    if re.fullmatch(r"[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?", digits):
-        digits = digits.replace(",", "")
-    digits = str(_WORDS.get(digits, 1)) if digits.isalpha() else digits.replace(",", ".")
-    return Decimal(digits) * _SCALES.get(found["scale"], 1) if digits.count(".") <= 1 else None
+def _cap_within(sentence: str) -> Iterator[Rule]:
+    """Keeps the cap of "never send more than 5 ETH to strangers", which a hold alone would let a yes lift."""
+    if len(sentence) <= _LONGEST_SENTENCE and not re.search(rf"\b{_ASK}\b", sentence):
+        found = re.search(_CAP_WITHIN, sentence)
+        if found and (rule := _rule("refuse", found.groupdict())):
+            yield rule
+
+
+def _rule(effect: Effect, found: dict[str, str | None]) -> Rule | None:
+    acts = found.get("acts") or ""
+    named = {kind for words, kinds in _ACTS.items() if re.search(rf"\b(?:{words})\b", acts) for kind in kinds}
+    rule = Rule(
+        effect="hold" if found.get("unasked") else effect,
+        kinds=tuple(kind for kind in KINDS if kind in named) or KINDS,
+    )
+    if not (number := found["number"]):
+        return rule if acts else None
+    unit: Unit = "ETH" if "eth" in (found["unit"] or "") else "USDC"
+    if (limit := _value(number, unit)) is None:
+        return None
+    return replace(
+        rule,
+        # To "approve" more than an amount may mean to let any payment through.
+        kinds=KINDS if "approv" in acts else rule.kinds,
+        limit=limit * (1000 if found["thousands"] else 1),
+        unit=unit,
+        inclusive=bool(found.get("at_least")),
+        days=_DAYS.get(found["period"] or "", 0),
+    )
+
+
+def _value(number: str, unit: Unit) -> Decimal | None:
+    """Returns None for "1,500 ETH" and "1.500 USDC", whose mark may part thousands or decimals."""
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}" if unit == "ETH" else r"[1-9]\d{0,2}\.\d{3}", number):
+        return None
+    if re.fullmatch(r"[1-9]\d{0,2}(?:[, ]\d{3})+(?:\.\d+)?", number):
+        return Decimal(re.sub("[, ]", "", number))
+    if re.fullmatch(r"\d*[.,]?\d+", number):
+        return Decimal(number.replace(",", "."))
+    return numeral(number)

@@ -77,5 +77,5 @@ def total(worths: Iterable[Worth], token: Token, network: Network, prices: Price
     return Amount(known + ceil(unconverted * rate if in_usdc else unconverted / rate), token)
 
 
-def of_the_day(spent: Iterable[Spend], now: datetime) -> list[Spend]:
-    return [spend for spend in spent if spend.at is None or spend.at >= now - DAY]
+def of_the_day(spent: Iterable[Spend], now: datetime, days: int = 1) -> list[Spend]:
+    return [spend for spend in spent if spend.at is None or spend.at >= now - days * DAY]

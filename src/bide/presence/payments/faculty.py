@@ -100,6 +100,9 @@ class Payments(Faculty):
 
     # For intents
 
+    def is_exact(self, presence: Presence, do: str) -> bool:
+        return self._talk(presence).exact_request(do) is not None
+
     def dry_run(self, presence: Presence, do: str) -> DryRun:
         return spending.dry_run(self.wallet(presence), understood(do))
 

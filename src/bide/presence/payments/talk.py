@@ -4,30 +4,20 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from bide.chain.addresses import looks_like_address
-from bide.chain.networks import BASE
-from bide.chain.tokens import Tokens
 from bide.errors import BideError, StorageFailed
 from bide.presence.presence import Presence
 from bide.tools.tool import Occasion, Output
 from bide.wallet import holds
 from bide.wallet.ledger import ROW, Origin, Payment
-from bide.wallet.policy import UNISWAP, folded
-from bide.wallet.requests import Request, parse
+from bide.wallet.requests import Request, means_one_thing, parse
 from bide.wallet.rules import Verdict
 from bide.wallet.spending import spend
 from bide.wallet.wallet import Wallet
 from bide.wallet.wording import summary, told
 
 _ANSWER = re.compile(r"\s*(?:(?P<yes>yes|y)|no|n)(?:,? (?:please|thanks|thank you))?[.!]*\s*", re.I)
-# A request that has any of these may be for another time, or on a condition, or only the first of several.
-_QUALIFIED = re.compile(
-    r"[,;:]|[.!?] |n['’]t\b|\b(?:send|pay|transfer|swap|ask|wait|only|provided|assuming"
-    r"|if|unless|when\w*|once|after\w*|before|until|while|every\w*|each|per|daily|weekly|monthly|hourly|later"
-    r"|to(?:morrow|night|day)|next|at|on|in|by|and|then|or|but|not|never|twice|times|days|weeks|months|\w+days?)\b",
-    re.I,
-)
 _SMALL_MODEL = Verdict("hold", "local_route", "Whatever the small local model proposes is held.")
+_NO_WALLET = "You have no wallet, so you cannot pay, trade or sign. `bide wallet create` makes one."
 _MOST_BRIEFED = 5
 
 
@@ -42,13 +32,20 @@ class Talk:
         try:
             if found := _ANSWER.fullmatch(occasion.message):
                 return self._answer(occasion, approve=bool(found["yes"]))
-            if (request := parse(occasion.message)) and self._is_plain(request):
+            if request := self.exact_request(occasion.message):
                 return self._carry_out(request, occasion)
         except StorageFailed:
             raise
         except BideError as error:
             return _final(f"Nothing was sent. {error}")
         return None
+
+    def exact_request(self, text: str) -> Request | None:
+        """Returns the payment that code may act on in chat. Without a wallet, the model answers."""
+        if (request := parse(text)) is None or (state := self.wallet.find()) is None:
+            return None
+        payees: list[str] = [*state.policy["payees"]] if state.policy else []
+        return request if means_one_thing(request, self.wallet.tokens(state), payees) else None
 
     def propose(self, request: Request, occasion: Occasion, late: str | None) -> Output:
         """What code says of the result reaches the owner, whatever the model goes on to say."""
@@ -84,8 +81,10 @@ class Talk:
         return (occasion.kind == "resume" and self.wallet.ledger.get(occasion.id).root_id) or occasion.id
 
     def briefing(self, occasion: Occasion) -> list[str]:
-        if not occasion.may("wallet:read") or self.wallet.find() is None:
+        if not occasion.may("wallet:read"):
             return []
+        if self.wallet.find() is None:
+            return [_NO_WALLET] if parse(occasion.message) else []
         lines = [
             f"Only the owner can answer this hold, with `bide confirm {hold.id}`: {summary(hold)}."
             for hold in holds.open_holds(self.wallet)[-_MOST_BRIEFED:]
@@ -135,35 +134,7 @@ class Talk:
         unanswered = ROW.status.in_(("held", "expired")), ROW.turn_id == occasion.previous_id
         return self.wallet.ledger.first(*unanswered, ROW.created_at <= written.at)
 
-    def _is_plain(self, request: Request) -> bool:
-        """Whether it is about money, and says nothing that code would miss. The rest is the model's."""
-        state = self.wallet.find()
-        if request.kind == "sign":
-            return state is not None
-        tokens = self.wallet.tokens(state) if state else Tokens(BASE)
-        unit = re.sub(r"^\S+ |^[^a-z]*", "", request.amount, flags=re.I)
-        payees = [*map(folded, state.policy["payees"])] if state and state.policy else []
-        to = folded(request.to)
-        # With no unit it is refused here, before a model can guess one.
-        unitless = not unit and (to in payees or looks_like_address(to))
-        if not ("$" in request.amount or "0x" in request.amount or tokens.get(unit) or unitless):
-            return False
-        if request.purpose and (
-            _QUALIFIED.search(request.purpose) or f"{to} for {folded(request.purpose)}" in payees
-        ):
-            return False
-        if to in (*payees, UNISWAP) or (" " not in to and (looks_like_address(to) or request.kind == "swap")):
-            return bool(request.kind != "swap" or looks_like_address(to) or tokens.get(to))
-        # With a wallet, an unknown name is refused here, where no model can look it up in memory.
-        more_than_a_name = (
-            looks_like_address(to) or to.count(" ") > 1 or any(to.startswith(f"{payee} ") for payee in payees)
-        )
-        return bool(payees) and not (
-            more_than_a_name or _QUALIFIED.search(to) or to in ("him", "her", "them", "it")
-        )
-
     def _carry_out(self, request: Request, occasion: Occasion) -> Output:
-        self.wallet.state()
         if not occasion.may("wallet:act"):
             return _final("Nothing was sent: this key does not have the scope wallet:act.")
         if not occasion.allow_act:

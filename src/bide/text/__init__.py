@@ -1,0 +1,1 @@
+"""Small readers of text that several parts of bide share."""

@@ -1,0 +1,27 @@
+"""Tells whether the free words of a request, such as a payment's purpose, could change what it asks for."""
+
+import re
+
+_MOST_WORDS = 12
+_WORD = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*")
+_QUALIFIER = re.compile(
+    # A condition
+    r"if|unless|when(?:ever)?|while|once|until|till|except|provided|assuming|after\w*|before|but|then|or"
+    # A time
+    r"|every\w*|each|per|twice|again|next|later|soon|tomorrow|tmrw?|to(?:night|day)|noon|midnight|o['’]clock"
+    r"|(?:second|minute|hour|day|(?:fort)?night|week(?:day|end)?|month|year|morning|evening)(?:s|ly)?|daily"
+    r"|(?:mon|tues|wednes|thurs|fri|satur|sun)days?|starting|january|february|march|april|may|june|july"
+    r"|august|september|october|november|december"
+    # A question, an example or a second thought
+    r"|what|how|why|who|where|example|instance|no|not|\w+n['’]t|dont|never\w*|nvm|nah|jk|kidding|joking"
+    r"|actually|wait|maybe|lol",
+    re.I,
+)
+
+
+def is_plain(text: str) -> bool:
+    """Accepts a few words with no digit or punctuation, none of which is a time, a condition or a doubt."""
+    words = text.split()
+    return len(words) <= _MOST_WORDS and all(
+        _WORD.fullmatch(word) and not _QUALIFIER.fullmatch(word) for word in words
+    )
