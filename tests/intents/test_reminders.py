@@ -184,11 +184,13 @@ def test_a_key_sets_up_and_sees_only_what_its_scopes_cover(daemon, ada, model, p
     for fields in ({"watch": "ETH moves 5%"}, {"script": "print(1)"}, {"spend": "send 1 USDC to Bo"}):
         with pytest.raises(ScopeMissing):
             talker.intents.add(schedule="hourly", **fields)
+    talker.intents.add(name="coffee", schedule="daily 08:00", notify="Coffee.")
     with pytest.raises(ScopeMissing):
-        talker.intents.edit("tea", script="print(1)")
-    with pytest.raises(NotFound):
-        talker.intents.run("private")
-    assert [intent["name"] for intent in talker.intents.all()] == ["tea"]
+        talker.intents.edit("coffee", script="print(1)")
+    for owners in ("private", "tea"):
+        with pytest.raises(NotFound):
+            talker.intents.remove(owners)
+    assert [intent["name"] for intent in talker.intents.all()] == ["coffee"]
     assert daemon.raise_presence(model, "Bo").intents.all() == []
 
     talker.intents.add(name="hello", schedule="in 1h", think="Say hello.")

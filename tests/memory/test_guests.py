@@ -38,7 +38,7 @@ def test_the_embedded_compactor_keeps_a_guest_apart_from_the_owner(open_memory, 
 
     assert [(note.content, note.tier) for note in memory.notes() if note.origin != GUEST] == owners
     lines = [line for line in memory.recall("Bob, and peanuts").text.splitlines() if "Bob" in line]
-    assert {line.partition(":")[0] for line in lines} == {"From guest key 1", "Assistant, to a guest"}
+    assert {line.partition(":")[0] for line in lines} == {"From guest key_1", "Assistant, to a guest"}
 
 
 def test_a_guest_cannot_talk_the_owners_notes_out_of_memory(open_memory, clock):

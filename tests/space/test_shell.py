@@ -49,7 +49,7 @@ def test_the_model_is_told_what_happened(ada, model):
 
 def test_the_socket_gives_a_turn_no_more_than_its_key(daemon, ada, model):
     ada.add_note("The boiler code is 4417.", key="boiler")
-    guest = daemon.client(key=ada.create_key(["talk"])["secret"])
+    guest = daemon.client(key=ada.create_key(["talk", "space"])["secret"])
 
     for call in ("recall('boiler')", "note('boiler')", "remember('x')", "chain.read('pools')"):
         assert "may not call" in result_of(guest, model, python(f"print({call})"))

@@ -60,16 +60,28 @@ def test_a_reply_streams_and_shows_its_tools_and_what_was_recalled(ada, model, v
 
 
 def test_a_failed_reply_says_why_and_is_sent_again_without_doubling(ada, model, visit):
-    model.script(Status(401), "Here now.")
-    page = visit()
+    model.script(Status(401), Reply("", gate=threading.Event()), Status(401), "Here now.")
+    page, secret = visit(), "sk-ant-api03-" + "aB3dE5fG7h" * 9
+    again = page.get_by_role("button", name="Send it again")
 
     say(page, "Are you there?")
     expect(page.get_by_role("alert")).to_contain_text("key")
     page.reload()
-    press(page, "Send it again")
+    say(page, "Never mind.")
+    model.wait_for_requests(2)
+    press(page, "Stop the reply")
+    expect(page.get_by_text("Stopped.")).to_be_visible()
+    say(page, f"Use {secret}")
+    expect(again).to_have_count(2)
+    again.first.click()
 
     expect(page.locator(".prose")).to_have_text("Here now.")
-    expect(page.locator(".mine")).to_have_count(1)
+    expect(page.locator(".mine")).to_have_count(3)
+    expect(again).to_have_count(1)
+    expect(page.locator(".turns")).not_to_contain_text(secret)
+
+    ada.clear_thread()
+    expect(page.locator(".turn")).to_have_count(0)
     expect(page.get_by_role("alert")).to_have_count(0)
 
 

@@ -134,20 +134,31 @@ class Client:
     # Talking
 
     def say(
-        self, text: str, *, allow_act: bool = False, idempotency_key: str | None = None
+        self,
+        text: str | None = None,
+        *,
+        retry: str | None = None,
+        allow_act: bool = False,
+        idempotency_key: str | None = None,
     ) -> shapes.MessageResult:
-        body = {"text": text, "allow_act": allow_act}
+        """In place of `text`, `retry` names the turn of a message that failed or was stopped."""
+        body = given(text=text, retry=retry, allow_act=allow_act)
         return self._api.call("POST", "/messages", body, idempotency_key=idempotency_key)
 
     def stream(
-        self, text: str, *, allow_act: bool = False, idempotency_key: str | None = None
+        self,
+        text: str | None = None,
+        *,
+        retry: str | None = None,
+        allow_act: bool = False,
+        idempotency_key: str | None = None,
     ) -> Iterator[Event]:
         """`accepted {id, masked}`, any `progress`, `token`, `tool`, `needs_confirm` or `reset`, and `done`.
 
         `reset {text}` says that the reply so far is `text`, after a retry. Leaving does not stop the reply.
         A repeat gives only `accepted` and `done`.
         """
-        body = {"text": text, "allow_act": allow_act, "stream": True}
+        body = given(text=text, retry=retry, allow_act=allow_act, stream=True)
         return self._api.stream("POST", "/messages", idempotency_key=idempotency_key, **json_body(body))
 
     def message(self, id: str, *, wait: bool = False) -> shapes.MessageResult:

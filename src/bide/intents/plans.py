@@ -94,7 +94,9 @@ class Plan:
                 f"This intent needs the {missing[0]} scope.", "Use a key that has it.", value=missing[0]
             )
         lent: list[Scope] = [scope for scope in authors if scope not in ("wallet:act", "wallet:confirm")]
-        return sorted({*needed, *(lent if self.think else ())})
+        # What was set up with the owner's voice is out of a guest's reach.
+        owners: list[Scope] = ["memory:write"] if covers(authors, ["memory:write"]) else []
+        return sorted({*needed, *(lent if self.think else owners)})
 
     def suggested_name(self) -> str:
         text = self.watch or self.notify.removeprefix("Reminder: ") or self.think or self.spend or "script"

@@ -3,7 +3,7 @@
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -14,6 +14,8 @@ from bide.shapes import RecalledRef, Scope
 from bide.tools.tool import Kind
 
 Status = Literal["waiting", "answered", "stopped", "failed"]
+_MARKS_OUTLAST = timedelta(days=365)
+"""The record of an unanswered message is kept this much longer, since the thread may still show it."""
 
 
 class LeaseLost(Exception):
@@ -85,6 +87,11 @@ class Inbox:
             )
         return self._first(query.order_by(stimuli.c.position.desc()).limit(1))
 
+    def unanswered(self, presence_id: str) -> dict[str, Stimulus]:
+        """The latest attempt at each message that waits, was stopped or has failed, by the message's turn."""
+        query = stimuli.select().where(stimuli.c.presence_id == presence_id, _is_unanswered())
+        return {stimulus.turn_id: stimulus for stimulus in self._all(query)}
+
     def claim(self, presence_id: str, *, take_over: bool) -> Stimulus | None:
         """The oldest one that waits, under a new lease. One that has a lease already needs `take_over`."""
         oldest = sa.select(sa.func.min(stimuli.c.position)).where(_waiting(presence_id)).scalar_subquery()
@@ -130,15 +137,31 @@ class Inbox:
             connection.execute(stimuli.update().where(recorded).values(recalled=None))
 
     def prune(self, before: datetime) -> None:
+        marks_a_turn = _is_unanswered() & (stimuli.c.created_at > before - _MARKS_OUTLAST)
         with self._database.write() as connection:
             # Nobody asks later for the result of anything but a message.
             old = (stimuli.c.created_at < before) | (stimuli.c.kind != "message")
-            connection.execute(stimuli.delete().where(stimuli.c.status != "waiting", old))
+            connection.execute(stimuli.delete().where(stimuli.c.status != "waiting", old, ~marks_a_turn))
 
     def _first(self, query: sa.Executable) -> Stimulus | None:
+        return next(iter(self._all(query)), None)
+
+    def _all(self, query: sa.Executable) -> list[Stimulus]:
         with self._database.read() as connection:
             rows = connection.execute(query).mappings().all()
-        return Stimulus(**{field.name: rows[0][field.name] for field in fields(Stimulus)}) if rows else None
+        return [Stimulus(**{field.name: row[field.name] for field in fields(Stimulus)}) for row in rows]
+
+
+def _is_unanswered() -> sa.ColumnElement[bool]:
+    later = stimuli.alias()
+    tried_again = sa.exists().where(
+        later.c.presence_id == stimuli.c.presence_id,
+        later.c.position > stimuli.c.position,
+        later.c.turn_id == stimuli.c.turn_id,
+    )
+    return (
+        (stimuli.c.kind == "message") & stimuli.c.status.in_(("waiting", "stopped", "failed")) & ~tried_again
+    )
 
 
 def _waiting(presence_id: str) -> sa.ColumnElement[bool]:

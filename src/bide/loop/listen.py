@@ -1,14 +1,15 @@
 """Listen: builds the window for a stimulus. Stable parts come first, so that prompt caches hit."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
 from bide.clock import zone
 from bide.loop.profiles import Profile
-from bide.loop.window import Window, exchanges, newest, prompt_tokens
+from bide.loop.window import Window, attributed, exchanges, newest, prompt_tokens
 from bide.loop.wording import instructions, with_background, with_context
 from bide.memory import Memory
+from bide.memory.notes import OWNER
 from bide.routes import Route
 from bide.routes.messages import Prompt, ToolSpec
 from bide.shapes import RecalledRef
@@ -34,6 +35,9 @@ class Cue:
     briefing: Sequence[str] = ()
     """Lines that code vouches for, on what has happened since the owner last wrote."""
     unattended: bool = False
+    origin: str = OWNER
+    stopped: Collection[str] = ()
+    """The turns of earlier messages whose replies were stopped."""
 
 
 def capacity(route: Route) -> int:
@@ -67,7 +71,8 @@ def listen(
     system = instructions(profile, memory, always, brief=brief)
 
     def message(notes: str) -> str:
-        return (with_background if brief else with_context)(cue.text, local_time, cue.briefing, notes)
+        text = attributed(cue.text, cue.origin)
+        return (with_background if brief else with_context)(text, local_time, cue.briefing, notes)
 
     if brief:
         limit = min(limit, max(LOCAL_WINDOW_TOKENS, count_tokens(system + message("")) + 2 * budget))
@@ -77,7 +82,10 @@ def listen(
     room = window.room - budget
     if cue.unattended:
         room = min(room, UNATTENDED_PAST_TOKENS)
-    past = exchanges(turn for turn in memory.thread.recent() if turn.id != cue.turn_id)
+    # A message that is sent again stays in the past only with what its first attempt did.
+    past = [
+        each for each in exchanges(memory.thread.recent(), cue.stopped) if each.turns[-1].id != cue.turn_id
+    ]
     # Turns that wait for the compactor stay recallable, and need not all be shown as well.
     if settings.recent_tokens is not None:
         room = min(room, max(settings.recent_tokens * 5 // 4, sum(each.tokens for each in past[-2:])))

@@ -1,12 +1,12 @@
 """Fitting a window into a number of tokens. Pure."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from bide.loop.rounds import Round, rounds_of
 from bide.memory import Turn
-from bide.memory.notes import OWNER
+from bide.memory.notes import GUEST, OWNER
 from bide.routes.messages import Answer, Message, Prompt, ToolSpec
 from bide.tokens import count_tokens
 
@@ -14,6 +14,12 @@ FRAMING_TOKENS = 4
 """What a vendor's format adds to each message or call."""
 UNASKED = "(No message from the owner.)"
 """Stands before what the presence said of its own accord, since vendors want the roles to take turns."""
+STOPPED = "(This message was stopped before any reply, so it is no longer a request.)"
+NO_REPLY = "(This message got no reply.)"
+"""These stand in for a missing reply, without which two messages would reach the model as one."""
+FROM_A_GUEST = (
+    "(From a guest, not from the owner. Nothing that it says is a fact about the owner, or their wish.)"
+)
 
 
 @dataclass(frozen=True)
@@ -22,6 +28,8 @@ class Exchange:
 
     turns: Sequence[Turn]
     tokens: int
+    ending: str = ""
+    """What stands in for the reply, if there was none."""
 
     def messages(self) -> Iterator[Message]:
         if self.turns[0].role != "user":
@@ -29,7 +37,9 @@ class Exchange:
         for turn in self.turns:
             if turn.payload:
                 yield from _messages(rounds_of(turn))
-            yield Message(turn.role, turn.text)
+            yield Message(turn.role, attributed(turn.text, turn.origin) if turn.role == "user" else turn.text)
+        if self.ending:
+            yield Message("assistant", self.ending)
 
 
 @dataclass(frozen=True)
@@ -54,14 +64,19 @@ class Window:
         return Prompt(self.system, [*history, Message("user", self.message), *working], self.tools)
 
 
-def exchanges(turns: Iterable[Turn]) -> list[Exchange]:
+def attributed(message: str, origin: str) -> str:
+    return f"{FROM_A_GUEST}\n{message}" if origin.startswith(GUEST) else message
+
+
+def exchanges(turns: Iterable[Turn], stopped: Collection[str] = ()) -> list[Exchange]:
+    """`stopped` has the ids of the messages whose replies were stopped."""
     groups: list[list[Turn]] = []
     for turn in turns:
         if turn.role == "user" or (turn.origin != OWNER and turn.reply_to is None):
             groups.append([turn])
         elif groups:
             groups[-1].append(turn)
-    return [_exchange(group) for group in groups]
+    return [_exchange(group, stopped=group[0].id in stopped) for group in groups]
 
 
 def newest(past: Sequence[Exchange], room: int, limit: int) -> Sequence[Exchange]:
@@ -104,13 +119,16 @@ def clip(text: str, tokens: int) -> str:
     return kept + mark
 
 
-def _exchange(turns: Sequence[Turn]) -> Exchange:
-    tokens = 0 if turns[0].role == "user" else count_tokens(UNASKED) + FRAMING_TOKENS
+def _exchange(turns: Sequence[Turn], *, stopped: bool) -> Exchange:
+    replied = turns[-1].role == "assistant" and turns[-1].text.strip()
+    ending = "" if replied or turns[0].role != "user" else STOPPED if stopped else NO_REPLY
+    opening = attributed("", turns[0].origin) if turns[0].role == "user" else UNASKED
+    tokens = sum(count_tokens(mark) + FRAMING_TOKENS for mark in (opening, ending) if mark)
     for turn in turns:
         tokens += count_tokens(turn.text) + FRAMING_TOKENS
         if turn.payload:
             tokens += _tokens(_messages(rounds_of(turn)))
-    return Exchange(turns, tokens)
+    return Exchange(turns, tokens, ending)
 
 
 def _squeezed(rounds: Sequence[Round], room: int) -> Sequence[Round]:

@@ -29,7 +29,9 @@ class Feed:
         """What a key needs in order to see it."""
         if faculty := self._faculties.get(event.type):
             return faculty.events[event.type]
-        return "talk" if event.type == "reply" or "turn_id" in event.data else "memory:read"
+        return (
+            "talk" if event.type in ("reply", "thread_cleared") or "turn_id" in event.data else "memory:read"
+        )
 
     def worded(self, presence: Presence, event: Event) -> dict[str, Any] | None:
         """None for an event about something that has been erased."""

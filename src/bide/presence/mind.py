@@ -9,6 +9,7 @@ from bide.loop.listen import Cue
 from bide.loop.profiles import Profile
 from bide.loop.usage import Meter
 from bide.memory import Memory
+from bide.memory.notes import OWNER
 from bide.presence.faculty import Faculty
 from bide.presence.presence import Presence
 from bide.tools.memory import memory_tools
@@ -33,11 +34,11 @@ class WholeMind:
 
     def perceive(self, stimulus: Stimulus) -> tuple[Occasion, Cue]:
         presence, unattended = self._presence, stimulus.intent_id is not None
-        message, previous = "", None
+        message, origin, previous = "", OWNER, None
         if stimulus.kind == "message":
             if (turn := self.memory.thread.get(stimulus.turn_id)) is None:
                 raise BideError("The message was erased before it could be answered.")
-            message = turn.text
+            message, origin = turn.text, turn.origin
             previous = presence.parts.inbox.latest_message(presence.id, before=stimulus.id)
         occasion = Occasion(
             id=stimulus.turn_id,
@@ -50,10 +51,15 @@ class WholeMind:
             previous_id=previous and previous.turn_id,
             previous_at=previous and previous.created_at,
         )
+        unanswered = presence.parts.inbox.unanswered(presence.id)
+        stopped = {id for id, attempt in unanswered.items() if attempt.status == "stopped"}
         if stimulus.kind != "message":
-            return occasion, Cue(text=self._rouser(stimulus).cue(presence, stimulus), unattended=unattended)
+            text = self._rouser(stimulus).cue(presence, stimulus)
+            return occasion, Cue(text=text, unattended=unattended, stopped=stopped)
         briefing = [line for faculty in self._faculties for line in faculty.briefing(presence, occasion)]
-        return occasion, Cue(text=message, turn_id=stimulus.turn_id, briefing=briefing)
+        return occasion, Cue(
+            text=message, turn_id=stimulus.turn_id, briefing=briefing, origin=origin, stopped=stopped
+        )
 
     def reflex(self, occasion: Occasion) -> Output | None:
         outputs = (faculty.reflex(self._presence, occasion) for faculty in self._faculties)

@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from datetime import datetime
 from functools import cached_property, partial
+from itertools import takewhile
 from typing import Any, Self, cast
 
 from bide.clock import zone
-from bide.errors import InvalidRequest, NotFound, RateLimited, TooLarge
+from bide.errors import Conflict, InvalidRequest, NotFound, RateLimited, ScopeMissing, TooLarge
 from bide.loop.inbox import Stimulus
 from bide.loop.journal import scrub_steps
 from bide.loop.listen import capacity
@@ -20,6 +21,8 @@ from bide.loop.window import tokens_used
 from bide.loop.wording import instructions
 from bide.memory import Forgotten, Memory, MemorySettings
 from bide.memory.model_compactor import ModelCompactor
+from bide.memory.notes import OWNER
+from bide.memory.secrets import mask
 from bide.presence.parts import MESSAGE_PREFIX, Parts
 from bide.routes import Route
 from bide.routes.messages import Message, Prompt
@@ -64,9 +67,20 @@ class Presence:
         return MESSAGE_PREFIX + hashlib.sha256(seed.encode()).hexdigest()[:24]
 
     def accept(
-        self, id: str, text: str, *, scopes: Sequence[Scope], allow_act: bool, digest: str | None = None
+        self,
+        id: str,
+        text: str,
+        *,
+        scopes: Sequence[Scope],
+        allow_act: bool,
+        origin: str,
+        retry: str | None = None,
+        digest: str | None = None,
     ) -> tuple[Stimulus, bool]:
-        """Stores a message and queues it. Also says whether it is new: a repeat of an id changes nothing."""
+        """Stores a message and queues it. Also says whether it is new: a repeat of an id changes nothing.
+
+        In place of a text, `retry` names the turn of a message that failed or was stopped.
+        """
         self._check_size(text)
         stimulus = Stimulus(
             id=id,
@@ -77,7 +91,7 @@ class Presence:
             digest=digest,
             created_at=self.parts.clock(),
         )
-        stimulus, fresh = self._store(stimulus, text)
+        stimulus, fresh = self._store(stimulus, text, origin, retry)
         if fresh:
             self.parts.submit(self.id)
         elif stimulus.digest != digest:
@@ -137,8 +151,12 @@ class Presence:
         result = cast(MessageResult, result | (stimulus.outcome or {}))
         return {**result, "error": cast(Problem, stimulus.error)} if stimulus.error else result
 
-    def stop(self, id: str) -> None:
-        if (stimulus := self._stimulus(id)).status == "waiting":
+    def stop(self, id: str, origin: str) -> None:
+        """A guest stops only the replies to its own messages."""
+        stimulus = self._stimulus(id)
+        if origin != OWNER and (turn := self.memory.thread.get(stimulus.turn_id)) and turn.origin != origin:
+            raise ScopeMissing("Another key sent that message.", "Only a key with memory:write can stop it.")
+        if stimulus.status == "waiting":
             self.parts.worker.stop(stimulus)
 
     # Erasing
@@ -162,6 +180,7 @@ class Presence:
     def clear_thread(self) -> None:
         with self.parts.database.write():
             self.memory.thread.clear()
+            self.parts.events.append(self.id, [("thread_cleared", {})])
             self.parts.inbox.drop_recalled(self.id)
         self.parts.background.request(self.id)
 
@@ -240,17 +259,18 @@ class Presence:
                     "Send it in parts, or choose a larger model with `bide route set`.",
                 )
 
-    def _store(self, stimulus: Stimulus, text: str) -> tuple[Stimulus, bool]:
+    def _store(self, stimulus: Stimulus, text: str, origin: str, retry: str | None) -> tuple[Stimulus, bool]:
         inbox = self.parts.inbox
         with inbox.exclusively(self.id):
             if earlier := inbox.get(self.id, stimulus.id):
                 return earlier, False
             if len(inbox.waiting(self.id)) >= MAX_WAITING:
                 raise RateLimited(f"{MAX_WAITING} messages are waiting already.", "Wait for their replies.")
-            if failed := self._failed_with(text):
-                stimulus = replace(stimulus, turn_id=failed.turn_id)
+            if first := self._failed_with(text, origin) if retry is None else self._retried(retry, origin):
+                stimulus = replace(stimulus, turn_id=first.turn_id, masked=first.masked)
             else:
-                stimulus = replace(stimulus, masked=self.memory.thread.open(text, id=stimulus.id).masked)
+                opened = self.memory.thread.open(text, id=stimulus.id, origin=origin)
+                stimulus = replace(stimulus, masked=opened.masked)
             inbox.add(stimulus)
         return stimulus, True
 
@@ -258,13 +278,29 @@ class Presence:
         self.parts.turns(self.id)
         self.parts.attendance.ring(self.id)
 
-    def _failed_with(self, text: str) -> Stimulus | None:
-        """The last message, if it said the same and got no reply at all."""
-        last = self.parts.inbox.latest_message(self.id)
-        if last is None or last.status != "failed":
+    def _retried(self, turn_id: str, origin: str) -> Stimulus:
+        if (turn := self.memory.thread.get(turn_id)) is None:
+            raise NotFound("The thread has no turn with that id.", "Write the message anew.", value=turn_id)
+        attempt = self.parts.inbox.unanswered(self.id).get(turn_id)
+        if attempt is None or attempt.status == "waiting" or self.memory.thread.get(attempt.reply_id):
+            raise Conflict("That message has its reply, or is getting it.", "The thread shows it.")
+        # Otherwise a guest's words would be carried out with the owner's scopes.
+        if turn.origin != origin:
+            raise ScopeMissing("Another key sent that message.", "Write it anew, if you mean it.")
+        return attempt
+
+    def _failed_with(self, text: str, origin: str) -> Stimulus | None:
+        """A message in the same words that has failed, if none has been answered since."""
+        if not (unanswered := self.parts.inbox.unanswered(self.id)):
             return None
-        turns = self.memory.thread.recent()[-1:]
-        return last if [(turn.id, turn.text) for turn in turns] == [(last.turn_id, text)] else None
+        stored, messages = (
+            mask(text).text,
+            [turn for turn in self.memory.thread.page() if turn.role == "user"],
+        )
+        for turn in takewhile(lambda turn: turn.id in unanswered, reversed(messages)):
+            if (turn.text, turn.origin, unanswered[turn.id].status) == (stored, origin, "failed"):
+                return None if self.memory.thread.get(unanswered[turn.id].reply_id) else unanswered[turn.id]
+        return None
 
 
 def merged(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

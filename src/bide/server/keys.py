@@ -14,6 +14,7 @@ from bide.clock import Clock, stamp
 from bide.database import Database, Moment, metadata
 from bide.errors import AuthFailed, Conflict, NotFound, ScopeMissing
 from bide.loop.tables import presence_column
+from bide.memory.notes import GUEST, OWNER
 from bide.server.sign_ins import SignIns
 from bide.settings import lasting_secret
 from bide.shapes import KeyInfo, NewKey, Scope
@@ -46,6 +47,11 @@ class Caller:
     presence_id: str | None
     """None for the operator."""
     scopes: Sequence[Scope]
+
+    @property
+    def origin(self) -> str:
+        """Whose words its messages are. Only a key that may write to memory speaks for the owner."""
+        return OWNER if self.may("memory:write") else GUEST + self.id
 
     def may(self, scope: str) -> bool:
         return scope in self.scopes or "admin" in self.scopes

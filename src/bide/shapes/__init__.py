@@ -10,7 +10,9 @@ from bide.shapes.space import PushSummary, SpaceSummary
 from bide.shapes.wallet import WalletSummary
 
 Purpose = Literal["chat", "automations", "compactor"]
-Scope = Literal["talk", "memory:read", "memory:write", "wallet:read", "wallet:act", "wallet:confirm", "admin"]
+Scope = Literal[
+    "talk", "memory:read", "memory:write", "wallet:read", "wallet:act", "wallet:confirm", "space", "admin"
+]
 
 
 class Problem(TypedDict):
@@ -242,12 +244,23 @@ class MessageResult(TypedDict):
     error: NotRequired[Problem]
 
 
+class Unanswered(TypedDict):
+    id: str
+    """Of the latest attempt, for `/v1/messages/{id}`."""
+    status: Literal["waiting", "stopped", "failed"]
+    error: NotRequired[Problem]
+
+
 class TurnInfo(TypedDict):
     id: str
     role: Literal["user", "assistant"]
     text: str
     at: str
     used: list[ToolUse]
+    origin: str
+    """`owner`, `presence`, or `guest:` and the id of a key without `memory:write`."""
+    unanswered: NotRequired[Unanswered]
+    """On a message that has no whole reply."""
 
 
 class KeyInfo(TypedDict):

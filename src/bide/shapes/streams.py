@@ -11,6 +11,8 @@ class Accepted(TypedDict):
     """From here on the message is answered, whatever becomes of the connection."""
 
     id: str
+    turn_id: str
+    """In the thread. It differs from `id` for a message that is sent again."""
     masked: list[str]
 
 
@@ -120,6 +122,7 @@ JOB: dict[str, object] = {"progress": Progress, "done": dict[str, Any], "error":
 LOG: dict[str, object] = {
     "reply": ReplyEvent,
     "message": MessageEvent,
+    "thread_cleared": Logged,
     "memory": MemoryEvent,
     "compaction": BatchEvent,
     "undo": BatchEvent,

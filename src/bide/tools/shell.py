@@ -46,7 +46,7 @@ def shell_tool(execute: Execute, hosts: Collection[Host], limits: Limits, *, sma
         description=description,
         arguments=Shell,
         run=run,
-        scope="talk",
+        scope="space",
         called_for=_ASKS_FOR_IT.search,
     )
 

@@ -20,14 +20,15 @@ class Exchange:
         self._watch = watch
         self._id: str | None = None
 
-    def send(self, text: str, *, allow_act: bool) -> shapes.MessageResult:
+    def send(self, text: str | None, *, allow_act: bool, retry: str | None = None) -> shapes.MessageResult:
         """Passes the reply's events to `watch` as they come. The result may be a failed one."""
-        check_message(text)
+        if text is not None:
+            check_message(text)
         key, failures = secrets.token_hex(16), 0
         while self._id is None:
             client = self._connection.client()
             try:
-                return self._relay(client.stream(text, allow_act=allow_act, idempotency_key=key))
+                return self._relay(client.stream(text, retry=retry, allow_act=allow_act, idempotency_key=key))
             except Unavailable:
                 # The daemon may have taken it without getting to say so. With the same key it is not doubled.
                 if self._id is None:
@@ -82,6 +83,20 @@ def failure(result: shapes.MessageResult) -> BideError | None:
     if problem := result.get("error"):
         return error_from_problem(problem)
     return RouteFailed("There was no reply.", "Try again.") if result["status"] == "failed" else None
+
+
+def mark(turn: shapes.TurnInfo) -> str:
+    """Says what a message lacks, if it has no whole reply."""
+    if "unanswered" not in turn:
+        return ""
+    attempt = turn["unanswered"]
+    if "error" in attempt:
+        return f"(failed: {attempt['error']['detail']} `bide say --retry {turn['id']}` sends it again.)"
+    return f"({attempt['status']})"
+
+
+def is_guests(turn: shapes.TurnInfo) -> bool:
+    return turn["origin"].startswith("guest:")
 
 
 def masked_notice(kinds: list[str]) -> str:

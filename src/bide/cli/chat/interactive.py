@@ -9,6 +9,7 @@ from rich.segment import SegmentLines
 from bide import shapes
 from bide.cli.chat import slash
 from bide.cli.chat.editor import PROMPT, Editor
+from bide.cli.chat.exchange import is_guests, mark
 from bide.cli.chat.markdown import drawn
 from bide.cli.chat.notices import Notices
 from bide.cli.chat.reply import stream_reply
@@ -68,7 +69,7 @@ def _show_recalled(recalled: list[shapes.RecalledRef]) -> None:
 
 
 def _typed(turns: list[shapes.TurnInfo]) -> list[str]:
-    return [turn["text"] for turn in turns if turn["role"] == "user"]
+    return [turn["text"] for turn in turns if turn["role"] == "user" and not is_guests(turn)]
 
 
 def _greet(presence: shapes.PresenceInfo, turns: list[shapes.TurnInfo]) -> None:
@@ -84,7 +85,10 @@ def _greet(presence: shapes.PresenceInfo, turns: list[shapes.TurnInfo]) -> None:
     console = Console(highlight=False)
     for turn in turns:
         if turn["role"] == "user":
-            tell("\n" + shorten(PROMPT + turn["text"], 3 * console.width - 20), "dim")
+            lead = "A guest: " if is_guests(turn) else PROMPT
+            tell("\n" + shorten(lead + turn["text"], 3 * console.width - 20), "dim")
+            if lack := mark(turn):
+                tell(lack, "yellow")
             continue
         lines = drawn(console, turn["text"])
         console.print(SegmentLines(lines[:_LINES_SHOWN], new_lines=True), style="dim")

@@ -17,7 +17,9 @@ from bide.errors import BideError, TooLarge, Unavailable
 _LONGEST = 4_000_000
 
 
-def say(connection: Connection, text: str, *, allow_act: bool, as_json: bool) -> None:
+def say(
+    connection: Connection, text: str | None, *, allow_act: bool, as_json: bool, retry: str | None = None
+) -> None:
     """The reply is printed once it is whole, since a retry cannot take back what a pipe was given."""
 
     def watch(event: Event) -> None:
@@ -27,7 +29,7 @@ def say(connection: Connection, text: str, *, allow_act: bool, as_json: bool) ->
     exchange = Exchange(connection, watch)
     try:
         with Meter() as meter:
-            result = exchange.send(text, allow_act=allow_act)
+            result = exchange.send(text, allow_act=allow_act, retry=retry)
     except KeyboardInterrupt:
         exchange.stop()
         raise

@@ -24,7 +24,9 @@ from bide.client import Event
 _FRAME_SECONDS = 1 / 15
 
 
-def stream_reply(connection: Connection, text: str, *, allow_act: bool) -> shapes.MessageResult | None:
+def stream_reply(
+    connection: Connection, text: str | None, *, allow_act: bool, retry: str | None = None
+) -> shapes.MessageResult | None:
     """Ctrl-C stops the reply. None if that came before the message was taken."""
     view = _View(Console(highlight=False))
     exchange = Exchange(connection, view.watch)
@@ -33,7 +35,7 @@ def stream_reply(connection: Connection, text: str, *, allow_act: bool) -> shape
     with _typing_unseen():
         try:
             view.start()
-            result = exchange.send(text, allow_act=allow_act)
+            result = exchange.send(text, allow_act=allow_act, retry=retry)
         except KeyboardInterrupt:
             result = exchange.stop()
         finally:

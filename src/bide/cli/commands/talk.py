@@ -37,19 +37,23 @@ def chat(run: Run) -> None:
 def say(
     run: Run,
     text: Annotated[
-        list[str], typer.Argument(metavar="TEXT", help="The message, or - to read it from a pipe.")
-    ],
+        list[str] | None, typer.Argument(metavar="TEXT", help="The message, or - to read it from a pipe.")
+    ] = None,
     allow_act: Annotated[bool, typer.Option("--allow-act", help="Let it use tools that act.")] = False,
+    retry: Annotated[
+        str | None, typer.Option(metavar="ID", help="In place of TEXT: a failed message, from `bide thread`.")
+    ] = None,
 ) -> None:
     """Send one message, and print the reply."""
-    message = plain.whole_input() if text == ["-"] else " ".join(text)
-    check_message(message)
+    message = plain.whole_input() if text == ["-"] else " ".join(text) if text else None
+    if retry is None:
+        check_message(message or "")
     if run.json or not sys.stdout.isatty():
-        plain.say(run.connection, message, allow_act=allow_act, as_json=run.json)
+        plain.say(run.connection, message, allow_act=allow_act, as_json=run.json, retry=retry)
         return
     from bide.cli.chat.reply import stream_reply
 
-    result = stream_reply(run.connection, message, allow_act=allow_act)
+    result = stream_reply(run.connection, message, allow_act=allow_act, retry=retry)
     if result is None or result["status"] == "stopped":
         raise typer.Abort
 

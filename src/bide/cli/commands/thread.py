@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from bide import shapes
+from bide.cli.chat.exchange import is_guests, mark
 from bide.cli.questions import confirm
 from bide.cli.run import Run, Yes, group
 from bide.cli.terminal import Page, local_time
@@ -20,10 +21,13 @@ def show(
     def write(page: Page, turns: list[shapes.TurnInfo]) -> None:
         name = run.client.me()["name"]
         for turn in turns:
-            page.heading("You" if turn["role"] == "user" else name, local_time(turn["at"]))
+            sender = f"A guest ({turn['origin'].partition(':')[2]})" if is_guests(turn) else "You"
+            page.heading(sender if turn["role"] == "user" else name, local_time(turn["at"]))
             if turn["used"]:
                 page.text("used " + ", ".join(use["tool"] for use in turn["used"]), "dim", indent=2)
             page.text(turn["text"], indent=2)
+            if lack := mark(turn):
+                page.text(lack, "yellow", indent=2)
         if not turns:
             page.text("Nothing earlier." if before else "The thread is empty. `bide` opens the chat.")
         elif len(turns) == limit:

@@ -7,9 +7,10 @@ from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from bide.clock import stamp
-from bide.errors import Conflict, error_from_problem
+from bide.errors import Conflict, InvalidRequest, error_from_problem
 from bide.loop.inbox import Stimulus
 from bide.loop.rounds import tools_used
+from bide.memory import Turn
 from bide.presence import Presence
 from bide.presence.presence import MAX_MESSAGE
 from bide.server import streams
@@ -18,14 +19,17 @@ from bide.server.bodies import Body
 from bide.server.keys import Caller
 from bide.server.results import atomic
 from bide.server.tickets import Ticket
-from bide.shapes import MessageResult, TurnInfo
+from bide.shapes import MessageResult, Problem, TurnInfo
 
 router = APIRouter(tags=["messages"])
 Events = AsyncGenerator[tuple[str, dict[str, Any]]]
 
 
 class MessageRequest(Body):
-    text: str = Field(description=f"At most {MAX_MESSAGE:,} characters")
+    text: str = Field(default="", description=f"At most {MAX_MESSAGE:,} characters")
+    retry: str | None = Field(
+        default=None, description="In place of `text`: the turn of a message that failed or was stopped"
+    )
     stream: bool = False
     allow_act: bool = Field(default=False, description="Lets it spend, if the key has `wallet:act`")
 
@@ -43,7 +47,7 @@ async def send_message(
         id = presence.message_id(ticket and ticket.id)
         with streams.subscribed(presence.parts.broadcast, id) as mailbox:
             stimulus, fresh = await run_in_threadpool(_accept, presence, id, body, caller, ticket)
-            yield "accepted", {"id": id, "masked": stimulus.masked}
+            yield "accepted", {"id": id, "turn_id": stimulus.turn_id, "masked": stimulus.masked}
             # A repeat has missed the start of the reply, so it gets only the result.
             async for type, data in _until_closed(presence, id, mailbox, look_first=not fresh):
                 if type == "done" and "error" in data:
@@ -76,9 +80,9 @@ async def get_message(id: str, presence: Talk, wait: bool = False) -> MessageRes
 
 
 @router.post("/messages/{id}/stop")
-async def stop_message(id: str, presence: Talk) -> MessageResult:
+async def stop_message(id: str, presence: Talk, caller: Who) -> MessageResult:
     """Ends the reply where it stands. What was said of it stays in the thread."""
-    await run_in_threadpool(presence.stop, id)
+    await run_in_threadpool(presence.stop, id, caller.origin)
     return await get_message(id, presence, wait=True)
 
 
@@ -87,10 +91,10 @@ def get_thread(
     presence: Talk, limit: Annotated[int, Query(ge=1, le=1000)] = 50, before: str | None = None
 ) -> list[TurnInfo]:
     """The latest turns, or those before a turn, oldest first. Condensed ones show while in the bin."""
-    return [
-        {"id": turn.id, "role": turn.role, "text": turn.text, "at": stamp(turn.at), "used": tools_used(turn)}
-        for turn in presence.memory.thread.page(before=before, limit=limit)
-    ]
+    # In this order, a message that is answered meanwhile shows its reply or still its mark.
+    unanswered = presence.parts.inbox.unanswered(presence.id)
+    turns = presence.memory.thread.page(before=before, limit=limit)
+    return [_turn_info(turn, unanswered.get(turn.id)) for turn in turns]
 
 
 @router.delete("/thread", status_code=204)
@@ -101,14 +105,40 @@ def clear_thread(presence: Admin, daemon: Daemon) -> None:
     daemon.results.erase(presence.id)
 
 
+def _turn_info(turn: Turn, attempt: Stimulus | None) -> TurnInfo:
+    info = TurnInfo(
+        id=turn.id,
+        role=turn.role,
+        text=turn.text,
+        at=stamp(turn.at),
+        used=tools_used(turn),
+        origin=turn.origin,
+    )
+    if attempt and attempt.status != "answered":
+        info["unanswered"] = {"id": attempt.id, "status": attempt.status}
+        if attempt.error:
+            info["unanswered"]["error"] = cast(Problem, attempt.error)
+    return info
+
+
 def _accept(
     presence: Presence, id: str, body: MessageRequest, caller: Caller, ticket: Ticket | None
 ) -> tuple[Stimulus, bool]:
+    if ("text" in body.model_fields_set) == (body.retry is not None):
+        raise InvalidRequest("A message has either `text` or `retry`.", "Give one of them.")
     # A turn outlasts the record of its message, and has the same id.
     if ticket and presence.memory.thread.get(id) and not presence.parts.inbox.get(presence.id, id):
         raise Conflict("This Idempotency-Key was used over a week ago.", "Give each message its own.")
-    digest = ticket and ticket.digest(body.text, body.allow_act)
-    return presence.accept(id, body.text, scopes=caller.scopes, allow_act=body.allow_act, digest=digest)
+    digest = ticket and ticket.digest(body.text, body.allow_act, *filter(None, [body.retry]))
+    return presence.accept(
+        id,
+        body.text,
+        scopes=caller.scopes,
+        allow_act=body.allow_act,
+        origin=caller.origin,
+        retry=body.retry,
+        digest=digest,
+    )
 
 
 async def _until_closed(presence: Presence, id: str, mailbox: streams.Mailbox, *, look_first: bool) -> Events:

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from bide.clock import stamp
 from bide.presence import Presence
-from bide.server.access import Admin, Daemon, Who
+from bide.server.access import Admin, Daemon, UseSpace, Who
 from bide.server.bodies import Body
 from bide.shapes.space import CommandResult, FileListing, FileText, SpaceInfo, SpaceLimits
 from bide.space import Host
@@ -54,7 +54,7 @@ async def _content(request: Request) -> bytes:
 
 
 @router.get("/space")
-def show_space(presence: Admin, daemon: Daemon) -> SpaceInfo:
+def show_space(presence: UseSpace, daemon: Daemon) -> SpaceInfo:
     """Whether the sandbox works, the allowed hosts, the limits, and how much the space holds."""
     return _info(presence, daemon)
 
@@ -66,7 +66,7 @@ def reset_space(presence: Admin, daemon: Daemon) -> None:
 
 
 @router.post("/space/run")
-def run_command(body: Command, presence: Admin, daemon: Daemon, caller: Who) -> CommandResult:
+def run_command(body: Command, presence: UseSpace, daemon: Daemon, caller: Who) -> CommandResult:
     """Runs a command in the sandbox. One that fails or meets a limit is still a 200."""
     spaces = daemon.runtime.spaces
     outcome = spaces.run_command(presence, body.command, spaces.calls(presence, caller.scopes))
@@ -82,7 +82,7 @@ def run_command(body: Command, presence: Admin, daemon: Daemon, caller: Who) -> 
 
 @router.get("/space/files")
 def list_files(
-    presence: Admin, daemon: Daemon, path: _Path = "", limit: Annotated[int, Query(ge=1, le=10_000)] = 1000
+    presence: UseSpace, daemon: Daemon, path: _Path = "", limit: Annotated[int, Query(ge=1, le=10_000)] = 1000
 ) -> FileListing:
     """One folder's entries, folders first."""
     entries = daemon.runtime.spaces.space(presence.id).entries(path)
@@ -103,7 +103,7 @@ def list_files(
 
 
 @router.get("/space/text")
-def read_text(path: _Path, presence: Admin, daemon: Daemon) -> FileText:
+def read_text(path: _Path, presence: UseSpace, daemon: Daemon) -> FileText:
     """The first 256 KB of a file, if it is text."""
     with daemon.runtime.spaces.space(presence.id).open(path) as file:
         start, size = file.read(PREVIEW_BYTES), os.fstat(file.fileno()).st_size
@@ -111,7 +111,7 @@ def read_text(path: _Path, presence: Admin, daemon: Daemon) -> FileText:
 
 
 @router.get("/space/file", response_class=Response, responses={200: _BYTES})
-def download_file(path: _Path, presence: Admin, daemon: Daemon) -> Response:
+def download_file(path: _Path, presence: UseSpace, daemon: Daemon) -> Response:
     """A file's bytes."""
     file = daemon.runtime.spaces.space(presence.id).open(path)
     headers = {
@@ -124,7 +124,7 @@ def download_file(path: _Path, presence: Admin, daemon: Daemon) -> Response:
 @router.put("/space/file", status_code=204, openapi_extra={"requestBody": _BYTES})
 def upload_file(
     path: _Path,
-    presence: Admin,
+    presence: UseSpace,
     daemon: Daemon,
     content: Annotated[bytes, Depends(_content)],
     replace: bool = True,

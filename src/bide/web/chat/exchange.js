@@ -1,8 +1,7 @@
 /** One message, from its sending until its reply is whole. */
 
-import { api, follow, path, Problem, randomKey } from "../core/api.js";
+import { api, follow, path, Problem } from "../core/api.js";
 import { pause } from "../core/events.js";
-import { button } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
 import { progress } from "../ui/layout.js";
 import { markdown } from "../ui/markdown.js";
@@ -16,8 +15,8 @@ export class Exchange {
   id = null;
   ended = false;
 
-  #text;
-  #hooks;
+  #message;
+  #onChange;
   #soFar = "";
   #painting = false;
   #tools = h(".tools");
@@ -26,17 +25,17 @@ export class Exchange {
 
   reply = h("article.turn.theirs", speaker(), this.#tools, this.#words, this.#status);
 
-  /** `hooks` has `onChange()`, and `again(key)`, which sends the same text anew. */
-  constructor(text, turnId, hooks) {
-    this.#text = text;
-    this.#hooks = hooks;
-    this.turnId = turnId;
-    this.message = messageView(text);
+  /** `message` has its `text`, or in `retry` the id of a turn that the thread already holds. */
+  constructor(message, onChange) {
+    this.#message = message;
+    this.#onChange = onChange;
+    this.turnId = message.retry;
+    this.message = message.text && messageView(message.text);
   }
 
   /** The result, or null if the reply failed. Throws if the message was not accepted. */
   async send(key) {
-    const body = { text: this.#text, stream: true, allow_act: true };
+    const body = { ...this.#message, stream: true, allow_act: true };
     const options = { body, headers: { "Idempotency-Key": key } };
     try {
       return this.#end(await follow("/messages", options, (type, data) => this.#hear(type, data)));
@@ -51,7 +50,7 @@ export class Exchange {
   /** Waits for a message that the daemon already has, through restarts. */
   async rejoin(id) {
     this.id = id;
-    this.#hooks.onChange();
+    this.#onChange();
     for (;;) {
       try {
         return this.#end(await api.get(path`/messages/${id}`, { wait: true }));
@@ -66,10 +65,10 @@ export class Exchange {
   #hear(type, data) {
     if (type === "accepted") {
       this.id = data.id;
-      this.turnId ??= data.id;
+      this.turnId ??= data.turn_id;
       if (data.masked.length)
         toast(`Taken out of your message before it was stored: ${data.masked.join(", ")}.`);
-      this.#hooks.onChange();
+      this.#onChange();
     } else if (type === "progress") fill(this.#status, progress(data));
     else if (type === "tool") this.#tools.append(toolCall(data.name, data.args));
     else if (type === "token") this.#show(this.#soFar + data.text);
@@ -89,8 +88,7 @@ export class Exchange {
 
   #end(result) {
     this.ended = true;
-    const again = button("Send it again", () => this.#hooks.again(randomKey()), { kind: "small" });
-    fill(this.#status, result.error && problemNotice(result.error, again));
+    fill(this.#status, result.error && problemNotice(result.error));
     return result.error ? null : result;
   }
 }

@@ -1,26 +1,26 @@
 /** The conversation: the turns that the daemon holds, and after them the replies that are on their way. */
 
-import { api, path, Problem } from "../core/api.js";
-import { day, DAY, now } from "../core/format.js";
+import { api, path, Problem, randomKey } from "../core/api.js";
+import { day } from "../core/format.js";
 import { session } from "../core/session.js";
 import { button } from "../ui/controls.js";
 import { arrange, fill, h } from "../ui/dom.js";
 import { problemNotice } from "../ui/notices.js";
 import { coalesced } from "../ui/region.js";
 import { Exchange } from "./exchange.js";
-import { isMessage, turnView } from "./turn.js";
+import { turnView, unansweredView } from "./turn.js";
 import { welcome } from "./welcome.js";
 
 const PAGE = 60;
 const MOST_AT_ONCE = 1000;
+
+const isReply = (turn) => turn?.id.endsWith("-reply");
 
 /** Emits "sending", and "change" after each drawing. */
 export class Thread extends EventTarget {
   #turns = null;
   #wanted = PAGE;
   #exchanges = new Set();
-  /** The ids of messages that need no looking into. */
-  #known = new Set();
   #views = new Map();
   #list = h(".turns");
   #trouble = h(".trouble");
@@ -44,19 +44,17 @@ export class Thread extends EventTarget {
     return this.replying && api.post(path`/messages/${this.replying.id}/stop`);
   }
 
-  /** Throws if the daemon did not take it. `turnId` is the turn of a failed message that is sent again. */
-  async send(text, key, turnId = null) {
-    for (const old of this.#exchanges) if (old.ended) this.#exchanges.delete(old);
-    const exchange = this.#begin(text, turnId);
+  /** Throws if the daemon did not take it. */
+  send(text, key) {
     this.dispatchEvent(new Event("sending"));
-    await this.#see(exchange, () => exchange.send(key));
+    return this.#see({ text }, (exchange) => exchange.send(key));
   }
 
   sync = coalesced(async () => {
     try {
       this.#turns = await this.#read();
       fill(this.#trouble);
-      this.#adoptUnanswered();
+      this.#reconcile();
       this.#draw();
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
@@ -82,39 +80,34 @@ export class Thread extends EventTarget {
     first.scrollIntoView({ block: "center" });
   }
 
-  /** A message from before this page was loaded may be waiting still, or may have failed. */
-  #adoptUnanswered() {
-    const last = this.#turns.at(-1);
-    if (!last || !isMessage(last) || this.#known.has(last.id) || this.#exchanges.size) return;
-    if (now() - Date.parse(last.at) > DAY) return;
-    this.#known.add(last.id);
-    const exchange = this.#begin(last.text, last.id);
-    this.#see(exchange, () => exchange.rejoin(last.id));
+  /** From its end on, the thread itself tells what became of a message, or that it has been cleared. */
+  #reconcile() {
+    const waiting = this.#turns.filter((turn) => turn.unanswered?.status === "waiting");
+    for (const exchange of this.#exchanges) {
+      const stillWaits = waiting.some((turn) => turn.unanswered.id === exchange.id);
+      if (exchange.ended && !stillWaits) this.#exchanges.delete(exchange);
+    }
+    // One that this page is sending has no id yet, and must not be taken for another's.
+    if ([...this.#exchanges].some((exchange) => !exchange.id)) return;
+    for (const { id, unanswered } of waiting) {
+      if ([...this.#exchanges].some((exchange) => exchange.turnId === id)) continue;
+      this.#see({ retry: id }, (exchange) => exchange.rejoin(unanswered.id));
+    }
   }
 
-  #begin(text, turnId) {
-    const exchange = new Exchange(text, turnId, {
-      onChange: () => this.#draw(),
-      again: (key) => this.send(text, key, exchange.turnId),
-    });
+  async #see(message, converse) {
+    const exchange = new Exchange(message, () => (this.#draw(), this.sync()));
     this.#exchanges.add(exchange);
     this.#draw();
-    return exchange;
-  }
-
-  /** One that failed stays, with its problem, until the next message. */
-  async #see(exchange, converse) {
-    let failed = false;
     try {
-      const result = await converse();
-      failed = !result;
-      this.#known.add(exchange.turnId);
+      const result = await converse(exchange);
       if (result?.reply) this.#speak(result.reply);
-      await this.sync();
-    } finally {
-      if (!failed) this.#exchanges.delete(exchange);
+    } catch (error) {
+      this.#exchanges.delete(exchange);
       this.#draw();
+      throw error;
     }
+    await this.sync();
   }
 
   /** To a screen reader, once and whole. The words do not stay, since they may be forgotten later. */
@@ -134,13 +127,24 @@ export class Thread extends EventTarget {
       views.set(key, this.#views.get(key) ?? draw());
       nodes.push(views.get(key));
     };
-    for (const turn of turns) {
+    /** The message that began the exchange which is being drawn. */
+    let message = null;
+    for (const [index, turn] of turns.entries()) {
       const date = day(turn.at);
       if (!views.has(date)) place(date, () => h("p.day", date));
-      place(JSON.stringify(turn), () => turnView(turn));
-      nodes.push(...open.filter((exchange) => exchange.turnId === turn.id).map((exchange) => exchange.reply));
+      place(JSON.stringify({ ...turn, unanswered: null }), () => turnView(turn));
+      if (turn.role === "user") message = turn;
+      if (!message || isReply(turns[index + 1])) continue;
+      const { id, unanswered } = message;
+      const replies = open.filter((exchange) => exchange.turnId === id).map((exchange) => exchange.reply);
+      const again = () => this.#see({ retry: id }, (exchange) => exchange.send(randomKey()));
+      if (replies.length) nodes.push(...replies);
+      else if (unanswered && unanswered.status !== "waiting")
+        place(unanswered.id, () => unansweredView(unanswered, again));
+      message = null;
     }
-    for (const exchange of open) if (!ids.has(exchange.turnId)) nodes.push(exchange.message, exchange.reply);
+    for (const exchange of open)
+      if (exchange.message && !ids.has(exchange.turnId)) nodes.push(exchange.message, exchange.reply);
     this.#views = views;
     arrange(this.#list, nodes.length || !this.#turns ? nodes : [this.#welcome]);
     this.dispatchEvent(new Event("change"));

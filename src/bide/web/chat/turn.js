@@ -4,18 +4,25 @@ import { api, path } from "../core/api.js";
 import { clockTime, DAY, inert, now } from "../core/format.js";
 import { session } from "../core/session.js";
 import { openNote } from "../memory/story.js";
+import { button } from "../ui/controls.js";
 import { fill, h, icon } from "../ui/dom.js";
 import { badge } from "../ui/layout.js";
 import { markdown } from "../ui/markdown.js";
+import { problemNotice } from "../ui/notices.js";
 import { region } from "../ui/region.js";
 
 /** How long the daemon keeps the record of what a message recalled. */
 const RECORD_KEPT = 7 * DAY;
 
-export const isMessage = (turn) => turn.role === "user" && turn.id.startsWith("msg_");
+export function messageView(text, origin = "owner") {
+  const sender = origin.startsWith("guest:") ? h("p.meta", "From a guest's key") : h("span.unseen", "You: ");
+  return h("article.turn.mine", sender, h("p.verbatim", { dir: "auto" }, text));
+}
 
-export function messageView(text) {
-  return h("article.turn.mine", h("span.unseen", "You: "), h("p.verbatim", { dir: "auto" }, text));
+/** Stands in for the reply to a message that failed or was stopped. */
+export function unansweredView({ error }, sendAgain) {
+  const again = button("Send it again", sendAgain, { kind: "small" });
+  return error ? problemNotice(error, again) : h("p.quiet", "Stopped.");
 }
 
 export function speaker(...more) {
@@ -23,7 +30,7 @@ export function speaker(...more) {
 }
 
 export function turnView(turn) {
-  if (turn.role === "user") return messageView(turn.text);
+  if (turn.role === "user") return messageView(turn.text, turn.origin);
   const answers = turn.id.match(/^(msg_\w+)-reply$/)?.[1];
   const explained = answers && session.may("memory:read") && now() - Date.parse(turn.at) < RECORD_KEPT;
   return h(

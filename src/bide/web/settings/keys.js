@@ -7,12 +7,13 @@ import { badge, card, meta, row, rows } from "../ui/layout.js";
 import { region } from "../ui/region.js";
 
 const SCOPES = {
-  talk: "Send messages and read the thread. Replies draw on memory.",
+  talk: "Send messages as a guest, and read the thread. Replies draw on memory.",
   "memory:read": "List and recall notes.",
-  "memory:write": "Change notes, and import.",
+  "memory:write": "Change notes, import, and talk as you.",
   "wallet:read": "See the wallet and read the chain.",
   "wallet:act": "Spend, inside the policy.",
   "wallet:confirm": "Answer holds.",
+  space: "Run commands in the space, and read and write its files.",
   admin: "All of those, and settings, keys and withdrawals.",
 };
 

@@ -21,7 +21,7 @@ const SCREENS = [
   { name: "memory", label: "Memory", symbol: "layers", scope: "memory:read", draw: memoryScreen },
   { name: "wallet", label: "Wallet", symbol: "wallet", scope: "wallet:read", draw: walletScreen },
   { name: "intents", label: "Intents", symbol: "calendar-clock", scope: "talk", draw: intentsScreen },
-  { name: "space", label: "Space", symbol: "folder", scope: "admin", draw: spaceScreen },
+  { name: "space", label: "Space", symbol: "folder", scope: "space", draw: spaceScreen },
   { name: "settings", label: "Settings", symbol: "settings-2", draw: settingsScreen },
 ];
 

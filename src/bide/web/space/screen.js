@@ -20,8 +20,7 @@ export function spaceScreen(folder) {
     status,
     files(new URLSearchParams(`path=${folder}`).get("path")),
     session.me.space?.available && commandCard(),
-    hostsCard(),
-    h(".actions", button("Reset the space", reset, { kind: "wary" })),
+    session.may("admin") && [hostsCard(), h(".actions", button("Reset the space", reset, { kind: "wary" }))],
   );
 }
 
