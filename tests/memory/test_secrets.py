@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from itertools import product
+from unicodedata import normalize
 
 import pytest
 from hypothesis import given
@@ -9,6 +11,7 @@ from hypothesis import strategies as st
 from mnemonic import Mnemonic
 
 from bide.memory.secrets import mask
+from bide.memory.words import fold
 
 RANDOM = "q7Zk2Rw9" * 16
 HEX = hashlib.sha256(b"one").hexdigest()
@@ -65,6 +68,14 @@ def test_a_key_is_known_by_its_label(frame, value):
         "The key that signs each transaction is {}",
         "For the transaction, {} is my private key",
         "Here is my private key, never put it in a transaction: {}",
+        "Exported from my wallet so you can swap for me: {}",
+        "Use this for the payment {}",
+        "Here is what you need to sign the transaction: {}",
+        "The transfer failed, so try with {} instead",
+        "my wallet id: {}",
+        f"tx: {HASH}\n{{}}",
+        "https://example.com/import/{}",
+        "usethis{}",
     ],
 )
 def test_a_hex_key_goes_though_a_transaction_is_mentioned(frame):
@@ -77,13 +88,17 @@ def test_a_hex_key_goes_though_a_transaction_is_mentioned(frame):
         f"Transaction hash: {HASH}",
         f"https://basescan.org/tx/{HASH}",
         json.dumps({"transactionHash": HASH, "blockHash": HASH, "tx_hash": HASH}),
-        f"Sent 5 USDC to {ADDRESS} ({HASH}).",
+        f"Sent 5 USDC to {ADDRESS}. Transaction {HASH}.",
+        f"I lost the key, see https://base.blockscout.com/tx/{HASH}",
         f"{HASH} is the transaction",
-        f"Did {HASH} confirm yet?",
         f"The txs:\n1. {HASH}\n2. {HASH}\n3. {HASH}",
         f"I lost my key. The tx was {HASH}",
         f"image@sha256:{HEX}",
-        f"{HEX}  release.tar.gz",
+        f"https://docs.google.com/document/d/{RANDOM[:44]}/edit and https://youtu.be/{RANDOM[:11]}",
+        f"https://github.com/octokit/webhooks/commit/{HEX[:40]} and https://github.com/grpc/grpc/{HEX[:40]}",
+        f"{ADDRESS} 123456789012345678901234 and {HEX[:32]} {HEX[32:]}",
+        "Mañana quiero comprar pan, leche y fruta. Luego voy al banco, porque tengo que pagar la casa.",
+        "我们今天下午一起去学校看老师然后回家做饭。钱包在家里我们今天下午一起去学校看老师",
         f"My public key is {HEX}",
         f"PUBLIC_KEY={RANDOM[:40]}",
         f"The token is {ADDRESS}, and my address is {ADDRESS}",
@@ -104,6 +119,46 @@ def test_what_is_no_secret_stays(text):
     assert mask(text) == (text, ())
 
 
+def test_a_hex_key_goes_in_groups_or_over_two_lines():
+    for size, joint in (4, " "), (8, "-"), (8, " "), (32, "\n"), (50, "\r\n"):
+        key = "0x" * (size > 8) + joint.join(HEX[n : n + size] for n in range(0, 64, size))
+        assert mask(f"Here: {key}. Thanks").text == "Here: [private key removed]. Thanks"
+
+
+def test_a_bare_hash_stays_only_if_it_is_known():
+    text = f"Did {HASH.upper()} confirm? And 0x{HEX}?"
+    assert mask(text).text == "Did [private key removed] confirm? And [private key removed]?"
+    assert mask(text, {HASH[2:]}.__contains__).text == text.replace("0x" + HEX, "[private key removed]")
+
+
+def test_a_token_goes_from_a_url():
+    token, bot = RANDOM[:33], f"123456789:AA{RANDOM[:33]}"
+    for url in [
+        f"https://api.telegram.org/bot{bot}/sendMessage?chat_id=1",
+        f"https://api.telegram.org/file/bot{bot.replace(':', '%3A')}/photo.jpg",
+        f"tgram://{bot}/42",
+        f"https://discordapp.com/api/webhooks/123456789012345678/{token}",
+        f"https://hooks.slack.com/services/T01/B02/{token}",
+        f"https://hooks.zapier.com/hooks/catch/123/{token}/",
+        f"https://x.webhook.office.com/webhookb2/{HEX[:32]}@{HEX[:32]}/IncomingWebhook/{token}",
+        f"https://maker.ifttt.com/trigger/door/with/key/{token}",
+        f"https://base-mainnet.g.alchemy.com/v2/{token}",
+        f"wss://mainnet.infura.io/ws/v3/{token}",
+        f"https://calm-sea.base-mainnet.quiknode.pro/{token}/",
+        f"https://rpc.ankr.com/base/{token}",
+        f"https://api.developer.coinbase.com/rpc/v1/base/{token}",
+        f"https://{token}@github.com/ana/notes.git",
+        f"https://example.com/weather?q=Graz&appid={token}",
+        f"https://example.com/file?sv=1&sig={token}%3D",
+        f"https://example.com/?next=%2Fapi%3Fk%3Dsk-proj-{token}",
+        f"gotify://push.example.com/{token}",
+    ]:
+        masked = mask(f"Use {url} please")
+        assert masked.kinds == ("API key",), url
+        assert RANDOM[:12] not in masked.text, url
+        assert masked.text.endswith(" please")
+
+
 def test_a_key_file_goes_when_it_is_cut_short_or_escaped():
     assert (
         mask(f"{PEM_HEAD}\n{RANDOM[:64]}\n{RANDOM[:30]}\nIs it whole?").text
@@ -118,6 +173,12 @@ LAYOUTS = [
     "\r\n".join,
     "\n- ".join,
     '", "'.join,
+    ". ".join,
+    ".".join,
+    "%20".join,
+    "\u3000".join,
+    lambda words: ". ".join(" ".join(words[n : n + 4]) for n in range(0, len(words), 4)),
+    lambda words: " ".join(f"{n}th: {word}" for n, word in enumerate(words, 1))[5:],
     lambda words: " ".join(words).upper(),
     lambda words: "\n".join(f"{n}. {word}" for n, word in enumerate(words, 1))[3:],
     lambda words: " ".join(f"{n}) {word.title()}" for n, word in enumerate(words, 1))[3:],
@@ -128,7 +189,22 @@ LAYOUTS = [
 def test_a_seed_phrase_goes_in_any_layout_and_with_a_bad_checksum(seed, size, layout, damaged):
     words = ENGLISH.to_mnemonic(hashlib.sha256(str(seed).encode()).digest()[:size]).split()
     phrase = layout(words[::-1] if damaged else words)
-    assert mask(f"Voilà: {phrase}. Keep it.") == ("Voilà: [seed phrase removed]. Keep it.", ("seed phrase",))
+    assert mask(f"Voilà: {phrase}. Thanks.") == ("Voilà: [seed phrase removed]. Thanks.", ("seed phrase",))
+
+
+def test_a_seed_phrase_goes_in_every_language_of_the_standard():
+    for language in Mnemonic.list_languages():
+        words = Mnemonic(language).to_mnemonic(bytes.fromhex(HEX)[:16]).split()
+        for form, layout in product(["NFC", "NFKD"], LAYOUTS):
+            phrase = normalize(form, layout(words))
+            assert mask(f"Ok: {phrase}").text == "Ok: [seed phrase removed]", (language, phrase)
+        assert mask(fold(" ".join(words))).text == "[seed phrase removed]"
+    unspaced = Mnemonic("chinese_simplified").to_mnemonic(bytes.fromhex(HEX)[:16]).replace(" ", "")
+    assert mask(f"我的助记词是{unspaced}。").text == "我的助记词是[seed phrase removed]。"
+
+
+def test_the_sentence_after_a_phrase_stays():
+    assert mask(f"{' '.join(WORDS)}. Keep it.").text == "[seed phrase removed]. Keep it."
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 """Takes keys and seed phrases out of a text before it is stored or sent to a model."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from bide.memory.seed_phrases import find_seed_phrases
@@ -21,10 +22,10 @@ _Secret = tuple[int, int, str]
 """Its start, end and kind."""
 
 # Prose has few unbroken runs this long, so most texts need no search for keys.
-_LONG_RUN = r"(?a)[\w+/=.:@-]{16}"
+_LONG_RUN = r"(?a)[\w+/=.:@-]{16}|[0-9a-fA-F]{4}[0-9a-fA-F\s]{62}"
 _MARKER = rf"\[(?:{API_KEY}|{PRIVATE_KEY}|{SEED_PHRASE}) removed\]"
 _BASE58 = "[1-9A-HJ-NP-Za-km-z]"
-_AFTER_AN_ESCAPE = r"(?<=\\[nrt])"
+_AFTER_AN_ESCAPE = r"(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2})"
 _MOST_PASSES = 8
 
 _ARMOURED = r"""(?ax)
@@ -32,7 +33,7 @@ _ARMOURED = r"""(?ax)
     (?: (?:[^-]|-(?!----)){0,20000}+ -----END[ A-Z0-9]{0,40}-----
       | (?: (?:\s|\\[nr]|>)*+ (?:[\w+/=]{16,}+ | (?:Proc-Type|DEK-Info|Version|Comment):[^\n]*+) )++ )
 """
-_KNOWN_SHAPES = rf"""(?ax) (?:(?<![A-Za-z0-9])|{_AFTER_AN_ESCAPE}) (?:
+_KNOWN_SHAPES = rf"""(?ax) (?:(?<![A-Za-z0-9])|(?<=bot)|{_AFTER_AN_ESCAPE}) (?:
     (?P<private>
         [xyztuvYZUV]prv{_BASE58}{{100,112}}+
       | AGE-SECRET-KEY-1[A-Z0-9]{{50,}}+ | nsec1[a-z0-9]{{50,}}+ | suiprivkey1[a-z0-9]{{50,}}+
@@ -46,10 +47,8 @@ _KNOWN_SHAPES = rf"""(?ax) (?:(?<![A-Za-z0-9])|{_AFTER_AN_ESCAPE}) (?:
   | (?:AKIA|ASIA)[A-Z0-9]{{16}}\b | AIza[\w-]{{30,}}+ | GOCSPX-[\w-]{{20,}}+ | ya29\.[\w-]{{30,}}+
   | SG\.[\w-]{{16,64}}+\.[\w-]{{16,}}+
   | (?<![_-])eyJ[\w-]{{8,2000}}+\.eyJ[\w-]{{8,}}+\.[\w-]{{8,}}+                   # a JSON web token
-  | [0-9]{{8,10}}:AA[\w-]{{30,}}+                                                 # a Telegram bot's token
-  | (?<=hooks\.slack\.com/services/)[\w/]{{20,}}+
-  | (?<=discord\.com/api/webhooks/)[\w/-]{{40,}}+
-  | (?:(?<=alchemy\.com/v2/)|(?<=infura\.io/v3/))[\w-]{{20,}}+
+  | [0-9]{{6,12}}(?::|%3[Aa])(?:AA[\w-]{{30,}}+|[\w-]{{35}}(?![\w-]))             # a Telegram bot's token
+  | [MNO][\w-]{{22,26}}\.[\w-]{{6}}\.[\w-]{{27,}}+                                # a Discord bot's
 )"""
 _LABELLED = r"""(?aix)
     (?: (?P<private>priv(?:ate)?|signing|wallet)[ _-]?key
@@ -58,34 +57,53 @@ _LABELLED = r"""(?aix)
     [\s"'`*:=]{1,12}+ (?: (?:is|was)\b (?:[ ]now\b)? [\s"'`*:]{1,8}+ )?
     (?P<value> [\w+/~-] (?:[\w+/=~-]|\.(?=\w)){15,}+ )
 """
-_PASSWORD_IN_A_URL = r"(?a)://[\w.%-]{0,64}+:([^\s/@\[]{8,200}+)@"
+_IN_A_URL = r"""(?aix)
+    ://[\w.%-]{0,64}+: (?P<password>[^\s/@\[]{8,200}+) @
+  | (?: ://(?=[\w-]{20,200}+@)
+      | [?&](?:password|passwd|pwd|auth|appid|sig|(?:x-\w{1,8}-)?signature)=
+      | /webhooks?\w{0,2}/(?![a-z]{1,20}/) | /with/key/                            # where a hook is called
+      | ://hooks?\.[\w.-]{1,60}+/(?:[a-z]{1,20}+/){0,3}+
+      | (?:alchemy(?:api)?\.(?:com|io)|infura\.io)/(?:ws/)?v\d/                    # a rented node
+      | (?:quiknode\.pro|chainstack\.com|getblock\.\w\w|blastapi\.io)/
+      | ://(?:[\w-]{1,40}+\.){0,3}?(?:rpc|api\.developer)\.[\w.-]{1,60}+/(?:[a-z][\w-]{0,15}+/){0,3}+
+      | \b(?:(?:discord|slack|pover|pbul|msteams|ifttt)://|gotifys?://[\w.:-]++/)  # a push service's address
+    ) (?P<token>[\w%+=-](?:[\w/%+=-]|@(?=[\w-]{20})|\.(?=[\w-]{1,60}+/)){15,}+)
+"""
 
-_HEX = rf"(?:(?<![0-9A-Za-z])|{_AFTER_AN_ESCAPE})(?:0[xX])?[0-9a-fA-F]{{64}}(?![0-9A-Za-z])"
+_DIGIT = "[0-9a-fA-F]"
+_HEX = rf"""(?x) (?:0[xX]|(?<![0-9A-Za-z])|{_AFTER_AN_ESCAPE}) (?:
+    {_DIGIT}{{64}}
+  | (?<!{_DIGIT}[ -]) (?=[0-9 -]{{0,78}}[a-fA-F])                                  # in groups
+    (?:(?:{_DIGIT}{{4}}[ -]){{15}}{_DIGIT}{{4}}|(?:{_DIGIT}{{8}}[ -]){{7}}{_DIGIT}{{8}}) (?![ -]{_DIGIT}{{4}})
+  | (?<=0[xX]) (?!{_DIGIT}{{40}}\s) (?=(?:{_DIGIT}{{8,56}}\s{{1,2}}){{1,3}}{_DIGIT})
+    (?:{_DIGIT}\s{{0,2}}){{63}}{_DIGIT}                                            # broken over lines
+) (?![0-9A-Za-z])"""
 _REACH = 100
-_HASH = r"""(?:pub(?:lic)?[ _-]?key|tx[ _-]?id|txn?|[a-z]{0,20}hash|transaction|sha-?\d*|keccak\d*|checksum
-    |digest|fingerprint|block|commit|topic|root|receipt|uid|id|salt|(?:base|ether)scan)(?:e?s)?(?![a-z])"""
-_HASH_LABEL = rf"""(?x)(?<![a-z])(?<!\ba[ ])(?<!any[ ])(?<!each[ ])(?<!every[ ]){_HASH}
-    (?:[ ](?:is|was))?[^a-z]{{0,8}}\Z"""
-_HASH_TALK = rf"""(?x)(?<![a-z])(?:{_HASH}
-    |(?:sent|paid|payments?|transfer(?:s|red)?|swap(?:ped)?|mined|confirm(?:ed)?|pending|failed|deposit
-        |withdrawal|(?:go|went|gone)[ ]through)(?![a-z]))"""
-_KEY_TALK = r"(?<!pub)(?<!public)(?<!public[ _-])keys?\b|secret|\bpriv|\bpk\b|\bseed|\bimport\b"
-_CALLED_A_KEY = r"\W{0,3}(?:is|was)(?: \w{1,12}){1,2} key\b"
+_HASH = r"(?:[a-z]{0,20}hash|tx[ _-]?id|sha-?\d*(?:sum)?|keccak-?\d*|checksum|digest|pub(?:lic)?[ _-]?key)"
+_TRANSACTION = "(?:txn?|transaction(?:[ _-]?id)?)"
+_LABEL_END = r"(?P<plural>e?s)?(?: (?:is|was|are|were))?[^a-z]{0,8}\Z"
+# In "to sign the transaction: ...", the word says what the value is for, and not what it is.
+_PURPOSE = rf"\b(?:for|sign\w*|in|with|pay|make|do|send|approve|an?|any|each|every) (?:\w+ )?{_TRANSACTION}"
+_KEY_TALK = r"(?<!pub)(?<!public)(?<!public[ _-])keys?\b|secret|\bpriv|\bpk\b|\bseed|\b(?:im|ex)port"
+_EXPLORER = r"https?://[\w.:-]+(?:/[\w#-]{1,20}){0,3}/(?:txs?|transactions?|block)/\Z"
+_CALLED = r"\W{0,3}(?:is|was)(?: \w{1,12}){1,2} "
 _SENTENCE_END = r"[.!?]\s"
-_FILE_NAME = r" [ *][\w./-]{1,200}\.\w"
+
+IsPublic = Callable[[str], bool]
+"""Is given 64 hex digits in lower case, without "0x"."""
 
 
-def mask(text: str) -> Masked:
+def mask(text: str, is_public: IsPublic | None = None) -> Masked:
     """Each secret becomes a marker such as "[API key removed]". Masking the result changes nothing more.
 
-    Addresses stay, and so does a 32-byte hex value that the words around it call a hash or a payment. With
-    nothing to go by it is taken for a key: a hash can be looked up again, but a leaked key is lost money.
+    Addresses stay. 64 hex digits stay only if they are called a hash, stand in an explorer's link, or
+    `is_public` knows them: a hash can be looked up again, but a leaked key is lost money.
     """
     kinds: dict[str, None] = {}
     # A marker can lay bare a secret that was glued to the one it replaces.
     for _ in range(_MOST_PASSES):
         before = text
-        finders = (_armoured, _known_shapes, _labelled, _url_passwords, _hex_keys)
+        finders = (_armoured, _known_shapes, _labelled, _in_urls, partial(_hex_keys, is_public=is_public))
         for find in (*finders, _seed_phrases) if re.search(_LONG_RUN, text) else (_seed_phrases,):
             pieces: list[str] = []
             position = 0
@@ -109,9 +127,12 @@ def _known_shapes(text: str) -> Iterator[_Secret]:
         yield *match.span(), PRIVATE_KEY if match["private"] else API_KEY
 
 
-def _url_passwords(text: str) -> Iterator[_Secret]:
-    for match in re.finditer(_PASSWORD_IN_A_URL, text):
-        yield *match.span(1), API_KEY
+def _in_urls(text: str) -> Iterator[_Secret]:
+    for match in re.finditer(_IN_A_URL, text):
+        if match["password"]:
+            yield *match.span("password"), API_KEY
+        elif _looks_random(match["token"]) and not _is_public("", match["token"]):
+            yield *match.span("token"), API_KEY
 
 
 def _labelled(text: str) -> Iterator[_Secret]:
@@ -142,28 +163,31 @@ def _is_public(label: str, value: str) -> bool:
     return re.fullmatch(address, value) is not None
 
 
-def _hex_keys(text: str) -> Iterator[_Secret]:
-    previous_end, is_hash = 0, False
+def _hex_keys(text: str, is_public: IsPublic | None) -> Iterator[_Secret]:
+    previous_end, in_a_list = 0, False
     for match in re.finditer(_HEX, text):
         start, end = match.span()
         before = re.split(_MARKER, text[max(start - _REACH, previous_end) : start])[-1].lower()
-        after = re.split(f"{_MARKER}|{_SENTENCE_END}|\n", text[end : end + _REACH // 2])[0].lower()
-        # In a list of hashes only the first stands near the word that names them.
-        next_in_list = start - previous_end == len(before) and ("\n" in before or len(before) < 8)
-        previous_end, is_hash = end, _is_hash(before, after, listed=is_hash and next_in_list)
-        if not is_hash:
+        after = text[end : end + _REACH // 2].lower()
+        # In a list of hashes only the first stands beside the word that names them.
+        listed = in_a_list and re.fullmatch(r"[^a-z]{1,12}(?:and )?", text[previous_end:start]) is not None
+        label = _hash_label(before)
+        previous_end, in_a_list = end, listed or bool(label and label["plural"])
+        called = label or listed or re.match(rf"{_CALLED}(?:{_HASH}|{_TRANSACTION})\b(?! ?\w* key)", after)
+        if re.search(_EXPLORER, before) or (called and not re.match(rf"{_CALLED}(?<!public )key\b", after)):
+            continue
+        if not (is_public and is_public(re.sub(r"\A0x|[\s-]", "", match[0].lower()))):
             yield start, end, PRIVATE_KEY
 
 
-def _is_hash(before: str, after: str, *, listed: bool) -> bool:
-    """A label decides. Without one, any talk of keys outweighs talk of hashes and payments."""
-    if re.search(_HASH_LABEL, before) and not re.match(_CALLED_A_KEY, after):
-        return True
-    if re.search(_KEY_TALK, before) or re.search(_KEY_TALK, after):
-        return False
-    return bool(listed or re.search(_HASH_TALK, f"{before} {after}") or re.match(_FILE_NAME, after))
+def _hash_label(before: str) -> re.Match[str] | None:
+    if label := re.search(rf"(?<![a-z]){_HASH}{_LABEL_END}", before):
+        return label
+    if re.search(_KEY_TALK, re.split(_SENTENCE_END, before)[-1]) or re.search(_PURPOSE + _LABEL_END, before):
+        return None
+    return re.search(rf"(?<![a-z]){_TRANSACTION}{_LABEL_END}", before)
 
 
 def _seed_phrases(text: str) -> Iterator[_Secret]:
-    for start, end in find_seed_phrases(text):
+    for start, end in find_seed_phrases(re.sub(_MARKER, lambda marker: "~" * len(marker[0]), text)):
         yield start, end, SEED_PHRASE
