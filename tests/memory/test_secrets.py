@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mnemonic import Mnemonic
 
-from bide.memory.secrets import mask
+from bide.memory import Memory, mask
 from bide.memory.words import fold
 
 RANDOM = "q7Zk2Rw9" * 16
@@ -93,6 +93,7 @@ def test_a_hex_key_goes_though_a_transaction_is_mentioned(frame):
         f"{HASH} is the transaction",
         f"The txs:\n1. {HASH}\n2. {HASH}\n3. {HASH}",
         f"I lost my key. The tx was {HASH}",
+        f"The SHA-256 of release.tar.gz is {HEX}",
         f"image@sha256:{HEX}",
         f"https://docs.google.com/document/d/{RANDOM[:44]}/edit and https://youtu.be/{RANDOM[:11]}",
         f"https://github.com/octokit/webhooks/commit/{HEX[:40]} and https://github.com/grpc/grpc/{HEX[:40]}",
@@ -129,6 +130,22 @@ def test_a_bare_hash_stays_only_if_it_is_known():
     text = f"Did {HASH.upper()} confirm? And 0x{HEX}?"
     assert mask(text).text == "Did [private key removed] confirm? And [private key removed]?"
     assert mask(text, {HASH[2:]}.__contains__).text == text.replace("0x" + HEX, "[private key removed]")
+
+
+def test_memory_keeps_a_hash_that_its_caller_knows_or_a_tool_has_shown(database_url, tmp_path):
+    own = hashlib.sha256(b"three").hexdigest()
+    with Memory(database_url, is_transaction={own}.__contains__) as memory, Memory() as other:
+        thread = memory.thread
+        shown = thread.finish(thread.open("Any news?").id, f"Yes: {HASH}", payload={"tx": HASH})
+        asked = thread.open(f"Are {HASH} and 0x{own} in? And {HEX}?")
+        thread.finish(asked.id)
+        said = ["Any news?", f"Yes: {HASH}", f"Are {HASH} and 0x{own} in? And [private key removed]?"]
+        assert [turn.text for turn in thread.page()] == said
+        assert HASH in memory.add(f"The rent went as {HASH}").content
+        assert HASH not in memory.scope("another").add(f"The rent went as {HASH}").content
+        memory.export_to(tmp_path / "export.json")
+        other.import_from(tmp_path / "export.json")
+        assert other.thread.get(shown.id).text == shown.text
 
 
 def test_a_token_goes_from_a_url():

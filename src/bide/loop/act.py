@@ -1,5 +1,6 @@
 """Act: runs one tool call, at most once unless the tool is safe to repeat."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ from pydantic import ValidationError
 from bide.errors import BideError, StorageFailed
 from bide.loop.journal import Journal
 from bide.loop.window import clip
+from bide.memory import mask
 from bide.routes.history import encodable
 from bide.routes.messages import ToolCall
 from bide.tools.tool import Occasion, Output, Tool
@@ -33,9 +35,15 @@ def act(call: ToolCall, tools: Sequence[Tool], occasion: Occasion, journal: Jour
         if not tool.repeatable:
             journal.record(f"{step} begun", True)
         output = _run(tool, call, occasion)
-    output = replace(output, text=encodable(clip(output.text, RESULT_TOKENS)))
+    output = replace(output, text=encodable(clip(_masked(output.text, call), RESULT_TOKENS)))
     journal.record(step, vars(output))
     return output
+
+
+def _masked(result: str, call: ToolCall) -> str:
+    """A file may hold a key. The lines that sha256sum prints are hashes, though they do not say so."""
+    summed = re.findall(r"(?m)^([0-9a-f]{64}) [ *]\S", result) if "256" in str(call.args) else []
+    return mask(result, summed.__contains__).text
 
 
 def _run(tool: Tool, call: ToolCall, occasion: Occasion) -> Output:

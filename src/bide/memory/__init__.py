@@ -19,6 +19,7 @@ from bide.memory.settings import MemorySettings
 from bide.memory.stats import MemoryStats
 from bide.memory.thread import Opened, Thread
 from bide.memory.upkeep.forgetting import Forgotten
+from bide.memory.upkeep.losses import Losses
 from bide.memory.upkeep.tickets import ForgetPreview, Listed
 
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
     "Item",
     "Known",
     "Listed",
+    "Losses",
     "Memory",
     "MemorySettings",
     "MemoryStats",

@@ -12,7 +12,7 @@ from bide.clock import as_utc
 from bide.errors import InvalidRequest, TooLarge
 from bide.memory.notes import Role
 from bide.memory.proposals import Compactor
-from bide.memory.secrets import Masked, mask
+from bide.memory.secrets import IsPublic, Masked, mask
 
 LONGEST_TURN = 1_000_000
 LONGEST_NOTE = 100_000
@@ -67,8 +67,8 @@ def label(name: str, value: object) -> str:
     return mask(filled(name, value)).text
 
 
-def text(name: str, value: object, longest: int) -> Masked:
-    return mask(filled(name, value, longest))
+def text(name: str, value: object, longest: int, is_public: IsPublic | None = None) -> Masked:
+    return mask(filled(name, value, longest), is_public)
 
 
 def key(value: object) -> str:
@@ -150,13 +150,14 @@ def metadata(value: object) -> dict[str, Any]:
     return _Json("metadata", LARGEST_METADATA).copy(given)
 
 
-def payload(value: object) -> Any:
-    return _Json("payload", LARGEST_PAYLOAD).copy(value)
+def payload(value: object, is_public: IsPublic | None = None) -> Any:
+    return _Json("payload", LARGEST_PAYLOAD, is_public).copy(value)
 
 
 class _Json:
-    def __init__(self, name: str, largest: int) -> None:
+    def __init__(self, name: str, largest: int, is_public: IsPublic | None = None) -> None:
         self._name = name
+        self._is_public = is_public
         self._largest = largest
         self._size = 0
 
@@ -191,5 +192,7 @@ class _Json:
     def _masked(self, value: str, under: str) -> str:
         # The field's name tells a transaction's hash from a private key.
         heading = f"{under[:LONGEST_NAME]}: " if under else ""
-        masked = mask(heading + string(f"A string in {self._name}", value, self._largest)).text
+        masked = mask(
+            heading + string(f"A string in {self._name}", value, self._largest), self._is_public
+        ).text
         return masked.removeprefix(heading) if masked.startswith(heading) else mask(value).text

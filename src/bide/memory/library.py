@@ -16,6 +16,7 @@ from bide.memory.embedder import shared_embedder
 from bide.memory.notes import OWNER, MemoryType, Note, Role, Tier
 from bide.memory.proposals import Compactor
 from bide.memory.recall import Context, recall
+from bide.memory.secrets import IsPublic
 from bide.memory.settings import MemorySettings, settings_text
 from bide.memory.stats import MemoryStats, stats_of
 from bide.memory.store.records import FOUNDING, NoteRecord, Pin, new_id
@@ -27,6 +28,7 @@ from bide.memory.thread import Thread, append, draft
 from bide.memory.upkeep import compacting, editing, forgetting, keeping, previews, tiers, undoing
 from bide.memory.upkeep.budget import bounded, hold_budget, within_budget
 from bide.memory.upkeep.forgetting import Forgotten
+from bide.memory.upkeep.losses import Losses, losses_of
 from bide.memory.upkeep.settling import Settling
 from bide.memory.upkeep.tickets import ForgetPreview
 
@@ -48,10 +50,11 @@ class Memory:
         clock: Clock = utc_now,
         compactor: Compactor | None = None,
         on_change: OnChange | None = None,
+        is_transaction: IsPublic | None = None,
     ) -> None:
         first_settings = settings_text(MemorySettings() if settings is None else settings)
         self._compactor = arguments.compactor(compactor)
-        self._scope = Scope(Store(database, clock, first_settings, on_change), DEFAULT_SCOPE)
+        self._scope = Scope(Store(database, clock, first_settings, on_change, is_transaction), DEFAULT_SCOPE)
         self._is_root = True
         if settings is not None:
             self.configure(settings)
@@ -106,6 +109,10 @@ class Memory:
         with bounded(self._scope) as tx:
             editing.configure(tx, text)
 
+    def preview_settings(self, settings: MemorySettings) -> Losses:
+        """What `configure` would fade or erase at once. It changes nothing."""
+        return losses_of(self._scope, settings_text(settings))
+
     def stats(self) -> MemoryStats:
         embeddings = shared_embedder() is not None
         with self._scope.read() as view:
@@ -129,7 +136,7 @@ class Memory:
 
         Observing an id twice is a no-op.
         """
-        masked = arguments.text("The turn's text", text, arguments.LONGEST_TURN).text
+        masked = arguments.text("The turn's text", text, arguments.LONGEST_TURN, self._scope.is_public).text
         turn = draft(self._scope, masked, arguments.role(role), id=id, origin=origin, speaker=speaker, at=at)
         append(self._scope, turn)
         return turn.id
@@ -245,7 +252,7 @@ class Memory:
             return [note.public() for note in editing.history(view, arguments.key(key))]
 
     def edit(self, key: str, content: str) -> Note:
-        text = arguments.text("The note's content", content, arguments.LONGEST_NOTE).text.strip()
+        text = self._content(content)
         return self._change(lambda tx: editing.edit(tx, arguments.key(key), text))
 
     def pin(self, key: str) -> Note:
@@ -364,13 +371,17 @@ class Memory:
     def export_to(self, target: str | os.PathLike[str] | IO[bytes] | IO[str], format: str = "bide") -> None:
         exports.export_to(self._scope, target, format)
 
+    def _content(self, content: str) -> str:
+        masked = arguments.text("The note's content", content, arguments.LONGEST_NOTE, self._scope.is_public)
+        return masked.text.strip()
+
     def _drafted(self, content: str, kind: str, at: datetime | None) -> NoteRecord:
         id, now = new_id(), self._scope.store.now()
         said_at = now if at is None else arguments.moment("at", at)
         return NoteRecord(
             id=id,
             key=f"{kind}:{id[:12]}",
-            content=arguments.text("The note's content", content, arguments.LONGEST_NOTE).text.strip(),
+            content=self._content(content),
             tier=Tier.STEADY,
             created_at=said_at,
             updated_at=said_at,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -36,7 +37,7 @@ class Thread:
 
         Opening an id twice is a no-op.
         """
-        masked = arguments.text("The message", text, arguments.LONGEST_TURN)
+        masked = arguments.text("The message", text, arguments.LONGEST_TURN, self._scope.is_public)
         turn = draft(self._scope, masked.text, "user", id=id, origin=origin)
         with self._scope.write() as tx:
             if not tx.seen([turn.id]):
@@ -53,12 +54,8 @@ class Thread:
         later; one that has its reply keeps it.
         """
         arguments.filled("id", id)
-        text = mask(
-            arguments.string("The reply", "" if reply is None else reply, arguments.LONGEST_TURN)
-        ).text
-        answer = replace(
-            draft(self._scope, text, "assistant", id=reply_id), payload=arguments.payload(payload)
-        )
+        text, payload = self._masked("The reply", "" if reply is None else reply, payload)
+        answer = replace(draft(self._scope, text, "assistant", id=reply_id), payload=payload)
         with self._scope.read() as view:
             embeddings = Embeddings(turn.entry() for turn in (*view.turns_by_id([id]), answer))
         with self._scope.write(embeddings) as tx:
@@ -77,9 +74,9 @@ class Thread:
 
     def volunteer(self, text: str, *, origin: str, id: str | None = None, payload: object = None) -> str:
         """Stores what the assistant says unasked, as an exchange of its own. Returns the turn's id."""
-        text = mask(arguments.string("The text", text, arguments.LONGEST_TURN)).text
+        text, payload = self._masked("The text", text, payload)
         turn = draft(self._scope, text, "assistant", id=id, origin=origin)
-        turn = replace(turn, payload=arguments.payload(payload))
+        turn = replace(turn, payload=payload)
         with self._scope.write(Embeddings([turn.entry()])) as tx:
             if not tx.seen([turn.id]):
                 seq = tx.next_seq()
@@ -117,6 +114,12 @@ class Thread:
             tx.delete_turns([turn for turn in turns if turn.stage in (Stage.READ, Stage.BINNED)])
             tx.update_turns([replace(turn, cleared=True) for turn in turns if turn.stage == Stage.UNREAD])
             tx.state.erasures += 1
+
+    def _masked(self, name: str, text: str, payload: object) -> tuple[str, Any]:
+        """The text may repeat a hash that its own tool calls have shown."""
+        text, is_public = arguments.string(name, text, arguments.LONGEST_TURN), self._scope.is_public
+        kept = arguments.payload(payload, is_public)
+        return mask(text, lambda digits: digits in str(kept).lower() or is_public(digits)).text, kept
 
 
 def draft(

@@ -196,7 +196,7 @@ class NativeCargo:
             speaker=turn.speaker and arguments.label("speaker", turn.speaker),
             asked=_text(turn.asked),
             claims=tuple(claim._replace(span=_text(claim.span)) for claim in turn.claims),
-            payload=arguments.payload(turn.payload),
+            payload=arguments.payload(turn.payload, _was_kept),
             cleared=False,
         )
 
@@ -235,7 +235,12 @@ def _mark(row: object) -> str:
 
 def _text(text: str, longest: int = 2 * arguments.LONGEST_TURN) -> str:
     """The limits allow for text that grew when it was masked."""
-    return mask(arguments.string("text", text, longest)).text
+    return mask(arguments.string("text", text, longest), _was_kept).text
+
+
+def _was_kept(digits: str) -> bool:
+    """The store that made the export knew its hashes from its keys, and this one may not."""
+    return True
 
 
 def _check_names(*names: str | None) -> None:

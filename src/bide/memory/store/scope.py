@@ -20,12 +20,13 @@ from bide.errors import Conflict
 from bide.memory.arguments import refusal
 from bide.memory.changes import OnChange
 from bide.memory.recall import Index
+from bide.memory.secrets import IsPublic
 from bide.memory.store import tables
 from bide.memory.store.indexes import Indexes
 from bide.memory.store.rewriting import Rewriter
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.vectors import Embeddings
-from bide.memory.store.view import View
+from bide.memory.store.view import TURN, View
 from bide.migrations import upgrade
 
 Target = str | os.PathLike[str] | Database | None
@@ -34,7 +35,14 @@ Target = str | os.PathLike[str] | Database | None
 class Store:
     """What the scopes of one `Memory` share."""
 
-    def __init__(self, target: Target, clock: Clock, first_settings: str, on_change: OnChange | None) -> None:
+    def __init__(
+        self,
+        target: Target,
+        clock: Clock,
+        first_settings: str,
+        on_change: OnChange | None,
+        is_transaction: IsPublic | None,
+    ) -> None:
         if not isinstance(cast(object, target), str | os.PathLike | Database | None):
             raise refusal("The database", "a path or a URL", target)
         self._borrowed = isinstance(target, Database)
@@ -46,6 +54,7 @@ class Store:
         self.first_settings = first_settings
         """What a scope starts with."""
         self.on_change = on_change
+        self.is_transaction = is_transaction
         self.indexes = Indexes()
         self.rewriter = Rewriter(self._database)
         self.leaving: dict[str, list[str]] = {}
@@ -123,6 +132,14 @@ class Scope:
                 store.on_change(self.name, tx.changes)
             if tx.has_erased:
                 store.rewriter.owe()
+
+    def is_public(self, digits: str) -> bool:
+        """Whether 64 hex digits are a transaction of the caller's, or a hash that a tool has shown."""
+        if self.store.is_transaction and self.store.is_transaction(digits):
+            return True
+        shown = sa.exists().where(TURN.scope == self.name, TURN.payload.icontains(digits))
+        with self.read() as view:
+            return view.run(sa.select(shown)).scalar_one()
 
     def erase(self) -> None:
         with self.store.database.write() as connection:

@@ -39,7 +39,7 @@ def age(scope: Scope) -> bool:
     embeddings = Embeddings(note.entry() for note in unembedded)
     with bounded(scope, embeddings) as tx:
         expired = tx.notes(NOTE.expires_at <= tx.now, order=[NOTE.expires_at], limit=_BATCH)
-        _expire(tx, expired)
+        expire(tx, expired)
         unmatched = tx.take_unmatched(_BATCH)
         _merge(tx, unmatched)
         tx.embed_notes(tx.notes_by_id(note.id for note in unembedded))
@@ -54,7 +54,7 @@ def _due(view: View, now: datetime) -> tuple[bool, list[NoteRecord]]:
     return any(due) or bin_excess(settings.budget_tokens, view.state.bin_tokens) > 0, owed
 
 
-def _expire(tx: Transaction, notes: list[NoteRecord]) -> None:
+def expire(tx: Transaction, notes: list[NoteRecord]) -> None:
     after = [
         tiers.steady(note)
         if is_protected(note, tx.settings.policy)

@@ -62,22 +62,26 @@ class Evidence:
         return checked
 
     def gists(self, proposed: Sequence[str]) -> list[str]:
-        cleaned = dict.fromkeys(_clean(gist) for gist in proposed[:_MOST_PROPOSALS])
+        cleaned = dict.fromkeys(self._clean(gist) for gist in proposed[:_MOST_PROPOSALS])
         return [gist for gist in cleaned if gist and self._supports(gist, self._turn.text, "")]
 
     def _fact(self, fact: Fact, known: dict[str, str]) -> Fact | None:
-        content = _clean(fact.content)
+        content = self._clean(fact.content)
         replaced = " ".join(known.get(id, "") for id in fact.replaces)
         if not (content and self._supports(content, fact.span, replaced)):
             return None
         return replace(
             fact,
-            key=_clean(fact.key)[: LONGEST_NAME - 10] or "note",
+            key=self._clean(fact.key)[: LONGEST_NAME - 10] or "note",
             content=content,
             replaces=tuple(map(storable, fact.replaces)),
             importance=min(max(fact.importance, 0.0), 1.0) if math.isfinite(fact.importance) else 0.5,
             due=fact.due if _is_ahead(fact.due, self._turn.at) else None,
         )
+
+    def _clean(self, text: str) -> str:
+        """A hash that the turn was allowed to keep stays in its notes."""
+        return mask(storable(text[:LONGEST_NOTE]), self._turn.text.lower().__contains__).text.strip()
 
     def _located(self, span: str) -> str | None:
         """A model that copies a passage may change its case or spacing."""
@@ -121,10 +125,6 @@ def _stems(text: str) -> set[str]:
 
 def _speakers(turns: Iterable[Turn]) -> str:
     return " ".join(turn.speaker for turn in turns if turn.speaker)
-
-
-def _clean(text: str) -> str:
-    return mask(storable(text[:LONGEST_NOTE])).text.strip()
 
 
 def _is_ahead(due: datetime | None, said_at: datetime) -> bool:
