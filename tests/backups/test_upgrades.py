@@ -14,6 +14,7 @@ from bide.intents.tables import intents
 from bide.loop.profiles import Profiles
 from bide.memory import Memory
 from bide.migrations.copying import VERSION_TABLE, copy_rows
+from bide.settings import Home
 from bide.wallet.requests import parse
 from bide.wallet.tables import payments
 from support.daemon import DaemonThread
@@ -88,6 +89,23 @@ def test_what_stored_intents_spend_is_put_into_the_exact_forms(tmp_path):
                 plan = connection.scalar(sa.select(intents.c.plan))
         assert plan == {"name": "stretch", "schedule": "daily 08:00", "spend": expected}
         assert parse(expected)
+
+
+def test_a_hold_that_the_first_release_left_open_can_still_be_answered(home, clock):
+    place = Home(home)
+    place.create()
+    with closing(sqlite3.connect(place.database)) as old:
+        old.executescript((STORES / "0007.sql").read_text("utf-8"))
+    with DaemonThread(home, clock) as daemon:
+        ada = daemon.client()
+        [hold] = ada.holds.list()
+        [raised] = (
+            event.data for event in ada.events(after=0, follow=False) if event.type == "needs_confirm"
+        )
+        assert (hold["amount"], raised["confirm_id"], raised["status"]) == ("60 USDC", hold["id"], "held")
+        assert ada.wallet.holds() == [hold]
+        assert ada.wallet.confirm(hold["id"], approve=False)["status"] == "denied"
+        assert ada.holds.list() == []
 
 
 def test_a_newer_store_is_refused(database_url):

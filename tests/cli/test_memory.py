@@ -22,6 +22,25 @@ def live(api):
     return sorted(note["note"] for tier in ("pinned", "steady", "fading") for note in api.memory()[tier])
 
 
+def test_forgetting_shows_its_list_and_takes_the_owners_choice(bide, api):
+    for text in ("Zebediah is my boyfriend.", "Zebediah drives a Volvo.", "Zebediah hates olives."):
+        api.add_note(text)
+    assert "--yes" in bide.refused("memory", "forget", "--about", "boyfriend")
+    assert api.holds.list() == []
+    with bide.on_terminal("memory", "forget", "--about", "boyfriend") as terminal:
+        terminal.expect("hates olives")
+        terminal.answer("[y/N]", "yes 3")
+        terminal.expect("numbers from 1 to 2")
+        terminal.answer("[y/N]", "yes 2")
+        assert terminal.finish() == 0
+    assert live(api) == ["Zebediah drives a Volvo."]
+
+    id = api.holds.forgetting(about="Volvo")["id"]
+    assert "drives a Volvo" in bide("confirm")
+    assert "--yes" in bide.refused("confirm", id)
+    assert "Erased 1 note" in bide("confirm", id, "--yes")
+
+
 def test_a_note_is_added_changed_recalled_and_forgotten(bide, api):
     assert "No notes yet" in bide("memory")
     assert "(pinned)" in bide(

@@ -64,10 +64,10 @@ def test_holds_are_answered_in_the_chat(bide, held):
     with bide.on_terminal() as chat:
         chat.enter("/confirm")
         chat.expect(held.safe)
-        chat.answer("Approve it?", "")
-        chat.answer("Approve it?", "YES")
+        chat.answer("for later?", "")
+        chat.answer("for later?", "YES")
         chat.enter("/confirm")
-        chat.answer("Approve it?", "no")
+        chat.answer("for later?", "no")
         chat.enter("/confirm")
         chat.expect("Nothing waits for your answer.")
         chat.leave()

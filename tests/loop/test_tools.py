@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from bide.loop.think import MAX_ROUNDS
-from bide.tools.memory import memory_tools
+from bide.tools.memory import forget_tool, memory_tools
 from bide.tools.tool import Occasion, offered
 from support.daemon import eventually, files_holding
 from support.scripted import Call, Reply
@@ -14,7 +14,7 @@ from support.scripted import Call, Reply
     [
         (["talk"], []),
         (["talk", "memory:read"], ["recall"]),
-        (["talk", "memory:write"], ["remember", "forget"]),
+        (["talk", "memory:write"], ["remember"]),
         (["admin"], ["recall", "remember", "forget"]),
     ],
 )
@@ -32,8 +32,6 @@ def test_a_turn_gets_the_tools_that_its_key_covers(daemon, ada, model, scopes, t
     [
         ("Where do I live?", []),
         ("Don't forget my locker is 318.", []),
-        ("I always forget names.", []),
-        ("Forget it.", []),
         ("Please forget my locker number.", ["forget"]),
         ("What was that wine I named months ago?", ["recall"]),
     ],
@@ -42,7 +40,7 @@ def test_a_small_model_is_shown_only_the_tools_that_the_message_calls_for(messag
     occasion = Occasion(
         id="1", kind="message", message=message, scopes=["admin"], allow_act=False, small_model=True
     )
-    shown = offered(memory_tools(None, None), occasion, message)
+    shown = offered([*memory_tools(None), forget_tool(None)], occasion, message)
 
     assert [tool.name for tool in shown] == tools
 
@@ -87,32 +85,6 @@ def test_the_bin_is_searched_only_on_purpose(daemon, ada, model, clock):
 
     assert "B17" not in model.requests[-2].text
     assert "B17" in model.requests[-1].last
-
-
-def test_the_owner_can_have_a_note_forgotten_in_chat(ada, model, home):
-    model.script("Locker 31874, got it.")
-    ada.say("My locker is 31874.")
-    eventually(lambda: ada.memory()["fading"])
-    model.script(
-        Reply(calls=[Call("forget", {"about": "locker 31874"})]), "I no longer know that it was 31874."
-    )
-    ada.say("Please forget my locker number.")
-
-    assert ada.memory(faded=True)["faded"] == []
-    assert files_holding(home, "31874") == []
-
-
-@pytest.mark.parametrize(
-    "message", ["Tell me about my locker.", "Don't forget my locker.", "Forget the weather."]
-)
-@pytest.mark.database("sqlite")
-def test_the_model_cannot_forget_what_the_owner_did_not_ask_it_to(ada, model, message):
-    ada.add_note("My locker is 318.", key="locker")
-    model.script(Reply(calls=[Call("forget", {"about": "locker"})]))
-    ada.say(message)
-
-    assert "Nothing was erased" in model.requests[-1].last
-    assert ada.note("locker")
 
 
 def test_forgetting_reaches_a_turn_in_progress(ada, model, home):

@@ -33,7 +33,7 @@ def test_another_agent_remembers_recalls_previews_and_forgets(ada):
     async def use(client):
         tools = {tool.name: tool.annotations for tool in (await client.list_tools()).tools}
         assert list(tools) == ["recall", "remember", "forget", "preview"]
-        assert [name for name, hints in tools.items() if hints.destructive_hint] == ["forget"]
+        assert [name for name, hints in tools.items() if hints.destructive_hint] == []
         assert [name for name, hints in tools.items() if hints.read_only_hint] == ["recall", "preview"]
 
         note = await result(client, "remember", note="Deploys need two approvals.", key="deploys:rule")
@@ -48,7 +48,11 @@ def test_another_agent_remembers_recalls_previews_and_forgets(ada):
         assert (discarded["note"], "max_memories" in discarded["reason"]) == ("The van is blue.", True)
         assert ada.memory() == before
 
-        assert (await result(client, "forget", key="deploys:rule"))["notes"] == 1
+        for what in ({"key": "deploys:rule"}, {"about": "deploys"}):
+            hold = await result(client, "forget", **what)
+            assert [item["text"] for item in hold["items"]] == ["Deploys need two approvals."]
+        assert (ada.memory(), hold["id"] in ada.thread()[-1]["text"]) == (before, True)
+        ada.holds.answer(hold["id"], approve=True)
         assert "approvals" not in (await result(client, "recall", query="What do deploys need?"))["text"]
 
     session(use)

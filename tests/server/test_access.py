@@ -25,11 +25,12 @@ NEEDS = {
         POST /memory/unpin, POST /memory/restore, POST /undo, POST /imports""",
     "wallet:read": """GET /chain/tokens, GET /chain/pools, GET /chain/positions, GET /chain/safety,
         GET /chain/history, GET /chain/listed, GET /chain/check,
-        GET /wallet, GET /wallet/qr, GET /wallet/policy, POST /wallet/dry-run, GET /confirm,
+        GET /wallet, GET /wallet/qr, GET /wallet/policy, POST /wallet/dry-run,
         GET /wallet/ledger, GET /wallet/ledger.csv, GET /wallet/payments/{id}, GET /wallet/approvals""",
     "wallet:act": "POST /wallet/intent",
-    "wallet:confirm": "POST /confirm/{confirm_id}",
-    "memory:read memory:write": "POST /compactions, POST /compactions/{id}/apply",
+    "wallet:read|memory:read": "GET /confirm",
+    "wallet:confirm|memory:write": "POST /confirm/{confirm_id}",
+    "memory:read memory:write": "POST /memory/forget, POST /compactions, POST /compactions/{id}/apply",
     "admin": """GET /space, DELETE /space, POST /space/run, GET /space/files, GET /space/text,
         GET /space/file, PUT /space/file, POST /space/hosts, DELETE /space/hosts/{host}, PATCH /space/limits,
         GET /push, POST /push, POST /push/{id}/test, DELETE /push/{id},
@@ -55,7 +56,10 @@ def test_every_route_against_every_scope(ada, http, daemon):
     }
     # A preview needs only the first of its two scopes.
     documented["POST /compactions"].add("memory:write")
-    assert documented == {route: {*need.split()} for route, need in ROUTES.items()}
+    # Each kind of hold has its own scope, which the route's description names.
+    assert documented == {
+        route: {"any"} if "|" in need else {*need.split()} for route, need in ROUTES.items()
+    }
 
     for scope in [None, *SCOPES]:
         headers = bearing(ada.create_key([scope])["secret"]) if scope else {"Authorization": ""}
@@ -66,7 +70,7 @@ def test_every_route_against_every_scope(ada, http, daemon):
             status = http.request(method, path, headers=headers, json=body, params=params).status_code
             refusal = status if status in (401, 403) else None
             assert status < 500, route
-            allowed = need == "any" or need == scope or (scope == "admin" and need != "operator")
+            allowed = need == "any" or scope in need.split("|") or (scope == "admin" and need != "operator")
             assert refusal == (401 if scope is None else None if allowed else 403), (scope, route)
 
 

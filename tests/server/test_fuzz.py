@@ -121,6 +121,8 @@ def sound_requests(ada, http, devnet):
     message = ada.say("And the boat?")["id"]
     for label in ("GET /v1/messages/{id}", "POST /v1/messages/{id}/stop", "GET /v1/messages/{id}/recalled"):
         yield label, path(id=message)
+    yield "POST /v1/memory/forget", {"body": {"about": "boat"}}
+    yield "GET /v1/confirm", {}
     yield "POST /v1/memory/recall", {"body": {"query": "boat"}}
     yield "PATCH /v1/memory/{key}", {**path(key="boat"), "body": {"note": "The boat is in berth 43."}}
     for label in ("POST /v1/memory/unpin", "POST /v1/memory/pin"):

@@ -118,6 +118,22 @@ def test_a_plain_request_and_its_answer_need_no_model(funded, model):
     assert (funded.paid(), model.requests) == (65 * USDC, [])
 
 
+def test_a_bare_yes_goes_to_the_hold_just_raised_whatever_other_kind_waits(funded, model, clock):
+    funded.add_note("My locker is 318.", key="locker")
+    model.script(Reply(calls=[Call("forget", {"about": "locker"})]))
+    listed = funded.say("Forget my locker.")["confirm_id"]
+    clock.advance(seconds=1)
+    assert "Say yes or no" in funded.say("send 60 USDC to my safe", allow_act=True)["reply"]
+    assert [hold["kind"] for hold in funded.holds.list()] == ["forgetting", "transfer"]
+    funded.say("yes")
+    assert (funded.paid(), [hold["id"] for hold in funded.holds.list()]) == (60 * USDC, [listed])
+
+    # A number after the yes could be an amount.
+    funded.say("send 70 USDC to my safe", allow_act=True)
+    assert "no choice 5" in funded.say("yes 5")["reply"]
+    assert funded.paid() == 60 * USDC
+
+
 def test_a_request_with_a_condition_is_left_to_the_model(funded, model):
     messages = [
         "send 5 USDC to my safe if it rains",

@@ -44,6 +44,31 @@ def test_a_note_is_traced_pinned_by_keyboard_edited_and_forgotten(ada, visit):
     assert ada.recall("locker", faded=True)["text"].count("407") == 0
 
 
+def test_a_subject_is_forgotten_by_its_list_and_a_held_list_by_its_card(ada, visit):
+    for key, text in enumerate(
+        ["Zebediah is my boyfriend.", "Zebediah <b>drives</b>.", "Zebediah hates olives."]
+    ):
+        ada.add_note(text, key=f"private:{key}")
+    page = visit("Memory")
+    for answer in ("Cancel", "Forget it"):
+        press(page, "Forget a subject")
+        page.get_by_role("textbox", name="Subject").fill("boyfriend")
+        press(page, "Show the list")
+        page.get_by_role("checkbox", name="<b>drives</b>").check()
+        press(page, answer)
+    expect(page.get_by_text("Erased 2 notes. Kept 1 other note")).not_to_contain_text("private")
+    assert ([note["note"] for note in ada.memory()["pinned"]], ada.holds.list()) == (
+        ["Zebediah hates olives."],
+        [],
+    )
+
+    ada.holds.forgetting(about="olives", announce=True)
+    card = page.get_by_role("group", name="Hold: Forget 1 note")
+    expect(card).to_contain_text("hates olives")
+    press(card, "Approve")
+    expect(page.get_by_role("heading", name="No notes yet")).to_be_visible()
+
+
 def test_a_compaction_is_previewed_applied_and_undone(ada, visit):
     for place in range(12):
         ada.add_note(f"Crate {place} is in the Ávila shed.", from_owner=False, importance=place / 20 + 0.4)

@@ -10,6 +10,7 @@ from typer.core import TyperCommand, TyperGroup
 from bide.cli.commands import (
     backup,
     chain,
+    confirm,
     daemon,
     doctor,
     intents,
@@ -51,6 +52,7 @@ def build() -> TyperGroup:
     app.command("doctor")(doctor.doctor)
     app.command("backup")(backup.backup)
     app.command("restore")(backup.restore)
+    app.command("confirm")(confirm.confirm)
     app.command("mcp")(mcp.serve)
     for module in (memory, standing, prefs, route, thread, presences, keys):
         app.add_typer(module.commands, name=module.__name__.rpartition(".")[2])

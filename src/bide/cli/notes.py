@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 
 from bide import shapes
-from bide.cli.questions import confirm
 from bide.cli.terminal import Cell, Page, counted, local_time, width_of_labels
-from bide.client import Client
 
 TIERS = {
     "standing": "in every conversation",
@@ -53,15 +51,6 @@ def write_history(page: Page, versions: Sequence[shapes.NoteVersion]) -> None:
         )
         for version in versions
     )
-
-
-def confirm_forgetting(client: Client, key: str, *, yes: bool) -> None:
-    if not yes:
-        note = client.note(key)
-        warning = (
-            f"This erases “{note['note']}” with its history and what was said of it, and cannot be undone."
-        )
-        confirm(warning, "Forget it?", yes=False)
 
 
 def forgotten(key: str, erased: shapes.Erased) -> str:

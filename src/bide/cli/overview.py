@@ -7,8 +7,9 @@ from bide.cli.terminal import Page, counted
 def write_overview(page: Page, presence: shapes.PresenceInfo) -> None:
     lines = {"memory": _memory(presence["memory"]), "tokens": _tokens(presence["usage"])}
     if wallet := presence.get("wallet"):
-        holds = f", {holds_waiting(wallet['holds'])}" if wallet["holds"] else ""
-        lines["wallet"] = f"{wallet['address']} on {wallet['chain']}, {wallet['spend']}{holds}"
+        lines["wallet"] = f"{wallet['address']} on {wallet['chain']}, {wallet['spend']}"
+    if holds := presence.get("holds"):
+        lines["held"] = holds_waiting(holds)
     if intents := presence.get("intents"):
         lines["intents"] = f"{intents['active']:,} active" if intents["active"] else "none"
     if space := presence.get("space"):

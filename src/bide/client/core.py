@@ -6,6 +6,7 @@ from typing import Any, Self
 from bide import shapes
 from bide.client.backups import BackupCalls
 from bide.client.chain import ChainCalls
+from bide.client.holds import HoldCalls
 from bide.client.intents import IntentCalls
 from bide.client.page import PageCalls
 from bide.client.push import PushCalls
@@ -28,6 +29,7 @@ class Client:
         self.backups = BackupCalls(self._api)
         self.chain = ChainCalls(self._api)
         self.wallet = WalletCalls(self._api)
+        self.holds = HoldCalls(self._api)
         self.space = SpaceCalls(self._api)
         self.intents = IntentCalls(self._api)
         self.push = PushCalls(self._api)

@@ -47,7 +47,8 @@ class WalletCalls:
         return self._api.call("POST", "/wallet/dry-run", given(do=request, policy=policy))
 
     def holds(self) -> list[shapes.PaymentInfo]:
-        return self._api.call("GET", "/confirm")
+        """Returns the held payments and permissions. `client.holds` has every kind."""
+        return [hold for hold in self._api.call("GET", "/confirm") if "sender" in hold]
 
     def confirm(self, id: str, *, approve: bool, idempotency_key: str | None = None) -> shapes.Outcome:
         return self._post(f"/confirm/{segment(id)}", {"approve": approve}, idempotency_key)

@@ -7,7 +7,8 @@ from bide.intents.host import Host
 from bide.intents.records import Intent
 from bide.intents.steps import NOTE_GONE, Steps
 from bide.intents.store import Store
-from bide.memory import Forgotten
+from bide.memory import ForgetPreview, Forgotten
+from bide.shapes.holds import Item
 
 _WORDS_GONE = "It held words that have been forgotten, so check what is left of it."
 _TEXTS = ("notify", "think", "script", "spend", "may_spend")
@@ -26,7 +27,23 @@ def forget(store: Store, host: Host, forgotten: Forgotten, now: datetime) -> Non
                 _clean(Steps(store, host, intent, now), _without(intent, host, forgotten))
 
 
-def _without(intent: Intent, host: Host, forgotten: Forgotten) -> Intent:
+def quoting(store: Store, host: Host, preview: ForgetPreview) -> list[Item]:
+    """Lists the intents and the runs that `forget` would take words out of, or pause."""
+    intents, notes = store.all(host.id), {one.key for one in preview.erased if one.key}
+    items: list[Item] = []
+    for intent in intents:
+        if _without(intent, host, preview) != intent or notes & {*intent.notes}:
+            texts = (getattr(intent.plan, name) for name in _TEXTS)
+            lost = [text for text in texts if text and preview.scrub(text) != text]
+            items.append(
+                {"label": "Words in an intent, which may be paused", "text": ": ".join([intent.name, *lost])}
+            )
+    logged = {text for run in store.runs_of([each.id for each in intents]) for text in (run.detail, run.task)}
+    lost = sorted(text for text in logged if text and preview.scrub(text) != text)
+    return [*items, *(Item(label="Words in an intent's log", text=text) for text in lost)]
+
+
+def _without(intent: Intent, host: Host, forgotten: Forgotten | ForgetPreview) -> Intent:
     plan = intent.plan
     texts = {name: forgotten.scrub(text) for name in _TEXTS if (text := getattr(plan, name))}
     if plan.watched and (key := plan.watched.note) and not host.note(key) and _holds(key, forgotten):
@@ -55,6 +72,6 @@ def _clean(steps: Steps, cleaned: Intent) -> None:
         steps.pause(NOTE_GONE if lost_note else _WORDS_GONE)
 
 
-def _holds(name: str, forgotten: Forgotten) -> bool:
+def _holds(name: str, forgotten: Forgotten | ForgetPreview) -> bool:
     words = name.translate(str.maketrans("-_.:", "    "))
     return forgotten.scrub(words) != words

@@ -80,6 +80,8 @@ class Thinking:
         if said := output.reply or output.said:
             self.progress.token(said)
             self.progress.settle()
+        if output.shown:
+            self.progress.tell("token", text=output.shown)
         self._ended = output.reply is not None
 
     def _think(self, step: str) -> Round:

@@ -13,6 +13,7 @@ from pydantic import Field
 from bide import shapes
 from bide.client import Client
 from bide.errors import BideError, InvalidRequest
+from bide.shapes.holds import HoldInfo
 
 INSTRUCTIONS = (
     "The long-term memory of the user's own agent. Call recall before answering anything that may depend on "
@@ -27,10 +28,9 @@ def build_server(connect: Callable[[], Client]) -> MCPServer:
     tools = _Tools(connect)
     reads = ToolAnnotations(read_only_hint=True, open_world_hint=False)
     adds = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
-    erases = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
     server.add_tool(tools.recall, title="Recall from memory", annotations=reads)
     server.add_tool(tools.remember, title="Remember a note", annotations=adds)
-    server.add_tool(tools.forget, title="Forget a note for good", annotations=erases)
+    server.add_tool(tools.forget, title="Ask the user to forget something", annotations=adds)
     server.add_tool(tools.preview, title="Preview a compaction", annotations=reads)
     return server
 
@@ -66,16 +66,20 @@ class _Tools:
             return client.add_note(note, key=key, tags=tags, importance=importance, from_owner=False)
 
     def forget(
-        self, key: Annotated[str, Field(description="A note's key or id, from recall.")]
-    ) -> shapes.Erased:
-        """Erase a note, its history and the words that stated it. There is no undo, so use it only when the
-        user asks. Backups are untouched."""
+        self,
+        key: Annotated[str | None, Field(description="A note's key or id, from recall.")] = None,
+        about: Annotated[
+            str | None, Field(description="In place of a key, a name or a few words: all that holds them.")
+        ] = None,
+    ) -> HoldInfo:
+        """List what forgetting a note or a subject would erase, when the user asks for that. Nothing is
+        erased until the user says yes to the list themselves, so show it to them and pass on `text`."""
         with self._client() as client:
-            if any(version["tier"] == "standing" for version in client.history(key)):
+            if key and any(version["tier"] == "standing" for version in client.history(key)):
                 raise InvalidRequest(
                     f"{key!r} is a standing instruction.", "Only the user can remove it: `bide standing rm`."
                 )
-            return client.forget(key)
+            return client.holds.forgetting(key, about=about, announce=True)
 
     def preview(
         self,

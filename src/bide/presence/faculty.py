@@ -5,10 +5,11 @@ from typing import Any, ClassVar, NamedTuple
 
 from bide.loop.events import Event
 from bide.loop.inbox import Stimulus
-from bide.memory import Forgotten
+from bide.memory import ForgetPreview, Forgotten
 from bide.presence.parts import Parts
 from bide.presence.presence import Presence
 from bide.shapes import Scope
+from bide.shapes.holds import Item
 from bide.tools.tool import Kind, Occasion, Output, Tool
 
 
@@ -70,6 +71,10 @@ class Faculty:
 
     # The owner's doing.
 
+    def scope_of(self, presence: Presence, event: Event) -> Scope:
+        """Returns what a key needs in order to see one of its events."""
+        return self.events[event.type]
+
     def worded(self, presence: Presence, event: Event) -> dict[str, Any] | None:
         """What a client is sent for one of its events. None if that has been erased."""
         return event.data
@@ -77,6 +82,10 @@ class Faculty:
     def summary(self, presence: Presence) -> Mapping[str, Any]:
         """Its fields of `PresenceInfo`."""
         return {}
+
+    def quoting(self, presence: Presence, preview: ForgetPreview) -> Sequence[Item]:
+        """Lists what it has stored that `forgotten` would take words out of."""
+        return ()
 
     def forgotten(self, presence_id: str, forgotten: Forgotten) -> None:
         """Inside the write that forgets: takes the words out of what it has stored."""

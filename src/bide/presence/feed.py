@@ -25,10 +25,10 @@ class Feed:
     def __init__(self, faculties: Sequence[Faculty]) -> None:
         self._faculties = {type: faculty for faculty in faculties for type in faculty.events}
 
-    def scope(self, event: Event) -> Scope:
+    def scope(self, presence: Presence, event: Event) -> Scope:
         """What a key needs in order to see it."""
         if faculty := self._faculties.get(event.type):
-            return faculty.events[event.type]
+            return faculty.scope_of(presence, event)
         return (
             "talk" if event.type in ("reply", "thread_cleared") or "turn_id" in event.data else "memory:read"
         )

@@ -67,7 +67,7 @@ class WholeMind:
 
     def tools(self, occasion: Occasion) -> list[Tool]:
         others = [tool for faculty in self._faculties for tool in faculty.tools(self._presence, occasion)]
-        return [*memory_tools(self.memory, self._presence.forget), *others]
+        return [*memory_tools(self.memory), *others]
 
     def conclude(self, stimulus: Stimulus, reply: str | None, payload: Any) -> None:
         if stimulus.kind != "message":

@@ -23,6 +23,7 @@ from bide.loop.relay import Relay
 from bide.loop.route_keys import RouteKeys
 from bide.loop.worker import Worker
 from bide.memory import Change, ChangeKind, Forgotten, Memory
+from bide.presence.holds.store import HoldStore
 from bide.settings import Home, lasting_secret
 
 MESSAGE_PREFIX = "msg_"
@@ -49,6 +50,7 @@ class Parts:
         self.metrics = Metrics()
         self.profiles = Profiles(self.database)
         self.inbox = Inbox(self.database)
+        self.holds = HoldStore(self.database)
         self.events = Events(self.database, self.broadcast, clock)
         self.route_keys = RouteKeys(home.route_keys)
         self.models = Models(self.route_keys)

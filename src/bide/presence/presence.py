@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, replace
 from datetime import datetime
 from functools import cached_property, partial
@@ -23,6 +23,8 @@ from bide.memory import Forgotten, Memory, MemorySettings
 from bide.memory.model_compactor import ModelCompactor
 from bide.memory.notes import OWNER
 from bide.memory.secrets import mask
+from bide.presence.holds.store import ROW as HOLD
+from bide.presence.holds.wording import listed
 from bide.presence.parts import MESSAGE_PREFIX, Parts
 from bide.routes import Route
 from bide.routes.messages import Message, Prompt
@@ -149,6 +151,8 @@ class Presence:
             "masked": [*stimulus.masked],
         }
         result = cast(MessageResult, result | (stimulus.outcome or {}))
+        if reply and (raised := result.get("confirm_id")):
+            result["reply"] += "".join(map(listed, self.parts.holds.where(HOLD.id == raised)))
         return {**result, "error": cast(Problem, stimulus.error)} if stimulus.error else result
 
     def stop(self, id: str, origin: str) -> None:
@@ -162,9 +166,12 @@ class Presence:
     # Erasing
 
     def forget(self, key: str) -> Forgotten:
-        """From memory and the thread, from stored results, and from a turn that is in progress."""
+        return self.erase(lambda: self.memory.forget(key))
+
+    def erase(self, forget: Callable[[], Forgotten]) -> Forgotten:
+        """Takes what `forget` erases from memory out of stored results too, and out of a turn in progress."""
         with self.parts.inbox.exclusively(self.id):
-            forgotten = self.memory.forget(key)
+            forgotten = forget()
             if progress := self.parts.worker.running.get(self.id):
                 progress.scrubs.append(forgotten.scrub)
             # Another worker's window may hold the words, so its turn starts over.

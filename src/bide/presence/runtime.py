@@ -20,6 +20,8 @@ from bide.presence.automations import Automations
 from bide.presence.chains import Chains
 from bide.presence.faculty import Faculty, Reading
 from bide.presence.feed import Feed
+from bide.presence.forgetting import Forgetting
+from bide.presence.holds.faculty import Holds
 from bide.presence.mind import WholeMind
 from bide.presence.parts import Parts
 from bide.presence.payments import Payments
@@ -41,13 +43,17 @@ log = logging.getLogger(__name__)
 class Runtime:
     def __init__(self, home: Home, clock: Clock) -> None:
         parts = self.parts = Parts(home, clock, self._mind, self._settle)
-        self.payments = Payments(parts)
+        self.holds = Holds(parts)
+        self.payments = Payments(parts, self.holds)
         self.chains = Chains(parts, self.payments)
         self.spaces = Spaces(parts, self.chains)
         self.automations = Automations(parts, self.payments, self.chains, self.spaces)
-        self.feed = Feed([self.payments, self.spaces, self.automations])
+        self.forgetting = Forgetting(parts, self.holds, [self.payments, self.automations])
+        self.feed = Feed([self.holds, self.payments, self.spaces, self.automations])
         self.pushes = Pushes(parts, self.feed)
         self.faculties: list[Faculty] = [
+            self.holds,
+            self.forgetting,
             self.payments,
             self.chains,
             self.spaces,

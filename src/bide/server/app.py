@@ -16,6 +16,7 @@ from bide.server.api import (
     chain,
     compactions,
     events,
+    holds,
     imports,
     intents,
     keys,
@@ -54,7 +55,7 @@ def _application() -> tuple[FastAPI, list[APIRoute]]:
     )
     explain_failures(app)
     subjects = (presences, settings, messages, events, memory, compactions, imports, keys, backups)
-    routers = [s.router for s in (*subjects, chain, wallet, space, intents, push, browsing, sign_ins)]
+    routers = [s.router for s in (*subjects, chain, wallet, holds, space, intents, push, browsing, sign_ins)]
     for router in routers:
         app.include_router(router, prefix="/v1")
     app.include_router(operations.router)

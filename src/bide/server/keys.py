@@ -56,6 +56,10 @@ class Caller:
     def may(self, scope: str) -> bool:
         return scope in self.scopes or "admin" in self.scopes
 
+    def require_any(self, scopes: Sequence[str]) -> None:
+        if not any(map(self.may, scopes)):
+            self.require(scopes[0])
+
     def require(self, scope: str) -> None:
         if not self.may(scope):
             fix = f"Make one that has it: `bide keys create --scope {scope}`."

@@ -105,6 +105,8 @@ class PresenceInfo(PresenceName):
     waiting_messages: int
     last_event: int
     usage: UsageInfo
+    holds: NotRequired[int]
+    """Those that are open, of every kind."""
     wallet: NotRequired[WalletSummary | None]
     space: NotRequired[SpaceSummary]
     intents: NotRequired[IntentsSummary]

@@ -71,9 +71,10 @@ class MemoryEvent(Logged):
 
 
 class HoldEvent(Logged):
-    """A payment waits for the owner's answer."""
+    """Something waits for the owner's answer."""
 
     confirm_id: str
+    kind: str
     summary: str
     amount: str | None
     expires_at: str | None
@@ -81,6 +82,7 @@ class HoldEvent(Logged):
 
 class HoldClosedEvent(Logged):
     confirm_id: str
+    kind: str
     status: str
 
 

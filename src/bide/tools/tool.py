@@ -52,6 +52,8 @@ class Output:
     """Ends the turn with these words, and without asking the model again."""
     said: str | None = None
     """Words for the owner, after which the model goes on. They stand even if the model then fails."""
+    shown: str | None = None
+    """Follows `reply` on the owner's screen, and is kept out of the thread and from the model."""
     outcome: Mapping[str, Any] = field(default_factory=dict[str, Any])
     """What the message's result reports: any of `acted`, `tx` and `confirm_id`."""
 

@@ -17,6 +17,7 @@ from bide.cli.connection import Connection
 from bide.cli.overview import holds_waiting
 from bide.cli.terminal import Page, complain, counted, shorten, tell
 from bide.errors import BideError
+from bide.text.answers import read_answer
 
 _TURNS_SHOWN = 6
 _TURNS_IN_HISTORY = 200
@@ -35,11 +36,12 @@ def converse(connection: Connection, presence: shapes.PresenceInfo) -> None:
                 text = editor.read()
                 if command := slash.parse(text):
                     slash.obey(connection, *command)
-                    if command[0] == "/forget":
-                        turns = connection.client().thread(limit=_TURNS_IN_HISTORY)
-                        editor = Editor(connection, notices, _typed(turns))
                 elif text.strip() and (result := stream_reply(connection, text, allow_act=True)):
                     _show_recalled(result["memory"]["recalled"])
+                # What a yes has erased must not come back with the Up key.
+                if command[0] in ("/forget", "/confirm") if command else read_answer(text):
+                    turns = connection.client().thread(limit=_TURNS_IN_HISTORY)
+                    editor = Editor(connection, notices, _typed(turns))
             except EOFError:
                 return
             except BideError as error:
@@ -80,8 +82,8 @@ def _greet(presence: shapes.PresenceInfo, turns: list[shapes.TurnInfo]) -> None:
         page.text("/help for commands, Ctrl-D to leave.", "dim")
         if waiting := presence["waiting_messages"]:
             page.text(f"Still answering {counted(waiting, 'earlier message')}.", "dim")
-        if (wallet := presence.get("wallet")) and wallet["holds"]:
-            page.text(f"{holds_waiting(wallet['holds'])}, or /confirm here.", "yellow")
+        if holds := presence.get("holds"):
+            page.text(f"{holds_waiting(holds)}, or /confirm here.", "yellow")
     console = Console(highlight=False)
     for turn in turns:
         if turn["role"] == "user":

@@ -4,16 +4,15 @@ import re
 from typing import cast
 
 from bide import shapes
-from bide.cli import notes
+from bide.cli import holds, notes
 from bide.cli.connection import Connection
-from bide.cli.questions import ask
 from bide.cli.terminal import Page, tell
-from bide.errors import InvalidRequest
+from bide.errors import InvalidRequest, NotFound
 
 HELP = {
     "/memory [QUERY]": "List the notes, or search them",
     "/pin KEY": "Keep a note for good",
-    "/forget KEY": "Erase a note, with no undo",
+    "/forget WHAT": "List a note or a subject, to erase it with no undo",
     "/confirm": "Answer the holds that wait for you",
     "/help": "This list",
     "/quit": "Leave; the presence keeps running",
@@ -25,7 +24,6 @@ HELP = {
 }
 COMMANDS = [typed.split()[0] for typed in HELP if typed.startswith("/")]
 _NOTES_SHOWN = 10
-_ANSWERS = {"yes": True, "y": True, "no": False, "n": False}
 
 
 def parse(text: str) -> tuple[str, str] | None:
@@ -54,17 +52,25 @@ def obey(connection: Connection, command: str, argument: str) -> None:
         # A pin that is news arrives as a notice, with the note's words.
         tell(f"{note['key']} is kept for good.")
     else:
-        notes.confirm_forgetting(connection.client(), argument, yes=False)
-        tell(notes.forgotten(argument, connection.client().forget(argument)))
+        _forget(connection, argument)
+
+
+def _forget(connection: Connection, what: str) -> None:
+    client = connection.client()
+    try:
+        client.history(what)
+    except NotFound:
+        tell(holds.forget(client, None, what, yes=False)["text"])
+    else:
+        tell(holds.forget(client, what, None, yes=False)["text"])
 
 
 def _confirm(connection: Connection) -> None:
-    holds = connection.client().wallet.holds()
-    for hold in holds:
-        tell(hold["text"], "yellow")
-        if (answer := ask("Approve it? (yes, no, or Enter to leave it waiting)").lower()) in _ANSWERS:
-            tell(connection.client().wallet.confirm(hold["id"], approve=_ANSWERS[answer])["text"])
-    if not holds:
+    waiting = connection.client().holds.list()
+    for hold in waiting:
+        if outcome := holds.put_to_owner(connection.client(), hold):
+            tell(outcome["text"])
+    if not waiting:
         tell("Nothing waits for your answer.")
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, cast
 import typer
 
 from bide import shapes
-from bide.cli import notes
+from bide.cli import holds, notes
 from bide.cli.commands import compaction, transfer
 from bide.cli.questions import confirm
 from bide.cli.run import Run, Yes, group
@@ -95,14 +95,24 @@ def unpin(run: Run, key: Key) -> None:
 
 
 @commands.command()
-def forget(run: Run, key: Key, yes: Yes = False) -> None:
-    """Erase a note and what was said of it, with no undo.
+def forget(
+    run: Run,
+    key: Annotated[str | None, typer.Argument(metavar="KEY", help="A note's key or id.")] = None,
+    about: Annotated[
+        str | None, typer.Option(metavar="WORDS", help="In place of a key: all that holds these words.")
+    ] = None,
+    yes: Yes = False,
+) -> None:
+    """Erase a note or a subject, with no undo.
 
-    Backups and exports are untouched.
+    It first lists what would go, and what shares its words. Backups and exports are untouched.
     """
-    notes.confirm_forgetting(run.client, key, yes=yes)
-    erased = run.client.forget(key)
-    run.show(erased, notes.forgotten(key, erased))
+    if yes and key is not None and about is None:
+        erased = run.client.forget(key)
+        run.show(erased, notes.forgotten(key, erased))
+    else:
+        outcome = holds.forget(run.client, key, about, yes=yes)
+        run.show(outcome, outcome["text"])
 
 
 @commands.command()

@@ -1,4 +1,4 @@
-"""`bide wallet` and `bide confirm`."""
+"""`bide wallet`."""
 
 import sys
 from pathlib import Path
@@ -8,10 +8,9 @@ import typer
 
 from bide.cli import wallet_files
 from bide.cli.passphrases import ask_passphrase
-from bide.cli.questions import ask, can_ask, confirm, require_terminal
+from bide.cli.questions import confirm, require_terminal
 from bide.cli.run import Run, Yes, group
 from bide.cli.terminal import Cell, Page, Style, counted, local_time, print_json, remark
-from bide.errors import InvalidRequest
 from bide.shapes import wallet as shapes
 
 EXAMPLE = {
@@ -50,7 +49,6 @@ policy.command()(show)
 
 def register(app: typer.Typer) -> None:
     app.add_typer(commands, name="wallet")
-    app.command("confirm")(answer)
 
 
 @commands.command()
@@ -225,37 +223,6 @@ def node(
     run.show(run.client.wallet.set_node(url), _write_status)
 
 
-def answer(
-    run: Run,
-    id: Annotated[str | None, typer.Argument(metavar="ID", help="Without one, shows what waits.")] = None,
-    deny: Annotated[bool, typer.Option("--deny", help="Say no.")] = False,
-) -> None:
-    """Say yes to a payment that is held, or no."""
-    wallet = run.client.wallet
-    if id is not None:
-        _show_outcome(run, wallet.confirm(id, approve=not deny))
-        return
-    holds = wallet.holds()
-    if deny and len(holds) > 1:
-        raise InvalidRequest(
-            f"{len(holds)} holds are open.", "Name one by its ID. `bide confirm` lists them."
-        )
-    if deny and holds:
-        _show_outcome(run, wallet.confirm(holds[0]["id"], approve=False))
-    elif holds and can_ask() and not run.json:
-        for hold in holds:
-            run.show([hold], _write_holds)
-            said = {"y": True, "yes": True, "n": False, "no": False}.get(
-                ask("Yes, no, or Enter for later?").lower()
-            )
-            if said is not None:
-                _show_outcome(run, wallet.confirm(hold["id"], approve=said))
-    else:
-        run.show(holds, _write_holds)
-        if holds:
-            remark("Nothing was answered. Say yes with `bide confirm ID`, or no with --deny.")
-
-
 def _show_outcome(run: Run, outcome: shapes.Outcome) -> None:
     run.show(outcome, outcome["text"])
 
@@ -323,15 +290,6 @@ def _write_ledger(page: Page, payments: list[shapes.PaymentInfo]) -> None:
     page.rows(map(cells, payments))
     if not payments:
         page.text("No payments yet.")
-
-
-def _write_holds(page: Page, holds: list[shapes.PaymentInfo]) -> None:
-    for hold in holds:
-        page.heading(hold["id"], f"expires {local_time(hold['expires_at'] or hold['created_at'])}")
-        page.text(hold["summary"], indent=2)
-        page.text(hold["reason"] or "", "dim", indent=2)
-    if not holds:
-        page.text("Nothing waits for your answer.")
 
 
 def _write_sweep(page: Page, swept: shapes.Sweep) -> None:

@@ -21,7 +21,7 @@ from bide.intents.steps import Steps, lateness
 from bide.intents.store import Store
 from bide.intents.wording import clipped, when
 from bide.loop.inbox import Stimulus
-from bide.memory import Forgotten
+from bide.memory import ForgetPreview, Forgotten
 from bide.presence.automations import wakeups
 from bide.presence.automations.host import PresenceHost
 from bide.presence.chains import Chains
@@ -31,6 +31,7 @@ from bide.presence.payments import Payments
 from bide.presence.presence import Presence
 from bide.presence.spaces import Spaces
 from bide.shapes import Scope
+from bide.shapes.holds import Item
 from bide.tools.intents import intent_tools, obey, set_up
 from bide.tools.tool import Occasion, Output, Tool
 
@@ -92,6 +93,9 @@ class Automations(Faculty):
 
     def summary(self, presence: Presence) -> Mapping[str, Any]:
         return {"intents": {"active": self.store.count_active(presence.id)}}
+
+    def quoting(self, presence: Presence, preview: ForgetPreview) -> Sequence[Item]:
+        return forgetting.quoting(self.store, self._host(presence.id), preview)
 
     def forgotten(self, presence_id: str, forgotten: Forgotten) -> None:
         forgetting.forget(self.store, self._host(presence_id), forgotten, self.parts.clock())

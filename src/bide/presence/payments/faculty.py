@@ -14,26 +14,31 @@ from bide.chain.node import Account
 from bide.errors import ChainFailed, Conflict, NotFound
 from bide.loop.events import Event
 from bide.loop.inbox import Stimulus
-from bide.memory import Forgotten, Tier
+from bide.memory import ForgetPreview, Forgotten, Tier
 from bide.presence.faculty import Faculty, Reading
+from bide.presence.holds.faculty import Holds
 from bide.presence.parts import Parts
 from bide.presence.payments import reports
+from bide.presence.payments.holds import PaymentHolds
 from bide.presence.payments.talk import Talk
 from bide.presence.presence import Presence
 from bide.shapes import Scope
+from bide.shapes.holds import Item
 from bide.shapes.wallet import DryRun, Outcome, PaymentInfo, PaymentStatus, PermissionInfo
 from bide.tools.tool import Occasion, Output, Tool
 from bide.tools.wallet import reading_tools, spending_tools
-from bide.wallet import following, holds, life, permissions, spending, status
+from bide.wallet import following, life, permissions, spending, status
+from bide.wallet.holds import expire
 from bide.wallet.ledger import ROW, Origin, Payment, count_all, presences_due, prune_refusals
 from bide.wallet.requests import Request, understood
 from bide.wallet.rules import Verdict
 from bide.wallet.wallet import FOLDER, Wallet
-from bide.wallet.wording import outcome, told
+from bide.wallet.wording import outcome, summary, told
 
 FOLLOW_SECONDS = 2
 """Base's block time."""
 REFUSALS_KEPT = timedelta(days=30)
+_WORDY = ROW.purpose.is_not(None) | ROW.kind.in_(("sign", "permission"))
 
 log = logging.getLogger(__name__)
 
@@ -42,12 +47,12 @@ AboutRun = Callable[[Presence, str], str | None]
 
 class Payments(Faculty):
     rouses = "resume"
-    events: ClassVar[Mapping[str, Scope]] = dict.fromkeys(
-        ("tx", "needs_confirm", "hold_closed"), "wallet:read"
-    )
+    events: ClassVar[Mapping[str, Scope]] = {"tx": "wallet:read"}
 
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: Parts, holds: Holds) -> None:
         super().__init__(parts)
+        self._holds = holds
+        holds.kinds.append(PaymentHolds(parts.database, self.wallet, self.settled))
         self.on_permission: list[Callable[[Presence, str, permissions.Standing], object]] = []
         """Called with the intent's id, inside the write that answers, expires or withdraws its permission."""
         self.lateness: AboutRun = lambda _presence, _run_id: None
@@ -77,7 +82,7 @@ class Payments(Faculty):
         with suppress(NotFound):
             wallet = self.wallet(Presence.load(self.parts, presence_id))
             with wallet.locked():
-                holds.expire(wallet)
+                expire(wallet)
             try:
                 following.advance_all(wallet)
             except (ChainFailed, Conflict) as error:
@@ -154,15 +159,8 @@ class Payments(Faculty):
         prune_refusals(self.parts.database, self.parts.clock() - REFUSALS_KEPT)
 
     def readings(self) -> Sequence[Reading]:
-        database = self.parts.database
-        return [
-            Reading("holds_open", "Holds that wait for an answer", count_all(database, "held")),
-            Reading(
-                "transactions_pending",
-                "Payments that are signed and not mined",
-                count_all(database, "pending"),
-            ),
-        ]
+        pending = count_all(self.parts.database, "pending")
+        return [Reading("transactions_pending", "Payments that are signed and not mined", pending)]
 
     def tools(self, presence: Presence, occasion: Occasion) -> Sequence[Tool]:
         talk = self._talk(presence)
@@ -205,14 +203,23 @@ class Payments(Faculty):
     def summary(self, presence: Presence) -> Mapping[str, Any]:
         return {"wallet": status.summary(self.wallet(presence))}
 
+    def quoting(self, presence: Presence, preview: ForgetPreview) -> Sequence[Item]:
+        return [
+            {
+                "label": "Words in the ledger, where the payment stays",
+                "text": payment.purpose or summary(payment),
+            }
+            for payment in self.wallet(presence).ledger.where(_WORDY)
+            if _scrubbed(payment, preview)
+        ]
+
     def forgotten(self, presence_id: str, forgotten: Forgotten) -> None:
         wallet = self.wallet(Presence.load(self.parts, presence_id))
         if wallet.find() is None:
             return
-        wordy = ROW.purpose.is_not(None) | ROW.kind.in_(("sign", "permission"))
-        if any(_scrubbed(payment, forgotten) for payment in wallet.ledger.where(wordy)):
+        if any(_scrubbed(payment, forgotten) for payment in wallet.ledger.where(_WORDY)):
             with wallet.locked():
-                for payment in wallet.ledger.where(wordy):
+                for payment in wallet.ledger.where(_WORDY):
                     if changes := _scrubbed(payment, forgotten):
                         wallet.change(payment, **changes)
 
@@ -225,7 +232,7 @@ class Payments(Faculty):
 
     def _talk(self, presence: Presence) -> Talk:
         wallet = self.wallet(presence)
-        return Talk(presence, wallet, partial(self.settled, wallet))
+        return Talk(presence, wallet, self._holds, partial(self.settled, wallet))
 
     def _report(self, presence: Presence, payment: Payment, was: PaymentStatus | None) -> None:
         reports.report(presence, payment, was)
@@ -234,7 +241,7 @@ class Payments(Faculty):
                 listener(presence, payment.intent_id, permissions.STANDINGS[payment.status])
 
 
-def _scrubbed(payment: Payment, forgotten: Forgotten) -> dict[str, Any]:
+def _scrubbed(payment: Payment, forgotten: Forgotten | ForgetPreview) -> dict[str, Any]:
     """The changes that take the forgotten words out. What moved, and where to, stays in the ledger."""
     changes: dict[str, Any] = {}
     if payment.purpose and (purpose := forgotten.scrub(payment.purpose)) != payment.purpose:

@@ -44,10 +44,5 @@ def worded(wallet: Wallet, event: Event) -> dict[str, Any] | None:
     if (payment := wallet.ledger.first(ROW.id == event.data["id"])) is None:
         return None
     info = shown(payment)
-    if event.type == "tx":
-        facts = {name: info[name] for name in ("id", "block", "status", "text", "intent_id")}
-        return {"hash": info["tx"], "intent": info["summary"], **facts}
-    names = (
-        ("summary", "amount", "expires_at", "to", "rule", "reason") if event.type == "needs_confirm" else ()
-    )
-    return {"confirm_id": payment.id, "status": payment.status, **{name: info[name] for name in names}}
+    facts = {name: info[name] for name in ("id", "block", "status", "text", "intent_id")}
+    return {"hash": info["tx"], "intent": info["summary"], **facts}

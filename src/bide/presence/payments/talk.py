@@ -1,21 +1,19 @@
 """The wallet's part in a turn: what code does with a message, and what becomes of a model's request."""
 
-import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from bide.errors import BideError, StorageFailed
+from bide.presence.holds.faculty import Holds
 from bide.presence.presence import Presence
 from bide.tools.tool import Occasion, Output
-from bide.wallet import holds
 from bide.wallet.ledger import ROW, Origin, Payment
 from bide.wallet.requests import Request, means_one_thing, parse
 from bide.wallet.rules import Verdict
 from bide.wallet.spending import spend
 from bide.wallet.wallet import Wallet
-from bide.wallet.wording import summary, told
+from bide.wallet.wording import told
 
-_ANSWER = re.compile(r"\s*(?:(?P<yes>yes|y)|no|n)(?:,? (?:please|thanks|thank you))?[.!]*\s*", re.I)
 _SMALL_MODEL = Verdict("hold", "local_route", "Whatever the small local model proposes is held.")
 _NO_WALLET = "You have no wallet, so you cannot pay, trade or sign. `bide wallet create` makes one."
 _MOST_BRIEFED = 5
@@ -25,13 +23,12 @@ _MOST_BRIEFED = 5
 class Talk:
     presence: Presence
     wallet: Wallet
+    holds: Holds
     settled: Callable[[Payment], Payment]
     """Waits a while for a pending payment."""
 
     def reflex(self, occasion: Occasion) -> Output | None:
         try:
-            if found := _ANSWER.fullmatch(occasion.message):
-                return self._answer(occasion, approve=bool(found["yes"]))
             if request := self.exact_request(occasion.message):
                 return self._carry_out(request, occasion)
         except StorageFailed:
@@ -85,10 +82,7 @@ class Talk:
             return []
         if self.wallet.find() is None:
             return [_NO_WALLET] if parse(occasion.message) else []
-        lines = [
-            f"Only the owner can answer this hold, with `bide confirm {hold.id}`: {summary(hold)}."
-            for hold in holds.open_holds(self.wallet)[-_MOST_BRIEFED:]
-        ]
+        lines: list[str] = []
         if since := occasion.previous_at:
             ended = self.wallet.ledger.where(ROW.status.in_(("done", "failed")), ROW.settled_at > since)
             # The thread has what the owner's own messages brought about.
@@ -98,41 +92,8 @@ class Talk:
         return lines
 
     def _replied(self, payment: Payment, occasion: Occasion) -> str:
-        sole = payment.status == "held" and len(holds.open_holds(self.wallet)) == 1
-        return told(payment, in_chat=sole and occasion.may("wallet:confirm"))
-
-    def _answer(self, occasion: Occasion, *, approve: bool) -> Output | None:
-        # After a crash, the message has its answer already.
-        hold = self.wallet.ledger.first(ROW.answer_ref == occasion.id)
-        if hold is None:
-            hold = self._raised_before(occasion)
-            if hold is None:
-                return None
-            others = [other for other in holds.open_holds(self.wallet) if other.id != hold.id]
-            if hold.status == "held" and (why := self._why_no_answer(occasion, several=bool(others))):
-                return _final(f"{why}, so that is no answer. {told(hold)}")
-        payment = holds.answer(self.wallet, hold.id, approve=approve, ref=occasion.id, announce=False)
-        payment = self.settled(payment)
-        return Output(told(payment), reply=told(payment), outcome=_outcome(payment))
-
-    def _why_no_answer(self, occasion: Occasion, *, several: bool) -> str | None:
-        if several:
-            return "Several holds are open"
-        if not occasion.may("wallet:confirm"):
-            return "This key cannot answer a hold"
-        # Or a lesser key could slip its request in just before the owner says yes to something else.
-        asked = self.presence.parts.inbox.get(self.presence.id, occasion.previous_id or "")
-        if asked is None or not replace(occasion, scopes=asked.scopes).may("wallet:confirm"):
-            return "Another key asked for this payment"
-        return None
-
-    def _raised_before(self, occasion: Occasion) -> Payment | None:
-        """The hold that the previous message raised, if this one was written after it could be seen."""
-        written = self.presence.memory.thread.get(occasion.id)
-        if occasion.previous_id is None or written is None:
-            return None
-        unanswered = ROW.status.in_(("held", "expired")), ROW.turn_id == occasion.previous_id
-        return self.wallet.ledger.first(*unanswered, ROW.created_at <= written.at)
+        bare = payment.status == "held" and self.holds.takes_bare_answer(self.presence, payment.id, occasion)
+        return told(payment, in_chat=bare)
 
     def _carry_out(self, request: Request, occasion: Occasion) -> Output:
         if not occasion.may("wallet:act"):

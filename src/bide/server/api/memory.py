@@ -10,12 +10,14 @@ from bide.errors import NotFound, ScopeMissing
 from bide.memory import Tier
 from bide.memory.notes import OWNER
 from bide.presence import Presence
+from bide.presence.holds import wording
 from bide.server.access import Admin, Daemon, ReadMemory, Who, WriteMemory
 from bide.server.bodies import Body
 from bide.server.keys import Caller
 from bide.server.results import atomic
 from bide.server.views import all_shown, shown
 from bide.shapes import Erased, MemoryListing, NoteInfo, Recalled
+from bide.shapes.holds import HoldInfo
 
 router = APIRouter(tags=["memory"])
 
@@ -38,6 +40,12 @@ class NewNote(Wording):
     memory_type: str = "semantic"
     importance: float = 0.5
     from_owner: bool = Field(default=True, description="The owner's note is pinned, and another's is steady")
+
+
+class Forgetting(Body):
+    key: str | None = Field(default=None, description="A note's key, or its id")
+    about: str | None = Field(default=None, description="In place of a key, a subject such as a name")
+    announce: bool = Field(default=False, description="Tells the owner, if you cannot show them the list")
 
 
 class Query(Body):
@@ -117,11 +125,25 @@ def restore_note(body: Key, presence: WriteMemory, caller: Who) -> NoteInfo:
     return shown(presence, presence.memory.restore(_guard(presence, caller, body.key)))
 
 
+@router.post("/memory/forget", status_code=202)
+@atomic
+def list_forgetting(
+    body: Forgetting, presence: WriteMemory, _reads: ReadMemory, daemon: Daemon, caller: Who
+) -> HoldInfo:
+    """Lists what forgetting would erase, as a hold. Nothing is erased until that gets a yes."""
+    record = daemon.runtime.forgetting.ask(
+        presence, body.key, body.about, as_admin=caller.may("admin"), announce=body.announce
+    )
+    return wording.shown(record)
+
+
 @router.post("/memory/wipe", status_code=204)
 @atomic
 def wipe_memory(presence: Admin, daemon: Daemon) -> None:
     """Erases every note. The thread and the standing instructions stay."""
-    presence.wipe_memory()
+    with presence.parts.inbox.exclusively(presence.id):
+        daemon.runtime.forgetting.withdraw(presence)
+        presence.wipe_memory()
     daemon.results.erase(presence.id)
 
 
@@ -143,7 +165,7 @@ def edit_note(key: str, body: Wording, presence: WriteMemory, caller: Who) -> No
 @router.delete("/memory/{key:path}")
 @atomic
 def forget_note(key: str, presence: WriteMemory, caller: Who) -> Erased:
-    """Erases the note, its history and the stored text that holds its value. There is no undo."""
+    """Erases the note, its history and the stored text that holds its value, with no list and no undo."""
     gone = presence.forget(_guard(presence, caller, key))
     return {"notes": len(gone.note_ids), "turns": len(gone.turn_ids), "also_in": gone.also_in}
 

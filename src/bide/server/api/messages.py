@@ -101,7 +101,9 @@ def get_thread(
 @atomic
 def clear_thread(presence: Admin, daemon: Daemon) -> None:
     """Deletes the turns, once the compactor has read them. Notes stay."""
-    presence.clear_thread()
+    with presence.parts.inbox.exclusively(presence.id):
+        presence.clear_thread()
+        daemon.runtime.forgetting.withdraw(presence)
     daemon.results.erase(presence.id)
 
 

@@ -1,4 +1,4 @@
-"""The wallet and its holds. What a presence's key asks for passes the policy; an admin stands outside it."""
+"""The wallet. What a presence's key asks for passes the policy; an admin stands outside it."""
 
 import io
 from typing import Annotated, Any, Literal
@@ -10,7 +10,7 @@ from pydantic import Field
 
 from bide.chain.networks import network_named
 from bide.errors import ChainFailed
-from bide.server.access import Admin, Confirm, Daemon, Once, ReadWallet, Spend
+from bide.server.access import Admin, Daemon, Once, ReadWallet, Spend
 from bide.server.bodies import Body
 from bide.server.results import atomic
 from bide.server.tickets import Ticket
@@ -26,7 +26,7 @@ from bide.shapes.wallet import (
     WalletInfo,
     Withdrawal,
 )
-from bide.wallet import holds, life, spending, status, withdrawing
+from bide.wallet import life, spending, status, withdrawing
 from bide.wallet.ledger import Origin, Payment
 from bide.wallet.requests import LONGEST, understood
 from bide.wallet.wallet import Wallet
@@ -36,7 +36,7 @@ router = APIRouter(tags=["wallet"])
 
 Words = Annotated[str, Field(min_length=1, max_length=200)]
 _POLICY = {"per_tx_cap": "0.05 ETH", "daily_cap": "0.25 ETH", "allow": ["swap"], "allowlist": ["uniswap"]}
-_NOT_YET: dict[int | str, dict[str, Any]] = {202: {"model": Outcome, "description": "Held, or not mined yet"}}
+NOT_YET: dict[int | str, dict[str, Any]] = {202: {"model": Outcome, "description": "Held, or not mined yet"}}
 _TEXT = {"schema": {"type": "string"}}
 
 
@@ -68,10 +68,6 @@ class Revocation(Body):
 
 class Passphrase(Body):
     passphrase: str = Field(description="8 to 1,024 characters")
-
-
-class HoldAnswer(Body):
-    approve: bool
 
 
 @router.get("/wallet")
@@ -129,7 +125,7 @@ def remove_policy(presence: Admin, daemon: Daemon) -> None:
     life.set_policy(daemon.runtime.payments.wallet(presence), None)
 
 
-@router.post("/wallet/intent", responses=_NOT_YET)
+@router.post("/wallet/intent", responses=NOT_YET)
 def do_request(
     body: PlainRequest, presence: Spend, daemon: Daemon, ticket: Once, response: Response
 ) -> Outcome:
@@ -137,7 +133,7 @@ def do_request(
     payments = daemon.runtime.payments
     wallet = payments.wallet(presence)
     payment = spending.spend(wallet, understood(body.do), _origin("request", ticket, body))
-    return _reported(outcome(payments.settled(wallet, payment)), response)
+    return reported(outcome(payments.settled(wallet, payment)), response)
 
 
 @router.post("/wallet/dry-run")
@@ -179,14 +175,14 @@ def list_approvals(presence: ReadWallet, daemon: Daemon) -> list[Approval]:
     return status.approvals(daemon.runtime.payments.wallet(presence))
 
 
-@router.post("/wallet/approvals/revoke", responses=_NOT_YET)
+@router.post("/wallet/approvals/revoke", responses=NOT_YET)
 def revoke_approval(
     body: Revocation, presence: Admin, daemon: Daemon, ticket: Once, response: Response
 ) -> Outcome:
     """Sets an allowance to zero, whatever the policy says."""
     wallet = daemon.runtime.payments.wallet(presence)
     moved = withdrawing.revoke(wallet, body.token, body.spender, _origin("owner", ticket, body))
-    return _reported(_outcomes(daemon, wallet, moved.payments)[0], response)
+    return reported(_outcomes(daemon, wallet, moved.payments)[0], response)
 
 
 @router.post("/wallet/freeze", status_code=204)
@@ -213,7 +209,7 @@ def withdraw_funds(
     results = _outcomes(daemon, wallet, moved.payments)
     chief = next((result for result in results if result["status"] != "done"), results[-1]).copy()
     chief["text"] = "\n".join([*(result["text"] for result in results), *moved.notices])
-    return {**_reported(chief, response), "payments": results}
+    return {**reported(chief, response), "payments": results}
 
 
 @router.post("/wallet/rotate")
@@ -234,22 +230,6 @@ def sweep_wallet(presence: Admin, daemon: Daemon, ticket: Once) -> Sweep:
 def export_wallet(body: Passphrase, presence: Admin, daemon: Daemon) -> Keystores:
     """The keys, encrypted under this passphrase and nothing else."""
     return life.export(daemon.runtime.payments.wallet(presence), body.passphrase)
-
-
-@router.get("/confirm")
-def list_holds(presence: ReadWallet, daemon: Daemon) -> list[PaymentInfo]:
-    """The holds that wait for an answer, oldest first."""
-    return [shown(hold) for hold in holds.open_holds(daemon.runtime.payments.wallet(presence))]
-
-
-@router.post("/confirm/{confirm_id}", responses=_NOT_YET)
-def answer_hold(
-    confirm_id: str, body: HoldAnswer, presence: Confirm, daemon: Daemon, ticket: Once, response: Response
-) -> Outcome:
-    """A hold is answered once. After a yes the policy is checked again."""
-    wallet = daemon.runtime.payments.wallet(presence)
-    payment = holds.answer(wallet, confirm_id, approve=body.approve, ref=ticket and ticket.id, announce=True)
-    return _reported(_outcomes(daemon, wallet, [payment])[0], response)
 
 
 def _existing(wallet: Wallet) -> Wallet:
@@ -273,7 +253,7 @@ def _swept(daemon: Daemon, wallet: Wallet, moved: withdrawing.Moved) -> Sweep:
     }
 
 
-def _reported(result: Outcome, response: Response) -> Outcome:
+def reported(result: Outcome, response: Response) -> Outcome:
     if result["status"] == "failed":
         raise ChainFailed(result["text"], "`bide wallet ledger` has it.", value=result.get("tx"))
     if result["status"] in ("pending", "needs_confirm"):

@@ -1,8 +1,8 @@
 import { watch } from "../core/events.js";
 import { session } from "../core/session.js";
+import { holdCards } from "../holds/cards.js";
 import { button } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
-import { holdCards } from "../wallet/holds.js";
 import { composer } from "./composer.js";
 import { glance } from "./glance.js";
 import { Thread } from "./thread.js";
@@ -14,7 +14,7 @@ const WELL_AWAY = 120;
 export function chatScreen() {
   const thread = new Thread((text) => writing.suggest(text));
   const writing = composer(thread);
-  const column = h(".column", thread.element, session.may("wallet:read") && holdCards());
+  const column = h(".column", thread.element, holdCards());
   const scroller = h(".scroller", { tabindex: 0, role: "region", "aria-label": "Conversation" }, column);
   const follower = keepAtEnd(scroller, column);
   const talk = h(

@@ -2,13 +2,13 @@ import { api, path } from "../core/api.js";
 import { announce } from "../core/events.js";
 import { capitalised, counted, inert, moment } from "../core/format.js";
 import { session } from "../core/session.js";
+import { holdCards } from "../holds/cards.js";
 import { button } from "../ui/controls.js";
 import { confirmDialog, dialog } from "../ui/dialog.js";
 import { h, worded } from "../ui/dom.js";
 import { badge, card, facts, meta, row, rows, screen, when } from "../ui/layout.js";
 import { empty, notice } from "../ui/notices.js";
 import { region } from "../ui/region.js";
-import { holdCards } from "../wallet/holds.js";
 import { intentDialog } from "./form.js";
 
 const EVENTS = ["intent", "hold_closed"];

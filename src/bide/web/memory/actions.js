@@ -2,8 +2,9 @@
 
 import { api, path } from "../core/api.js";
 import { announce } from "../core/events.js";
-import { counted } from "../core/format.js";
-import { field, textarea } from "../ui/controls.js";
+import { answerHold } from "../holds/cards.js";
+import { holdList } from "../holds/list.js";
+import { field, input, textarea } from "../ui/controls.js";
 import { confirmDialog, formDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { toast } from "../ui/notices.js";
@@ -53,22 +54,33 @@ export function reportRules({ rules }) {
   );
 }
 
-export function forget(note, onForgotten = () => {}) {
-  const warning = [
-    h("blockquote", { dir: "auto" }, note.note),
-    h(
-      "p",
-      "This erases the note, its history, and the sentences in the conversation that stated it. There is no undo.",
-    ),
-  ];
-  confirmDialog("Forget this?", warning, "Forget it", async () => {
-    const { turns, also_in: others } = await api.delete(path`/memory/${note.id}`);
+export async function forget(note, onForgotten) {
+  reviewForgetting(await api.post("/memory/forget", { key: note.id }), onForgotten);
+}
+
+export function forgetSubject() {
+  const words = field(
+    "Subject",
+    input("about", "", { required: true, dir: "auto" }),
+    "A name or a few words. You get a list of all that holds them, before anything is erased.",
+  );
+  formDialog("Forget a subject", words, "Show the list", async ({ about }) =>
+    reviewForgetting(await api.post("/memory/forget", { about })),
+  );
+}
+
+function reviewForgetting(hold, onForgotten = () => {}) {
+  const list = holdList(hold);
+  let answered = false;
+  const warning = h("p", "This is exactly what will be erased. There is no undo.");
+  const element = confirmDialog("Forget this?", [warning, list], "Forget it", async () => {
+    const { text } = await answerHold(hold, true, list.chosen());
+    answered = true;
     onForgotten();
     announce("memory");
     announce("thread");
-    toast(
-      turns ? `Forgotten, and erased from ${counted(turns, "turn")}.` : "Forgotten.",
-      others.length > 0 && ` Other notes share its words, and were kept: ${others.join(", ")}.`,
-    );
+    toast(text);
   });
+  // If the no does not arrive, the hold expires.
+  element.addEventListener("close", () => answered || answerHold(hold, false).catch(() => {}));
 }

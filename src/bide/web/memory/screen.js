@@ -1,8 +1,9 @@
 import { session } from "../core/session.js";
+import { holdCards, isForgetting } from "../holds/cards.js";
 import { button } from "../ui/controls.js";
 import { h, icon } from "../ui/dom.js";
 import { screen } from "../ui/layout.js";
-import { addNote } from "./actions.js";
+import { addNote, forgetSubject } from "./actions.js";
 import { previewCompaction } from "./compaction.js";
 import { acceptDrops, importDialog } from "./importing.js";
 import { overview } from "./overview.js";
@@ -37,8 +38,10 @@ export function memoryScreen(tier) {
     writes && [
       button("Import", () => importDialog(), { symbol: "upload" }),
       button("Compact", previewCompaction, { symbol: "shrink" }),
+      button("Forget a subject", forgetSubject, { symbol: "eraser" }),
       button("Add a note", addNote, { kind: "primary", symbol: "plus" }),
     ],
+    holdCards(isForgetting),
     overview(filter, change),
     h(".search", { role: "search" }, icon("search"), search),
     list,

@@ -3,6 +3,7 @@
 import { chatScreen } from "../chat/screen.js";
 import { announce, watch } from "../core/events.js";
 import { session } from "../core/session.js";
+import { holdCount, isForgetting, isPayment } from "../holds/cards.js";
 import { intentsScreen } from "../intents/screen.js";
 import { memoryScreen } from "../memory/screen.js";
 import { settingsScreen } from "../settings/screen.js";
@@ -12,7 +13,6 @@ import { dialog } from "../ui/dialog.js";
 import { fill, h, icon, worded } from "../ui/dom.js";
 import { badge, row, rows } from "../ui/layout.js";
 import { toast } from "../ui/notices.js";
-import { holdCount } from "../wallet/holds.js";
 import { walletScreen } from "../wallet/screen.js";
 import { raisingForm } from "./raising.js";
 
@@ -24,11 +24,12 @@ const SCREENS = [
   { name: "space", label: "Space", symbol: "folder", scope: "space", draw: spaceScreen },
   { name: "settings", label: "Settings", symbol: "settings-2", draw: settingsScreen },
 ];
+const HELD = { memory: isForgetting, wallet: isPayment };
 
 export function frame() {
   const screens = SCREENS.filter(({ scope }) => !scope || session.may(scope));
   const links = screens.map(({ name, label, symbol }) =>
-    h("a", { href: `#/${name}` }, icon(symbol), h("span", label), name === "wallet" && holdCount()),
+    h("a", { href: `#/${name}` }, icon(symbol), h("span", label), HELD[name] && holdCount(HELD[name])),
   );
   const main = h("main");
   const place = h(".place");

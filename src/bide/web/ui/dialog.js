@@ -36,9 +36,10 @@ export function formDialog(title, content, label, work, { kind = "primary" } = {
     return form(content, label, finish, { kind, beside: cancel });
   });
   (element.querySelector("input, textarea, select") ?? element.querySelector("[data-key=cancel]")).focus();
+  return element;
 }
 
 /** Asks before something that cannot be undone. */
 export function confirmDialog(title, content, label, work) {
-  formDialog(title, content, label, work, { kind: "danger" });
+  return formDialog(title, content, label, work, { kind: "danger" });
 }

@@ -1,6 +1,7 @@
 import { api } from "../core/api.js";
 
 import { session } from "../core/session.js";
+import { holdCards, isPayment } from "../holds/cards.js";
 import { field, form, input, select } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { screen } from "../ui/layout.js";
@@ -8,7 +9,6 @@ import { empty } from "../ui/notices.js";
 import { region } from "../ui/region.js";
 import { custody } from "./custody.js";
 import { funds } from "./funds.js";
-import { holdCards } from "./holds.js";
 import { ledger } from "./ledger.js";
 import { NETWORKS, WALLET_EVENTS } from "./parts.js";
 import { policyCard } from "./policy.js";
@@ -32,7 +32,7 @@ function walletView() {
   const draw = (wallet) => [funds(wallet), spending(wallet), policyCard(wallet)];
   const top = region(() => api.get("/wallet"), draw, { on: WALLET_EVENTS });
 
-  return [holdCards(), top, ledger(), session.may("admin") && custody()];
+  return [holdCards(isPayment), top, ledger(), session.may("admin") && custody()];
 }
 
 function creation(onCreated) {

@@ -9,22 +9,26 @@ import { arrange, h, icon, worded } from "../ui/dom.js";
 import { facts } from "../ui/layout.js";
 import { toast } from "../ui/notices.js";
 import { region } from "../ui/region.js";
-import { address, headline, report, SOURCES, WALLET_EVENTS } from "./parts.js";
+import { address, headline, report, SOURCES, WALLET_EVENTS } from "../wallet/parts.js";
+import { holdList } from "./list.js";
 
 /** How long after the cards have moved an approval is ignored, since it may have been aimed at another. */
 const SETTLING = 700;
 
-async function openHolds() {
-  const { wallet } = await api.get("/presence/me");
-  return wallet?.holds ? api.get("/confirm") : [];
-}
+const HOLD_EVENTS = [...WALLET_EVENTS, "holds"];
 
-export function holdCount() {
-  const load = () => api.get("/presence/me");
-  const draw = ({ wallet }) =>
-    wallet?.holds > 0 &&
-    h("span.pip", { role: "img", "aria-label": `${counted(wallet.holds, "hold")} waiting` }, wallet.holds);
-  return region(load, draw, { on: WALLET_EVENTS });
+export const isPayment = (hold) => "sender" in hold;
+export const isForgetting = (hold) => hold.kind === "forgetting";
+
+const openHolds = async () =>
+  session.may("wallet:read") || session.may("memory:read") ? api.get("/confirm") : [];
+
+/** A badge with the number of those that are `wanted`. */
+export function holdCount(wanted) {
+  const load = async () => (await openHolds()).filter(wanted).length;
+  const draw = (count) =>
+    count > 0 && h("span.pip", { role: "img", "aria-label": `${counted(count, "hold")} waiting` }, count);
+  return region(load, draw, { on: HOLD_EVENTS });
 }
 
 /** Those that are `wanted`, or all. */
@@ -41,19 +45,20 @@ export function holdCards(wanted = () => true) {
     arrange(list, [...cards.values()]);
     return holds.length > 0 && list;
   }
-  return region(async () => (await openHolds()).filter(wanted), draw, { on: WALLET_EVENTS });
+  return region(async () => (await openHolds()).filter(wanted), draw, { on: HOLD_EVENTS });
 }
 
 function card(hold, settled) {
+  const list = isPayment(hold) ? null : holdList(hold);
   async function answer(approve) {
     if (approve && !settled()) return;
     try {
-      const outcome = await api.post(path`/confirm/${hold.id}`, { approve });
+      const outcome = await answerHold(hold, approve, list?.chosen());
       if (!approve) toast("Denied. Nothing was done.");
-      else if (outcome.status === "done") toast("Approved, and done.");
+      else if (outcome.status === "done" && !list) toast("Approved, and done.");
       else report(outcome);
     } finally {
-      announce("wallet");
+      for (const place of list ? ["memory", "thread"] : ["wallet"]) announce(place);
     }
   }
   return h(
@@ -61,24 +66,35 @@ function card(hold, settled) {
     { role: "group", "aria-label": `Hold: ${headline(hold)}` },
     h("header", icon("hand"), h("strong", "Waiting for your answer"), countdown(hold.expires_at)),
     h("p.hold-action", headline(hold)),
-    facts({
-      To: hold.to && [hold.to_name && h("p", inert(hold.to_name)), address(hold.to)],
-      Amount: hold.amount && [
-        h("p", inert(hold.amount)),
-        hold.token && h("p.contract", "Token contract ", address(hold.token)),
-      ],
-
-      Rule: [hold.rule && h("code", hold.rule), " ", worded(inert(hold.reason ?? ""))],
-      Origin: SOURCES[hold.source],
-      [hold.source === "model" ? "The model says" : "For"]: hold.purpose && inert(hold.purpose),
-    }),
-    session.may("wallet:confirm") &&
+    list ? [list, h("p", hold.reason)] : paymentFacts(hold),
+    session.may(hold.scope ?? "wallet:confirm") &&
       h(
         ".actions",
         button("Approve", () => answer(true), { kind: "primary", key: `approve ${hold.id}` }),
         button("Deny", () => answer(false), { key: `deny ${hold.id}` }),
       ),
   );
+}
+
+export async function answerHold(hold, approve, also = []) {
+  try {
+    return await api.post(path`/confirm/${hold.id}`, { approve, also });
+  } finally {
+    announce("holds");
+  }
+}
+
+function paymentFacts(hold) {
+  return facts({
+    To: hold.to && [hold.to_name && h("p", inert(hold.to_name)), address(hold.to)],
+    Amount: hold.amount && [
+      h("p", inert(hold.amount)),
+      hold.token && h("p.contract", "Token contract ", address(hold.token)),
+    ],
+    Rule: [hold.rule && h("code", hold.rule), " ", worded(inert(hold.reason ?? ""))],
+    Origin: SOURCES[hold.source],
+    [hold.source === "model" ? "The model says" : "For"]: hold.purpose && inert(hold.purpose),
+  });
 }
 
 function countdown(stamp) {

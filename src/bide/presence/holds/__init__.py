@@ -1,0 +1,1 @@
+"""Whatever waits for the owner's yes: payments, permissions and forgetting."""

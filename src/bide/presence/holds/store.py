@@ -1,0 +1,97 @@
+"""The stored holds. A payment's is in the ledger instead, where it is also the payment's reservation."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from bide.database import Database, Moment, metadata
+from bide.loop.tables import presence_column
+from bide.shapes import Scope
+from bide.shapes.holds import Choice, HoldStatus, Item
+
+holds = sa.Table(
+    "bide_holds",
+    metadata,
+    sa.Column("position", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    sa.Column("id", sa.Text, nullable=False, unique=True),
+    presence_column(),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("scope", sa.Text, nullable=False),
+    sa.Column("summary", sa.Text, nullable=False),
+    sa.Column("reason", sa.Text, nullable=False),
+    sa.Column("items", sa.JSON, nullable=False),
+    sa.Column("choices", sa.JSON, nullable=False),
+    sa.Column("work", sa.JSON(none_as_null=True)),
+    sa.Column("turn_id", sa.Text),
+    sa.Column("announce", sa.Boolean, nullable=False),
+    sa.Column("answer_ref", sa.Text),
+    sa.Column("result", sa.Text),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("expires_at", Moment, nullable=False),
+    sa.Index(None, "presence_id", "status"),
+)
+ROW = holds.c
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    """What the owner is asked. Only `items`, `choices` and `work` may quote, and they go when it closes."""
+
+    summary: str
+    """A phrase that starts with its verb."""
+    reason: str
+    scope: Scope
+    """What a key needs to answer it."""
+    items: list[Item]
+    choices: list[Choice] = field(default_factory=list[Choice])
+    work: Any = None
+    """JSON from which its kind carries it out."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record(Question):
+    id: str = field(default_factory=lambda: f"hold_{secrets.token_hex(6)}")
+    presence_id: str
+    kind: str
+    status: HoldStatus = "held"
+    turn_id: str | None
+    """The owner's message that raised it."""
+    announce: bool
+    """The owner is told of it and of its end. Otherwise whoever raised it is showing it to them."""
+    answer_ref: str | None = None
+    result: str | None = None
+    """What became of it, in sentences."""
+    created_at: datetime
+    expires_at: datetime
+
+
+class HoldStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, record: Record) -> None:
+        with self._database.write() as connection:
+            connection.execute(holds.insert(), vars(record))
+
+    def where(self, *conditions: sa.ColumnElement[bool]) -> Sequence[Record]:
+        """Returns the matching holds, oldest first."""
+        query = sa.select(*(ROW[each.name] for each in fields(Record))).where(*conditions)
+        with self._database.read() as connection:
+            return [Record(**row) for row in connection.execute(query.order_by(ROW.position)).mappings()]
+
+    def close(self, record: Record, status: HoldStatus, result: str, ref: str | None = None) -> Record:
+        """Stores how it ended, and drops every word that it quoted."""
+        end: dict[str, Any] = {"status": status, "result": result, "answer_ref": ref}
+        end |= {"items": [], "choices": [], "work": None}
+        with self._database.write() as connection:
+            connection.execute(holds.update().where(ROW.id == record.id), end)
+        return replace(record, **end)
+
+    def prune(self, before: datetime) -> None:
+        with self._database.write() as connection:
+            connection.execute(holds.delete().where(ROW.status != "held", ROW.expires_at < before))
