@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import sqlalchemy as sa
@@ -15,10 +16,11 @@ from bide.memory.upkeep.cuts import Cut, combined, passages, whole, wording
 from bide.memory.upkeep.editing import find, follow, lineage
 from bide.memory.upkeep.rarity import RARE, numbers, rarities
 from bide.memory.upkeep.traces import Traces, has_subject
-from bide.memory.upkeep.values import Phrase, Value, contains, undated
+from bide.memory.upkeep.values import Phrase, Value, undated
 from bide.memory.words import stem, terms, words
 
-_FEW_TURNS = 20
+_FEW = 20
+"""A common word that stands in more turns than this is not taken to give a value away."""
 _MOST_WORDS = 200
 
 
@@ -67,33 +69,33 @@ class Listing:
 
     @cached_property
     def traces(self) -> Traces:
-        """A word tells if it is a name, is rare in its language, or is the least common of its note.
+        """What is cut. With nobody to ask, a common word that a kept note uses too is spared."""
+        kept = {term for note in self._notes if note.live and not note.gist for term in terms(note.content)}
+        rare, common = self._telling
+        spared = {phrase for phrase in common if self._unasked and phrase[0] in kept}
+        return replace(self._untold(), telling=frozenset(rare | common - spared))
 
-        Memory's own use overrules the language's: a word in a tenth of many turns is not rare here.
-        """
-        untold = self._untold()
-        rare, least_common = set[Phrase](), set[Phrase]()
-        for text in {self._subject, *(undated(note.content) for note in self.doomed.values())}:
+    @cached_property
+    def _telling(self) -> tuple[set[Phrase], set[Phrase]]:
+        """The names and rare words; and of each note that has none, nor a number, its least common word."""
+        uses = Counter(term for turn in self._turns for term in set(terms(turn.text)))
+        rare = {name for value in self._untold().values for name in value.names if not name[0].isdigit()}
+        common = set[Phrase]()
+        for text in map(undated, self._texts()):
             said, topics = words(text)[:_MOST_WORDS], set(topical(text))
             found = rarities(set(said))
+            # Where most words are unlisted, the language may be unknown, so memory's own counts decide.
+            reliable = 2 * sum(rarity >= RARE for rarity in found.values()) <= len(found)
             ranked = [
                 (found[word], stem(word))
                 for word in reversed(said)
-                if stem(word) in topics and len(word) > 1 and not word.isdigit()
+                if stem(word) in topics and len(word) > 1 and not word[0].isdigit()
             ]
-            rare.update((term,) for rarity, term in ranked if rarity >= RARE and not term[0].isdigit())
-            if ranked and not (numbers(text) or any(rarity >= RARE for rarity, _ in ranked)):
-                least_common.add((max(ranked, key=lambda pair: pair[0])[1],))
-        uses = Counter(term for turn in self._turns for term in set(terms(turn.text)))
-        turns = self._view.run(sa.select(sa.func.count()).where(TURN.scope == self._view.scope)).scalar_one()
-        names = {name for value in untold.values for name in value.names if not "".join(name).isdigit()}
-        capitalised = {(stem(w),) for text in self._texts() for w in _capitalised(text)}
-        rare = {p for p in rare if p in capitalised or uses[p[0]] <= max(_FEW_TURNS, turns // 10)}
-        least_common = {phrase for phrase in least_common if uses[phrase[0]] <= _FEW_TURNS}
-        if self._unasked:
-            kept = [terms(note.content) for note in self._notes if note.live and not note.gist]
-            least_common = {p for p in least_common if not any(contains(said, p) for said in kept)}
-        return Traces(untold.values, frozenset(names | rare | least_common), untold.digits, self._subject)
+            own = {(term,) for rarity, term in ranked if rarity >= RARE and (reliable or uses[term] <= _FEW)}
+            rare |= own
+            if ranked and not (own or numbers(text)):
+                common.add((max(ranked, key=lambda pair: pair[0])[1],))
+        return rare, {phrase for phrase in common if uses[phrase[0]] <= _FEW}
 
     def erased(self) -> dict[str, Cut]:
         """The notes, the passages that stated them, the replies to those, and their copies in other talk."""
@@ -118,7 +120,7 @@ class Listing:
 
     def sharing_notes(self) -> list[NoteRecord]:
         """The founding instruction is left out, since it cannot be chosen."""
-        traces = self.traces
+        traces = replace(self.traces, telling=self.traces.telling | self._telling[1])
         return [
             note
             for note in self._notes
@@ -167,10 +169,10 @@ class Listing:
         citing = [note for note in self._view.citing(turn.id) if not note.gist] if turn.claims else []
         stated: list[tuple[str, NoteRecord]] = []
         kept: list[tuple[str, NoteRecord]] = []
-        for claim in turn.claims:
-            makers = [n for n in citing if claim.note_id in (n.id, n.successor, *n.related_memory_ids)]
-            for note in [n for n in makers if n.id == claim.note_id] or makers:
-                (stated if note.id in doomed else kept).append((claim.span, note))
+        for note in citing:
+            ids = (note.id, note.successor, *note.related_memory_ids)
+            spans = [claim.span for claim in turn.claims if claim.note_id in ids] or [note.content]
+            (stated if note.id in doomed else kept).extend((span, note) for span in spans)
         return Cut(turn, passages(turn.text, goes, stated=stated, kept=kept, traces=self.traces), payload)
 
     def _texts(self) -> list[str]:
@@ -210,10 +212,6 @@ def _is_copy(note: NoteRecord, original: NoteRecord) -> bool:
 def _label(note: NoteRecord) -> str:
     """The key, unless memory made it up."""
     return "" if note.key.startswith(("note:", "gist:")) else note.key.partition("~")[0]
-
-
-def _capitalised(text: str) -> list[str]:
-    return [word for token in text.split() if token[:1].isupper() for word in words(token)]
 
 
 def _beyond(cut: Cut, erased: dict[str, Cut]) -> Cut:
