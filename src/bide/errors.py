@@ -45,6 +45,13 @@ class Conflict(BideError, ValueError):
     status = 409
 
 
+class Stale(Conflict):
+    """What a write was based on has changed since it was read."""
+
+    type = "stale"
+    status = 412
+
+
 class AuthFailed(BideError):
     type = "auth"
     status = 401
@@ -109,6 +116,8 @@ def problem_from_error(error: BideError) -> dict[str, Any]:
 
 
 def error_from_problem(problem: Mapping[str, Any]) -> BideError:
-    kinds = {kind.type: kind for kind in (*BideError.__subclasses__(), TooLarge) if "type" in vars(kind)}
+    kinds = {
+        kind.type: kind for kind in (*BideError.__subclasses__(), TooLarge, Stale) if "type" in vars(kind)
+    }
     kind = kinds.get(problem["type"], BideError)
     return kind(problem["detail"], problem["fix"], value=problem.get("value"))

@@ -6,7 +6,8 @@ import pytest
 
 from bide.errors import Conflict, InvalidRequest, NotFound, RouteFailed, ScopeMissing
 from bide.loop.window import FROM_A_GUEST, NO_REPLY, STOPPED
-from support.scripted import Reply, Status
+from support.commands import Commands
+from support.scripted import Call, Reply, Status
 
 KEY = "sk-ant-api03-" + "aB3dE5fG7h" * 9
 
@@ -46,6 +47,17 @@ def test_a_retry_names_its_turn_and_every_other_message_keeps_its_mark(daemon, a
     daemon.runtime.parts.inbox.prune(clock())
     assert marks(ada) == [None, "failed"]
     assert ada.thread()[2]["unanswered"]["error"]["type"] == "route_failed"
+
+
+@pytest.mark.database("sqlite")
+def test_a_message_that_failed_after_a_tool_is_retried_with_what_the_tool_did(daemon, ada, model, home):
+    id = fail(ada, model, "Where is the boat?", Reply(calls=[Call("recall", {"query": "berth of the boat"})]))
+    bide = Commands(home, BIDE_URL=daemon.url, BIDE_TOKEN=daemon.operator_key)
+    assert f"--retry {id}" in " ".join(bide("thread").split())
+
+    assert bide("say", "--retry", id) == "Noted.\n"
+    assert (marks(ada), ada.thread()[-1]["text"]) == ([None], "Noted.")
+    assert "berth of the boat" in str(model.requests[-1].messages)
 
 
 @pytest.mark.database("sqlite")

@@ -8,7 +8,16 @@ from bide.errors import AuthFailed, InvalidRequest, NotFound, ScopeMissing
 from support.daemon import files_holding
 from support.http import bearing
 
-SCOPES = ["talk", "memory:read", "memory:write", "wallet:read", "wallet:act", "wallet:confirm", "admin"]
+SCOPES = [
+    "talk",
+    "memory:read",
+    "memory:write",
+    "wallet:read",
+    "wallet:act",
+    "wallet:confirm",
+    "space",
+    "admin",
+]
 NEEDS = {
     "operator": """GET /daemon, POST /daemon/stop, GET /presences, POST /presences, DELETE /presences/{name},
         POST /backup, POST /restore""",
@@ -25,14 +34,15 @@ NEEDS = {
         POST /memory/unpin, POST /memory/restore, POST /undo, POST /imports""",
     "wallet:read": """GET /chain/tokens, GET /chain/pools, GET /chain/positions, GET /chain/safety,
         GET /chain/history, GET /chain/listed, GET /chain/check,
-        GET /wallet, GET /wallet/qr, GET /wallet/policy, POST /wallet/dry-run,
+        GET /wallet, GET /wallet/qr, GET /wallet/recipient, GET /wallet/policy, POST /wallet/dry-run,
         GET /wallet/ledger, GET /wallet/ledger.csv, GET /wallet/payments/{id}, GET /wallet/approvals""",
     "wallet:act": "POST /wallet/intent",
     "wallet:read|memory:read": "GET /confirm",
     "wallet:confirm|memory:write": "POST /confirm/{confirm_id}",
     "memory:read memory:write": "POST /memory/forget, POST /compactions, POST /compactions/{id}/apply",
-    "admin": """GET /space, DELETE /space, POST /space/run, GET /space/files, GET /space/text,
-        GET /space/file, PUT /space/file, POST /space/hosts, DELETE /space/hosts/{host}, PATCH /space/limits,
+    "space": """GET /space, POST /space/run, GET /space/files, GET /space/text,
+        GET /space/file, PUT /space/file""",
+    "admin": """DELETE /space, POST /space/hosts, DELETE /space/hosts/{host}, PATCH /space/limits,
         GET /push, POST /push, POST /push/{id}/test, DELETE /push/{id},
         POST /wallet, PUT /wallet/node, PUT /wallet/policy, DELETE /wallet/policy, POST /wallet/freeze,
         POST /wallet/unfreeze, POST /wallet/withdraw, POST /wallet/rotate, POST /wallet/sweep,
@@ -84,7 +94,8 @@ def test_a_turn_gets_only_the_tools_that_its_key_covers(daemon, ada, model, devn
 
     bare = tools()
     reading, acting = tools("wallet:read") - bare, tools("wallet:act") - bare
-    assert bare.isdisjoint({"recall", "remember", "forget"})
+    assert bare.isdisjoint({"recall", "remember", "forget", "shell"})
+    assert tools("space") - bare == {"shell"}
     assert {"transfer", "swap"} <= acting
     assert reading
     assert reading.isdisjoint(acting)

@@ -111,6 +111,7 @@ def sound_requests(ada, http, devnet):
     yield "GET /v1/confirm", {}
     yield "POST /v1/confirm/{confirm_id}", {**path(confirm_id=hold), "body": {"approve": True}}
     yield "GET /v1/wallet/payments/{id}", path(id=hold)
+    yield "GET /v1/wallet/recipient", {"query": {"to": payee}}
     yield "POST /v1/wallet/withdraw", {"body": {"amount": "1 USDC", "to": payee}}
     yield "GET /v1/chain/pools", {"query": {"pair": "ETH-USDC", "amount": "1 ETH"}}
     yield "GET /v1/chain/safety", {"query": {"token": "USDC"}}

@@ -9,7 +9,7 @@ from support.scripted import Call, Reply
 HOSTILE = '<img src=x onerror="document.title=1"><b>bold'
 
 
-def test_a_wallet_is_made_given_a_policy_and_its_holds_answered(devnet, ada, visit):
+def test_a_wallet_is_made_given_a_policy_and_its_holds_answered(devnet, ada, visit, tolerated):
     marina = devnet.address()
     page = visit("Wallet")
     page.get_by_label("Network").select_option("devnet")
@@ -47,6 +47,31 @@ def test_a_wallet_is_made_given_a_policy_and_its_holds_answered(devnet, ada, vis
     press(page, "Freeze")
     eventually(lambda: ada.wallet.status()["frozen"])
 
+    tolerated.append("412")
+    press(page, "Edit the policy")
+    page.get_by_label("Ask me over").fill("5 USDC")
+    ada.wallet.set_policy({**ada.wallet.policy()["policy"], "daily_cap": "30 USDC"})
+    press(page, "Save the policy")
+    expect(page.get_by_role("alert")).to_contain_text("the policy changed after you looked")
+    assert ada.wallet.policy()["policy"]["daily_cap"] == "30 USDC"
+    press(page, "Close")
+
+    press(page, "Withdraw")
+    page.get_by_label("Amount").fill("1 USDC")
+    page.get_by_label("To", exact=True).fill("The Marina")
+    press(page, "Review")
+    review, held_up = page.get_by_role("dialog", name="Send it?"), []
+    expect(review).to_contain_text(marina)
+    page.route("**/wallet/withdraw", lambda route: held_up.append(route))
+    press(review, "Send it")
+    expect(review.get_by_role("button", name="Cancel")).to_be_disabled()
+    page.keyboard.press("Escape")
+    expect(review).to_be_visible()
+    assert devnet.balance(marina, "USDC") == 20_500_000
+    held_up[0].continue_()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    assert devnet.balance(marina, "USDC") == 21_500_000
+
 
 def test_an_intent_is_added_edited_and_run_and_its_message_reaches_the_chat(ada, visit):
     page = visit("Intents")
@@ -67,15 +92,26 @@ def test_an_intent_is_added_edited_and_run_and_its_message_reaches_the_chat(ada,
     assert ada.intents.get("Stretch")["next_runs"][0] == "2026-03-02T15:00:00Z"
     press(card, "Run now")
     expect(card).to_contain_text("Notified")
+    # The second click of a double click, which arrives when the first run has ended.
+    card.get_by_role("button", name="Run now").dispatch_event("click", {"detail": 2})
     press(card, "Pause")
     expect(card.get_by_role("button", name="Resume")).to_be_focused()
+    assert ada.intents.get("Stretch")["runs"] == 1
 
     expect(visit("Chat").locator(".unasked")).to_contain_text("Stand up and stretch.")
 
 
-def test_settings_are_saved_and_a_key_is_shown_once(ada, daemon, visit):
+def test_settings_are_saved_and_a_key_is_shown_once(ada, daemon, visit, tolerated):
+    ada.set_route("ollama:llama3", purpose="automations", context=16000)
     before = ada.preferences()
     page = visit("Settings")
+    press(page, "Change the route for automations")
+    page.get_by_text("More", exact=True).click()
+    page.get_by_label("Effort").select_option("high")
+    press(page, "Save")
+    expect(page.get_by_text("high effort")).to_be_visible()
+    assert ada.routes()["automations"]["context"] == 16000
+
     page.get_by_role("link", name="Preferences").click()
     page.get_by_label("A one-off fades after").fill("")
     page.keyboard.press("Enter")
@@ -88,6 +124,12 @@ def test_settings_are_saved_and_a_key_is_shown_once(ada, daemon, visit):
         "call_me": "Marta",
         "memory": {**before["memory"], "fade_days": None},
     }
+
+    tolerated.append("412")
+    ada.set_preferences({"daily_tokens": 10})
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("Nothing was saved")
+    assert ada.preferences()["daily_tokens"] == 10
 
     page.get_by_role("link", name="Keys").click()
     press(page, "Make a key")

@@ -116,6 +116,7 @@ def test_a_dropped_file_is_previewed_imported_and_undone(ada, visit):
     press(page, "Import it")
     expect(page.locator(".shelf[data-tone=steady] li")).to_have_count(2)
     press(page, "Undo")
+    press(page, "Erase them")
     expect(page.get_by_role("heading", name="No notes yet")).to_be_visible()
 
 

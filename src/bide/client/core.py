@@ -11,7 +11,16 @@ from bide.client.intents import IntentCalls
 from bide.client.page import PageCalls
 from bide.client.push import PushCalls
 from bide.client.space import SpaceCalls
-from bide.client.transport import QUICK_SECONDS, SILENT_SECONDS, Event, Transport, given, json_body, segment
+from bide.client.transport import (
+    QUICK_SECONDS,
+    SILENT_SECONDS,
+    Event,
+    Transport,
+    given,
+    if_unchanged,
+    json_body,
+    segment,
+)
 from bide.client.wallet import WalletCalls
 from bide.shapes.page import NotePage, NoteStory, Outlook, Recollection, RouteOptions, SignedIn
 
@@ -21,6 +30,7 @@ class Client:
 
     `presence` is for the operator's key, which belongs to no presence and must name one if there are several.
     A call with an `idempotency_key` can be repeated after `Unavailable`: it happens once.
+    One with `based_on`, which is what you read before, raises `Stale` if that has changed since.
     """
 
     def __init__(self, url: str, token: str, *, presence: str | None = None) -> None:
@@ -99,10 +109,16 @@ class Client:
         effort: str | None = None,
         context: int | None = None,
         api_key: str | None = None,
+        reset: bool = False,
+        based_on: shapes.RouteChoices | None = None,
     ) -> shapes.RouteChoices:
-        """A key is kept for its provider or base URL, and need not be given again."""
+        """The same model keeps an effort or context that is not given, unless `reset` clears them.
+
+        A key is kept for its provider or base URL, and need not be given again.
+        """
         body = given(model=model, base_url=base_url, effort=effort, context=context, api_key=api_key)
-        return self._api.call("PUT", f"/routes/{purpose}", body)
+        cleared = dict.fromkeys(("effort", "context") if reset else ())
+        return self._api.call("PUT", f"/routes/{purpose}", cleared | body, headers=if_unchanged(based_on))
 
     def unset_route(self, purpose: shapes.Purpose) -> shapes.RouteChoices:
         return self._api.call("DELETE", f"/routes/{purpose}")
@@ -114,9 +130,11 @@ class Client:
     def preferences(self) -> shapes.PreferenceValues:
         return self._api.call("GET", "/preferences")
 
-    def set_preferences(self, changes: Mapping[str, Any]) -> shapes.PreferenceValues:
+    def set_preferences(
+        self, changes: Mapping[str, Any], *, based_on: shapes.PreferenceValues | None = None
+    ) -> shapes.PreferenceValues:
         """What is left out stays, also within `memory` and its `policy`."""
-        return self._api.call("PATCH", "/preferences", changes)
+        return self._api.call("PATCH", "/preferences", changes, headers=if_unchanged(based_on))
 
     def usage(self, *, days: int = 30) -> shapes.UsageInfo:
         return self._api.call("GET", "/usage", params={"days": days})
@@ -127,8 +145,11 @@ class Client:
     def add_standing(self, text: str, *, idempotency_key: str | None = None) -> shapes.StandingInfo:
         return self._api.call("POST", "/standing", {"text": text}, idempotency_key=idempotency_key)
 
-    def edit_standing(self, key: str, text: str) -> shapes.StandingInfo:
-        return self._api.call("PUT", f"/standing/{segment(key)}", {"text": text})
+    def edit_standing(
+        self, key: str, text: str, *, based_on: shapes.NoteInfo | None = None
+    ) -> shapes.StandingInfo:
+        headers = if_unchanged(based_on and based_on["note"])
+        return self._api.call("PUT", f"/standing/{segment(key)}", {"text": text}, headers=headers)
 
     def remove_standing(self, key: str) -> None:
         self._api.call("DELETE", f"/standing/{segment(key)}")
@@ -235,8 +256,9 @@ class Client:
     def note(self, key: str) -> shapes.NoteInfo:
         return self._api.call("GET", f"/memory/{segment(key)}")
 
-    def edit_note(self, key: str, note: str) -> shapes.NoteInfo:
-        return self._api.call("PATCH", f"/memory/{segment(key)}", {"note": note})
+    def edit_note(self, key: str, note: str, *, based_on: shapes.NoteInfo | None = None) -> shapes.NoteInfo:
+        headers = if_unchanged(based_on and based_on["note"])
+        return self._api.call("PATCH", f"/memory/{segment(key)}", {"note": note}, headers=headers)
 
     def pin(self, key: str) -> shapes.NoteInfo:
         return self._api.call("POST", "/memory/pin", {"key": key})

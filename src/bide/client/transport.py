@@ -12,6 +12,7 @@ from urllib.parse import quote
 import httpx2
 
 from bide.errors import BideError, InvalidRequest, RateLimited, Unavailable, error_from_problem
+from bide.shapes.etags import etag
 
 PRESENCE_HEADER = "Bide-Presence"
 QUICK_SECONDS = 15
@@ -55,7 +56,10 @@ class Transport:
     def call(self, method: str, path: str, body: Mapping[str, Any] | None = None, **options: Any) -> Any:
         """Takes the options of `open`. By default, a write is waited for as long as it takes."""
         options = {"patience": SILENT_SECONDS if method == "GET" else None, **options}
-        with self.open(method, path, **options, **({} if body is None else json_body(body))) as response:
+        if body is not None:
+            sent = json_body(body)
+            options |= {**sent, "headers": sent["headers"] | options.get("headers", {})}
+        with self.open(method, path, **options) as response:
             return None if response.status_code == 204 else self._decoded(response, response.read())
 
     def stream(self, method: str, path: str, **options: Any) -> Iterator[Event]:
@@ -162,6 +166,11 @@ def _as_header(key: str) -> str:
 
 def given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
+
+
+def if_unchanged(read: object) -> dict[str, str]:
+    """Gives the header by which a write is refused if what was read has changed. None asks for no check."""
+    return {} if read is None else {"If-Match": etag(read)}
 
 
 def json_body(body: Mapping[str, Any]) -> dict[str, Any]:

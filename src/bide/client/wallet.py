@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from bide.client.transport import Transport, given, segment
+from bide.client.transport import Transport, given, if_unchanged, segment
 from bide.shapes import wallet as shapes
 
 
@@ -33,8 +33,10 @@ class WalletCalls:
     def policy(self) -> shapes.PolicyInfo:
         return self._api.call("GET", "/wallet/policy")
 
-    def set_policy(self, policy: Mapping[str, Any]) -> shapes.PolicyInfo:
-        return self._api.call("PUT", "/wallet/policy", policy)
+    def set_policy(
+        self, policy: Mapping[str, Any], *, based_on: shapes.PolicyInfo | None = None
+    ) -> shapes.PolicyInfo:
+        return self._api.call("PUT", "/wallet/policy", policy, headers=if_unchanged(based_on))
 
     def remove_policy(self) -> None:
         self._api.call("DELETE", "/wallet/policy")
@@ -76,6 +78,10 @@ class WalletCalls:
 
     def unfreeze(self) -> None:
         self._api.call("POST", "/wallet/unfreeze")
+
+    def recipient(self, to: str) -> shapes.Recipient:
+        """Where a withdrawal to this address or payee would go."""
+        return self._api.call("GET", "/wallet/recipient", params={"to": to})
 
     def withdraw(self, amount: str, to: str, *, idempotency_key: str | None = None) -> shapes.Withdrawal:
         """`amount` may also be "all USDC" or "everything"."""

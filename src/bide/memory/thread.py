@@ -46,12 +46,18 @@ class Thread:
         return Opened(turn.id, masked.kinds)
 
     def finish(
-        self, id: str, reply: str | None = None, *, reply_id: str | None = None, payload: object = None
+        self,
+        id: str,
+        reply: str | None = None,
+        *,
+        reply_id: str | None = None,
+        payload: object = None,
+        further: bool = False,
     ) -> Turn | None:
         """Releases the message, and stores the reply with it. Returns the reply, if there is one.
 
         A reply may be empty when it has a payload. A message that was finished without a reply can get one
-        later; one that has its reply keeps it.
+        later; one that has its reply keeps it, and gets another after it only with `further`.
         """
         arguments.filled("id", id)
         text, payload = self._masked("The reply", "" if reply is None else reply, payload)
@@ -67,7 +73,8 @@ class Thread:
             before = tx.before(THREAD, message.exchange, message.seq, _LOOK_BACK)
             if message.stage == Stage.OPEN:
                 tx.update_turns([_answering(replace(message, stage=Stage.UNREAD), before)])
-            stored = next((turn for turn in tx.exchange(message) if turn.reply_to == id), None)
+            replies = (turn for turn in tx.exchange(message) if turn.reply_to == id)
+            stored = next((turn for turn in replies if not further or turn.id == answer.id), None)
             if stored is None and (text.strip() or payload is not None):
                 stored = _attach(tx, message, _answering(answer, [*before, message]))
         return stored and stored.public()

@@ -73,7 +73,10 @@ class WholeMind:
         if stimulus.kind != "message":
             self._rouser(stimulus).conclude(self._presence, stimulus, reply, payload)
             return
-        self.memory.thread.finish(stimulus.turn_id, reply=reply, reply_id=stimulus.reply_id, payload=payload)
+        # An attempt that failed halfway may have left a reply, with what its tools did.
+        self.memory.thread.finish(
+            stimulus.turn_id, reply=reply, reply_id=stimulus.reply_id, payload=payload, further=True
+        )
         event = ("reply", {"id": stimulus.id, "status": stimulus.status})
         self._presence.parts.events.append(stimulus.presence_id, [event])
 

@@ -289,7 +289,7 @@ class Presence:
         if (turn := self.memory.thread.get(turn_id)) is None:
             raise NotFound("The thread has no turn with that id.", "Write the message anew.", value=turn_id)
         attempt = self.parts.inbox.unanswered(self.id).get(turn_id)
-        if attempt is None or attempt.status == "waiting" or self.memory.thread.get(attempt.reply_id):
+        if attempt is None or attempt.status == "waiting":
             raise Conflict("That message has its reply, or is getting it.", "The thread shows it.")
         # Otherwise a guest's words would be carried out with the owner's scopes.
         if turn.origin != origin:
@@ -306,7 +306,7 @@ class Presence:
         )
         for turn in takewhile(lambda turn: turn.id in unanswered, reversed(messages)):
             if (turn.text, turn.origin, unanswered[turn.id].status) == (stored, origin, "failed"):
-                return None if self.memory.thread.get(unanswered[turn.id].reply_id) else unanswered[turn.id]
+                return unanswered[turn.id]
         return None
 
 

@@ -1,5 +1,6 @@
 """Parts of request bodies that several routes share."""
 
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
@@ -24,8 +25,12 @@ class RouteRequest(Body):
     context: int | None = Field(default=None, description="In tokens, for a model whose context is not known")
     api_key: Annotated[str, StringConstraints(strip_whitespace=True, max_length=4000)] | None = None
 
-    def route(self) -> Route:
-        return Route(self.model, self.base_url, self.effort, self.context)
+    def route(self, old: Route | None = None) -> Route:
+        """If it names the same model as `old`, what the request leaves out stays."""
+        new = Route(self.model, self.base_url, self.effort, self.context)
+        if old is None or (old.model, old.base_url) != (new.model, new.base_url):
+            return new
+        return replace(old, **self.model_dump(include={"effort", "context"}, exclude_unset=True))
 
 
 class PreferenceChanges(Body):

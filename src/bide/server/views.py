@@ -54,6 +54,7 @@ def route_info(presence: Presence, route: Route) -> shapes.RouteInfo:
         "effort": route.effort,
         "base_url": route.base_url,
         "context": route.context_tokens,
+        "context_assumed": route.context is None,
         "has_key": presence.parts.route_keys.get(presence.id, route) is not None,
         "notice": presence.parts.models.notice(route),
     }

@@ -47,6 +47,8 @@ class RouteInfo(TypedDict):
     effort: str | None
     base_url: str | None
     context: int
+    context_assumed: bool
+    """The route has no `context` of its own."""
     has_key: bool
     notice: str | None
     """Of a local model: that it is the fallback, or why it failed to start."""

@@ -121,6 +121,13 @@ class Outcome(TypedDict):
     signature: NotRequired[str]
 
 
+class Recipient(TypedDict):
+    address: str
+    name: str | None
+    """The payee's, if it is one."""
+    network: str
+
+
 class Withdrawal(Outcome):
     """One payment for each asset. The top level is the first that did not succeed, or else the last."""
 

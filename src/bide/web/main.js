@@ -41,6 +41,16 @@ async function start() {
 
 applyTheme();
 document.getElementById("toasts").showPopover();
+// The second click of a double click would repeat the action, or land on whichever button has taken its place.
+addEventListener(
+  "click",
+  (event) => {
+    if (event.detail < 2 || !event.target.closest("button")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
+);
 // A link that is opened in this tab changes only the fragment, which loads nothing by itself.
 addEventListener("hashchange", () => location.hash.startsWith("#code=") && location.reload());
 start();

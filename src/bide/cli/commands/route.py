@@ -33,17 +33,18 @@ def set_(
     context: routing.ContextSize = None,
     key_env: routing.KeyEnv = None,
     key_stdin: routing.KeyStdin = False,
+    reset: Annotated[bool, typer.Option("--reset", help="Drop the effort and context that it had.")] = False,
 ) -> None:
     """Change a model. Memory and the thread stay as they are.
 
-    A key is kept for its provider or URL, and need not be given again.
+    The same model keeps its effort and context. A key is kept for its provider or URL.
     """
     model = routing.full_name(model, base_url)
     key = routing.given_key(key_env, key_stdin)
 
     def attempt(key: str | None) -> shapes.RouteChoices:
         change = partial(run.client.set_route, purpose=purpose, base_url=base_url, effort=effort)
-        return change(model, context=context, api_key=key)
+        return change(model, context=context, api_key=key, reset=reset)
 
     try:
         routes = attempt(key)

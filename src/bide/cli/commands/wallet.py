@@ -170,10 +170,10 @@ def withdraw(
 ) -> None:
     """Take funds out, whatever the policy says."""
     amount = f"{amount} {unit}".strip()
-    # Without a wallet, the daemon refuses and says how to make one.
-    if wallet := run.client.me().get("wallet"):
-        confirm(f"This sends {amount} to {to} on {wallet['chain']}, for good.", "Send it?", yes=yes)
-    _show_outcome(run, run.client.wallet.withdraw(amount, to))
+    found = run.client.wallet.recipient(to)
+    whom = f"{found['name']} ({found['address']})" if found["name"] else found["address"]
+    confirm(f"This sends {amount} to {whom} on {found['network']}, for good.", "Send it?", yes=yes)
+    _show_outcome(run, run.client.wallet.withdraw(amount, found["address"]))
 
 
 @commands.command()

@@ -13,6 +13,7 @@ from bide.presence import Presence
 from bide.presence.holds import wording
 from bide.server.access import Admin, Daemon, ReadMemory, Who, WriteMemory
 from bide.server.bodies import Body
+from bide.server.conditions import IfMatch, tagged
 from bide.server.keys import Caller
 from bide.server.results import atomic
 from bide.server.views import all_shown, shown
@@ -148,16 +149,18 @@ def wipe_memory(presence: Admin, daemon: Daemon) -> None:
 
 
 @router.get("/memory/{key:path}")
-def get_note(key: str, presence: ReadMemory) -> NoteInfo:
-    """By its key or its id."""
-    return shown(presence, presence.memory.get(key))
+def get_note(key: str, presence: ReadMemory, response: Response) -> NoteInfo:
+    """By its key or its id. The `ETag` is that of its words."""
+    note = presence.memory.get(key)
+    tagged(response, note.content)
+    return shown(presence, note)
 
 
 @router.patch("/memory/{key:path}")
 @atomic
-def edit_note(key: str, body: Wording, presence: WriteMemory, caller: Who) -> NoteInfo:
+def edit_note(key: str, body: Wording, presence: WriteMemory, caller: Who, condition: IfMatch) -> NoteInfo:
     """Rewords a note, and pins it."""
-    with presence.parts.database.write():
+    with condition.unchanged(presence, "the note", lambda: presence.memory.get(key).content):
         note = presence.memory.edit(_guard(presence, caller, key), body.note)
         return shown(presence, note if note.tier == Tier.STANDING else presence.memory.pin(note.id))
 

@@ -93,5 +93,5 @@ def change_presence(body: PresenceChanges, presence: Admin, daemon: Daemon) -> P
         if body.route:
             present = {} if body.route.model else vars(presence.profile.routes["chat"])
             request = RouteRequest(**{**present, **body.route.model_dump(exclude_unset=True)})
-            presence.set_route("chat", request.route(), request.api_key)
+            presence.set_route("chat", request.route(presence.profile.routes["chat"]), request.api_key)
     return presence_info(daemon.runtime, presence)

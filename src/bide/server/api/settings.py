@@ -9,6 +9,7 @@ from bide.presence import Presence
 from bide.server import streams
 from bide.server.access import Admin, ReadMemory, Talk
 from bide.server.bodies import Body, PreferenceChanges, RouteRequest
+from bide.server.conditions import IfMatch, tagged
 from bide.server.results import atomic
 from bide.server.views import all_shown, route_info, shown, usage_info
 from bide.shapes import NoteInfo, PreferenceValues, Purpose, RouteChoices, StandingInfo, UsageInfo
@@ -22,22 +23,22 @@ class Instruction(Body):
 
 
 @router.get("/routes")
-def get_routes(presence: Admin) -> RouteChoices:
+def get_routes(presence: Admin, response: Response) -> RouteChoices:
     """The model for each purpose."""
-    infos = {purpose: route_info(presence, route) for purpose, route in presence.profile.routes.items()}
-    return {
-        "chat": infos["chat"],
-        "automations": infos.get("automations"),
-        "compactor": infos.get("compactor"),
-    }
+    return tagged(response, _routes(presence))
 
 
 @router.put("/routes/{purpose}")
 @atomic
-def set_route(purpose: Purpose, body: RouteRequest, presence: Admin) -> RouteChoices:
-    """Nothing else changes with it. A key is kept for its provider or base URL, and is never shown again."""
-    presence.set_route(purpose, body.route(), body.api_key)
-    return get_routes(presence)
+def set_route(purpose: Purpose, body: RouteRequest, presence: Admin, condition: IfMatch) -> RouteChoices:
+    """With the same model and base URL, an `effort` or `context` that is left out stays, and null clears it.
+
+    A key is kept for its provider or base URL, and is never shown again.
+    """
+    with condition.unchanged(presence, "a route", lambda: _routes(presence)):
+        old = presence.parts.profiles.get(presence.id).routes.get(purpose)
+        presence.set_route(purpose, body.route(old), body.api_key)
+    return _routes(presence)
 
 
 @router.delete("/routes/{purpose}")
@@ -45,7 +46,7 @@ def set_route(purpose: Purpose, body: RouteRequest, presence: Admin) -> RouteCho
 def unset_route(purpose: Purpose, presence: Admin) -> RouteChoices:
     """Automations go back to the chat's route, and the compactor to the embedded one."""
     presence.set_route(purpose, None)
-    return get_routes(presence)
+    return _routes(presence)
 
 
 @router.post("/routes/chat/prepare", response_class=Response, responses=streams.EVENT_STREAM)
@@ -56,20 +57,20 @@ def prepare_route(presence: Talk) -> Response:
 
 
 @router.get("/preferences")
-def get_preferences(presence: Admin) -> PreferenceValues:
+def get_preferences(presence: Admin, response: Response) -> PreferenceValues:
     """How it speaks, its token budget, and the settings of its memory."""
-    memory = presence.memory.settings.to_json()
-    return PreferenceValues(
-        **vars(presence.profile.preferences), timezone=memory.pop("timezone"), memory=memory
-    )
+    return tagged(response, _preferences(presence))
 
 
 @router.patch("/preferences")
 @atomic
-def change_preferences(body: PreferenceChanges, presence: Admin) -> PreferenceValues:
+def change_preferences(
+    body: PreferenceChanges, presence: Admin, condition: IfMatch, response: Response
+) -> PreferenceValues:
     """What is left out stays, also within `memory` and its `policy`."""
-    presence.set_preferences(body.given())
-    return get_preferences(presence)
+    with condition.unchanged(presence, "the preferences", lambda: _preferences(presence)):
+        presence.set_preferences(body.given())
+        return get_preferences(presence, response)
 
 
 @router.get("/usage")
@@ -93,9 +94,10 @@ def add_standing(body: Instruction, presence: Admin) -> StandingInfo:
 
 @router.put("/standing/{key}")
 @atomic
-def edit_standing(key: str, body: Instruction, presence: Admin) -> StandingInfo:
+def edit_standing(key: str, body: Instruction, presence: Admin, condition: IfMatch) -> StandingInfo:
     """Rewords an instruction."""
-    return _with_rules(presence, presence.memory.edit(_standing(presence, key).id, body.text))
+    with condition.unchanged(presence, "the instruction", lambda: _standing(presence, key).content):
+        return _with_rules(presence, presence.memory.edit(_standing(presence, key).id, body.text))
 
 
 @router.delete("/standing/{key}", status_code=204)
@@ -103,6 +105,22 @@ def edit_standing(key: str, body: Instruction, presence: Admin) -> StandingInfo:
 def remove_standing(key: str, presence: Admin) -> None:
     """Moves it to the bin. The founding instruction can only be edited."""
     presence.memory.remove_standing(_standing(presence, key).id)
+
+
+def _routes(presence: Presence) -> RouteChoices:
+    infos = {purpose: route_info(presence, route) for purpose, route in presence.profile.routes.items()}
+    return {
+        "chat": infos["chat"],
+        "automations": infos.get("automations"),
+        "compactor": infos.get("compactor"),
+    }
+
+
+def _preferences(presence: Presence) -> PreferenceValues:
+    memory = presence.memory.settings.to_json()
+    return PreferenceValues(
+        **vars(presence.profile.preferences), timezone=memory.pop("timezone"), memory=memory
+    )
 
 
 def _with_rules(presence: Presence, note: Note) -> StandingInfo:

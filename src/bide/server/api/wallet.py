@@ -12,6 +12,7 @@ from bide.chain.networks import network_named
 from bide.errors import ChainFailed
 from bide.server.access import Admin, Daemon, Once, ReadWallet, Spend
 from bide.server.bodies import Body
+from bide.server.conditions import IfMatch, tagged
 from bide.server.results import atomic
 from bide.server.tickets import Ticket
 from bide.shapes.wallet import (
@@ -21,6 +22,7 @@ from bide.shapes.wallet import (
     Outcome,
     PaymentInfo,
     PolicyInfo,
+    Recipient,
     Source,
     Sweep,
     WalletInfo,
@@ -29,6 +31,7 @@ from bide.shapes.wallet import (
 from bide.wallet import life, spending, status, withdrawing
 from bide.wallet.ledger import Origin, Payment
 from bide.wallet.requests import LONGEST, understood
+from bide.wallet.resolving import Names
 from bide.wallet.wallet import Wallet
 from bide.wallet.wording import outcome, shown
 
@@ -103,19 +106,24 @@ def get_wallet_qr(presence: ReadWallet, daemon: Daemon) -> Response:
 
 
 @router.get("/wallet/policy")
-def get_policy(presence: ReadWallet, daemon: Daemon) -> PolicyInfo:
+def get_policy(presence: ReadWallet, daemon: Daemon, response: Response) -> PolicyInfo:
     """With the rules that standing instructions add."""
-    return status.policy_info(daemon.runtime.payments.wallet(presence))
+    return tagged(response, status.policy_info(daemon.runtime.payments.wallet(presence)))
 
 
 @router.put("/wallet/policy")
 @atomic
 def set_policy(
-    policy: Annotated[dict[str, Any], Document(examples=[_POLICY])], presence: Admin, daemon: Daemon
+    policy: Annotated[dict[str, Any], Document(examples=[_POLICY])],
+    presence: Admin,
+    daemon: Daemon,
+    condition: IfMatch,
 ) -> PolicyInfo:
     """Replaces the policy. Unknown fields are refused, and what was spent still counts."""
-    life.set_policy(daemon.runtime.payments.wallet(presence), policy)
-    return get_policy(presence, daemon)
+    wallet = daemon.runtime.payments.wallet(presence)
+    with condition.unchanged(presence, "the policy", lambda: status.policy_info(wallet)):
+        life.set_policy(wallet, policy)
+    return status.policy_info(wallet)
 
 
 @router.delete("/wallet/policy", status_code=204)
@@ -197,6 +205,17 @@ def freeze_wallet(presence: Admin, daemon: Daemon) -> None:
 def unfreeze_wallet(presence: Admin, daemon: Daemon) -> None:
     """Lets the presence spend within its policy again."""
     daemon.runtime.payments.freeze(presence, False)
+
+
+@router.get("/wallet/recipient")
+def get_recipient(
+    to: Annotated[str, Query(max_length=200)], presence: ReadWallet, daemon: Daemon
+) -> Recipient:
+    """Where a withdrawal to this address or payee would go. One where money would be lost is refused."""
+    wallet = daemon.runtime.payments.wallet(presence)
+    state = wallet.state()
+    address, name = Names(wallet, state, wallet.policy(state)).recipient(to)
+    return {"address": address, "name": name, "network": state.network.name}
 
 
 @router.post("/wallet/withdraw", responses={202: {"model": Withdrawal, "description": "Not mined yet"}})

@@ -75,6 +75,18 @@ export const api = {
   delete: (route, query) => call("DELETE", route, { query }),
 };
 
+/** Reads something for a form. Its `save` is refused if that has been changed elsewhere since. */
+export async function forEditing(route) {
+  const response = await request("GET", `/v1${route}`);
+  let version = response.headers.get("ETag");
+  const save = async (method, target, body) => {
+    const saved = await request(method, `/v1${target}`, { body, headers: { "If-Match": version } });
+    version = saved.headers.get("ETag") ?? version;
+    return saved.json().catch(lost);
+  };
+  return { value: await response.json().catch(lost), save };
+}
+
 /** Gives a `post` for one form. If an answer is lost and the same is sent again, it still happens once. */
 export function postingOnce() {
   const unanswered = new Map();

@@ -74,7 +74,9 @@ function intentCard(intent) {
       await api.post(path`/intents/${intent.id}/${verb}`);
       announce("intent");
     };
-    return button(label, work, {
+    const spending = verb === "run" && (intent.fields.spend || intent.fields.may_spend);
+    const ask = () => confirmDialog(`Run ${name} now?`, h("p", `It may ${inert(spending)}.`), "Run it", work);
+    return button(label, spending ? ask : work, {
       kind: "small",
       key: `${verb === "run" ? verb : "turn"} ${intent.id}`,
     });

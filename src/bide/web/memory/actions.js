@@ -1,6 +1,6 @@
 /** What the owner does to a note. Each announces it, since the daemon sends no event for what is erased. */
 
-import { api, path } from "../core/api.js";
+import { api, forEditing, path } from "../core/api.js";
 import { announce } from "../core/events.js";
 import { answerHold } from "../holds/cards.js";
 import { holdList } from "../holds/list.js";
@@ -30,7 +30,8 @@ export function addNote() {
   });
 }
 
-export function edit(note) {
+export async function edit({ id }) {
+  const { value: note, save } = await forEditing(path`/memory/${id}`);
   const standing = note.tier === "standing";
   const hint = standing ? null : "Saving pins it. The old words stay in its history.";
   const words = field(
@@ -39,8 +40,8 @@ export function edit(note) {
     hint,
   );
   formDialog(standing ? "Edit the instruction" : "Edit the note", words, "Save", async ({ text }) => {
-    if (standing) reportRules(await api.put(path`/standing/${note.id}`, { text }));
-    else await api.patch(path`/memory/${note.id}`, { note: text });
+    if (standing) reportRules(await save("PUT", path`/standing/${note.id}`, { text }));
+    else await save("PATCH", path`/memory/${note.id}`, { note: text });
     announce("memory");
   });
 }

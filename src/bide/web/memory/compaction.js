@@ -4,7 +4,7 @@ import { api, path } from "../core/api.js";
 import { announce } from "../core/events.js";
 import { counted, number } from "../core/format.js";
 import { button, field, form, input, numberOrNull } from "../ui/controls.js";
-import { dialog } from "../ui/dialog.js";
+import { confirmDialog, dialog } from "../ui/dialog.js";
 import { fill, h } from "../ui/dom.js";
 import { meta } from "../ui/layout.js";
 import { toast } from "../ui/notices.js";
@@ -41,10 +41,7 @@ export function previewCompaction() {
 
 function footer(diff, close, limit) {
   const element = h(".actions.sticky");
-  const undo = async () => {
-    await undoBatch(diff.id);
-    close();
-  };
+  const undo = () => undoBatch(diff.id, close);
   const apply = async () => {
     await api.post(path`/compactions/${diff.id}/apply`);
     announce("memory");
@@ -63,10 +60,17 @@ function footer(diff, close, limit) {
 }
 
 /** A compaction or an import. Without an id, the latest. */
-export async function undoBatch(id) {
-  const { kind } = await api.post("/undo", { id });
-  announce("memory");
-  toast(`The ${kind} is undone.`);
+export async function undoBatch(id, onUndone = () => {}) {
+  const planned = await api.post("/undo", { id, preview: true });
+  const undo = async () => {
+    await api.post("/undo", { id: planned.id });
+    onUndone();
+    announce("memory");
+    toast(`The ${planned.kind} is undone.`);
+  };
+  if (!planned.erases) return undo();
+  const warning = `This erases what the import brought (notes and turns: ${number(planned.erases)}).`;
+  confirmDialog("Undo the import?", h("p", warning), "Erase them", undo);
 }
 
 function diffView({ stats, created, kept, merged, discarded }) {

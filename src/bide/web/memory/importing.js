@@ -85,7 +85,7 @@ export function importDialog(dropped, several) {
     if (report.preview && report.notes + report.turns + report.faded > 0) {
       return [button("Import it", () => run(file, { user }), { kind: "primary" }), button("Cancel", close)];
     }
-    const undo = () => undoBatch(report.id).then(close);
+    const undo = () => undoBatch(report.id, close);
     return [
       button("Done", close, { kind: "primary" }),
       report.id && button("Undo", undo, { symbol: "rotate-ccw" }),

@@ -1,4 +1,4 @@
-import { api } from "../core/api.js";
+import { api, forEditing } from "../core/api.js";
 import { announce } from "../core/events.js";
 import { items } from "../core/format.js";
 import { session } from "../core/session.js";
@@ -20,12 +20,15 @@ const amount = (name, value, none, step = 1) =>
 
 export function preferenceSettings() {
   return region(
-    () => api.get("/preferences"),
-    (preferences) => [manner(preferences), keeping(preferences.memory)],
+    () => forEditing("/preferences"),
+    ({ value, save }) => {
+      const change = (changes) => save("PATCH", "/preferences", changes);
+      return [manner(value, change), keeping(value.memory, change)];
+    },
   );
 }
 
-function manner(preferences) {
+function manner(preferences, change) {
   const text = (name, label, placeholder) => field(label, input(name, preferences[name], { placeholder }));
   const zones = new Set([preferences.timezone, "UTC", ...Intl.supportedValuesOf("timeZone")]);
   const fields = h(
@@ -50,17 +53,14 @@ function manner(preferences) {
     const given = Object.fromEntries(
       Object.entries(texts).map(([key, value]) => [key, value.trim() || null]),
     );
-    const saved = await api.patch("/presence/me", {
-      name,
-      preferences: { ...given, daily_tokens: numberOrNull(daily_tokens) },
-    });
-    if (saved.name !== session.me.name) session.switchTo(saved.name, location.hash);
-    else toast("Saved.");
+    await change({ ...given, daily_tokens: numberOrNull(daily_tokens) });
+    if (name.trim() === session.me.name) return toast("Saved.");
+    session.switchTo((await api.patch("/presence/me", { name })).name, location.hash);
   }
   return card("Manner", null, form(fields, "Save", save));
 }
 
-function keeping(memory) {
+function keeping(memory, change) {
   const { policy } = memory;
   const type = (value) => checkbox("types", value, policy.preserve_memory_types.includes(value), { value });
   const fields = [
@@ -109,10 +109,11 @@ function keeping(memory) {
       ),
     ),
   ];
-  return card("Memory", "An empty field switches its timer or limit off.", form(fields, "Save", saveKeeping));
+  const save = (values, data) => saveKeeping(values, data, change);
+  return card("Memory", "An empty field switches its timer or limit off.", form(fields, "Save", save));
 }
 
-async function saveKeeping(values, data) {
+async function saveKeeping(values, data, change) {
   const numbers = (...names) => Object.fromEntries(names.map((name) => [name, numberOrNull(values[name])]));
   const policy = {
     ...numbers("max_memories", "stale_after_days"),
@@ -126,7 +127,7 @@ async function saveKeeping(values, data) {
     always_remember: items(values.always),
     policy,
   };
-  await api.patch("/preferences", { memory });
+  await change({ memory });
   announce("memory");
   toast("Saved.");
 }

@@ -34,10 +34,10 @@ export function routeFields({ providers, efforts }, route, { small = false } = {
       "": "The model's own",
       ...Object.fromEntries(efforts.map((effort) => [effort, effort])),
     };
-    const context = input("context", provider ? "" : present?.context, {
+    const context = input("context", present?.context_assumed ? "" : present?.context, {
       type: "number",
       min: 1,
-      placeholder: "If it is not known",
+      placeholder: present?.context_assumed ? `${present.context}, assumed` : "If it is not known",
     });
     fill(
       details,
@@ -78,13 +78,13 @@ export function routeFields({ providers, efforts }, route, { small = false } = {
 }
 
 /** The request that those fields' values make. */
-export function routeOf({ kind, model, base_url, api_key, effort, context = "" }) {
+export function routeOf({ kind, model, base_url, api_key, effort, context }) {
   const name = model.trim();
   return {
     model: kind === "other" || name.startsWith(`${kind}:`) ? name : [kind, name].filter(Boolean).join(":"),
     base_url: base_url ?? null,
     api_key: api_key || null,
-    effort: effort || null,
-    context: numberOrNull(context),
+    // The local model has no fields for these, and keeps what it has.
+    ...(kind !== "local" && { effort: effort || null, context: numberOrNull(context) }),
   };
 }

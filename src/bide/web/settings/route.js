@@ -1,4 +1,4 @@
-import { api } from "../core/api.js";
+import { api, forEditing } from "../core/api.js";
 import { number } from "../core/format.js";
 import { button } from "../ui/controls.js";
 import { formDialog } from "../ui/dialog.js";
@@ -16,16 +16,18 @@ const PURPOSES = {
 export function routeSettings() {
   function line(purpose, route, options) {
     const [label, otherwise] = PURPOSES[purpose];
-    const change = () =>
+    const change = async () => {
+      const { value: routes, save } = await forEditing("/routes");
       formDialog(
         `Route for ${label.toLowerCase()}`,
-        routeFields(options, route, { small: purpose !== "chat" }),
+        routeFields(options, routes[purpose], { small: purpose !== "chat" }),
         "Save",
         async (values) => {
-          await api.put(`/routes/${purpose}`, routeOf(values));
+          await save("PUT", `/routes/${purpose}`, routeOf(values));
           await element.refresh();
         },
       );
+    };
     const unset = () => api.delete(`/routes/${purpose}`).then(element.refresh);
     const words = route
       ? [

@@ -2,9 +2,9 @@ import { api, path } from "../core/api.js";
 import { announce } from "../core/events.js";
 import { edit, reportRules } from "../memory/actions.js";
 import { button, field, form, textarea } from "../ui/controls.js";
+import { confirmDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { card, meta, row, rows, when } from "../ui/layout.js";
-import { toast } from "../ui/notices.js";
 import { region } from "../ui/region.js";
 
 export function standingSettings() {
@@ -30,11 +30,15 @@ export function standingSettings() {
 
 function line(note) {
   const founding = note.key === "founding";
-  const remove = async () => {
-    await api.delete(path`/standing/${note.id}`);
-    announce("memory");
-    toast("It is in memory's bin, where you can restore it.");
-  };
+  const warning = () => [
+    h("blockquote", { dir: "auto" }, note.note),
+    h("p", "Any limit that it puts on the wallet ends with it."),
+  ];
+  const remove = () =>
+    confirmDialog("Remove this instruction?", warning(), "Remove", async () => {
+      await api.delete(path`/standing/${note.id}`);
+      announce("memory");
+    });
   return row(
     [h("p.verbatim", { dir: "auto" }, note.note), meta(founding && "Founding", when(note.updated_at))],
     !founding && button("Remove", remove, { kind: "small wary" }),

@@ -30,7 +30,19 @@ export function formDialog(title, content, label, work, { kind = "primary" } = {
   const element = dialog(title, (close) => {
     const cancel = button("Cancel", close, { key: "cancel" });
     const finish = async (...values) => {
-      await work(...values);
+      // Closing it now would look like a way to call the work off.
+      const exits = element.querySelectorAll("header button, [data-key=cancel]");
+      const lock = (locked) => {
+        for (const exit of exits) exit.disabled = locked;
+        element.setAttribute("closedby", locked ? "none" : "closerequest");
+        element.oncancel = () => !locked;
+      };
+      lock(true);
+      try {
+        await work(...values);
+      } finally {
+        lock(false);
+      }
       close();
     };
     return form(content, label, finish, { kind, beside: cancel });

@@ -2,11 +2,12 @@
 
 import { api, postingOnce, Problem, save } from "../core/api.js";
 import { announce } from "../core/events.js";
-import { button, field, input } from "../ui/controls.js";
-import { confirmDialog, formDialog } from "../ui/dialog.js";
+import { inert } from "../core/format.js";
+import { button, field, form, input } from "../ui/controls.js";
+import { confirmDialog, dialog, formDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
-import { card } from "../ui/layout.js";
-import { report } from "./parts.js";
+import { card, facts } from "../ui/layout.js";
+import { address, NETWORKS, report } from "./parts.js";
 
 export function custody() {
   return card(
@@ -31,13 +32,29 @@ function withdraw() {
     field(
       "To",
       input("to", "", { required: true, class: "mono", placeholder: "0x…", spellcheck: "false" }),
-      "Check every character. It is sent at once, and cannot be called back.",
+      "An address, or a payee's name.",
     ),
   ];
   const post = postingOnce();
-  confirmDialog("Withdraw", fields, "Withdraw", async ({ amount, to }) => {
-    report(await post("/wallet/withdraw", { amount, to: to.trim() }));
-  });
+  dialog("Withdraw", (close) => {
+    const review = async ({ amount, to }) => {
+      const recipient = await api.get("/wallet/recipient", { to: to.trim() });
+      confirmDialog("Send it?", reviewOf(amount, recipient), "Send it", async () => {
+        report(await post("/wallet/withdraw", { amount, to: recipient.address }));
+        close();
+      });
+    };
+    return form(fields, "Review", review, { beside: button("Cancel", close) });
+  })
+    .querySelector("input")
+    .focus();
+}
+
+function reviewOf(amount, { address: where, name, network }) {
+  return [
+    facts({ Amount: inert(amount), To: h("p", name && `${inert(name)} `, address(where)), On: NETWORKS[network] }),
+    h("p", "Check every character. It is sent at once, and cannot be called back."),
+  ];
 }
 
 function exportKey() {

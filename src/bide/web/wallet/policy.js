@@ -1,6 +1,6 @@
 /** The policy in words, its form, and a dry run against what the form holds. */
 
-import { api, Problem } from "../core/api.js";
+import { api, forEditing, Problem } from "../core/api.js";
 import { announce } from "../core/events.js";
 import { capitalised, inert, items } from "../core/format.js";
 import { session } from "../core/session.js";
@@ -29,10 +29,7 @@ const FIRST = {
 
 export function policyCard({ policy, standing }) {
   const label = policy ? "Edit the policy" : "Write a policy";
-  const editing = button(label, () => policyDialog(policy ?? FIRST), {
-    kind: policy ? "" : "primary",
-    key: "policy",
-  });
+  const editing = button(label, policyDialog, { kind: policy ? "" : "primary", key: "policy" });
   return card(
     "Policy",
     policy
@@ -57,10 +54,11 @@ function inWords(policy, standing) {
   });
 }
 
-function policyDialog(policy) {
+async function policyDialog() {
+  const { value, save } = await forEditing("/wallet/policy");
   const draw = (close) => {
-    const editor = form(fields(policy), "Save the policy", async (_, data) => {
-      await api.put("/wallet/policy", policyOf(data));
+    const editor = form(fields(value.policy ?? FIRST), "Save the policy", async (_, data) => {
+      await save("PUT", "/wallet/policy", policyOf(data));
       announce("wallet");
       close();
       toast("The policy is saved.");
