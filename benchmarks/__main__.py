@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-ON_DATA = ("recall", "updates", "retention", "statements", "merges", "speed", "scaling")
+ON_DATA = ("recall", "updates", "retention", "statements", "merges", "readers", "speed", "scaling")
 SELF_CONTAINED = ("daemon", "imports", "chain", "wallet", "space", "intents", "page", "scale", "soak")
 CHECKOUT = Path(__file__).parents[1]
 

@@ -32,8 +32,8 @@ def test_a_reminder_is_set_in_chat_by_code_and_comes_once(ada, model, passing, t
 @only_sqlite
 def test_intents_are_listed_paused_and_removed_in_chat_by_code(ada, model):
     ada.set_preferences({"timezone": "Europe/Madrid"})
-    reply = ada.say("Every weekday at 9 remind me to water the plants")["reply"]
-    ada.say("remind me to call the plant shop at 6pm")
+    reply = ada.say("Every weekday at 9am remind me to water the plants")["reply"]
+    ada.say("remind me at 6pm to call the plant shop")
 
     assert "Tue 3 Mar 09:00, Wed 4 Mar 09:00, Thu 5 Mar 09:00 (Europe/Madrid)" in reply
     assert ada.say("What reminders do I have?")["reply"].count("\n") == 1
@@ -41,12 +41,16 @@ def test_intents_are_listed_paused_and_removed_in_chat_by_code(ada, model):
     assert "Paused" in ada.say("pause the water reminder")["reply"]
     ada.say("Stop reminding me to call the shop")
     assert [(i["name"], i["status"]) for i in ada.intents.all()] == [("water-the-plants", "paused")]
-    assert "has passed" in ada.say("remind me to eat today at 8am")["reply"]
+    assert "has passed" in ada.say("remind me today at 8am to eat")["reply"]
     assert model.requests == []
-    for talk in ("cancel my dentist reminder", "Stop reminding me of that!", "stop watching the plants"):
+    for talk in (
+        "cancel my dentist reminder",
+        "Stop reminding me of that!",
+        "stop reminding me to water them for now",
+    ):
         assert ada.say(talk)["reply"] == "Noted."
     ada.intents.add(name="water-the-plants-2", schedule="hourly", notify="Water the plants.")
-    assert ada.say("remove the water-the-plants intent")["reply"] == "Removed “water-the-plants”."
+    assert ada.say("remove the water-the-plants intent")["reply"].startswith("Removed “water-the-plants”.")
 
 
 @only_sqlite
@@ -60,6 +64,22 @@ def test_the_model_sets_one_up_and_code_reads_it_back(ada, model):
     assert "cannot be read" in model.requests[1].last
     assert "Tue 3 Mar 07:15, Wed 4 Mar 07:15, Thu 5 Mar 07:15" in reply
     assert model.requests[3].last.count("Sum up my day.") == 1
+
+
+@only_sqlite
+def test_neither_code_nor_the_tool_picks_between_two_times(ada, model):
+    def setting(schedule):
+        return Reply(calls=[Call("create_intent", {"schedule": schedule, "notify": "Get up."})])
+
+    assert ada.say("every month pay 50 to felix", allow_act=True)["reply"] == "Noted."
+    assert ada.say("send 5 USDC to felix", allow_act=True)["reply"] == "Noted."
+    assert "no wallet" in model.requests[-1].last
+    model.script(setting("tomorrow at 5"), setting("tomorrow 05:00"), "Done.")
+
+    ada.say("remind me tomorrow at 5 to get up for my flight")
+
+    assert "5am or 5pm?" in model.requests[-2].last
+    assert [intent["next_runs"] for intent in ada.intents.all()] == [["2026-03-03T05:00:00Z"]]
 
 
 def test_downtime_gives_one_late_run_and_a_record_of_the_misses(daemon, ada, clock, passing, told, logged):

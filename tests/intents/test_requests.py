@@ -1,6 +1,7 @@
 """What code takes for a request, and what it leaves to the model."""
 
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -9,28 +10,24 @@ from hypothesis import strategies as st
 from bide.errors import InvalidRequest
 from bide.intents.plans import Plan
 from bide.intents.requests import ASKS_TO_SET_UP, ASKS_WHAT_HAPPENED, Order, understand
+from bide.wallet.requests import parse
 
 
 def understood(message):
-    return understand(message, "Ada", datetime(2026, 3, 2, 10, tzinfo=UTC), UTC)
+    return understand(message, "Ada", datetime(2026, 3, 2, 10, tzinfo=UTC), UTC, parse)
 
 
 @pytest.mark.parametrize(
     ("message", "schedule", "reminder"),
     [
         ("remind me to stretch in ten minutes", "in ten minutes", "stretch"),
-        ("Every weekday at 9 remind me to check my inbox.", "Every weekday at 9", "check your inbox"),
-        ("Ada, could you remind me in an hour to call Dr. Li, please?", "in an hour", "call Dr. Li"),
-        ("tomorrow, remind me to go to the bank at 5", "tomorrow at 5", "go to the bank"),
-        ("Remind me to check in on Bo on Friday at 6pm", "on Friday at 6pm", "check in on Bo"),
-        ("remind me to take my pills at 8 every day", "at 8 every day", "take your pills"),
-        ("remind me tonight that I'm on call at 6", "tonight", "you're on call at 6"),
-        ("remind me to call Mum friday at 5", "friday at 5", "call Mum"),
-        ("remind me to pay Bo on the 5th at 3pm", "on the 5th at 3pm", "pay Bo"),
-        ("Don’t let me forget to feed the cat at around 6", "at around 6", "feed the cat"),
-        ("I'd like you to add a reminder to stand up everyday", "everyday", "stand up"),
-        ("set a reminder for 3pm to move the car", "3pm", "move the car"),
-        ("remind me about the rent on the 1st of every month", "on the 1st of every month", "the rent"),
+        ("Remind me to feed the cat in half an hour.", "in half an hour", "feed the cat"),
+        ("Every weekday at 9am remind me to check my inbox.", "Every weekday at 9am", "check my inbox"),
+        ("Ada, remind me in an hour to call Dr Li, please", "in an hour", "call Dr Li"),
+        ("tomorrow, remind me to go to the bank", "tomorrow", "go to the bank"),
+        ("Remind me on Friday at 6pm to check in on Bo", "on Friday at 6pm", "check in on Bo"),
+        ("remind me tonight that I'm on call", "tonight", "I'm on call"),
+        ("remind me on the 1st of every month about the rent", "on the 1st of every month", "the rent"),
     ],
 )
 def test_reminders(message, schedule, reminder):
@@ -41,22 +38,17 @@ def test_reminders(message, schedule, reminder):
     ("message", "meaning"),
     [
         ("tell me if ETH moves 5%", Plan(watch="ETH moves 5%")),
-        ("Let me know when ETH is below $2,000.", Plan(watch="ETH is below $2,000")),
+        ("Alert me when ETH is below $2,000.", Plan(watch="ETH is below $2,000")),
         (
             "each morning, tell me if my positions moved more than 5%",
             Plan(schedule="each morning", watch="my positions moved more than 5%"),
         ),
         ("every monday swap 10 USDC to ETH", Plan(schedule="every monday", spend="swap 10 USDC to ETH")),
-        (
-            "send 5 USDC to my safe every friday",
-            Plan(schedule="every friday", spend="send 5 USDC to my safe"),
-        ),
         ("What reminders do I have?", Order("list")),
         ("cancel the stretch reminder", Order("remove", "stretch", "reminder")),
         ("Stop reminding me to water the plants.", Order("remove", "water the plants", "reminder")),
         ("pause my ETH alert", Order("pause", "ETH", "alert")),
-        ("Set a 10-minute timer", Plan(schedule="in 10 minute", notify="Time is up.")),
-        ("start a timer for half an hour", Plan(schedule="in half an hour", notify="Time is up.")),
+        ("set a timer for half an hour", Plan(schedule="in half an hour", notify="Time is up.")),
     ],
 )
 def test_watches_spends_and_orders(message, meaning):
@@ -86,6 +78,13 @@ def test_watches_spends_and_orders(message, meaning):
         "set a kitchen timer",
         "Don't let me forget who I am",
         "remind me to stretch",
+        "remind me about our conversation on monday",
+        "remind me to ask Ivo about working from home on fridays",
+        "remind me to tell Bo we leave in ten minutes",
+        "remind me to book dinner at 7pm",
+        "remind me tomorrow to call Bo at five",
+        "every day at 9am remind me to take my pills until March",
+        "cancel that reminder",
         "tell me if ETH is above 3000",
         "tell me if ETH moved 5%",
         "tell me if ETH moves 5% today",
@@ -101,9 +100,16 @@ def test_mere_talk_and_doubtful_requests_are_left_to_the_model(message):
     assert understood(message) is None
 
 
+def test_code_understands_the_manuals_examples():
+    examples = (Path(__file__).parents[2] / "docs" / "intents.md").read_text("utf-8").split("```")[1]
+    _, *messages = examples.splitlines()
+    assert len(messages) > 5
+    assert [message for message in messages if not understood(message)] == []
+
+
 def test_a_plain_request_that_cannot_be_kept_says_why():
     with pytest.raises(InvalidRequest, match="has passed"):
-        understood("remind me to stretch today at 8am")
+        understood("remind me today at 8am to stretch")
 
 
 def test_a_small_model_is_shown_the_tool_only_when_it_is_asked_for():

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bide.errors import InvalidRequest
-from bide.intents.phrases import schedule
+from bide.intents.phrases import Unclear, schedule
 from bide.intents.schedules import Schedule
 
 MADRID = ZoneInfo("Europe/Madrid")
@@ -26,9 +26,9 @@ def coming(text, count=2, now=MONDAY, form="%m-%d %H:%M", **options):
     [
         ("every 10m", "03-02 11:30, 03-02 11:40"),
         ("Every  1h 30m", "03-02 12:50, 03-02 14:20"),
-        ("every half hour", "03-02 11:50, 03-02 12:20"),
+        ("every thirty minutes", "03-02 11:50, 03-02 12:20"),
         ("hourly", "03-02 12:20, 03-02 13:20"),
-        ("every other day at 8am", "03-03 08:00, 03-05 08:00"),
+        ("every two days at 8am", "03-03 08:00, 03-05 08:00"),
         ("every 2 weeks", "03-16 11:20, 03-30 11:20"),
         ("daily 08:00", "03-03 08:00, 03-04 08:00"),
         ("daily 8:00 and 20:30", "03-02 20:30, 03-03 08:00"),
@@ -36,12 +36,12 @@ def coming(text, count=2, now=MONDAY, form="%m-%d %H:%M", **options):
         ("each morning", "03-03 08:00, 03-04 08:00"),
         ("every evening at 7", "03-02 19:00, 03-03 19:00"),
         ("weekdays 09:30", "03-03 09:30, 03-04 09:30"),
-        ("weekday mornings", "03-03 08:00, 03-04 08:00"),
+        ("every weekday morning", "03-03 08:00, 03-04 08:00"),
         ("weekends at noon", "03-07 12:00, 03-08 12:00"),
         ("every monday 09:00", "03-09 09:00, 03-16 09:00"),
         ("on tuesdays and thursdays at 18:15", "03-03 18:15, 03-05 18:15"),
         ("friday evenings", "03-06 18:00, 03-13 18:00"),
-        ("mon,thu 12:00", "03-02 12:00, 03-05 12:00"),
+        ("every mon,thu 12:00", "03-02 12:00, 03-05 12:00"),
         ("weekly", "03-09 09:00, 03-16 09:00"),
         ("monthly 1st 09:00", "04-01 09:00, 05-01 09:00"),
         ("on the last day of each month", "03-31 09:00, 04-30 09:00"),
@@ -61,6 +61,8 @@ def coming(text, count=2, now=MONDAY, form="%m-%d %H:%M", **options):
         ("next monday", "03-09 09:00"),
         ("March 20th at 14:00", "03-20 14:00"),
         ("on the 1st of feb", "02-01 09:00"),
+        ("friday 6 march", "03-06 09:00"),
+        ("tomorrow at 7", "03-03 07:00"),
         ("2026-04-01", "04-01 09:00"),
         ("2026-04-01 14:00", "04-01 14:00"),
         ("2026-04-01T14:00:00Z", "04-01 16:00"),
@@ -72,11 +74,37 @@ def test_forms(text, times):
     assert read.once or schedule(read.text, MONDAY, MADRID) == read
 
 
-@pytest.mark.parametrize(
-    ("text", "time"), [("at 9", "03-02 21:00"), ("tomorrow at 3", "03-03 15:00"), ("at 03:00", "03-03 03:00")]
-)
-def test_a_spoken_hour_is_the_one_that_a_person_means(text, time):
-    assert coming(text, spoken=True) == [time]
+@pytest.mark.parametrize("speaker", ["owner", "model"])
+def test_in_chat_a_time_with_two_meanings_gets_a_question(speaker):
+    half_past_midnight = MONDAY.replace(hour=23, minute=30)
+    for text in (
+        "at 5",
+        "tomorrow at five",
+        "friday at 7",
+        "daily at 9",
+        "at 5:30",
+        "daily 8am and 8",
+        "at 12",
+    ):
+        with pytest.raises(Unclear, match="am or"):
+            schedule(text, MONDAY, MADRID, speaker)
+    for text in ("next friday", "monday at 5pm", "friday at midnight", "tomorrow 12am", "friday night at 1"):
+        with pytest.raises(Unclear, match="Which date"):
+            schedule(text, MONDAY, MADRID, speaker)
+    for text in ("tomorrow", "tomorrow at 8am", "tomorrow morning", "tonight"):
+        with pytest.raises(Unclear, match="Tuesday 3 March, 00:30"):
+            schedule(text, half_past_midnight, MADRID, speaker)
+
+    for text in ("at 5pm", "at 17:00", "at 17", "this afternoon at 5"):
+        assert coming(text, speaker=speaker) == ["03-02 17:00"]
+    assert coming("tomorrow 05:00", speaker=speaker) == ["03-03 05:00"]
+    assert coming("tonight at midnight", speaker=speaker) == ["03-03 00:00"]
+
+
+def test_only_a_model_is_taken_to_write_the_24_hour_clock():
+    assert coming("at 10:30", speaker="model") == ["03-03 10:30"]
+    with pytest.raises(Unclear):
+        coming("at 10:30", speaker="owner")
 
 
 @pytest.mark.parametrize(
@@ -91,6 +119,8 @@ def test_a_spoken_hour_is_the_one_that_a_person_means(text, time):
         ("daily 25:00", "never fires"),
         ("0 0 30 2 *", "never fires"),
         ("61 * * * *", "never fires"),
+        ("friday 5 january", "is a Tuesday, not a Friday"),
+        ("monday and thursday", "cannot be read"),
         ("31 april", "never fires"),
         ("2020-01-01 10:00", "has passed"),
         ("today at 8am", "has passed"),

@@ -33,8 +33,8 @@ def test_one_yes_covers_each_run_until_the_total_is_spent(devnet, ada, safe, mod
 
 @only_sqlite
 def test_it_is_set_up_in_chat_and_accounted_for_afterwards(devnet, ada, safe, model, passing):
-    assert "--allow-act" in ada.say(f"every day at 12 {PAY}")["reply"]
-    asked = ada.say(f"every day at 12 {PAY}", allow_act=True)
+    assert "--allow-act" in ada.say(f"every day at noon {PAY}")["reply"]
+    asked = ada.say(f"every day at noon {PAY}", allow_act=True)
     assert "50 USDC" in asked["reply"]
     assert [hold["id"] for hold in ada.wallet.holds()] == [asked["confirm_id"]]
     ada.say("yes", allow_act=True)
@@ -65,12 +65,36 @@ def test_nothing_is_spent_without_a_standing_permission(devnet, ada, safe, passi
 
     ada.wallet.confirm(ada.intents.resume("pay")["confirm_id"], approve=True)
     with pytest.raises(PolicyBlock):
-        ada.intents.edit("pay", spend="send 60 USDC to my safe")
+        ada.intents.edit("pay", spend="send 60 USDC to my safe", total="600 USDC")
     assert ada.intents.get("pay")["permission"]["status"] == "granted"
     assert ada.intents.edit("pay", spend="send 6 USDC to my safe")["permission"]["status"] == "asked"
     passing(minutes=10)
     assert logged() == ["refused", "refused"]
     assert devnet.balance(safe, "USDC") == 0
+
+
+@only_sqlite
+def test_an_edit_keeps_what_it_does_not_name(ada, safe, model):
+    def limits():
+        intent = ada.intents.get("pay")
+        permission = intent["permission"]
+        return permission["per_run"], permission["total"], intent["fields"]["gap"], permission["status"]
+
+    permitted(ada, schedule="daily 12:00", spend="send 1 USDC to my safe", total="10 USDC", gap="20d")
+    for same in ({}, {"schedule": "every day at noon", "gap": "480h"}, {"spend": "Send 1 usdc to My Safe"}):
+        assert "confirm_id" not in ada.intents.edit("pay", **same)
+        assert limits() == ("1 USDC", "10 USDC", "20d", "granted")
+
+    ada.intents.edit("pay", spend="send 4 USDC to my safe")
+    assert "20d apart" in ada.intents.edit("pay", schedule="hourly")["warnings"][-1]
+    assert limits() == ("4 USDC", "10 USDC", "20d", "asked")
+
+    edit = Reply(calls=[Call("change_intent", {"name": "pay", "change": "edit", "spend": PAY})])
+    model.script(edit, "I may not.", edit)
+    ada.say("Make it five.")
+    assert limits()[0] == "4 USDC"
+    assert ada.say("Make it five.", allow_act=True)["confirm_id"]
+    assert limits() == ("5 USDC", "10 USDC", "20d", "asked")
 
 
 @only_sqlite

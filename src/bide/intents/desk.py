@@ -11,7 +11,7 @@ from itertools import count
 from bide.clock import Clock, zone
 from bide.errors import BideError, ChainFailed, Conflict, InvalidRequest, NotFound, TooLarge
 from bide.intents import wording
-from bide.intents.durations import brief
+from bide.intents.durations import brief, duration
 from bide.intents.host import Host
 from bide.intents.plans import Plan, covers, folded
 from bide.intents.records import CLOCK, Intent, Run, quiet_runs
@@ -82,14 +82,14 @@ class Desk:
         return self._set(intent, "Set up", finding, asked)
 
     def change(self, old: Intent, changes: Mapping[str, str]) -> IntentSet:
-        """Any change withdraws its permission to spend, and asks for a new one."""
+        """Keeps whatever is not named. A real change withdraws the permission to spend, and asks again."""
         plan = replace(old.plan, **changes)
-        outdated = ["gap"] if plan.schedule != old.plan.schedule else []
-        if plan.spending != old.plan.spending:
-            outdated += ["total"] if plan.spending else ["total", "gap", "grace"]
-        plan = replace(plan, **{name: "" for name in outdated if name not in changes})
+        if not plan.spending:
+            plan = replace(plan, **{name: "" for name in ("total", "gap", "grace") if name not in changes})
         plan = replace(plan, name=plan.name.strip() or old.name).checked()
         new, finding = self._prepared(old.id, plan, old)
+        if _alike(new.plan, old.plan) and (new.schedule == old.schedule or not new.schedule.once):
+            return self._set(old, "Nothing changed in", "", None)
         if folded(plan.name) != folded(old.name):
             with self.host.write():
                 self._free_name(plan, old)
@@ -167,7 +167,7 @@ class Desk:
         if old and (plan.schedule, plan.timezone) == (old.plan.schedule, old.plan.timezone):
             schedule = old.schedule
         else:
-            schedule = plan.scheduled(now, zone(timezone), spoken=self.turn_id is not None)
+            schedule = plan.scheduled(now, zone(timezone), "model" if self.turn_id else None)
         at = schedule.first.astimezone(zone(timezone)) if schedule.once and schedule.first else None
         intent = Intent(
             id=id,
@@ -242,10 +242,30 @@ class Desk:
 
     def _set(self, intent: Intent, verb: str, finding: str, asked: Outcome | None) -> IntentSet:
         text = wording.read_back(intent, verb, self.clock(), finding)
-        result: IntentSet = {**self.info(intent), "text": text, "warnings": self.host.warnings(intent)}
+        warnings = [*self.host.warnings(intent), *self._gap_warnings(intent)]
+        result: IntentSet = {**self.info(intent), "text": text, "warnings": warnings}
         if asked and "confirm_id" in asked:
             result["text"], result["confirm_id"] = f"{text}\n{asked['text']}", asked["confirm_id"]
         return result
+
+    def _gap_warnings(self, intent: Intent) -> list[str]:
+        plan = intent.plan
+        if not plan.spend or plan.watch or plan.script:
+            return []
+        between = intent.schedule.shortest_gap(self.clock(), intent.zone)
+        if between is None or duration(plan.gap) <= between:
+            return []
+        return [f"Its spends must be {plan.gap} apart, so some runs will be refused. Change its gap."]
+
+
+def _alike(new: Plan, old: Plan) -> bool:
+    """Ignores the case and spacing of a payment's words, which the wallet ignores too."""
+
+    def tidied(plan: Plan) -> Plan:
+        names = ("spend", "may_spend", "total")
+        return replace(plan, **{name: folded(" ".join(getattr(plan, name).split())) for name in names})
+
+    return tidied(new) == tidied(old)
 
 
 def _with_limits(intent: Intent) -> Plan:

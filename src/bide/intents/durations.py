@@ -4,44 +4,20 @@ import re
 from datetime import timedelta
 
 from bide.errors import InvalidRequest
+from bide.text.numerals import in_digits
 
 LONGEST = timedelta(days=3660)
 
 _UNITS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
-_SMALL = (
-    "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-    "seventeen eighteen nineteen"
-)
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_NUMBERS = {word: n for n, word in enumerate(_SMALL.split(), 1)} | {
-    word: 10 * n for n, word in enumerate(_TENS.split(), 2)
-}
-_SPELLED = re.compile(
-    rf"\b(?:({_TENS.replace(' ', '|')})[ -]({'|'.join(_SMALL.split()[:9])})|({'|'.join(_NUMBERS)}))\b"
-)
 _UNIT = r"(?:w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)(?![a-z])"
 _PIECE = rf"(\d{{1,9}}(?:\.\d{{1,3}})?) ?({_UNIT})"
 _WHOLE = re.compile(rf"{_PIECE}(?:,? ?(?:and )?{_PIECE}){{0,3}}", re.A)
-_IDIOMS = (
-    (r"\b(?:a )?half(?: an?)?[ -]hour\b", "30 minutes"),
-    (r"\b(?:a )?quarter(?: of an)? hour\b", "15 minutes"),
-    (r"\ban hour and a half\b", "90 minutes"),
-    (r"\b(?:a )?fortnight\b", "2 weeks"),
-    (r"^(?:a couple of|other) ", "2 "),
-    (r"^(?:an? )?(?=(?:week|day|hour|minute|second)\b)", "1 "),
-)
-
-
-def in_digits(text: str) -> str:
-    """Lower-case text with its numbers from one to ninety-nine in digits."""
-    return _SPELLED.sub(lambda found: str(sum(_NUMBERS[word] for word in found.groups() if word)), text)
 
 
 def duration_in(text: str) -> timedelta | None:
     """None unless the whole text is one, such as `90s`, `1h 30m` or `half an hour`."""
-    text = in_digits(" ".join(text.lower().split()))
-    for idiom, meaning in _IDIOMS:
-        text = re.sub(idiom, meaning, text)
+    text = in_digits(" ".join(text.lower().split())).replace("half an hour", "30 minutes")
+    text = re.sub(r"^(?:an? )?(?=(?:week|day|hour|minute|second)\b)", "1 ", text)
     if not _WHOLE.fullmatch(text):
         return None
     seconds = round(sum(float(count) * _UNITS[unit[0]] for count, unit in re.findall(_PIECE, text)))

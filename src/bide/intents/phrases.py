@@ -1,14 +1,20 @@
-"""Reading a schedule from words or cron. Pure."""
+"""Reads a schedule from cron or from the forms that the manual lists. Pure.
+
+An option is read by the calendar and the 24-hour clock. In chat, words that people mean in more than
+one way, such as "at 5", are refused with a question.
+"""
 
 import re
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from typing import Literal
 
 from cronsim import CronSim, CronSimError
 
 from bide.errors import InvalidRequest
-from bide.intents.durations import LONGEST, brief, duration_in, in_digits
+from bide.intents.durations import LONGEST, brief, duration_in
 from bide.intents.schedules import DAY, Schedule
+from bide.text.numerals import in_digits
 
 MAX_SCHEDULE = 200
 SHORTEST_PERIOD = timedelta(minutes=1)
@@ -17,6 +23,9 @@ FORMS = (
     "`in 3 hours`, `2027-03-05 14:00`, or as five cron fields."
 )
 
+Speaker = Literal["owner", "model"] | None
+"""Who said the words in chat. It is None for an option."""
+
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _DAY = rf"(?:{'|'.join(_DAYS)}|mon|tues?|wed|thu(?:rs?)?|fri|sat|sun)"
@@ -24,44 +33,35 @@ _MONTH = rf"(?:{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in _MONTHS)}|sept
 _NTH = r"(?:the )?(\d\d?)(?:st|nd|rd|th)?"
 _PARTS = {"morning": 8, "afternoon": 14, "evening": 18, "night": 21}
 _DEFAULT = time(9)
+_DAWN = 5
+"""Until this hour, people may speak as if it were still the day before."""
 _FACE = r"(?:noon|midday|midnight|\d\d?(?:[:.]\d\d)? ?[ap]m|\d\d?:\d\d)"
 _ANY_FACE = rf"(?:{_FACE}|\d\d?(?:\.\d\d)?)"
 _TIMES = re.compile(rf"(?:^| )(?:at {_ANY_FACE}|{_FACE})(?:(?:,| and|, and) ?(?:at )?{_ANY_FACE})*(?=,? |$)")
 _PART = re.compile(rf"(?:\b(?:in the|at) )?\b({'|'.join(_PARTS)})(s?)\b")
 _CRON = re.compile(r"(?:cron:? )?((?:[\d*][\d*,/-]* ){2}(?:[\d*l][\w*,/-]*)(?: [\w*,/#-]+){2})")
-_ALIASES = {
-    "hourly": "every hour",
-    "nightly": "every night",
-    "tonight": "today night",
-    "each": "every",
-    "everyday": "every day",
-    "once a": "every",
-    "once an": "every",
-    "a.m.": "am",
-    "p.m.": "pm",
-    "o'clock": "",
-    "in about": "in",
-    "at about": "at",
-    "at around": "at",
-}
+_ALIASES = {"hourly": "every hour", "tonight": "today night", "each": "every", "a.m.": "am", "p.m.": "pm"}
 _ALIAS = re.compile(rf"(?<![a-z])(?:{'|'.join(map(re.escape, _ALIASES))})(?![a-z])")
 
 
-def schedule(text: str, now: datetime, zone: tzinfo, *, spoken: bool = False) -> Schedule:
-    """`spoken` takes "at 3" as a person means it, for the afternoon."""
-    if (found := schedule_in(text, now, zone, spoken=spoken)) is None:
+class Unclear(InvalidRequest):
+    """The words can mean more than one time. The cause is a question for whoever said them."""
+
+
+def schedule(text: str, now: datetime, zone: tzinfo, speaker: Speaker = None) -> Schedule:
+    if (found := schedule_in(text, now, zone, speaker)) is None:
         shown = text[:MAX_SCHEDULE]
         raise InvalidRequest(f"The schedule {shown!r} cannot be read.", FORMS, value=shown)
     return found
 
 
-def schedule_in(text: str, now: datetime, zone: tzinfo, *, spoken: bool = False) -> Schedule | None:
+def schedule_in(text: str, now: datetime, zone: tzinfo, speaker: Speaker = None) -> Schedule | None:
     """None unless the whole text is a schedule. Raises for one that is understood and cannot be kept."""
     plain = " ".join(text.lower().replace("’", "'").split())
     if len(plain) > MAX_SCHEDULE or not plain.isascii():
         return None
     try:
-        found = _read(plain, now.astimezone(zone), spoken)
+        found = _read(plain, now.astimezone(zone), speaker)
     except InvalidRequest:
         raise
     except (ValueError, OverflowError, CronSimError) as error:
@@ -74,7 +74,7 @@ def schedule_in(text: str, now: datetime, zone: tzinfo, *, spoken: bool = False)
     return found
 
 
-def _read(text: str, now: datetime, spoken: bool) -> Schedule | None:
+def _read(text: str, now: datetime, speaker: Speaker) -> Schedule | None:
     if cron := _CRON.fullmatch(text):
         CronSim(cron[1], now)
         return Schedule(cron[1], (cron[1],))
@@ -82,11 +82,13 @@ def _read(text: str, now: datetime, spoken: bool) -> Schedule | None:
         at = datetime.fromisoformat(exact[1].upper())
         return _once(at if at.tzinfo else at.replace(tzinfo=now.tzinfo), now)
     text = " ".join(in_digits(_ALIAS.sub(lambda found: _ALIASES[found[0]], text.removeprefix("@"))).split())
-    ahead = re.fullmatch(r"(?:once )?(?:in (.+)|(.+) from now)", text)
-    if ahead and (wait := duration_in(ahead[1] or ahead[2])) is not None:
+    if text.startswith("in ") and (wait := duration_in(text[3:])) is not None:
         return _once((now if wait >= DAY and not wait % DAY else now.astimezone(UTC)) + wait, now)
-    clock = _Clock.of(text, now, spoken)
-    return clock.repeating() or clock.periodic() or clock.single()
+    clock = _Clock.of(text, now)
+    found = clock.repeating() or clock.periodic() or clock.single()
+    if found and speaker:
+        clock.refuse_doubt(speaker)
+    return found
 
 
 def _once(at: datetime, now: datetime) -> Schedule:
@@ -102,22 +104,40 @@ class _Clock:
     days: str
     times: list[time]
     now: datetime
-    loose: bool = False
-    """The one time came without am or pm, so it may mean either."""
+    faces: list[str]
+    """The times as they were written."""
+    part: str | None
+    """Such as "evening"."""
 
     @classmethod
-    def of(cls, text: str, now: datetime, spoken: bool) -> "_Clock":
+    def of(cls, text: str, now: datetime) -> "_Clock":
         faces = re.findall(_ANY_FACE, found[0]) if (found := _TIMES.search(text)) else []
         days, part = _TIMES.sub(" ", text, count=1), None
         if named := _PART.search(days):
             part, before = named[1], days[: named.start()].strip()
             stands_for = {"every": "day", "": "daily" if named[2] else ""}.get(before, "")
             days = f"{before}{named[2] if before else ''} {stands_for} {days[named.end() :]}"
-        times = {_time(face, part, spoken) for face in faces} or (
-            {time(_PARTS[part])} if part else set[time]()
-        )
-        loose = spoken and not part and len(faces) == 1 and bool(re.fullmatch(r"[1-9][\d:.]*", faces[0]))
-        return cls(" ".join(days.split()).strip(" ,").removeprefix("on "), sorted(times), now, loose)
+        times = {_time(face, part) for face in faces} or ({time(_PARTS[part])} if part else set[time]())
+        return cls(" ".join(days.split()).strip(" ,").removeprefix("on "), sorted(times), now, faces, part)
+
+    def refuse_doubt(self, speaker: Speaker) -> None:
+        # A model is told to write the 24-hour clock. An owner's "10:30" may be in the evening.
+        bare = r"[1-9](?:[:.]\d\d)?|1[0-2](?:\.\d\d)?" + (r"|1[01]:\d\d" if speaker == "owner" else "")
+        for face in self.faces:
+            if not self.part and re.fullmatch(bare, face):
+                raise Unclear(f"Is that {face}am or {face}pm?", "Give am or pm, or a time like 05:00.")
+        nightly = self.part == "night"
+        at_midnight = any(re.fullmatch(r"midnight|12 ?am", face) for face in self.faces)
+        straddles = at_midnight or (nightly and self.times[0].hour < _DAWN)
+        today = self.now.weekday()
+        if (
+            (self.now.hour < _DAWN and (self.days == "tomorrow" or (nightly and self.days == "today")))
+            or (straddles and self.days not in ("", "today", "daily", "every day"))
+            or self.days.startswith("next ")
+            or (re.fullmatch(_DAY, self.days) and _weekday(self.days) == today)
+        ):
+            now = f"{self.now:%A} {self.now.day} {self.now:%B}, {self.now:%H:%M}"
+            raise Unclear(f"Which date is that? It is now {now}.", "Give the date, like 5 march 08:00.")
 
     def repeating(self) -> Schedule | None:
         if (found := self._calendar()) is None:
@@ -141,51 +161,50 @@ class _Clock:
         return Schedule(text, first=first.astimezone(UTC), period=period)
 
     def single(self) -> Schedule | None:
-        days, today = self.days.removeprefix("once").strip().removeprefix("on "), self.now.date()
+        days, today = self.days, self.now.date()
         if len(self.times) > 1 or not (self.times or days not in ("", "today", "this")):
             return None
         times = self.times or [_DEFAULT]
         if days in ("", "today", "this"):
-            if self.loose and times[0].hour < 12:
-                times = [*times, times[0].replace(hour=times[0].hour + 12)]
             # "Tonight at 1" is on the next date.
-            offsets = range(1 if days and times[-1].hour >= 5 else 2)
+            offsets = range(1 if days and times[0].hour >= _DAWN else 2)
         elif weekday := re.fullmatch(rf"(?:(this|next) )?({_DAY})", days):
             ahead = (_weekday(weekday[2]) - today.weekday()) % 7
             offsets = [ahead or 7] if weekday[1] == "next" else [ahead, ahead + 7]
         elif (offsets := [(day - today).days for day in self._dates(days)]) == []:
             return None
-        return _once(self._coming(times, offsets), self.now)
+        at = self._coming(times, offsets)
+        if (named := re.match(rf"({_DAY}),? ", days)) and _weekday(named[1]) != at.weekday():
+            cause = f"{at.day} {at:%B %Y} is a {at:%A}, not a {_DAYS[_weekday(named[1])].title()}."
+            raise Unclear(f"{cause} Which is meant?", "Give the weekday or the date alone.")
+        return _once(at, self.now)
 
     def _calendar(self) -> tuple[str, str] | None:
         """How the days are shown, and their three cron fields."""
         days = self.days
         if days in ("daily", "every day"):
             return "daily", "* * *"
-        if re.fullmatch(r"(?:every )?(?:week|work(?:ing)?) ?days?|mon(?:day)?(?:-| to )fri(?:day)?", days):
+        if days in ("weekdays", "every weekday"):
             return "weekdays", "* * 1-5"
-        if re.fullmatch(r"weekends|every weekend", days):
+        if days in ("weekends", "every weekend"):
             return "weekends", "* * 6,0"
         if days in ("weekly", "every week"):
             return replace(self, days=f"every {_DAYS[self.now.weekday()]}")._calendar()
         names = rf"{_DAY}s?(?:(?:, ?|,? and ){_DAY}s?){{0,6}}"
-        if listed := re.fullmatch(rf"((?:weekly|every week|every) (?:on )?)?({names})", days):
+        listed = re.fullmatch(rf"((?:weekly|every) (?:on )?)?({names})", days)
+        if listed and (listed[1] or listed[2].endswith("days")):
             numbers = sorted({_weekday(name) for name in re.findall(rf"\b{_DAY}", listed[2])})
-            if listed[1] or len(numbers) > 1 or listed[2].endswith("days"):
-                words = ", ".join(_DAYS[n].title() for n in numbers)
-                return f"every {words}", f"* * {','.join(str(n + 1) for n in numbers)}"
-        days = re.sub(r"\bfirst\b", "1st", days)
+            words = ", ".join(_DAYS[n].title() for n in numbers)
+            return f"every {words}", f"* * {','.join(str(n + 1) for n in numbers)}"
         day = rf"(?:{_NTH}|(?:the )?(last))(?: day)?"
-        if monthly := re.fullmatch(
-            rf"(?:monthly|every month)(?: (?:on )?{day})?|{day} of every month|every {day} of the month", days
-        ):
+        if monthly := re.fullmatch(rf"(?:monthly|every month)(?: (?:on )?{day})?|{day} of every month", days):
             number = next(filter(None, monthly.groups()), str(self.now.day))
             if number in ("last", "31"):
                 return "monthly on the last day", "L * *"
             CronSim(f"0 0 {number} * *", self.now)
             return f"monthly on {_ordinal(int(number))}", f"{int(number)} * *"
-        yearly = re.fullmatch(r"(?:yearly|every year|every) (?:on )?(.+)|(.+) every year", days)
-        if yearly and (named := _day_and_month(yearly[1] or yearly[2])):
+        yearly = re.fullmatch(r"(?:yearly|every year|every) (?:on )?(.+)", days)
+        if yearly and (named := _day_and_month(yearly[1])):
             date(2000, named[1], named[0])
             return f"yearly on {named[0]} {_MONTHS[named[1] - 1].title()}", f"{named[0]} {named[1]} *"
         return None
@@ -193,8 +212,8 @@ class _Clock:
     def _dates(self, days: str) -> list[date]:
         """Those that the words can mean, the soonest first."""
         today = self.now.date()
-        if ahead := {"tomorrow": 1, "the day after tomorrow": 2, "next week": 7}.get(days):
-            return [today + ahead * DAY]
+        if days == "tomorrow":
+            return [today + DAY]
         if days.startswith("in ") and (wait := duration_in(days[3:])) and not wait % DAY:
             return [today + wait]
         if re.fullmatch(r"\d{4}-\d\d-\d\d", days):
@@ -214,7 +233,7 @@ class _Clock:
         return next((moment for moment in moments if moment.astimezone(UTC) > now), moments[-1])
 
 
-def _time(face: str, part: str | None, spoken: bool) -> time:
+def _time(face: str, part: str | None) -> time:
     if face in ("noon", "midday", "midnight"):
         return time(0 if face == "midnight" else 12)
     hour, minute, *_ = map(int, [*re.findall(r"\d+", face), "0"])
@@ -224,8 +243,8 @@ def _time(face: str, part: str | None, spoken: bool) -> time:
         return time(hour % 12 + (12 if face.endswith("pm") else 0), minute)
     if part == "night" and hour == 12:
         return time(0, minute)
-    later = {"afternoon": range(1, 12), "evening": range(1, 12), "night": range(5, 12), "morning": ()}
-    afternoon = later[part] if part else range(1, 6) if spoken else ()
+    later = {"afternoon": range(1, 12), "evening": range(1, 12), "night": range(_DAWN, 12), "morning": ()}
+    afternoon = later[part] if part else ()
     return time(hour + 12 if hour in afternoon and not face.startswith("0") else hour, minute)
 
 

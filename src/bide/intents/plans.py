@@ -72,8 +72,8 @@ class Plan:
             grace=plan.grace and brief(duration(plan.grace)),
         )
 
-    def scheduled(self, now: datetime, zone: tzinfo, *, spoken: bool) -> Schedule:
-        found = phrases.schedule(self.schedule, now, zone, spoken=spoken)
+    def scheduled(self, now: datetime, zone: tzinfo, speaker: phrases.Speaker) -> Schedule:
+        found = phrases.schedule(self.schedule, now, zone, speaker)
         # Watches that come due together share their readings, and one write.
         if self.watch and found.period and found.period <= _HOUR:
             return replace(found, first=_MIDNIGHT)

@@ -2,6 +2,8 @@
 
 import re
 
+from bide.text.numerals import in_digits
+
 _MOST_WORDS = 12
 _WORD = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*")
 _QUALIFIER = re.compile(
@@ -20,8 +22,8 @@ _QUALIFIER = re.compile(
 
 
 def is_plain(text: str) -> bool:
-    """Accepts a few words with no digit or punctuation, none of which is a time, a condition or a doubt."""
-    words = text.split()
+    """Accepts a few words with no number or punctuation, none of which is a time, a condition or a doubt."""
+    words = in_digits(text).split()
     return len(words) <= _MOST_WORDS and all(
         _WORD.fullmatch(word) and not _QUALIFIER.fullmatch(word) for word in words
     )

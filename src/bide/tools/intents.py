@@ -10,8 +10,7 @@ from bide.errors import InvalidRequest, ScopeMissing
 from bide.intents.desk import Desk
 from bide.intents.plans import MAX_TEXT, Plan, folded
 from bide.intents.requests import ASKS_TO_SET_UP, Order
-from bide.intents.wording import listed, run_line
-from bide.memory.words import terms
+from bide.intents.wording import listed, run_line, summary
 from bide.shapes.intents import IntentSet
 from bide.tools.tool import Arguments, Occasion, Output, Tool
 
@@ -26,14 +25,18 @@ _LOG_LINES = 40
 
 
 class CreateSimple(Arguments):
-    schedule: str = Field(default="", description='Such as "in 10 minutes" or "daily 08:00"')
+    schedule: str = Field(default="", description='Such as "in 10 minutes", "at 5pm" or "daily 08:00"')
     notify: str = Field(default="", description="What to remind the owner of")
     watch: str = Field(default="", description='Only for a price, such as "ETH moves 5%"')
 
 
 class Create(Arguments):
     name: str = Field(default="", description="A short name")
-    schedule: str = Field(default="", description=f"Local time: {_SCHEDULES}, or cron. Optional for a watch")
+    schedule: str = Field(
+        default="",
+        description=f"Local 24-hour time: {_SCHEDULES}, or cron. Optional for a watch. "
+        "If the owner could mean either of two times, ask first",
+    )
     watch: str = Field(
         default="",
         description=f'Fires on becoming true: {_WATCHES}, "ETH below note:KEY". Alone, it tells the owner',
@@ -56,7 +59,11 @@ class Nothing(Arguments):
 
 class Change(Arguments):
     name: str
-    change: Literal["pause", "resume", "remove"]
+    change: Literal["pause", "resume", "remove", "edit"]
+    schedule: str = Field(default="", description="For an edit. It keeps whatever is left out")
+    notify: str = ""
+    spend: str = ""
+    total: str = ""
 
 
 class Log(Arguments):
@@ -98,7 +105,13 @@ def intent_tools(desk: Desk, *, small_model: bool) -> list[Tool]:
         return shown(set_up(desk, Plan(**arguments.model_dump()), occasion))
 
     def change(arguments: Change, occasion: Occasion) -> Output:
-        return shown(_change(desk, arguments.name, arguments.change, occasion))
+        fields = arguments.model_dump(exclude={"name", "change"}, exclude_defaults=True)
+        if arguments.change != "edit":
+            return shown(_change(desk, arguments.name, arguments.change, occasion))
+        intent = desk.named(arguments.name)
+        if (intent.plan.spending or arguments.spend) and not occasion.allow_act:
+            raise ScopeMissing("This message may not change spending.", "Send it with --allow-act.")
+        return shown(_read_back(desk.change(intent, fields)))
 
     def log(arguments: Log, _: Occasion) -> Output:
         entries = reversed(desk.log(arguments.name or None, _LOG_LINES))
@@ -126,7 +139,7 @@ def intent_tools(desk: Desk, *, small_model: bool) -> list[Tool]:
         ),
         Tool(
             name="change_intent",
-            description="Pause, resume or remove an intent, when the owner asks.",
+            description="Pause, resume, remove or edit an intent, when the owner asks.",
             arguments=Change,
             run=change,
             scope="talk",
@@ -161,9 +174,12 @@ def notify_tool(send: Callable[[str], str]) -> Tool:
 
 
 def _describes(words: str, plan: Plan) -> bool:
-    """No words fit any intent. Words that say nothing, as in "stop watching me", fit none."""
-    named, own = {*terms(words)}, {*terms(f"{plan.name} {plan.notify} {plan.think} {plan.watch}")}
-    return named <= own if named else not words
+    """Says whether the intent has every one of the words. "For now", which it lacks, changes the request."""
+
+    def bare(text: str) -> set[str]:
+        return {word.removesuffix("s") for word in re.findall(r"[^\W_]+", folded(text))}
+
+    return bare(words) - {"the", "my"} <= bare(f"{plan.name} {plan.notify} {plan.think} {plan.watch}")
 
 
 def _change(desk: Desk, name: str, change: str, occasion: Occasion) -> Output:
@@ -172,7 +188,7 @@ def _change(desk: Desk, name: str, change: str, occasion: Occasion) -> Output:
         return _reply(listed(desk.pause(intent), desk.clock()))
     if change == "remove":
         desk.remove(intent)
-        return _reply(f"Removed “{intent.name}”.")
+        return _reply(f"Removed “{intent.name}”. {summary(intent, desk.clock())}.")
     if intent.plan.spending and not occasion.allow_act:
         raise ScopeMissing("This message may not resume spending.", "Send it with --allow-act.")
     return _read_back(desk.resume(intent))

@@ -16,7 +16,7 @@ _ACTIONS = (
 )
 _ASSETS = (
     r"\b(?:money|funds?\b|cash|crypto|coin|token|amount|budget|allowance|saving|0x|\w+ly (?:limit|cap))"
-    r"|(?<![a-z])(?:w?eth|ether|ethereum|usd[ct]?|dai|\w*btc|bitcoin|g?wei|eur|gbp|chf|jpy|cny|inr|cad|aud"
+    r"|(?<![a-z])(?:w?eth|ether|ethereum|usd[ct]?|dai|[a-z]{0,2}btc|bitcoin|g?wei|eur|gbp|chf|jpy|cny|inr|cad|aud"
     r"|brl|dollar|buck|cent|grand|euro|quid|franc|peso|rupee|yen|yuan)s?\b"
 )
 # The stems of words for money, paying and spending in other languages, without their accents.
@@ -51,6 +51,7 @@ _OTHER_MEASURES = (
 _ONLY_SPEECH = (
     r"(?:never |don't |do not |always |only )?(?:recommend|suggest|mention|discuss|talk about|explain|show"
     r"|quote|give (?:\w+ ){0,3}advice|tell me (?:when|if))\b"
+    r"(?!.*\b(?:you|or|send\w*|mov\w*|touch|ask\w*|my (?:ok|approval|permission)|by me|without|unless)\b)"
 )
 
 

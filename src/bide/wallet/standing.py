@@ -71,7 +71,7 @@ _WHAT = (
 )
 _AMOUNT = (
     r"(?P<dollars>\$)?(?P<number>[\d.][\d., ]{0,30}?|[a-z][a-z -]{1,80}?)(?P<thousands>(?<=\d)k)?"
-    r"(?(dollars)| ?(?P<unit>w?eth|ether|usdc?|dollars?))"
+    r"(?(dollars)| ?(?P<unit>w?eth|ether|usdc?|dollars?|bucks))"
 )
 _PER = r"(?: (?:an?|per|each) (?P<period>day|week|month|transaction|payment))?"
 _OVER = rf"(?:(?:of |worth )?(?:more than|over|above)|(?P<at_least>of)) {_AMOUNT}(?(at_least) or more){_PER}"
@@ -81,7 +81,7 @@ _UNASKED = rf"(?P<unasked> without {_ASK})?"
 _FORMS: tuple[tuple[Effect, str], ...] = (
     ("hold", rf"(?:always )?{_ASK}(?: (?:before you|before|for|on) {_WHAT})?(?: {_OVER})?"),
     ("hold", rf"(?:anything|{_WHAT})(?: {_OVER})? (?:needs?|requires?) {_OK}"),
-    ("refuse", rf"(?:never|don't|do not|no) {_WHAT}(?: {_OVER})?{_UNASKED}"),
+    ("refuse", rf"(?:never|don't|do not|you must not|no)(?: ever)? {_WHAT}(?: {_OVER})?{_UNASKED}"),
     (
         "refuse",
         rf"(?:you (?:may|can) )?(?:only )?{_WHAT} (?:at most|up to|no more than) {_AMOUNT}{_PER}{_UNASKED}",
@@ -143,8 +143,8 @@ def _rule(effect: Effect, found: dict[str, str | None]) -> Rule | None:
         return None
     return replace(
         rule,
-        # To "approve" more than an amount may mean to let any payment through.
-        kinds=KINDS if "approv" in acts else rule.kinds,
+        # To "approve" or "sign" more than an amount may mean to let any payment through.
+        kinds=KINDS if "approv" in acts or "sign" in acts else rule.kinds,
         limit=limit * (1000 if found["thousands"] else 1),
         unit=unit,
         inclusive=bool(found.get("at_least")),

@@ -107,7 +107,7 @@ def edit(
     network: Network = None,
     rename: Annotated[str | None, _option("NAME", "Its new name.")] = None,
 ) -> None:
-    """Change an intent. An empty value clears an option, and a permission to spend is asked for again."""
+    """Change the options given. An empty value clears one. A change asks again for permission to spend."""
     changes = _fields(run, rename)
     if not changes:
         raise InvalidRequest("Nothing was given to change.", "See `bide intents edit --help`.")

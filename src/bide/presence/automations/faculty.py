@@ -13,6 +13,7 @@ from bide.intents import forgetting
 from bide.intents.briefing import briefing
 from bide.intents.desk import Desk
 from bide.intents.performing import Performance
+from bide.intents.phrases import Unclear
 from bide.intents.plans import Plan
 from bide.intents.records import Intent, Run
 from bide.intents.requests import ASKS_WHAT_HAPPENED, could_be_request, lacks_a_time, understand
@@ -41,7 +42,9 @@ LATELY = timedelta(hours=24)
 """A question about what happened looks back at least this far."""
 AT_ONCE = 16
 """Scripts and spends that one worker carries out."""
-_WHEN = "When? Say it all in one message, such as “remind me to stretch in ten minutes”."
+_SAY_IT_ALL = (
+    "Say it all in one message, like “remind me at 5pm to stretch” or “remind me on 5 march to pack”."
+)
 
 log = logging.getLogger(__name__)
 
@@ -113,15 +116,19 @@ class Automations(Faculty):
         if not could_be_request(occasion.message):
             return None
         desk = self.desk(presence, occasion.scopes, occasion.id)
+        name, is_payment = presence.profile.name, partial(self._payments.is_exact, presence)
         try:
-            name, timezone = presence.profile.name, zone(desk.host.timezone())
-            asked = understand(occasion.message, name, self.parts.clock(), timezone)
+            now, timezone = self.parts.clock(), zone(desk.host.timezone())
+            asked = understand(occasion.message, name, now, timezone, is_payment)
             if isinstance(asked, Plan):
                 return set_up(desk, asked, occasion)
-            if occasion.small_model and lacks_a_time(occasion.message):
-                # The small model would make a time up, or promise and set up nothing.
-                return Output(_WHEN, reply=_WHEN)
+            if occasion.small_model and lacks_a_time(occasion.message, name):
+                raise Unclear("When?")
             return asked and obey(desk, asked, occasion)
+        except Unclear as doubt:
+            # The small model would make a time up, or promise and set up nothing.
+            question = f"{doubt.cause} {_SAY_IT_ALL}"
+            return Output(question, reply=question) if occasion.small_model else None
         except StorageFailed:
             raise
         except BideError as error:

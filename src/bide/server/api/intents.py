@@ -71,7 +71,7 @@ def get_intent(name: str, desk: Intents) -> IntentInfo:
 
 @router.patch("/intents/{name}")
 def change_intent(name: str, body: IntentRequest, desk: Intents) -> IntentSet:
-    """Changes the fields that are given. A permission to spend is withdrawn, and asked for again."""
+    """Changes only the fields that are given. If any differs, a permission to spend is asked for again."""
     return desk.change(desk.named(name), body.given())
 
 

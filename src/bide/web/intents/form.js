@@ -33,9 +33,9 @@ export function intentDialog(fields, id) {
       if (!given.watch) given.network = null;
       if (!given.spend && !given.may_spend) given.grace = null;
       const all = { name: values.name.trim(), schedule: values.schedule, ...given };
-      // Only what changed is sent: "in 3 hours" would start over, and a permission would be withdrawn.
+      // Only what changed is sent, so that a change made elsewhere to another field stays.
       const changes = Object.fromEntries(
-        Object.entries(all).filter(([field, value]) => value !== ((id && fields[field]) ?? null)),
+        Object.entries(all).filter(([field, value]) => value !== ((id && fields[field]?.trim()) ?? null)),
       );
       const intent = await (id ? api.patch(path`/intents/${id}`, changes) : api.post("/intents", changes));
       announce("intent");
