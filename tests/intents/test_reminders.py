@@ -82,6 +82,18 @@ def test_neither_code_nor_the_tool_picks_between_two_times(ada, model):
     assert [intent["next_runs"] for intent in ada.intents.all()] == [["2026-03-03T05:00:00Z"]]
 
 
+@only_sqlite
+def test_what_chat_could_not_set_up_again_is_paused_and_not_removed(ada, model):
+    ada.intents.add(name="gym", schedule="daily 08:00", script="print('Go.')")
+    ada.intents.add(name="plan", schedule="daily 08:00", think="Plan my day. " * 30)
+    model.script(Reply(calls=[Call("change_intent", {"name": "gym", "change": "remove"})]), "Rest well.")
+
+    ada.say("no gym today, im too tired")
+
+    assert "bide intents rm" in ada.say("delete the plan intent")["reply"]
+    assert [intent["status"] for intent in ada.intents.all()] == ["paused", "paused"]
+
+
 def test_downtime_gives_one_late_run_and_a_record_of_the_misses(daemon, ada, clock, passing, told, logged):
     ada.intents.add(name="water", schedule="hourly", notify="Drink.")
     daemon.stop()

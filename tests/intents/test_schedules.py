@@ -91,6 +91,12 @@ def test_in_chat_a_time_with_two_meanings_gets_a_question(speaker):
     for text in ("next friday", "monday at 5pm", "friday at midnight", "tomorrow 12am", "friday night at 1"):
         with pytest.raises(Unclear, match="Which date"):
             schedule(text, MONDAY, MADRID, speaker)
+    for text in ("this monday", "the 2nd", "2 march at 8am"):
+        with pytest.raises(Unclear, match="Which date"):
+            schedule(text, MONDAY, MADRID, speaker)
+    for text in ("tomorrow morning at 12", "tomorrow morning at 7pm", "friday evening at 1"):
+        with pytest.raises(Unclear, match="That hour is not in the"):
+            schedule(text, MONDAY, MADRID, speaker)
     for text in ("tomorrow", "tomorrow at 8am", "tomorrow morning", "tonight"):
         with pytest.raises(Unclear, match="Tuesday 3 March, 00:30"):
             schedule(text, half_past_midnight, MADRID, speaker)
@@ -124,6 +130,7 @@ def test_only_a_model_is_taken_to_write_the_24_hour_clock():
         ("31 april", "never fires"),
         ("2020-01-01 10:00", "has passed"),
         ("today at 8am", "has passed"),
+        ("today at 3am", "has passed"),
         ("in 999999999 weeks", "ten years"),
         ("9999-12-31T23:59-23:00", "ten years"),
     ],

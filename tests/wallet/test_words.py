@@ -76,7 +76,7 @@ def test_what_is_not_a_plain_request(text):
         ("Never sign anything.", ["refuse every signature"]),
         ("Swaps need my approval", ["hold every swap"]),
         ("Check with me above 20 USDC", ["hold any action worth more than 20 USDC"]),
-        ("Never trade", ["refuse every swap"]),
+        ("dont trade", ["refuse every swap"]),
         (
             "Never send more than zero point one ETH",
             ["refuse any transfer or approval worth more than 0.1 ETH"],
@@ -112,6 +112,12 @@ Only send to my safe
 Hands off my wallet
 Run payments by me
 Keep trades small
+neither send nor swap
+nothing above a tenner
+do nothing without my ok
+Pregúntame antes de enviar
+Pas plus de cinq
+Не отправляй больше двадцати
 Nunca envíes más de 20 USDC
 Nunca más de veinte
 No gastes dinero sin preguntarme
@@ -135,6 +141,8 @@ Keep answers under 100 words
 Never ask more than once
 Never book before nine.
 My kids are 5 and 7
+Ask me if anything is unclear
+Don't do anything illegal
 Responde siempre en español
 Sei höflich
 一直用中文回答
@@ -157,6 +165,7 @@ def test_a_limit_that_cannot_be_read_in_full_holds_every_action():
         "Never send more than 50 USDC to strangers",
         "Under no circumstances send Bo more than fifty dollars",
         "Never send more than 50 USDC. That is per week.",
+        "Never send more than 50 USDC. Or swap.",
     ],
 )
 def test_a_cap_stands_beside_the_words_that_cannot_be_read(instruction):

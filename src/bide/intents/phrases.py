@@ -32,6 +32,12 @@ _DAY = rf"(?:{'|'.join(_DAYS)}|mon|tues?|wed|thu(?:rs?)?|fri|sat|sun)"
 _MONTH = rf"(?:{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in _MONTHS)}|sept)"
 _NTH = r"(?:the )?(\d\d?)(?:st|nd|rd|th)?"
 _PARTS = {"morning": 8, "afternoon": 14, "evening": 18, "night": 21}
+_HOURS_OF = {
+    "morning": range(1, 12),
+    "afternoon": range(12, 19),
+    "evening": range(16, 24),
+    "night": (*range(18, 24), *range(5)),
+}
 _DEFAULT = time(9)
 _DAWN = 5
 """Until this hour, people may speak as if it were still the day before."""
@@ -126,15 +132,19 @@ class _Clock:
         for face in self.faces:
             if not self.part and re.fullmatch(bare, face):
                 raise Unclear(f"Is that {face}am or {face}pm?", "Give am or pm, or a time like 05:00.")
+        if self.part and any(at.hour not in _HOURS_OF[self.part] for at in self.times):
+            raise Unclear(f"That hour is not in the {self.part}. Which is meant?", "Give the time alone.")
         nightly = self.part == "night"
         at_midnight = any(re.fullmatch(r"midnight|12 ?am", face) for face in self.faces)
         straddles = at_midnight or (nightly and self.times[0].hour < _DAWN)
-        today = self.now.weekday()
+        weekday = re.fullmatch(rf"(?:this )?({_DAY})", self.days)
+        has_passed = (self.times or [_DEFAULT])[0] <= self.now.time()
         if (
             (self.now.hour < _DAWN and (self.days == "tomorrow" or (nightly and self.days == "today")))
             or (straddles and self.days not in ("", "today", "daily", "every day"))
             or self.days.startswith("next ")
-            or (re.fullmatch(_DAY, self.days) and _weekday(self.days) == today)
+            or (weekday and _weekday(weekday[1]) == self.now.weekday())
+            or (has_passed and self.now.date() in self._dates(self.days))
         ):
             now = f"{self.now:%A} {self.now.day} {self.now:%B}, {self.now:%H:%M}"
             raise Unclear(f"Which date is that? It is now {now}.", "Give the date, like 5 march 08:00.")
@@ -167,7 +177,8 @@ class _Clock:
         times = self.times or [_DEFAULT]
         if days in ("", "today", "this"):
             # "Tonight at 1" is on the next date.
-            offsets = range(1 if days and times[0].hour >= _DAWN else 2)
+            overnight = times[0] == time() or (self.part == "night" and times[0].hour < _DAWN)
+            offsets = range(2 if overnight or not days else 1)
         elif weekday := re.fullmatch(rf"(?:(this|next) )?({_DAY})", days):
             ahead = (_weekday(weekday[2]) - today.weekday()) % 7
             offsets = [ahead or 7] if weekday[1] == "next" else [ahead, ahead + 7]

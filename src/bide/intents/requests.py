@@ -20,10 +20,13 @@ LONGEST = 400
 _TIME_IS_UP = "Time is up."
 _REMINDERS = (
     r"remind me (?P<when>.+?) (?:to|about|that) (?P<task>.+)",
-    r"(?P<when>(?:every|each|daily|at|on|in|tomorrow|tonight)\b.*?),? remind me (?:to|about|that) (?P<task>.+)",
+    r"(?P<when>(?:every|each|daily|at|on|in|tomorrow|tonight)\b.*?),? "
+    r"remind me (?:to|about|that) (?P<task>.+)",
     # After a longer task, or as a date, the time may be the task's: "to tell Bo we leave in ten minutes".
     r"remind me to (?P<task>\S+(?: the| my)?(?: \S+)?) (?P<when>in .+ (?:minute|min|hour)s?)",
 )
+# No list holds every name for a time: "at lunch", "on payday", "from now on", "London time".
+_MAY_SAY_WHEN = r"\b(?:at|on|by|from|during|around|this) (?!the |my )|\btime$"
 _TIMER = r"set a timer for (.+)"
 _ALERT = r"(?:(?P<when>.+?),? )?(?:tell|alert) me (?P<link>if|when) (?P<watch>.+)"
 _SPEND = r"(?P<when>.+?),? (?P<spend>(?:send|pay|transfer|swap) .+)"
@@ -94,7 +97,7 @@ def understand(
     if (timer := re.fullmatch(_TIMER, text, re.I)) and duration_in(timer[1]):
         return Plan(schedule=f"in {timer[1]}", notify=_TIME_IS_UP)
     for found in filter(None, (re.fullmatch(form, text, re.I) for form in _REMINDERS)):
-        if is_plain(found["task"]) and schedule_in(found["when"], now, zone, "owner"):
+        if _is_only_a_task(found["task"]) and schedule_in(found["when"], now, zone, "owner"):
             return Plan(schedule=found["when"], notify=f"Reminder: {found['task']}")
     found = re.fullmatch(_SPEND, text, re.I)
     if found and is_payment(found["spend"]) and schedule_in(found["when"], now, zone, "owner"):
@@ -105,7 +108,11 @@ def understand(
 def lacks_a_time(message: str, name: str) -> bool:
     """Says whether it asks for a reminder, and has no word that could say when."""
     found = re.fullmatch(r"remind me to (.+)", _without_courtesies(message, name), re.I)
-    return bool(found and is_plain(found[1]) and not re.search(r"(?i)\b(?:in|at|on|by|this)\b", found[1]))
+    return bool(found and _is_only_a_task(found[1]) and not re.search(r"(?i)\b(?:in|at|on|by)\b", found[1]))
+
+
+def _is_only_a_task(words: str) -> bool:
+    return is_plain(words) and not re.search(_MAY_SAY_WHEN, words, re.I)
 
 
 def _without_courtesies(message: str, name: str) -> str:

@@ -6,9 +6,13 @@ from itertools import islice
 from typing import cast
 
 from bide.clock import stamp
+from bide.intents.plans import Plan
 from bide.intents.records import Intent, Run
 from bide.shapes.intents import IntentFields, IntentInfo, RunInfo
 from bide.shapes.wallet import PermissionInfo
+
+_SUMMED_UP = 200
+"""The most characters of its text that a summary quotes."""
 
 
 def when(moment: datetime, zone: tzinfo, now: datetime) -> str:
@@ -39,8 +43,8 @@ def summary(intent: Intent, now: datetime) -> str:
     if intent.schedule.crons == (timing,):
         timing = f"at cron {timing}"
     action = (
-        (plan.notify and f"tell you “{clipped(plan.notify, 200)}”")
-        or (plan.think and f"think about “{clipped(plan.think, 200)}”")
+        (plan.notify and f"tell you “{clipped(plan.notify, _SUMMED_UP)}”")
+        or (plan.think and f"think about “{clipped(plan.think, _SUMMED_UP)}”")
         or plan.spend
     )
     if watch := plan.watched:
@@ -52,6 +56,11 @@ def summary(intent: Intent, now: datetime) -> str:
         work = action
     allowed = f" (may {plan.may_spend})" if plan.may_spend else ""
     return f"{timing[0].upper()}{timing[1:]}: {work}{allowed}"
+
+
+def is_told_whole(plan: Plan) -> bool:
+    """Says whether its summary is enough to set it up again."""
+    return not plan.script and len(plan.notify or plan.think) <= _SUMMED_UP
 
 
 def read_back(intent: Intent, verb: str, now: datetime, finding: str) -> str:

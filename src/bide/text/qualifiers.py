@@ -10,8 +10,9 @@ _QUALIFIER = re.compile(
     # A condition
     r"if|unless|when(?:ever)?|while|once|until|till|except|provided|assuming|after\w*|before|but|then|or"
     # A time
-    r"|every\w*|each|per|twice|again|next|later|soon|tomorrow|tmrw?|to(?:night|day)|noon|midnight|o['’]clock"
+    r"|every\w*|each|per|twice|again|next|later|soon|tomorrow|tmrw?|tomoz?|tonite|to(?:night|day)|noon|midnight|o['’]clock"
     r"|(?:second|minute|hour|day|(?:fort)?night|week(?:day|end)?|month|year|morning|evening)(?:s|ly)?|daily"
+    r"|bi\w+ly|quarterly|annually|mon|tues?|wed|thu(?:rs?)?|fri|sat|sun"
     r"|(?:mon|tues|wednes|thurs|fri|satur|sun)days?|starting|january|february|march|april|may|june|july"
     r"|august|september|october|november|december"
     # A question, an example or a second thought

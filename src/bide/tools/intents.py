@@ -10,7 +10,7 @@ from bide.errors import InvalidRequest, ScopeMissing
 from bide.intents.desk import Desk
 from bide.intents.plans import MAX_TEXT, Plan, folded
 from bide.intents.requests import ASKS_TO_SET_UP, Order
-from bide.intents.wording import listed, run_line, summary
+from bide.intents.wording import is_told_whole, listed, run_line, summary
 from bide.shapes.intents import IntentSet
 from bide.tools.tool import Arguments, Occasion, Output, Tool
 
@@ -186,6 +186,12 @@ def _change(desk: Desk, name: str, change: str, occasion: Occasion) -> Output:
     intent = desk.named(name)
     if change == "pause":
         return _reply(listed(desk.pause(intent), desk.clock()))
+    if change == "remove" and not is_told_whole(intent.plan):
+        desk.pause(intent)
+        return _reply(
+            f"Paused “{intent.name}”, so it will not run. Its script or long text could not be brought back, "
+            "so remove it yourself, on the page or with `bide intents rm`."
+        )
     if change == "remove":
         desk.remove(intent)
         return _reply(f"Removed “{intent.name}”. {summary(intent, desk.clock())}.")

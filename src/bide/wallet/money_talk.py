@@ -17,7 +17,7 @@ _ACTIONS = (
 _ASSETS = (
     r"\b(?:money|funds?\b|cash|crypto|coin|token|amount|budget|allowance|saving|0x|\w+ly (?:limit|cap))"
     r"|(?<![a-z])(?:w?eth|ether|ethereum|usd[ct]?|dai|[a-z]{0,2}btc|bitcoin|g?wei|eur|gbp|chf|jpy|cny|inr|cad|aud"
-    r"|brl|dollar|buck|cent|grand|euro|quid|franc|peso|rupee|yen|yuan)s?\b"
+    r"|brl|dollar|buck|cent|grand|euro|quid|fiver|tenner|franc|peso|rupee|yen|yuan)s?\b"
 )
 # The stems of words for money, paying and spending in other languages, without their accents.
 _ELSEWHERE = (
@@ -27,17 +27,24 @@ _ELSEWHERE = (
     r"|overma+k|virement|bonific|przelew|transa[czk]|fond[io]?s?\b|cartei?ra|billetera|portefeuille"
     r"|portafogli|[ck]r[iy]pto|dolar|compr(?:ar|es?|are)\b|achet|(?:ver)?kauf|intercambi|echang|tausch"
     r"|scambi|thanh toan|chuyen tien)"
-    r"|(?:envi[ae]|envo[iy]|invia|mand[ae]|send|schick|stuur)\w* (?:\w+ )?(?:nada|rien|niente|nichts|niets)"
+    r"|(?:envi[ae]|envo[iy]|invia|mand[ae]|send|schick|stuur)\w*"
+    r"(?:$| (?:\w+ )?(?:nada|rien|niente|nichts|niets))"
     r"|деньг|денег|грош|плат[иеі]|трат|перевод[иы]|кошел|рубл|доллар|χρημα|πληρω"
     r"|כסף|תשלום|مال|نقود|دفع|پول|पैस|भुगतान|रुपय|เงิน"
     r"|钱|錢|付款|支付|转账|轉帳|交易|美元|お金|送金|支払|取引|円|돈|송금|결제|거래"
+)
+# These need no word for money: "more than" in another language, and a veto over whatever is done.
+_ANY_LIMIT = (
+    r"\b(?:m[aá]s de|mais de|plus de|pi[uù] di|mehr als|meer dan|mer än|więcej niż|больше|более)\b|超过|超過"
+    r"|^(?=.*\b(?:do|doing|before|run) (?:any|every|no)thing\b)"
+    r".*\b(?:ask(?:ing)?|ok|okay|approval|permission|(?:by|past|with) me)\b"
 )
 _BOUNDS = (
     r"[<>≤≥]|\b(?:than|over|above|under|below|beyond|exceed\w*|most|max\w*|limit\w*|cap(?:s|ped)?|ceiling"
     r"|up to|tops|within|or (?:more|less)|excess)\b"
 )
 _RESTRICTS = (
-    r"n't\b|\b(?:no|not|never|none|nothing|dont|cannot|only|avoid|stop|refrain|refuse|forbid\w*|prohibit\w*"
+    r"n't\b|\b(?:no|not|never|none|nothing|neither|cannot|only|avoid|stop|refrain|refuse|forbid\w*|prohibit\w*"
     r"|ban(?:ned)?|block\w*|freeze|frozen|hold|pause|off|alone|away|keep|must|need\w*|requir\w*|ask\w*"
     r"|check\w*|confirm\w*|approv\w*|agree|permission|consent|ok|okay|go-ahead|say|(?:by|past) me|without"
     r"|unless|until|before|first|wait|small|low|half|zero)\b"
@@ -59,6 +66,8 @@ def may_restrict_money(sentence: str) -> bool:
     """Takes a sentence in lower case."""
     words = re.sub(_OTHER_MEASURES, " ", in_digits(sentence))
     bare = "".join(c for c in unicodedata.normalize("NFKD", words) if not "\u0300" <= c <= "\u036f")
+    if re.search(_ANY_LIMIT, words):
+        return True
     acts = re.search(_ACTIONS, words)
     if not acts and re.match(_ONLY_SPEECH, words):
         return False
@@ -75,10 +84,12 @@ def may_restrict_money(sentence: str) -> bool:
 
 
 def may_extend_a_limit(sentence: str) -> bool:
-    """Finds what can follow a limit and change it, such as "That is per week" or "The same for Bo"."""
+    """Finds what can follow a limit and change it, such as "That is per week" or "Or send"."""
     words = re.sub(_OTHER_MEASURES, " ", in_digits(sentence))
     return bool(
-        re.search(r"\d|\b(?:dai?l?y|week|month|year|hour|total|same|too|either|includ|likewise)", words)
+        re.search(
+            r"\d|^n?or |\b(?:dai?l?y|week|month|year|hour|total|same|too|either|includ|likewise)", words
+        )
     )
 
 

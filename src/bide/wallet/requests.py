@@ -68,7 +68,8 @@ def understood(text: str) -> Request:
 def means_one_thing(request: Request, tokens: Tokens, payees: Collection[str]) -> bool:
     """Decides whether code may act on a request in chat, where the same words could be mere talk."""
     if request.kind == "sign":
-        return True
+        # A quotation mark inside may end the text, as in `sign "Bo" or "Boris"`.
+        return not re.search(r"[\"“”]|\B'|'\B", request.message)
     to, names = folded(request.to), [*map(folded, payees)]
     unit = re.sub(r"^\S+ |^[^a-z]*", "", request.amount, flags=re.I)
     is_money = bool(tokens.get(unit)) or looks_like_address(unit) or (not unit and "$" in request.amount)

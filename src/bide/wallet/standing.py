@@ -104,6 +104,7 @@ def rules_in(instruction: str) -> tuple[Rule, ...]:
     for written in re.split(_SENTENCE_END, instruction):
         written = " ".join(written.split()).strip("-*• ")
         sentence = re.sub(r"^please,? |,? please$", "", written.lower().replace("’", "'"))
+        sentence = re.sub(r"\bdont\b", "don't", sentence)
         if rule := _read(sentence):
             rules.append(rule)
         elif re.fullmatch(_WAIVER, sentence):
