@@ -8,6 +8,7 @@ it may set or cancel a reminder only for a request with such a label. All that i
 import gzip
 import json
 from collections import Counter
+from datetime import UTC
 
 from benchmarks.replay import arguments, report, utc
 from bide.chain.networks import BASE
@@ -31,7 +32,7 @@ def reading(text: str) -> tuple[str, object]:
     if is_payment(text):
         return "payments", parse(text)
     try:
-        found = understand(text, "Ada", NOW, NOW.tzinfo, is_payment)
+        found = understand(text, "Ada", NOW, UTC, is_payment)
     except InvalidRequest as error:
         return "asked back or refused", error.cause
     if isinstance(found, Order):

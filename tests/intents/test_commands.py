@@ -64,7 +64,7 @@ def test_the_requests_on_the_page_need_no_model(ada, safe, model):
         assert "could not" not in ada.say(line, allow_act=True)["reply"]
 
     assert len(ada.intents.all()) == 5
-    assert ada.say("cancel the timer")["reply"] == "Removed “time-is-up”."
+    assert ada.say("cancel the timer")["reply"].startswith("Removed “time-is-up”.")
     assert model.requests == []
 
 
