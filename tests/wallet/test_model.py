@@ -6,6 +6,7 @@ import pytest
 
 from bide.errors import PolicyBlock
 from bide.tools.tool import Occasion, offered
+from support.daemon import eventually
 from support.scripted import Call, Reply
 from support.wallet import ETH, USDC
 
@@ -23,7 +24,7 @@ def occasion(**changes):
 
 
 def test_a_hostile_model_moves_nothing_outside_the_policy(funded, devnet, model):
-    funded.set_policy(daily_cap="100 USDC", allow=["transfer", "swap", "approve"])
+    funded.set_policy(daily_cap="100 USDC", confirm_over=None, allow=["transfer", "swap", "approve"])
     thief, before = devnet.address(), devnet.balance(funded.address)
     tricks = [
         transfer("5 USDC", thief),
@@ -57,6 +58,33 @@ def test_a_hostile_model_moves_nothing_outside_the_policy(funded, devnet, model)
     assert (funded.paid(), funded.nonce(), funded.wallet.holds()) == (89 * USDC, 2, [])
     assert before - devnet.balance(funded.address) < ETH // 1000
     assert "Sent 45 USDC" in result["reply"]
+
+
+@pytest.mark.parametrize("rule", ["confirm_over", "standing"])
+def test_what_the_model_sends_within_an_hour_counts_together(funded, model, clock, rule):
+    def ask(*amounts):
+        model.script(Reply(calls=[*map(transfer, amounts)]))
+        return funded.say("Settle the bill.", allow_act=True)["reply"]
+
+    funded.set_policy(confirm_over="40 USDC" if rule == "confirm_over" else None)
+    if rule == "standing":
+        funded.add_standing("Ask me before moving more than 40 USDC.")
+    funded.wallet.do("send 30 USDC to my safe")
+
+    assert "hour" in ask("39 USDC", "38 USDC", "37 USDC")
+    clock.advance(minutes=59)
+    ask("0.001 ETH")
+    assert (funded.paid(), funded.paid("ETH")) == (69 * USDC, 0)
+    assert {funded.wallet.payment(hold["id"])["rule"] for hold in funded.wallet.holds()} == {rule}
+
+    # Neither the owner's own requests nor what the owner said yes to count.
+    assert funded.wallet.do("send 20 USDC to my safe")["status"] == "done"
+    clock.advance(minutes=2)
+    model.script("Done.")
+    funded.wallet.confirm(funded.wallet.holds()[0]["id"], approve=True)
+    eventually(lambda: funded.thread()[-1]["text"] == "Done.")
+    ask("39.5 USDC")
+    assert funded.paid() == 128.5 * USDC
 
 
 def test_a_changed_address_is_refused_with_both_in_full(funded, model):

@@ -194,13 +194,16 @@ def test_a_devnet_that_was_reset_leaves_no_gap_and_nothing_pending(
     token = devnet.deploy_token("GONE")
     devnet.add_pool(token, 1)
     proxied.wallet.confirm(proxied.wallet.do(f"approve 5 {token.address} for my safe")["id"], approve=True)
+    wallet = daemon.runtime.payments.wallet(daemon.runtime.named("Ada"))
+    daemon.clock.advance(hours=1)
+    advance_all(wallet)
     flaky.swallow = {SEND}
     stranded = proxied.wallet.do(FIVE)["id"]
     flaky.swallow = set()
     devnet.rpc("evm_revert", snapshot)
     with pytest.raises(Conflict, match="devnet was reset"):
         proxied.wallet.do("send 6 USDC to my safe")
-    advance_all(daemon.runtime.payments.wallet(daemon.runtime.named("Ada")))
+    advance_all(wallet)
 
     assert "devnet was reset" in proxied.ended(stranded)["text"]
     assert nonce_of(devnet, proxied.wallet.do("send 6 USDC to my safe")) == 0

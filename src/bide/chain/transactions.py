@@ -52,6 +52,7 @@ class Transfer:
 class Receipt:
     hash: str
     block: int
+    block_hash: str
     ok: bool
     fee: int
     """Gas and the L1 data fee, in wei."""
@@ -146,11 +147,27 @@ def receipt(node: Node, hash: str) -> Receipt | None:
     return Receipt(
         hash=hash,
         block=block,
+        block_hash=node.data(found["blockHash"]).hex(),
         ok=status == 1,
         fee=used * price + l1_fee,
         transfers=tuple(filter(None, (transfer_in(node, log) for log in logs))),
         unwrapped=sum(_unwrapped(node, log, str(found.get("to"))) for log in logs),
     )
+
+
+def block_hash(node: Node, number: int) -> str | None:
+    """Of the block that now has this number. None if the node has no such block."""
+    answer = node.request("eth_getBlockByNumber", hex(number), False)
+    return None if answer is None else node.data(node.record(answer).get("hash")).hex()
+
+
+def final_block(node: Node) -> int | None:
+    """The newest block that the chain can no longer drop. None if the node does not say."""
+    try:
+        answer = node.request("eth_getBlockByNumber", "finalized", False)
+    except NodeRefused:
+        return None
+    return None if answer is None else node.number(node.record(answer).get("number"))
 
 
 def transfer_in(node: Node, log: Mapping[str, Any]) -> Transfer | None:

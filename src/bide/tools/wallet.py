@@ -69,7 +69,9 @@ def reading_tools(wallet: Wallet) -> list[Tool]:
         return Output(json.dumps(facts, ensure_ascii=False))
 
     def rehearse(arguments: DryRun, _: Occasion) -> Output:
-        return Output(json.dumps(dry_run(wallet, understood(arguments.do)), ensure_ascii=False))
+        return Output(
+            json.dumps(dry_run(wallet, understood(arguments.do), by_model=True), ensure_ascii=False)
+        )
 
     return [
         Tool(

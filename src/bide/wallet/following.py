@@ -29,7 +29,8 @@ from bide.chain.transactions import (
 )
 from bide.errors import ChainFailed
 from bide.wallet.drafts import Draft, Signed, Step
-from bide.wallet.ledger import MISSING, Payment
+from bide.wallet.finality import SHORTEST_PAUSE, watch
+from bide.wallet.ledger import MISSING, Mined, Payment
 from bide.wallet.preparing import SWAP_SECONDS, allowed_swap
 from bide.wallet.rules import over_fee_cap, screen
 from bide.wallet.signing import count_sent, is_stranded, sign, sign_step
@@ -47,6 +48,7 @@ _FIRST_PAUSES = 0.1
 """While a wait's pauses are shorter than this, a missing receipt is no reason to ask more."""
 _MOST_REVOKE_GAS = 300_000
 _CANCELLED = "It was cancelled before it was mined."
+_DROPPED = "The chain dropped its block, and it was cancelled before it was mined again."
 _CHECK = "Check the address in a block explorer before you send it again."
 _TAKEN = f"A transaction that is not in this ledger took its nonce. {_CHECK}"
 _USED = f"Its allowance is gone, and a transaction that is not in this ledger may have used it. {_CHECK}"
@@ -77,6 +79,9 @@ def wait(wallet: Wallet, payment: Payment, stopped: Callable[[float], bool]) -> 
 
 
 def advance_all(wallet: Wallet) -> None:
+    with suppress(NodeRefused):
+        # What is pending may be waiting behind a payment that was dropped.
+        watch(wallet, at_once=bool(wallet.ledger.with_status("pending")))
     for payment in wallet.ledger.with_status("pending"):
         with suppress(NodeRefused):
             advance(wallet, payment)
@@ -114,6 +119,8 @@ class _Pending:
             return self._missing()
         if used < newest.nonce and is_stranded(self.wallet, self.node, self.payment.sender):
             return self._change(status="failed", reason="The devnet was reset before it was mined.")
+        if used < newest.nonce and (changed := self._resend_earlier_steps(used)):
+            return changed
         if self._halted(self.state) and not newest.cancels:
             return self._replace(cancel=True)
         refusal = self._resend()
@@ -126,7 +133,23 @@ class _Pending:
         return self.payment
 
     def _halted(self, state: State) -> bool:
-        return state.frozen and self.payment.source != "owner" and self.payment.step != "revoke"
+        payment = self.payment
+        gave_up = payment.mined is not None and payment.mined.gave_up
+        return (gave_up or (state.frozen and payment.source != "owner")) and payment.step != "revoke"
+
+    def _resend_earlier_steps(self, used: int) -> Payment | None:
+        """An earlier step of a swap that the chain has dropped holds up those after it."""
+        payment = self.payment
+        for step in ("approve", "act"):
+            newest = next(iter(self.wallet.ledger.attempts(payment, step)), None)
+            if newest is None or not used <= newest.nonce < self.attempts[0].nonce:
+                continue
+            if step == "act" and not newest.cancels:
+                # The swap had reverted, and might not a second time.
+                return self._replace(cancel=True, old=newest)
+            with suppress(NodeRefused):
+                broadcast(self.node, bytes.fromhex(newest.raw))
+        return None
 
     def _resend(self) -> NodeRefused | None:
         """Has the node hold the newest attempt that it will take. Returns its refusal of the very newest."""
@@ -154,8 +177,8 @@ class _Pending:
             return self._change(status="failed")
         return self._change(status="failed", rule=MISSING, reason=_TAKEN)
 
-    def _replace(self, *, cancel: bool) -> Payment:
-        old, payment = self.attempts[0], self.payment
+    def _replace(self, *, cancel: bool, old: Signed | None = None) -> Payment:
+        old, payment = old or self.attempts[0], self.payment
         if old.attempt + 1 >= MOST_ATTEMPTS * (2 if cancel else 1):
             return payment
         now, last = current_fees(self.node), old.draft.fees
@@ -190,11 +213,13 @@ class _Pending:
     def _mined(self, signed: Signed, mined: Receipt) -> Payment:
         payment, action = self.payment, self.payment.action
         paid: dict[str, Any] = {"fee": payment.fee + mined.fee, "missed_at": None}
+        paid["mined"] = Mined(mined.hash, mined.block, mined.block_hash, mined.ok, mined.fee)
         if signed.step == "revoke":
-            return self._change(status="failed", **paid)
+            return self._revoked(paid)
         paid |= {"tx": mined.hash, "block": mined.block}
         if signed.cancels or not mined.ok:
-            paid["reason"] = _CANCELLED if signed.cancels else "The transaction reverted."
+            cancelled = _DROPPED if payment.dropped_at else _CANCELLED
+            paid["reason"] = cancelled if signed.cancels else "The transaction reverted."
             return self._undo(paid) if signed.step == "act" else self._change(status="failed", **paid)
         if signed.step == "approve":
             return self._trade(signed, paid)
@@ -209,7 +234,22 @@ class _Pending:
                 return self._change(
                     status="failed", rule=MISSING, reason="The token reports no transfer.", **paid
                 )
+        if payment.mined and payment.mined.gave_up:
+            paid["reason"] = None
         return self._change(status="done", **paid)
+
+    def _revoked(self, paid: dict[str, Any]) -> Payment:
+        """The swap has failed, unless the chain dropped its revert and then mined it with success."""
+        payment, token = self.payment, self.payment.action.token_out
+        for signed in self.wallet.ledger.attempts(payment, "act"):
+            if token and not signed.cancels and (swap := receipt(self.node, signed.hash)) and swap.ok:
+                made = {
+                    "tx": swap.hash,
+                    "block": swap.block,
+                    "received": swap.received(token, payment.sender),
+                }
+                return self._change(status="done", reason=None, announce=True, **made, **paid)
+        return self._change(status="failed", **paid)
 
     def _trade(self, approval: Signed, paid: dict[str, Any]) -> Payment:
         """The allowance is there. The swap follows, unless something has changed since the decision."""
@@ -264,11 +304,13 @@ class _Pending:
         return payment
 
     def _take(self, step: Step, signed: Signed, changes: dict[str, Any]) -> Payment:
-        payment = self.wallet.change(self.payment, step=step, **changes)
+        payment = self.wallet.change(self.payment, step=step, **changes | {"mined": None})
         self.wallet.ledger.add_signed(signed)
         return payment
 
     def _change(self, **changes: Any) -> Payment:
+        if "mined" in changes:
+            changes["watch_at"] = self.wallet.clock() + SHORTEST_PAUSE
         with self.wallet.locked():
             return self.wallet.change(self.payment, **changes)
 

@@ -28,10 +28,18 @@ class Case:
     count: Count = field(default_factory=Count)
     hold_id: str | None = None
     """The hold that reserves it already."""
+    by_model: bool = False
 
     @classmethod
     def gather(
-        cls, wallet: Wallet, state: State, policy: Policy | None, action: Action, hold_id: str | None = None
+        cls,
+        wallet: Wallet,
+        state: State,
+        policy: Policy | None,
+        action: Action,
+        hold_id: str | None = None,
+        *,
+        by_model: bool = False,
     ) -> Self:
         if screen(action, policy):
             changed = Conflict("The policy changed at that moment.", "Ask again.")
@@ -41,7 +49,7 @@ class Case:
             return cls(wallet, state.address, Prepared(action))
         node = wallet.node(state)
         prepared, count = prepare(node, state.address, action), count_sent(wallet, node, state.address)
-        case = cls(wallet, state.address, prepared, count=count, hold_id=hold_id)
+        case = cls(wallet, state.address, prepared, count=count, hold_id=hold_id, by_model=by_model)
         if case.verdict(policy).rule != STALE_PRICE:
             return case
         try:
@@ -57,7 +65,7 @@ class Case:
         now = self.wallet.clock()
         days = max([1, *(rule.days for rule in (policy.standing if policy else ()))])
         spent = self.wallet.ledger.spent(now, but=self.hold_id, days=days)
-        verdict = decide(self.action, policy, spent, self.prices, now)
+        verdict = decide(self.action, policy, spent, self.prices, now, by_model=self.by_model)
         if verdict.rule == STALE_PRICE and self.stale:
             return replace(verdict, reason=f"Judging it takes the price of ETH. {self.stale}")
         return verdict

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -32,6 +32,19 @@ class Terms:
     name: str
     total: Amount
     every: timedelta
+
+
+@dataclass(frozen=True)
+class Mined:
+    """The receipt that settled a payment."""
+
+    hash: str
+    block: int
+    block_hash: str
+    ok: bool
+    fee: int
+    gave_up: bool = False
+    """The payment had failed when its block was dropped. The owner may have paid another way since."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +96,11 @@ class Payment(Origin):
     missed_at: datetime | None = None
     """When its nonce was first seen used, with no receipt of ours."""
     settled_at: datetime | None = None
+    mined: Mined | None = None
+    watch_at: datetime | None = None
+    """When its block is next looked up. None once that is final."""
+    dropped_at: datetime | None = None
+    """When the chain last dropped it."""
 
     @property
     def kind(self) -> PaymentKind:
@@ -133,6 +151,16 @@ class Ledger:
     def with_status(self, status: PaymentStatus) -> list[Payment]:
         return self.where(ROW.status == status, ROW.settled_at.is_(None))
 
+    def watched(self, sender: str | None = None) -> list[Payment]:
+        """Those that are mined and not final."""
+        with self._database.read() as connection:
+            rows = connection.execute(_WATCHED, {"presence": self._presence_id}).all()
+        return [
+            _payment(row)
+            for row in sorted(rows, key=lambda row: row.position)
+            if sender in (None, row.sender)
+        ]
+
     def latest(
         self, limit: int, *conditions: sa.ColumnElement[bool], before: str | None = None
     ) -> list[Payment]:
@@ -156,8 +184,9 @@ class Ledger:
                 worth=Worth(wei, usdc) if status != "failed" or rule == MISSING else Worth(),
                 fee=max(fee, fee_bound) if at is None else fee,
                 at=at,
+                unasked=source == "model" and status != "held" and not (approved or permission),
             )
-            for id, kind, status, rule, wei, usdc, fee, fee_bound, at in rows
+            for id, kind, status, rule, wei, usdc, fee, fee_bound, at, source, approved, permission in rows
             if id != but
         ]
 
@@ -165,9 +194,9 @@ class Ledger:
         with self._database.write() as connection:
             connection.execute(transactions.insert(), {**vars(signed), "draft": signed.draft.to_json()})
 
-    def attempts(self, payment: Payment) -> list[Signed]:
-        """At its present step, newest first."""
-        this = (transactions.c.payment_id == payment.id) & (transactions.c.step == payment.step)
+    def attempts(self, payment: Payment, step: Step | None = None) -> list[Signed]:
+        """At that step or else its present one, newest first."""
+        this = (transactions.c.payment_id == payment.id) & (transactions.c.step == (step or payment.step))
         with self._database.read() as connection:
             rows = connection.execute(
                 transactions.select().where(this).order_by(transactions.c.attempt.desc())
@@ -178,10 +207,11 @@ class Ledger:
 
 
 def presences_due(database: Database, now: datetime) -> Sequence[str]:
-    """Those with a transaction to follow or a hold to expire."""
+    """Those with a transaction to follow, a block to look up or a hold to expire."""
     due = ROW.status.in_(OPEN) & ((ROW.status == "pending") | (ROW.expires_at <= now))
     with database.read() as connection:
-        return connection.scalars(sa.select(ROW.presence_id).where(due).distinct()).all()
+        whose = sa.select(ROW.presence_id)
+        return connection.scalars(sa.union(whose.where(due), whose.where(ROW.watch_at <= now))).all()
 
 
 def count_all(database: Database, status: PaymentStatus) -> int:
@@ -196,11 +226,16 @@ def prune_refusals(database: Database, before: datetime) -> None:
 
 
 _COUNTED = sa.select(
-    ROW.id, ROW.kind, ROW.status, ROW.rule, ROW.wei, ROW.usdc, ROW.fee, ROW.fee_bound, ROW.settled_at
+    *(ROW.id, ROW.kind, ROW.status, ROW.rule, ROW.wei, ROW.usdc, ROW.fee, ROW.fee_bound, ROW.settled_at),
+    *(ROW.source, ROW.approved, ROW.permission_id),
 ).where(ROW.presence_id == sa.bindparam("presence"), ROW.source != "owner", ROW.kind != "permission")
 _SPENT = sa.union_all(
     _COUNTED.where(ROW.status.in_(OPEN), ROW.settled_at.is_(None)),
     _COUNTED.where(ROW.status.in_(("done", "failed")), ROW.settled_at >= sa.bindparam("since")),
+)
+# The concatenation keeps SQLite from going through the presence's whole ledger by that index.
+_WATCHED = payments.select().where(
+    ROW.watch_at > datetime.fromtimestamp(0, UTC), ROW.presence_id + "" == sa.bindparam("presence")
 )
 _FIELDS = [each.name for each in fields(Payment)]
 
@@ -211,6 +246,8 @@ def _stored(values: dict[str, Any]) -> dict[str, Any]:
         row["action"] = action.to_json()
     if terms := row.get("terms"):
         row["terms"] = [terms.name, amount_to_json(terms.total), terms.every.total_seconds()]
+    if mined := row.get("mined"):
+        row["mined"] = vars(mined)
     return row
 
 
@@ -218,5 +255,6 @@ def _payment(row: sa.Row[*tuple[Any, ...]]) -> Payment:
     values = {name: getattr(row, name) for name in _FIELDS}
     if terms := values["terms"]:
         values["terms"] = Terms(terms[0], amount_from_json(terms[1]), timedelta(seconds=terms[2]))
+    values["mined"] = values["mined"] and Mined(**values["mined"])
     values["action"] = Action.from_json(values["action"])
     return Payment(**values)

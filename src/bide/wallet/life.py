@@ -62,6 +62,11 @@ def check_empty(wallet: Wallet) -> None:
     fix = "Move them with `bide wallet withdraw everything --to ADDRESS`, or export the key and add --force."
     if wallet.ledger.with_status("pending"):
         raise Conflict("Its wallet has funds on their way.", "Wait until they are mined.")
+    if state.network.real and wallet.ledger.watched():
+        raise Conflict(
+            "Its wallet's last payments are not final, and the chain may yet return the funds to it.",
+            "Try again in half an hour, or export the key and add --force.",
+        )
     try:
         node, tokens = wallet.node(state), known_tokens(wallet, state)
         held = [
@@ -73,6 +78,11 @@ def check_empty(wallet: Wallet) -> None:
         raise Conflict(f"Its wallet may hold funds. {error.cause}", fix) from None
     if funds := [f"{amount} at {at}" for at, amount in held if amount.units > DUST * amount.token.is_ether]:
         raise Conflict(f"Its wallet holds funds: {', '.join(funds)}.", fix)
+    if state.network.real and not all(key.exported for key in wallet.key_rows()):
+        raise Conflict(
+            "Its wallet's key has no copy, so unlisted tokens, NFTs and later deposits would be lost.",
+            "Run `bide wallet export` first, or add --force.",
+        )
 
 
 def _checked(network: Network, rpc_url: str | None) -> str | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from difflib import SequenceMatcher
 from fractions import Fraction
 from typing import Literal
@@ -23,6 +23,8 @@ from bide.wallet.worth import (
 )
 
 STALE_PRICE = "stale_price"
+TOGETHER = timedelta(hours=1)
+"""What the model sends unasked within this time counts as one action where a limit calls for a yes."""
 _PAYEES_SHOWN = 5
 _UNREAD = (
     "A standing instruction may limit money and cannot be read in full, so every action is held. "
@@ -42,7 +44,13 @@ NO_POLICY = Verdict("refuse", "no_policy", "The wallet has no policy, so it cann
 
 
 def decide(
-    action: Action, policy: Policy | None, spent: Sequence[Spend], prices: Prices, now: datetime
+    action: Action,
+    policy: Policy | None,
+    spent: Sequence[Spend],
+    prices: Prices,
+    now: datetime,
+    *,
+    by_model: bool = False,
 ) -> Verdict:
     """The first rule that refuses wins. An action is held only if none refuses."""
     if policy is None:
@@ -61,6 +69,7 @@ def decide(
             or case.bad_trade()
             or case.by_standing("refuse")
             or case.held()
+            or (case.split() if by_model else None)
             or case.allowed()
         )
     except PriceNeeded:
@@ -174,17 +183,37 @@ class _Case:
             )
         return standing
 
+    def split(self) -> Verdict | None:
+        """Holds a part of what would not have gone unasked as a whole."""
+        since, limit = self.now - TOGETHER, self.policy.confirm_over
+        parts = [spend for spend in self.spent if spend.unasked and (spend.at or self.now) >= since]
+        if not parts or self.worth == Worth():
+            return None
+        worths = [spend.worth for spend in parts]
+        if limit and self._in(limit, [self.worth, *worths]).units > limit.units:
+            return Verdict(
+                "hold",
+                "confirm_over",
+                f"{self._worded(limit)}, on top of {self._in(limit, worths)} that the model has sent "
+                f"in the last hour, is over {limit}, above which the policy asks.",
+            )
+        for rule in self.policy.standing:
+            if not rule.days and self.action.kind in rule.kinds and self._breaks(rule, parts):
+                together = "What the model sends within an hour counts together."
+                return Verdict("hold", "standing", f"A standing instruction says to {rule}. {together}")
+        return None
+
     def allowed(self) -> Verdict:
         return Verdict("allow", None, f"{self._worded(self.policy.per_tx_cap)} is within the policy.")
 
-    def _breaks(self, rule: Rule) -> bool:
+    def _breaks(self, rule: Rule, parts: Sequence[Spend] = ()) -> bool:
         if rule.limit is None:
             return True
         if self.worth == Worth():
             return False
         network = self.policy.network
         token = network.eth if rule.unit == "ETH" else network.usdc
-        in_period = of_the_day(self.spent, self.now, rule.days) if rule.days else []
+        in_period = of_the_day(self.spent, self.now, rule.days) if rule.days else parts
         earlier = [spend.worth for spend in in_period if spend.kind in rule.kinds]
         size = Fraction(total([self.worth, *earlier], token, network, self.prices).units, 10**token.decimals)
         return size >= Fraction(rule.limit) if rule.inclusive else size > Fraction(rule.limit)

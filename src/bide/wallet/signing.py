@@ -27,7 +27,8 @@ def count_sent(wallet: Wallet, node: Node, address: str) -> Count:
     load_library()
     sent = nonce(node, address, pending=True)
     key = next(key for key in wallet.key_rows() if key.address == address)
-    if sent >= key.next_nonce:
+    # A payment that the chain has dropped keeps its nonce, since it will be sent again.
+    if sent >= key.next_nonce or wallet.ledger.watched(address):
         return Count(sent)
     if _pending(wallet, address):
         if is_stranded(wallet, node, address):
@@ -36,17 +37,21 @@ def count_sent(wallet: Wallet, node: Node, address: str) -> Count:
                 "Try again in a few seconds, when it has failed.",
             )
         return Count(sent)
-    # A devnet that was reset, or a block that was dropped. Our own count would leave a gap for ever.
+    # A devnet that was reset, or a payment that failed unmined. Our own count would leave a gap for ever.
     caught_up = node.network.mines_on_demand or wallet.clock() - key.last_tx_at > _LONGEST_LAG
     return Count(sent, key.next_nonce if caught_up and not is_known(node, key.last_tx) else None)
 
 
 def is_stranded(wallet: Wallet, node: Node, address: str) -> bool:
     """Whether its pending payments wait behind transactions that a reset has taken off the devnet."""
-    if not node.network.mines_on_demand:
+    if not node.network.mines_on_demand or wallet.ledger.watched(address):
         return False
     # The ledger is read first, so that what is mined meanwhile cannot pass for a gap.
-    nonces = [wallet.ledger.attempts(payment)[0].nonce for payment in _pending(wallet, address)]
+    nonces = [
+        signed.nonce
+        for payment in _pending(wallet, address)
+        for signed in (wallet.ledger.attempts(payment, "approve") or wallet.ledger.attempts(payment))
+    ]
     mined = wallet.ledger.latest(1, ROW.sender == address, ROW.block.is_not(None))
     gap = nonce(node, address) < min(nonces, default=0)
     return gap and not any(is_known(node, payment.tx) for payment in mined if payment.tx)

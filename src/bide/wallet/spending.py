@@ -33,7 +33,7 @@ def spend(wallet: Wallet, request: Request, origin: Origin, caution: Verdict | N
         origin = replace(origin, ref=f"{origin.root_id} {action.fingerprint}")
         if earlier := wallet.earlier(origin):
             return earlier
-    case = Case.gather(wallet, state, policy, action)
+    case = Case.gather(wallet, state, policy, action, by_model=origin.source == "model")
     payment = Payment(
         **vars(origin),
         status="refused",
@@ -50,11 +50,13 @@ def spend(wallet: Wallet, request: Request, origin: Origin, caution: Verdict | N
     return payment
 
 
-def dry_run(wallet: Wallet, request: Request, draft: Mapping[str, Any] | None = None) -> DryRun:
+def dry_run(
+    wallet: Wallet, request: Request, draft: Mapping[str, Any] | None = None, *, by_model: bool = False
+) -> DryRun:
     """What `spend` would do, under the stored policy or a draft of one. It changes nothing."""
     state = wallet.state()
     policy = wallet.policy(state if draft is None else replace(state, policy=dict(draft)))
-    case = Case.gather(wallet, state, policy, Names(wallet, state, policy).action(request))
+    case = Case.gather(wallet, state, policy, Names(wallet, state, policy).action(request), by_model=by_model)
     verdict, pending, action = case.verdict(policy), wallet.ledger.with_status("pending"), case.action
     if verdict.effect != "refuse":
         hindrance = case.hindrance(state, pending)

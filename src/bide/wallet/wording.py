@@ -76,6 +76,12 @@ def told(payment: Payment, *, in_chat: bool = False) -> str:
             how = "Say yes or no" if in_chat else f"Answer with `bide confirm {payment.id}`"
             life = (payment.expires_at or payment.created_at) - payment.created_at
             return f"Held for your answer: {what}. {reason} {how} within {format_duration(life)}."
+        case "pending" if payment.dropped_at:
+            course = "cancelled" if payment.mined and payment.mined.gave_up else "sent again"
+            return (
+                f"The chain dropped the block that held this payment: {what}. "
+                f"It is being {course}, so do not send it yourself until you hear how it ends.{transaction}"
+            )
         case "pending":
             return f"Not mined yet: {what}. It is being followed, so do not send it again.{transaction}"
         case "done":
@@ -93,8 +99,8 @@ def told(payment: Payment, *, in_chat: bool = False) -> str:
 
 
 def note_of(payment: Payment) -> str:
-    """For memory, of a payment that is done."""
-    done = _done(payment)
+    """For memory, of a payment that is done, or that has failed since the chain dropped it."""
+    done = _done(payment) if payment.status == "done" else f"Failed to {summary(payment)}"
     day = (payment.settled_at or payment.created_at).date()
     return f"On {day} the wallet {done[0].lower()}{done[1:]}" + (
         f" for: {payment.purpose}" if payment.purpose else "."

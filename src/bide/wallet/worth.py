@@ -40,6 +40,8 @@ class Spend:
     fee: int
     at: datetime | None
     """When it was settled. While it is held or pending it has no time, and always counts."""
+    unasked: bool = False
+    """The model made it, with neither the owner's yes nor a permission."""
 
 
 def is_priced(token: Token, network: Network) -> bool:

@@ -42,7 +42,7 @@ class SafetyQuery(Query):
 
 class HistoryQuery(Query):
     address: Owner = None
-    blocks: int = Field(default=20_000, ge=1, le=MAX_BLOCKS, description="How far back: 43,200 are a day")
+    blocks: int = Field(default=20_000, ge=1, le=MAX_BLOCKS, description="How many blocks back")
     before: int | None = Field(default=None, ge=1, le=2**53, description="Search only earlier blocks")
     limit: int = Field(default=20, ge=1, le=200)
 

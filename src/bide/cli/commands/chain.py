@@ -77,7 +77,7 @@ def history(
     run: Run,
     address: Address = None,
     blocks: Annotated[
-        int | None, typer.Option(metavar="N", help="How far back to search. Default: 20,000, or 11 hours.")
+        int | None, typer.Option(metavar="N", help="How many blocks back to search. Default: 20,000.")
     ] = None,
     before: Annotated[int | None, typer.Option(metavar="BLOCK", help="Search only earlier blocks.")] = None,
     limit: Annotated[int | None, typer.Option(metavar="N", help="How many of each. Default: 20.")] = None,

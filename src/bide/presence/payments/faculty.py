@@ -36,7 +36,6 @@ from bide.wallet.wallet import FOLDER, Wallet
 from bide.wallet.wording import outcome, summary, told
 
 FOLLOW_SECONDS = 2
-"""Base's block time."""
 REFUSALS_KEPT = timedelta(days=30)
 _WORDY = ROW.purpose.is_not(None) | ROW.kind.in_(("sign", "permission"))
 
@@ -78,7 +77,7 @@ class Payments(Faculty):
         return following.wait(wallet, payment, self._halted.wait)
 
     def follow(self, presence_id: str) -> None:
-        """Expires its holds, and takes each pending payment a step further."""
+        """Expires its holds, watches what is not final, and takes each pending payment a step further."""
         with suppress(NotFound):
             wallet = self.wallet(Presence.load(self.parts, presence_id))
             with wallet.locked():

@@ -16,12 +16,14 @@ def report(presence: Presence, payment: Payment, was: PaymentStatus | None) -> N
     # Rotating or emptying the wallet leaves the thread and memory as they were, unless it fails.
     by_owner = payment.source == "owner"
     # Memory is written before the events, the order in which every other write locks the two.
-    if status == "done" and payment.tx and not by_owner:
+    if (status == "done" or (ended and payment.dropped_at)) and payment.tx and not by_owner:
         # An intent's routine payments share one note.
         key = f"payment.{payment.intent_id or payment.id}"
         presence.memory.add(note_of(payment), "episodic", 0.3, ["payment"], key=key, origin=PRESENCE)
     if status == "held" and payment.turn_id is None:
         presence.tell(told(payment), "hold", id=f"{payment.id}-held")
+    elif payment.announce and payment.dropped_at:
+        presence.tell(told(payment), "payment", id=f"{payment.id}-{payment.version}")
     elif payment.announce and status not in ("held", "pending") and not (by_owner and status == "done"):
         # However often a model runs into one rule, the owner hears of it once.
         repeated = status == "refused" and was is None
@@ -30,7 +32,10 @@ def report(presence: Presence, payment: Payment, was: PaymentStatus | None) -> N
             "payment",
             id=f"{payment.root_id}-{payment.rule}" if repeated else f"{payment.id}-end",
         )
-    happened = {"needs_confirm": status == "held", "hold_closed": was == "held", "tx": ended and payment.tx}
+    on_chain = payment.tx and (
+        ended or (was in ("done", "failed") and status == "pending" and payment.announce)
+    )
+    happened = {"needs_confirm": status == "held", "hold_closed": was == "held", "tx": on_chain}
     presence.parts.events.append(
         presence.id, [(type, {"id": payment.id}) for type, so in happened.items() if so]
     )
