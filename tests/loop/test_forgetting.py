@@ -3,6 +3,7 @@
 import pytest
 
 from bide.errors import Conflict, InvalidRequest, NotFound, RateLimited, ScopeMissing
+from bide.migrations import snapshot
 from bide.presence.holds import stored
 from support.daemon import eventually, files_holding
 from support.scripted import Call, Reply
@@ -130,12 +131,41 @@ def test_a_list_is_answered_once_and_only_as_it_was_shown(daemon, ada, home):
 
 def test_a_list_names_the_intents_that_lose_words(ada):
     ada.add_note("My therapist is Dr Okonkwo.", key="therapist")
+    ada.add_note("Okonkwo has a practice in Uppsala.")
     ada.intents.add(name="call", schedule="daily 08:00", notify="Call Dr Okonkwo.")
+    ada.intents.add(name="bus", schedule="daily 09:00", notify="Take the bus to Uppsala.")
     hold = ada.holds.forgetting("therapist")
     assert [item["text"] for item in hold["items"]] == [
         "My therapist is Dr Okonkwo.",
         "call: Call Dr Okonkwo.",
     ]
+    [choice] = hold["choices"]
+    assert [item["text"] for item in choice["along"]] == ["bus: Take the bus to Uppsala."]
+
+
+def test_a_note_that_the_model_quotes_goes_alone(ada, model):
+    ada.add_note("I have a dog.")
+    ada.add_note("I have a dog walker called Pedro.")
+    model.script(forget("I have a dog"))
+    ada.say("Erase that first thing.")
+    ada.say("yes")
+    assert notes(ada) == ["I have a dog walker called Pedro."]
+
+
+def test_the_copy_that_an_upgrade_left_is_offered_if_it_has_the_words(daemon, ada, model, home):
+    for key, text in {"a": "The safe's code is 90417.", "b": "Quentin owes me money."}.items():
+        ada.add_note(text, key=key)
+    copy = home / "bide.db.before-0009"
+    snapshot(daemon.runtime.parts.database, copy)
+    assert ada.holds.forgetting(ada.add_note("Ilse is away.")["key"])["choices"] == []
+    writer = daemon.client(key=ada.create_key(["memory:read", "memory:write"])["secret"])
+    assert writer.holds.forgetting("b")["choices"] == []
+    assert "still has it" in ada.holds.answer(ada.holds.forgetting("b")["id"], approve=True)["text"]
+
+    hold = ada.holds.forgetting("a")
+    assert (hold["scope"], [choice["text"] for choice in hold["choices"]]) == ("admin", [copy.name])
+    assert "is deleted" in ada.holds.answer(hold["id"], approve=True, also=[1])["text"]
+    assert files_holding(home, "90417") == []
 
 
 def test_each_kind_of_hold_has_its_own_scopes(daemon, ada, model):

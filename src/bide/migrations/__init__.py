@@ -1,6 +1,10 @@
 """One line of Alembic migrations for both databases. Revisions are the numbers that start the file names."""
 
+import glob
+import mmap
+import re
 import threading
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -57,6 +61,20 @@ def snapshot(database: Database, path: Path) -> None:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def copies_with(database: Database, ids: Sequence[str]) -> list[Path]:
+    """Returns the copies that upgrades have left which have a row with one of these ids."""
+    prefix, found = _copy_path(database, "before-"), list[Path]()
+    for path in sorted(prefix.parent.glob(f"{glob.escape(prefix.name)}[0-9][0-9][0-9][0-9]")) if ids else ():
+        with (
+            suppress(OSError, ValueError),
+            path.open("rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+        ):
+            if re.search("|".join(map(re.escape, ids)).encode(), content) is not None:
+                found.append(path)
+    return found
 
 
 def revision(connection: sa.Connection) -> str | None:

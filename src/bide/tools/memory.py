@@ -30,7 +30,8 @@ class Remember(Arguments):
 
 class Forget(Arguments):
     about: str = Field(
-        max_length=2000, description="A name or the few words that identify it, as they were said or noted"
+        max_length=2000,
+        description="For one note, its exact words. For all on a subject, a name or a few words as they were said",
     )
 
 
