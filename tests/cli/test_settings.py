@@ -4,7 +4,7 @@ import pytest
 
 from bide.errors import AuthFailed
 from support.commands import Commands
-from support.daemon import files_holding
+from support.daemon import eventually, files_holding
 from support.scripted import ScriptedRoute
 
 OFFERED = {"ANTHROPIC_API_KEY": "dummy-offered-key"}
@@ -90,6 +90,19 @@ def test_a_bad_preference_changes_none(bide, api, setting, cause):
     before = api.preferences()
     assert cause in bide.refused("prefs", "set", "tone", "dry", *setting)
     assert api.preferences() == before
+
+
+def test_a_timer_that_would_take_notes_at_once_says_how_many_and_asks(bide, api):
+    api.add_note("The gate is green.", key="gate")
+    api.edit_note("gate", "The gate is red.")
+    before = api.memory(faded=True)
+    assert "This erases 1 note at once" in bide.refused("prefs", "set", "bin_days", "0", input="y\n")
+    with bide.on_terminal("prefs", "set", "bin_days", "0") as terminal:
+        terminal.answer("[y/N]", "n")
+        assert terminal.finish() == 1
+    assert (api.memory(faded=True), api.preferences()["memory"]["bin_days"]) == (before, 90)
+    bide("prefs", "set", "bin_days", "0", "--yes")
+    eventually(lambda: not api.memory(faded=True)["faded"])
 
 
 def test_standing_instructions_are_added_reworded_and_removed(bide, api):

@@ -6,6 +6,7 @@ from bide.errors import Conflict, InvalidRequest, NotFound, RateLimited, ScopeMi
 from bide.migrations import snapshot
 from bide.presence.holds import stored
 from support.daemon import eventually, files_holding
+from support.manual import snippets
 from support.scripted import Call, Reply
 
 pytestmark = pytest.mark.database("sqlite")
@@ -166,6 +167,13 @@ def test_the_copy_that_an_upgrade_left_is_offered_if_it_has_the_words(daemon, ad
     assert (hold["scope"], [choice["text"] for choice in hold["choices"]]) == ("admin", [copy.name])
     assert "is deleted" in ada.holds.answer(hold["id"], approve=True, also=[1])["text"]
     assert files_holding(home, "90417") == []
+
+
+def test_the_manuals_example_runs(ada, capsys):
+    ada.add_note("Sabine is my therapist.")
+    ada.add_note("I see my therapist on Mondays.")
+    exec(*snippets("docs/holds.md"), {"client": ada})
+    assert "Erased 2 notes." in capsys.readouterr().out
 
 
 def test_each_kind_of_hold_has_its_own_scopes(daemon, ada, model):

@@ -140,6 +140,13 @@ def test_a_forgotten_purpose_leaves_the_ledger_and_the_payment_stays(funded):
     assert (payment["amount"], payment["purpose"]) == ("5 USDC", "[forgotten]")
 
 
+def test_a_bare_hash_reaches_the_model_only_if_the_wallet_signed_it(funded, model):
+    tx, other = funded.wallet.withdraw("1 USDC", funded.safe)["tx"], "0x" + "5c7e91ab" * 8
+    funded.say(f"What about {tx} or {other}?")
+
+    assert f"What about {tx} or [private key removed]?" in model.requests[-1].text
+
+
 class Intent:
     """What an intent asks of the wallet."""
 

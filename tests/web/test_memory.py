@@ -69,6 +69,20 @@ def test_a_subject_is_forgotten_by_its_list_and_a_held_list_by_its_card(ada, vis
     expect(page.get_by_role("heading", name="No notes yet")).to_be_visible()
 
 
+def test_settings_that_would_take_notes_at_once_say_how_many_and_ask(ada, visit):
+    ada.add_note("The gate is green.", key="gate")
+    ada.edit_note("gate", "The gate is red.")
+    page = visit("Settings")
+    page.get_by_role("link", name="Preferences").click()
+    for answer in ("Cancel", "Save them"):
+        assert ada.preferences()["memory"]["bin_days"] == 90
+        page.get_by_label("The bin keeps it for").fill("0")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("dialog")).to_contain_text("This erases 1 note at once, with no undo.")
+        press(page, answer)
+    eventually(lambda: not ada.memory(faded=True)["faded"])
+
+
 def test_a_compaction_is_previewed_applied_and_undone(ada, visit):
     for place in range(12):
         ada.add_note(f"Crate {place} is in the Ávila shed.", from_owner=False, importance=place / 20 + 0.4)

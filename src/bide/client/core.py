@@ -136,6 +136,10 @@ class Client:
         """What is left out stays, also within `memory` and its `policy`."""
         return self._api.call("PATCH", "/preferences", changes, headers=if_unchanged(based_on))
 
+    def preview_preferences(self, changes: Mapping[str, Any]) -> shapes.LossInfo:
+        """Returns what `set_preferences` would at once move to the bin or erase."""
+        return self._api.call("POST", "/preferences/preview", changes)
+
     def usage(self, *, days: int = 30) -> shapes.UsageInfo:
         return self._api.call("GET", "/usage", params={"days": days})
 

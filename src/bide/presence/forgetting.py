@@ -56,12 +56,20 @@ class Forgetting(Faculty):
     def _propose(self, presence: Presence, about: str, occasion: Occasion) -> Output:
         with self.parts.inbox.exclusively(presence.id):
             preview = _meant(presence.memory, about, occasion.id)
-            question = self._question(presence, preview, with_standing=False, with_copies=occasion.may("admin"), request=occasion.id)
+            question = self._question(
+                presence, preview, with_standing=False, with_copies=occasion.may("admin"), request=occasion.id
+            )
             record = self._kind.ask(presence, question, turn_id=occasion.id)
         return self._holds.put_to_owner(presence, record, occasion)
 
     def _question(
-        self, presence: Presence, preview: ForgetPreview, *, with_standing: bool, with_copies: bool, request: str | None = None
+        self,
+        presence: Presence,
+        preview: ForgetPreview,
+        *,
+        with_standing: bool,
+        with_copies: bool,
+        request: str | None = None,
     ) -> Question:
         """`request` is the owner's message that asks. It names what is to go, so those words go too."""
         memory = presence.memory

@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 
 from bide.clock import Clock
 from bide.database import Database
@@ -25,6 +26,7 @@ from bide.loop.worker import Worker
 from bide.memory import Change, ChangeKind, Forgotten, Memory
 from bide.presence.holds.store import HoldStore
 from bide.settings import Home, lasting_secret
+from bide.wallet.ledger import was_signed
 
 MESSAGE_PREFIX = "msg_"
 _NOTICES = (ChangeKind.PIN_REPLACED, ChangeKind.PIN_REFUSED, ChangeKind.EVICTED)
@@ -44,7 +46,12 @@ class Parts:
             raise InvalidRequest(
                 "BIDE_DATABASE_URL names no file, so nothing would be kept.", "Correct it, or unset it."
             )
-        self.memory = Memory(self.database, clock=clock, on_change=self._log_changes)
+        self.memory = Memory(
+            self.database,
+            clock=clock,
+            on_change=self._log_changes,
+            is_transaction=partial(was_signed, self.database),
+        )
         self.broadcast = Broadcast()
         self.attendance = Attendance(self.broadcast)
         self.metrics = Metrics()

@@ -220,12 +220,16 @@ class Presence:
     def set_preferences(self, changes: Mapping[str, Any]) -> None:
         """Takes fields of `Preferences`, `timezone`, and under `memory` fields of `MemorySettings`."""
         own = {field.name: changes[field.name] for field in fields(Preferences) if field.name in changes}
-        of_memory = {**changes.get("memory", {}), **{k: v for k, v in changes.items() if k == "timezone"}}
         with self.parts.database.write():
-            self.memory.configure(MemorySettings.from_json(merged(self.memory.settings.to_json(), of_memory)))
+            self.memory.configure(self.settings_after(changes))
             profile = self.parts.profiles.get(self.id)
             self._save(replace(profile, preferences=replace(profile.preferences, **own)))
         self.parts.database.after_commit(lambda: self.parts.background.request(self.id))
+
+    def settings_after(self, changes: Mapping[str, Any]) -> MemorySettings:
+        """Returns the memory's settings as these changes to the preferences would leave them."""
+        of_memory = {**changes.get("memory", {}), **{k: v for k, v in changes.items() if k == "timezone"}}
+        return MemorySettings.from_json(merged(self.memory.settings.to_json(), of_memory))
 
     def warm(self) -> None:
         """Loads a hosted route's library ahead of the first message. A local model waits to be asked."""

@@ -8,7 +8,7 @@ from typing import cast
 
 from bide import shapes
 from bide.clock import stamp
-from bide.memory import Note, Tier
+from bide.memory import Losses, Note, Tier
 from bide.presence import Presence, Runtime
 from bide.routes import Route
 
@@ -78,3 +78,25 @@ def presence_info(runtime: Runtime, presence: Presence) -> shapes.PresenceInfo:
 def usage_info(presence: Presence, *, days: int) -> shapes.UsageInfo:
     meter = presence.meter()
     return {"daily_tokens": meter.budget, "unattended_today": meter.unattended(), "days": meter.days(days)}
+
+
+def loss_info(losses: Losses) -> shapes.LossInfo:
+    faded, notes, turns = (
+        f"{count:,} {noun}{'s' * (count != 1)}" if count else ""
+        for count, noun in (
+            (losses.faded_notes, "note"),
+            (losses.erased_notes, "note"),
+            (losses.erased_turns, "old message"),
+        )
+    )
+    erased = " and ".join(filter(None, (notes, turns)))
+    sentences = (
+        faded and f"This moves {faded} to the bin at once.",
+        erased and f"This erases {erased} at once, with no undo.",
+    )
+    return {
+        "faded_notes": losses.faded_notes,
+        "erased_notes": losses.erased_notes,
+        "erased_turns": losses.erased_turns,
+        "text": " ".join(filter(None, sentences)) or None,
+    }

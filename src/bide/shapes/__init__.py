@@ -127,6 +127,16 @@ class PreferenceValues(TypedDict):
     """The fields of `MemorySettings`, with the compaction policy under `policy`."""
 
 
+class LossInfo(TypedDict):
+    faded_notes: int
+    """Live notes that would go to the bin."""
+    erased_notes: int
+    """Notes, live or in the bin, that would be erased for good."""
+    erased_turns: int
+    text: str | None
+    """The same in a sentence. Null if nothing would go."""
+
+
 class NoteInfo(TypedDict):
     id: str
     key: str

@@ -31,7 +31,7 @@ class Remember(Arguments):
 class Forget(Arguments):
     about: str = Field(
         max_length=2000,
-        description="For one note, its exact words. For all on a subject, a name or a few words as they were said",
+        description="For one note, its exact words. For a whole subject, a name or a few words",
     )
 
 

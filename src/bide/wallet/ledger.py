@@ -219,6 +219,12 @@ def count_all(database: Database, status: PaymentStatus) -> int:
         return connection.scalar(sa.select(sa.func.count()).where(ROW.status == status)) or 0
 
 
+def was_signed(database: Database, digits: str) -> bool:
+    """Says whether these 64 hex digits are the hash of a transaction that any wallet here has signed."""
+    with database.read() as connection:
+        return bool(connection.scalar(sa.select(sa.exists().where(transactions.c.hash == f"0x{digits}"))))
+
+
 def prune_refusals(database: Database, before: datetime) -> None:
     """A refusal costs nothing to bring about, so these alone are not kept for good."""
     with database.write() as connection:

@@ -7,7 +7,8 @@ from typing import Annotated, Any, cast
 
 import typer
 
-from bide.cli.run import Run, group
+from bide.cli.questions import confirm
+from bide.cli.run import Run, Yes, group
 from bide.cli.terminal import Cell, Page
 from bide.errors import InvalidRequest
 
@@ -31,10 +32,12 @@ commands.command()(show)
 def set_(
     run: Run,
     settings: Annotated[list[str], typer.Argument(metavar="NAME VALUE", help="Or NAME=VALUE; one or more.")],
+    yes: Yes = False,
 ) -> None:
     """Change preferences.
 
     Names are those of `bide prefs show`. `none` switches a setting off, and commas part a list.
+    If a shorter timer or a smaller budget would take notes at once, it says how many and asks.
 
     \b
     bide prefs set call_me Ana
@@ -53,6 +56,8 @@ def set_(
         typed = groups or text.lower() in _OFF or name == _BUDGET
         place[last] = parse_value(name, text, current[name]) if typed else text
         changed.append(name)
+    if "memory" in changes and (warning := run.client.preview_preferences(changes)["text"]):
+        confirm(warning, "Change it?", yes=yes)
     result = run.client.set_preferences(changes)
     now = dict(_flattened(result))
     run.show(result, "\n".join(f"{name} is now {_spelled(now[name])}" for name in changed))

@@ -11,8 +11,8 @@ from bide.server.access import Admin, ReadMemory, Talk
 from bide.server.bodies import Body, PreferenceChanges, RouteRequest
 from bide.server.conditions import IfMatch, tagged
 from bide.server.results import atomic
-from bide.server.views import all_shown, route_info, shown, usage_info
-from bide.shapes import NoteInfo, PreferenceValues, Purpose, RouteChoices, StandingInfo, UsageInfo
+from bide.server.views import all_shown, loss_info, route_info, shown, usage_info
+from bide.shapes import LossInfo, NoteInfo, PreferenceValues, Purpose, RouteChoices, StandingInfo, UsageInfo
 from bide.wallet.standing import rules_in
 
 router = APIRouter(tags=["settings"])
@@ -71,6 +71,12 @@ def change_preferences(
     with condition.unchanged(presence, "the preferences", lambda: _preferences(presence)):
         presence.set_preferences(body.given())
         return get_preferences(presence, response)
+
+
+@router.post("/preferences/preview")
+def preview_preferences(body: PreferenceChanges, presence: Admin) -> LossInfo:
+    """What these changes would at once move to the bin or erase. It changes nothing."""
+    return loss_info(presence.memory.preview_settings(presence.settings_after(body.given())))
 
 
 @router.get("/usage")

@@ -3,6 +3,7 @@ import { announce } from "../core/events.js";
 import { items } from "../core/format.js";
 import { session } from "../core/session.js";
 import { checkbox, field, form, input, numberOrNull, select } from "../ui/controls.js";
+import { confirmDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { card } from "../ui/layout.js";
 import { toast } from "../ui/notices.js";
@@ -127,7 +128,12 @@ async function saveKeeping(values, data, change) {
     always_remember: items(values.always),
     policy,
   };
-  await change({ memory });
-  announce("memory");
-  toast("Saved.");
+  async function save() {
+    await change({ memory });
+    announce("memory");
+    toast("Saved.");
+  }
+  const { text } = await api.post("/preferences/preview", { memory });
+  if (text) confirmDialog("Save these settings?", h("p", text), "Save them", save);
+  else await save();
 }
