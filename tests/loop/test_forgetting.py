@@ -149,7 +149,7 @@ def test_a_note_that_the_model_quotes_goes_alone(ada, model):
     ada.add_note("I have a dog walker called Pedro.")
     model.script(forget("I have a dog"))
     ada.say("Erase that first thing.")
-    ada.say("yes")
+    assert ada.say("yes")["reply"].startswith("Erased 1 note. Kept 1 other note")
     assert notes(ada) == ["I have a dog walker called Pedro."]
 
 

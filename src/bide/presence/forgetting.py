@@ -145,7 +145,8 @@ def _erase(presence: Presence, work: Any, numbers: Sequence[int]) -> str:
     kept = 0
     for note in map(memory.get, gone.also_in):
         kept += note.id in choices or not _erase_echo(memory, note, exchange)
-    told = [f"Erased {_extent(len(gone.note_ids), len(gone.turn_ids)) or 'nothing from memory'}."]
+    places = sum(not asked or id != asked.reply_id for id in gone.turn_ids)
+    told = [f"Erased {_extent(len(gone.note_ids), places) or 'nothing from memory'}."]
     if kept:
         told.append(f"Kept {_counted(kept, 'other note')} with some of the same words.")
     for number, path in enumerate(map(Path, work["copies"]), len(choices) + 1):
