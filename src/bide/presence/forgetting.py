@@ -189,8 +189,8 @@ def _item(one: Listed, timezone: str) -> Item:
 
 def _extent(notes: int, places: int) -> str:
     parts = [
-        notes and _counted(notes, "note"),
-        places and f"words in {_counted(places, 'other place' if notes else 'place')}",
+        _counted(notes, "note") if notes else "",
+        f"words in {_counted(places, 'other place' if notes else 'place')}" if places else "",
     ]
     return " and ".join(part for part in parts if part)
 
