@@ -16,8 +16,8 @@ that the HTTP API gives. A group's name by itself, such as `bide memory`, runs i
 
 A command starts the daemon in the background when it needs one; `status`, `stop` and `doctor` never do. That
 daemon inherits only the variables that concern paths, locale, proxies, certificates, databases and model
-downloads, and no provider's key. Commands that destroy something ask first, and need `--yes` where there
-is no terminal.
+downloads, and no provider's key. Commands that destroy or pay need `--yes` where there is no terminal, and so
+does replacing a file. What is piped in is never read as an answer.
 
 | Variable | Sets |
 |---|---|

@@ -61,6 +61,13 @@ def test_the_daemon_goes_on_with_the_key_that_a_flag_gave(bide, api, flags, give
         assert api.say("Hello")["reply"] == "Unlocked."
 
 
+def test_setting_an_effort_keeps_the_context_until_it_is_reset(bide):
+    route = ["route", "set", "ollama:llama3", "--for", "automations"]
+    bide(*route, "--context", "16000")
+    assert "high effort, context 16,000" in " ".join(bide(*route, "--effort", "high").split())
+    assert "ollama:llama3 context 4,096" in " ".join(bide(*route, "--reset").split())
+
+
 def test_an_unknown_route_and_a_key_in_place_of_its_variable_are_refused(bide):
     assert "Did you mean anthropic" in bide.refused("route", "set", "antropic:claude")
     assert "dummy-2" not in bide.refused("route", "set", "openai", "--key-env", "dummy-2")

@@ -74,6 +74,7 @@ def test_a_script_pays_only_with_yes(bide, ada, funded):
         "wallet do 'send 5 USDC to my safe'",
         "wallet rotate",
         "wallet sweep",
+        "wallet node",
         "wallet revoke USDC 'my safe'",
         "intents run rent",
     ):

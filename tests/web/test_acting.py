@@ -72,6 +72,24 @@ def test_a_wallet_is_made_given_a_policy_and_its_holds_answered(devnet, ada, vis
     expect(page.get_by_role("dialog")).to_have_count(0)
     assert devnet.balance(marina, "USDC") == 21_500_000
 
+    ada.wallet.unfreeze()
+    ada.intents.add(name="Rent", schedule="daily 09:00", spend="send 1 USDC to the marina")
+    page = visit("Intents")
+    press(page, "Run now")
+    expect(page.get_by_role("dialog", name="Run Rent now?")).to_contain_text("send 1 USDC")
+    assert ada.intents.get("Rent")["runs"] == 0
+
+
+def test_a_command_runs_in_the_folder_that_is_shown(ada, visit):
+    ada.space.run("""mkdir -- "-it's old"; touch a.txt "./-it's old/a.txt" """)
+    page = visit("Space")
+    page.get_by_role("link", name="-it's old").click()
+    expect(page.get_by_role("heading", name="-it's old")).to_be_visible()
+    page.get_by_label("Command").fill("rm *.txt")
+    press(page, "Run")
+    expect(page.get_by_text("This folder is empty.")).to_be_visible()
+    assert ada.space.run("ls *.txt")["stdout"] == "a.txt\n"
+
 
 def test_an_intent_is_added_edited_and_run_and_its_message_reaches_the_chat(ada, visit):
     page = visit("Intents")
@@ -103,7 +121,7 @@ def test_an_intent_is_added_edited_and_run_and_its_message_reaches_the_chat(ada,
 
 def test_settings_are_saved_and_a_key_is_shown_once(ada, daemon, visit, tolerated):
     ada.set_route("ollama:llama3", purpose="automations", context=16000)
-    before = ada.preferences()
+    before = ada.set_preferences({"memory": {"always_remember": ["ships, large and small"]}})
     page = visit("Settings")
     press(page, "Change the route for automations")
     page.get_by_text("More", exact=True).click()

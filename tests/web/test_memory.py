@@ -83,6 +83,23 @@ def test_settings_that_would_take_notes_at_once_say_how_many_and_ask(ada, visit)
     eventually(lambda: not ada.memory(faded=True)["faded"])
 
 
+def test_a_compaction_without_a_bin_asks_before_it_erases(ada, visit):
+    ada.set_preferences({"memory": {"bin_days": 0}})
+    for words in ("The crate is in the shed.", "Tulips flower in April.", "The ferry leaves at noon."):
+        ada.add_note(words, from_owner=False)
+    page = visit("Memory")
+    press(page, "Compact")
+    page.get_by_label("Keep at most").fill("3")
+    press(page, "Preview again")
+    expect(page.locator("del")).to_have_count(1)
+    press(page, "Apply")
+    expect(page.get_by_role("dialog", name="Erase these notes?")).to_be_visible()
+    assert ada.me()["memory"]["steady"] == 3
+    press(page, "Erase them")
+    expect(page.get_by_text("What left is erased.")).to_be_visible()
+    assert ada.me()["memory"]["steady"] == 2
+
+
 def test_a_compaction_is_previewed_applied_and_undone(ada, visit):
     for place in range(12):
         ada.add_note(f"Crate {place} is in the Ávila shed.", from_owner=False, importance=place / 20 + 0.4)
@@ -97,6 +114,10 @@ def test_a_compaction_is_previewed_applied_and_undone(ada, visit):
         page.get_by_label("Keep at most").fill("11")
         press(page, "Preview again")
         expect(page.locator("del")).to_have_count(2)
+        page.get_by_label("Keep at most").fill("12")
+        press(page, "Apply")
+        expect(page.get_by_role("alert")).to_contain_text("another limit")
+        page.get_by_label("Keep at most").fill("11")
         assert ada.me()["memory"]["steady"] == 12
         press(page, "Apply")
         expect(page.locator(".shelf[data-tone=steady] li")).to_have_count(10)

@@ -218,8 +218,11 @@ def export(
 def node(
     run: Run,
     url: Annotated[str | None, typer.Argument(metavar="URL", help="Without one, the default.")] = None,
+    yes: Yes = False,
 ) -> None:
     """Use another node of the same network."""
+    if not url:
+        confirm("This erases your node's URL, and goes back to the default node.", "Go back?", yes=yes)
     run.show(run.client.wallet.set_node(url), _write_status)
 
 

@@ -94,7 +94,9 @@ export function postingOnce() {
     const same = JSON.stringify([route, body]);
     if (!unanswered.has(same)) unanswered.set(same, randomKey());
     try {
-      return await api.post(route, body, { headers: { "Idempotency-Key": unanswered.get(same) } });
+      const answer = await api.post(route, body, { headers: { "Idempotency-Key": unanswered.get(same) } });
+      unanswered.delete(same);
+      return answer;
     } catch (error) {
       if (error.type !== "unavailable") unanswered.delete(same);
       throw error;

@@ -1,4 +1,4 @@
-import { api, path } from "../core/api.js";
+import { api, path, postingOnce } from "../core/api.js";
 import { announce } from "../core/events.js";
 import { capitalised, counted, inert, moment } from "../core/format.js";
 import { session } from "../core/session.js";
@@ -69,9 +69,10 @@ function noIntents() {
 
 function intentCard(intent) {
   const { name, status, permission, last_run: last } = intent;
+  const post = postingOnce();
   const act = (label, verb) => {
     const work = async () => {
-      await api.post(path`/intents/${intent.id}/${verb}`);
+      await post(path`/intents/${intent.id}/${verb}`);
       announce("intent");
     };
     const spending = verb === "run" && (intent.fields.spend || intent.fields.may_spend);

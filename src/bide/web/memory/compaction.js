@@ -1,6 +1,6 @@
 /** A compaction as a diff: previewed first, applied exactly as shown, and undone in one step. */
 
-import { api, path } from "../core/api.js";
+import { api, path, Problem } from "../core/api.js";
 import { announce } from "../core/events.js";
 import { counted, number } from "../core/format.js";
 import { button, field, form, input, numberOrNull } from "../ui/controls.js";
@@ -14,10 +14,14 @@ const PAGE = 100;
 
 export function previewCompaction() {
   let policy = null;
-  const load = () => api.post("/compactions", { preview: true, policy });
+  const load = async () => {
+    const previewed = policy;
+    const diff = await api.post("/compactions", { preview: true, policy: previewed });
+    return { diff, most: previewed?.max_memories ?? null };
+  };
 
   function draw(close) {
-    const preview = region(load, (diff) => [diffView(diff), footer(diff, close, limit)]);
+    const preview = region(load, ({ diff, most }) => [diffView(diff), footer(diff, most, close, limit)]);
     const most = field(
       "Keep at most",
       input("most", "", { type: "number", min: 1, placeholder: "No limit" }),
@@ -39,19 +43,28 @@ export function previewCompaction() {
   dialog("Compact memory", draw, { wide: true });
 }
 
-function footer(diff, close, limit) {
+function footer(diff, most, close, limit) {
   const element = h(".actions.sticky");
   const undo = () => undoBatch(diff.id, close);
-  const apply = async () => {
+  const carryOut = async (undoable) => {
     await api.post(path`/compactions/${diff.id}/apply`);
     announce("memory");
     limit.hidden = true;
     fill(
       element,
       button("Done", close, { kind: "primary", key: "apply" }),
-      button("Undo", undo, { symbol: "rotate-ccw" }),
-      h("p.quiet", { role: "status" }, "Applied. What left is in the bin."),
+      undoable && button("Undo", undo, { symbol: "rotate-ccw" }),
+      h("p.quiet", { role: "status" }, `Applied. What left is ${undoable ? "in the bin" : "erased"}.`),
     );
+  };
+  const apply = async () => {
+    if (numberOrNull(limit.elements.most.value) !== most) {
+      throw new Problem({ detail: "This preview was made with another limit.", fix: "Preview it again." });
+    }
+    const { bin_days } = await api.get("/outlook", { days: 1 });
+    if (bin_days !== 0) return carryOut(true);
+    const warning = h("p", "The bin is switched off, so what the compaction discards is erased for good.");
+    confirmDialog("Erase these notes?", warning, "Erase them", () => carryOut(false));
   };
   if (diff.merged.length || diff.discarded.length) {
     fill(element, button("Apply", apply, { kind: "primary", key: "apply" }), button("Cancel", close));

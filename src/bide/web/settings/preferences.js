@@ -110,22 +110,24 @@ function keeping(memory, change) {
       ),
     ),
   ];
-  const save = (values, data) => saveKeeping(values, data, change);
+  const save = (values, data) => saveKeeping(values, data, memory, change);
   return card("Memory", "An empty field switches its timer or limit off.", form(fields, "Save", save));
 }
 
-async function saveKeeping(values, data, change) {
+async function saveKeeping(values, data, before, change) {
+  // An item may hold a comma, and must not be split unless its field was edited.
+  const list = (text, old) => (text === old.join(", ") ? old : items(text));
   const numbers = (...names) => Object.fromEntries(names.map((name) => [name, numberOrNull(values[name])]));
   const policy = {
     ...numbers("max_memories", "stale_after_days"),
     min_score_to_keep: Number(values.score),
     merge_duplicates: data.has("merge"),
     preserve_memory_types: data.getAll("types"),
-    preserve_tags: items(values.tags),
+    preserve_tags: list(values.tags, before.policy.preserve_tags),
   };
   const memory = {
     ...numbers("fade_days", "bin_days", "budget_tokens"),
-    always_remember: items(values.always),
+    always_remember: list(values.always, before.always_remember),
     policy,
   };
   async function save() {

@@ -10,16 +10,17 @@ import { notice } from "../ui/notices.js";
 import { region } from "../ui/region.js";
 import { files } from "./files.js";
 
-/** `folder` is percent-encoded, as in the address. */
-export function spaceScreen(folder) {
+/** The folder is percent-encoded, as in the address. */
+export function spaceScreen(encoded) {
+  const folder = new URLSearchParams(`path=${encoded}`).get("path");
   const status = region(() => api.get("/space"), statusView, { on: ["space"] });
   return screen(
     "Space",
     `${session.me.name}'s own Linux folder, in a sandbox that cannot see your files.`,
     null,
     status,
-    files(new URLSearchParams(`path=${folder}`).get("path")),
-    session.me.space?.available && commandCard(),
+    files(folder),
+    session.me.space?.available && commandCard(folder),
     session.may("admin") && [hostsCard(), h(".actions", button("Reset the space", reset, { kind: "wary" }))],
   );
 }
@@ -34,7 +35,8 @@ function statusView({ available, problem, fix, limits, used_bytes, files }) {
   ];
 }
 
-function commandCard() {
+function commandCard(folder) {
+  const enter = folder ? `cd './${folder.replaceAll("'", "'\\''")}' || exit; ` : "";
   const output = h(".stack.tight", { role: "status" });
   const command = input("command", "", {
     required: true,
@@ -44,7 +46,9 @@ function commandCard() {
     placeholder: "ls -l",
   });
   const run = async (values) => {
-    const { status, stdout, stderr, seconds, notices } = await api.post("/space/run", values);
+    const { status, stdout, stderr, seconds, notices } = await api.post("/space/run", {
+      command: enter + values.command,
+    });
     announce("space");
     fill(
       output,
@@ -55,7 +59,7 @@ function commandCard() {
   };
   return card(
     "Run a command",
-    null,
+    "It runs in the folder that is shown.",
     inline(form(field("Command", command), "Run", run, { kind: "" })),
     output,
   );

@@ -52,7 +52,11 @@ function withdraw() {
 
 function reviewOf(amount, { address: where, name, network }) {
   return [
-    facts({ Amount: inert(amount), To: h("p", name && `${inert(name)} `, address(where)), On: NETWORKS[network] }),
+    facts({
+      Amount: inert(amount),
+      To: h("p", name && `${inert(name)} `, address(where)),
+      On: NETWORKS[network],
+    }),
     h("p", "Check every character. It is sent at once, and cannot be called back."),
   ];
 }
