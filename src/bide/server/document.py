@@ -8,7 +8,7 @@ from fastapi import FastAPI
 from fastapi.routing import iter_route_contexts
 from pydantic import ConfigDict, TypeAdapter
 
-from bide.errors import BideError, TooLarge
+from bide.errors import BideError, Stale, TooLarge
 from bide.server import limits, results, tickets
 from bide.server.intake import DEEPEST
 from bide.server.keys import OPERATOR
@@ -64,6 +64,8 @@ def _complete(operation: Json, problems: Iterable[str], events: Json, *, is_writ
         if stream := response.get("content", {}).get("text/event-stream"):
             stream["schema"] = events[stream.pop(EVENTS_OF)]
     responses |= {status: {"$ref": f"#/components/responses/{status}"} for status in problems}
+    if all(parameter["name"] != "if-match" for parameter in operation.get("parameters", ())):
+        del responses[str(Stale.status)]
     if is_write:
         own = [p for p in operation.get("parameters", ()) if p["name"].lower() != tickets.HEADER.lower()]
         operation["parameters"] = [*own, {"$ref": "#/components/parameters/IdempotencyKey"}]
@@ -81,7 +83,12 @@ def _never_null(schema: Json) -> None:
 
 def _problems() -> Json:
     """A response for each status, which names the types of problem that have it."""
-    kinds = [BideError, TooLarge, *(kind for kind in BideError.__subclasses__() if "type" in vars(kind))]
+    kinds = [
+        BideError,
+        TooLarge,
+        Stale,
+        *(kind for kind in BideError.__subclasses__() if "type" in vars(kind)),
+    ]
     responses: Json = {}
     for status in sorted({kind.status for kind in kinds}):
         types = sorted({kind.type for kind in kinds if kind.status == status})
