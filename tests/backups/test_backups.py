@@ -74,7 +74,7 @@ def test_everything_comes_back_and_the_wallet_is_frozen(
         restored = daemon.client().backups.restore([backup], PASSPHRASE.replace("é", "e\u0301"))
         ada = daemon.client(key=key)
 
-        assert restored == {"presences": ["Ada"], "frozen_wallets": 1}
+        assert restored == {"presences": ["Ada"], "frozen_wallets": 1, "lost_keys": []}
         assert contents(ada) == before
         assert before["space"] == "tides\n/etc/passwd\n"
         assert ada.say("Where is my boat?")["reply"] == "Noted."
@@ -182,6 +182,29 @@ def test_a_presence_that_is_deleted_during_a_backup_comes_back_with_its_secrets(
     daemon.client().backups.restore([backup], PASSPHRASE)
 
     assert ada.say("Hello.")["reply"] == "Noted."
+
+
+@pytest.mark.usefixtures("quick")
+@pytest.mark.parametrize(("which", "content"), [("present", None), ("retired", b"\xff wrong")])
+def test_a_key_that_does_not_open_stops_a_backup_and_is_named_by_a_restore(
+    daemon, funded, home, which, content
+):
+    keys = {"retired": funded.address, "present": funded.wallet.rotate()["address"]}
+    (file,) = home.glob(f"secrets/wallets/*/{keys[which]}")
+    file.write_bytes(content) if content else file.unlink()
+
+    with pytest.raises(Conflict, match=f"No backup was made. The key of {keys[which]}.*{file}.*Put the file"):
+        list(funded.backups.create(PASSPHRASE))
+    assert not funded.wallet.status()["exported"]
+
+    rest = b"".join(funded.backups.create(PASSPHRASE, without_lost_keys=True))
+    assert funded.wallet.status()["exported"] == (which == "retired")
+    funded.delete_presence("Ada", force=True)
+    restored = daemon.client().backups.restore([rest], PASSPHRASE)
+    assert (restored["presences"], [key["address"] for key in restored["lost_keys"]]) == (
+        ["Ada"],
+        [keys[which]],
+    )
 
 
 def test_the_commands_and_a_restore_that_starts_its_own_daemon(daemon, ada, home, tmp_path):

@@ -67,6 +67,24 @@ def test_an_export_is_private_and_overwrites_nothing(bide, funded, quick_scrypt)
     assert "exists" in bide.refused("wallet", "export", "key.json", input="correct horse\n")
 
 
+def test_a_lost_key_fails_aloud_and_the_others_can_still_be_saved(bide, funded, daemon, home, quick_scrypt):
+    new = funded.wallet.rotate()["address"]
+    (file,) = home.glob(f"secrets/wallets/*/{funded.address}")
+    file.unlink()
+
+    assert str(file) in bide.refused("backup", "ada.backup", input="correct horse\n")
+    results = [bide.run("wallet"), bide.run("wallet", "export", "key.json", input="correct horse\n")]
+    results.append(bide.run("doctor", "--json"))
+    assert funded.address in funded.wallet.withdraw("everything", "my safe")["text"]
+    daemon.stop()
+    results.append(Commands(home).run("doctor", "--json"))
+    daemon.start()
+
+    assert [(each.status > 0, str(file) in each.out + each.err) for each in results] == [(True, True)] * 4
+    assert (Path("ada.backup").exists(), funded.paid()) == (False, 10_000 * USDC)
+    assert Account.from_key(Account.decrypt(Path("key.json").read_text(), "correct horse")).address == new
+
+
 def test_a_script_pays_only_with_yes(bide, ada, funded):
     ada.intents.add(name="rent", schedule="daily 09:00", spend="send 5 USDC to my safe")
     for command in (

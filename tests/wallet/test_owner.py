@@ -2,13 +2,16 @@
 
 import json
 import logging
+import re
 
 import pytest
 from eth_account import Account
 
+from bide.chain.erc20 import allowance
 from bide.errors import ChainFailed, Conflict, InvalidRequest, NotFound, PolicyBlock
 from bide.wallet import backups
 from bide.wallet.life import DUST
+from support.daemon import eventually
 from support.scripted import Call, Reply
 from support.wallet import ETH, USDC, Funded
 
@@ -74,12 +77,61 @@ def test_rotation_sweeps_keeps_the_totals_and_retains_the_old_key(funded, devnet
     devnet.rpc("anvil_setBalance", old, "0x0")
     devnet.fund(old, "3 USDC")
     assert "bide wallet sweep" in funded.wallet.status()["notices"][0]
-    assert "for gas" in funded.wallet.sweep()["notices"][0]
-    devnet.fund(old, "1 ETH")
-    funded.wallet.sweep()
-    assert devnet.balance(new, "USDC") == 9903 * USDC
+    assert funded.wallet.sweep(idempotency_key="s") == funded.wallet.sweep(idempotency_key="s")
+    assert (devnet.balance(new, "USDC"), funded.spent()) == (9903 * USDC, "100 USDC")
+    assert devnet.balance(old) < DUST
     keys = funded.wallet.export(PASSPHRASE)
     assert [*map(opened, [keys["keystore"], *keys["retired"]])] == [new, old]
+
+
+def test_rotation_waits_for_the_gas_that_it_names_and_ends_approvals(funded, devnet):
+    old = funded.address
+    funded.wallet.do("approve 5 USDC for my safe")
+    devnet.rpc("anvil_setBalance", old, "0x0")
+
+    for act in (funded.wallet.rotate, lambda: funded.wallet.withdraw("everything", "my safe")):
+        with pytest.raises(Conflict, match="too little ETH for the gas to move 10000 USDC"):
+            act()
+    with pytest.raises(Conflict) as refusal:
+        funded.wallet.rotate()
+    assert (funded.wallet.status()["address"], funded.wallet.status()["retired"]) == (old, [])
+
+    devnet.fund(old, re.fullmatch(f"Send (.+) to {old}, and try again.", refusal.value.fix)[1])
+    new = funded.wallet.rotate()["address"]
+    assert devnet.balance(new, "USDC") == 10_000 * USDC
+    assert allowance(devnet.node, devnet.network.usdc, old, funded.safe).units == 0
+
+
+@pytest.mark.parametrize("has_ether", [0, 2])
+def test_everything_includes_the_old_addresses_whichever_has_the_gas(funded, devnet, has_ether):
+    addresses = [funded.address, *(funded.wallet.rotate()["address"] for _ in range(2))]
+    for number, address in enumerate(addresses):
+        devnet.rpc("anvil_setBalance", address, hex(ETH * (number == has_ether)))
+        devnet.fund(address, "3 USDC")
+
+    result = funded.wallet.withdraw("everything", "my safe")
+
+    assert (result["status"], funded.paid()) == ("done", 10_009 * USDC)
+    assert funded.paid("ETH") > 0.999 * ETH
+    assert max(map(devnet.balance, addresses)) < DUST
+
+
+def test_gas_that_is_slow_to_arrive_is_sent_once(funded, devnet, impatient, follow):
+    new = funded.wallet.rotate()["address"]
+    eventually(lambda: follow() or not funded.wallet.status()["pending"])
+    devnet.rpc("anvil_setBalance", funded.address, "0x0")
+    devnet.fund(funded.address, "3 USDC")
+    devnet.mining(False)
+
+    for _ in range(2):
+        with pytest.raises(Conflict, match="Gas has to reach"):
+            funded.wallet.sweep()
+    devnet.mine()
+    devnet.mining(True)
+    funded.wallet.sweep()
+
+    eventually(lambda: devnet.balance(new, "USDC") == 10_003 * USDC)
+    assert [payment["purpose"] for payment in funded.wallet.ledger()].count("gas") == 1
 
 
 def test_an_export_opens_with_its_passphrase_alone_and_resists_guessing(ada):

@@ -72,6 +72,15 @@ def test_a_wallet_is_made_given_a_policy_and_its_holds_answered(devnet, ada, vis
     expect(page.get_by_role("dialog")).to_have_count(0)
     assert devnet.balance(marina, "USDC") == 21_500_000
 
+    old = ada.wallet.status()["address"]
+    press(page, "Rotate the key")
+    press(page.get_by_role("dialog"), "Rotate")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    devnet.fund(old, "3 USDC")
+    press(page, "Sweep the old addresses")
+    press(page.get_by_role("dialog"), "Sweep")
+    expect(page.locator(".balances")).to_contain_text("81.5 USDC")
+
     ada.wallet.unfreeze()
     ada.intents.add(name="Rent", schedule="daily 09:00", spend="send 1 USDC to the marina")
     page = visit("Intents")

@@ -16,7 +16,7 @@ from rich.filesize import decimal
 
 from bide import downloads, shapes
 from bide.cli.connection import Connection, is_locked
-from bide.cli.findings import Finding, examine_faculties
+from bide.cli.findings import Finding, examine_faculties, key_findings
 from bide.cli.routing import keyed_provider
 from bide.cli.terminal import counted
 from bide.errors import BideError, InvalidRequest, NotFound
@@ -33,10 +33,12 @@ _LONG_BACKLOG = 100
 
 def examine(connection: Connection) -> Iterator[Finding]:
     yield _python()
+    store = None
     if not connection.remote:
-        yield from (_home(connection.home), _disk(connection.home), _database(connection.home))
+        store = _database(connection.home)
+        yield from (_home(connection.home), _disk(connection.home), store)
     try:
-        yield from _daemon(connection)
+        yield from _daemon(connection, store_is_sound=store is not None and store.status == "ok")
     except BideError as error:
         yield Finding("daemon", "broken", error.cause, error.fix)
 
@@ -116,7 +118,7 @@ def _postgres(url: str) -> Finding:
     return Finding("database", "ok", f"PostgreSQL {release} answers and takes writes")
 
 
-def _daemon(connection: Connection) -> Iterator[Finding]:
+def _daemon(connection: Connection, *, store_is_sound: bool) -> Iterator[Finding]:
     client = connection.running()
     if client is None:
         if is_locked(connection.home):
@@ -126,6 +128,8 @@ def _daemon(connection: Connection) -> Iterator[Finding]:
             yield Finding(
                 "daemon", "note", "Not running, so routes and memory were not checked.", "Run `bide`."
             )
+        if store_is_sound:
+            yield from _stored_keys(connection.home)
         yield _embedder(None)
         return
     if connection.remote:
@@ -140,6 +144,15 @@ def _daemon(connection: Connection) -> Iterator[Finding]:
             yield Finding("daemon", "warning", f"It still runs version {status['version']}.", fix)
         presence = None
     yield from _presences(connection, presence)
+
+
+def _stored_keys(home: Home) -> list[Finding]:
+    """A running daemon is asked instead, since it may have been given another database or folder."""
+    from bide.database import Database
+    from bide.wallet.backups import prove_keys
+
+    with closing(Database(home.database)) as database:
+        return key_findings(prove_keys(database, home.secrets), "No stored key fails to open")
 
 
 def _presences(connection: Connection, known: shapes.PresenceInfo | None) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ from bide import shapes
 from bide.cli.connection import Connection
 from bide.cli.terminal import counted
 from bide.service import starts_at_boot
+from bide.shapes.wallet import LostKey
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,11 @@ class Finding:
     status: Literal["ok", "note", "warning", "broken"]
     detail: str
     fix: str = ""
+
+
+def key_findings(lost: list[LostKey], if_none: str) -> list[Finding]:
+    broken = [Finding("wallet key", "broken", key["detail"], key["fix"]) for key in lost]
+    return broken or [Finding("wallet key", "ok", if_none)]
 
 
 def examine_faculties(
@@ -29,6 +35,8 @@ def examine_faculties(
         else:
             yield Finding("sandbox", "warning", f"The shell is off. {space['problem']}", space["fix"] or "")
     if presence.get("wallet"):
+        lost = connection.client().wallet.status()["lost_keys"]
+        yield from key_findings(lost, f"Every key of {name}'s wallet opens")
         yield from (Finding(**finding) for finding in connection.client().chain.check())
     if push := presence.get("push"):
         yield from (

@@ -7,7 +7,8 @@ import sys
 from pathlib import Path
 from typing import Any, cast
 
-from bide.errors import InvalidRequest, TooLarge
+from bide.errors import Conflict, InvalidRequest, TooLarge
+from bide.shapes.wallet import LostKey
 
 LARGEST_POLICY = 2**20
 
@@ -52,6 +53,11 @@ def check_writable(path: Path) -> None:
         raise InvalidRequest(f"{path} exists, and may be the only copy of a key.", "Name another file.")
     if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
         raise InvalidRequest(f"{path.parent} is no folder that can be written to.", "Name another file.")
+
+
+def fail_on_lost(keys: list[LostKey]) -> None:
+    if keys:
+        raise Conflict(" ".join(key["detail"] for key in keys), keys[0]["fix"])
 
 
 def _decoded(content: bytes) -> str:

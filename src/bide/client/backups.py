@@ -11,8 +11,9 @@ class BackupCalls:
     def __init__(self, api: Transport) -> None:
         self._api = api
 
-    def create(self, passphrase: str) -> Iterator[bytes]:
-        with self._api.open("POST", "/backup", **json_body({"passphrase": passphrase})) as response:
+    def create(self, passphrase: str, *, without_lost_keys: bool = False) -> Iterator[bytes]:
+        body = {"passphrase": passphrase, "without_lost_keys": without_lost_keys}
+        with self._api.open("POST", "/backup", **json_body(body)) as response:
             yield from response.iter_bytes()
 
     def restore(self, content: Iterable[bytes], passphrase: str) -> Restored:

@@ -23,13 +23,13 @@ from bide.migrations.copying import copy_rows, holds_rows
 from bide.presence.runtime import Runtime
 from bide.settings import write_private
 from bide.shapes.backups import Restored
-from bide.wallet.backups import after_restore, mark_backed_up, wallet_keys
+from bide.wallet.backups import after_restore, mark_backed_up, prove_keys, wallet_keys
 
 STORE = "store.db"
 _SQLITE = b"SQLite format 3\0"
 
 
-def back_up(runtime: Runtime, passphrase: str) -> Iterator[bytes]:
+def back_up(runtime: Runtime, passphrase: str, *, without_lost_keys: bool = False) -> Iterator[bytes]:
     """All is gathered before this returns, so that any failure comes before the first byte."""
     sealing.check_passphrase(passphrase)
     parts = runtime.parts
@@ -41,7 +41,13 @@ def back_up(runtime: Runtime, passphrase: str) -> Iterator[bytes]:
         secrets |= _secrets(parts.home.secrets)
         with closing(Database(folder / STORE)) as copy:
             ids = [profile.id for profile in Profiles(copy).all()]
-            covered = wallet_keys(copy)
+            lost = prove_keys(copy, parts.home.secrets, secrets)
+            covered = [*{*wallet_keys(copy)} - {key["address"] for key in lost}]
+        if lost and not without_lost_keys:
+            raise Conflict(
+                " ".join(["No backup was made.", *(key["detail"] for key in lost)]),
+                f"{lost[0]['fix']} If the key is gone for good, --without-lost-keys saves the rest.",
+            )
         with zipfile.ZipFile(plain, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             archive.write(folder / STORE, STORE)
             for name, content in secrets.items():
@@ -92,7 +98,8 @@ def restore(runtime: Runtime, file: IO[bytes], passphrase: str) -> Restored:
             frozen = after_restore(parts.database, parts.clock())
             if archive:
                 _unpack(runtime, archive, {profile.id for profile in profiles}, undoing)
-    return {"presences": [profile.name for profile in profiles], "frozen_wallets": frozen}
+        lost = prove_keys(source, parts.home.secrets)
+    return {"presences": [profile.name for profile in profiles], "frozen_wallets": frozen, "lost_keys": lost}
 
 
 def _check_sound(source: Database) -> None:
@@ -145,7 +152,7 @@ def _unpack(runtime: Runtime, archive: zipfile.ZipFile, ids: set[str], undoing: 
         if kind == "secrets" and len(rest) > 1 and not {"", ".", ".."} & {*rest}:
             if not (file := home.secrets.joinpath(*rest)).exists():
                 undoing.callback(file.unlink, missing_ok=True)
-                write_private(file, archive.read(name).decode())
+                write_private(file, archive.read(name).decode(errors="replace"))
         elif kind == "spaces" and (id := Path(name).stem) in ids and not (home.spaces / id).exists():
             undoing.callback(runtime.spaces.deleted, id)
             with archive.open(name) as stream:
@@ -155,13 +162,24 @@ def _unpack(runtime: Runtime, archive: zipfile.ZipFile, ids: set[str], undoing: 
 def _secrets(folder: Path) -> dict[str, bytes]:
     """The presences'. Those at the top, such as the operator's key, are this installation's own."""
     found: dict[str, bytes] = {}
-    for place, _, names in os.walk(folder):
+    for place, _, names in os.walk(folder, onerror=_unreadable):
         for name in names:
             parts = Path(place, name).relative_to(folder).parts
             if len(parts) > 1 and not any(part.startswith(".") for part in parts):
-                with suppress(FileNotFoundError):
+                try:
                     found["/".join(parts)] = Path(place, name).read_bytes()
+                except OSError as error:
+                    _unreadable(error)
     return found
+
+
+def _unreadable(error: OSError) -> None:
+    """Passes over a secret that was deleted meanwhile, and no other."""
+    if not isinstance(error, FileNotFoundError):
+        raise Conflict(
+            f"No backup was made, since {error.filename} cannot be read: {error.strerror}.",
+            "Let the daemon's user read it.",
+        )
 
 
 @contextmanager

@@ -51,6 +51,14 @@ class StandingRule(TypedDict):
     rule: str
 
 
+class LostKey(TypedDict):
+    """A stored key that does not open."""
+
+    address: str
+    detail: str
+    fix: str
+
+
 class WalletInfo(TypedDict):
     address: str
     network: str
@@ -69,6 +77,8 @@ class WalletInfo(TypedDict):
     pending: int
     retired: list[str]
     """Addresses from before a rotation."""
+    lost_keys: list[LostKey]
+    """Every key is opened for this answer. `notices` also tells of those that failed."""
     notices: list[str]
     """What the owner should know or do."""
 
@@ -129,7 +139,10 @@ class Recipient(TypedDict):
 
 
 class Withdrawal(Outcome):
-    """One payment for each asset. The top level is the first that did not succeed, or else the last."""
+    """One payment for each asset at each address, after any for gas.
+
+    The top level is the first that did not succeed, or else the last.
+    """
 
     payments: list[Outcome]
 

@@ -6,6 +6,8 @@ file, so neither a copy of the database nor a copy of that file is enough.
 
 import os
 import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +18,7 @@ from bide.database import Database
 from bide.errors import Conflict
 from bide.sealing import check_passphrase
 from bide.settings import write_private
+from bide.shapes.wallet import LostKey
 from bide.wallet.drafts import Draft
 from bide.wallet.tables import keys
 
@@ -40,6 +43,63 @@ def _accounts() -> "type[Account]":
     from eth_account import Account
 
     return Account
+
+
+@dataclass(frozen=True)
+class Lost:
+    """A stored key that its passphrase's file does not open."""
+
+    address: str
+    file: Path
+
+    @property
+    def error(self) -> Conflict:
+        # Not `StorageFailed`, which would have a message wait for ever: the owner has to be told.
+        return Conflict(
+            f"The key of {self.address} cannot be opened: {self.file} is missing, unreadable or wrong.",
+            "Send nothing to that address. Put the file back from a copy of the folder, or from a spare home "
+            "into which you restore an earlier backup. An exported keystore opens in any other wallet.",
+        )
+
+    def shown(self) -> LostKey:
+        return {"address": self.address, "detail": self.error.cause, "fix": self.error.fix}
+
+
+def _read(file: Path) -> bytes | None:
+    try:
+        return file.read_bytes()
+    except OSError:
+        return None
+
+
+def lost_keys(
+    database: Database,
+    folder: Path,
+    read: Callable[[Path], bytes | None] = _read,
+    *,
+    presence_id: str | None = None,
+) -> list[Lost]:
+    """Opens every key, retired ones too, of one presence or of all, and returns those that fail."""
+    query = sa.select(keys.c.presence_id, keys.c.address, keys.c.keystore).order_by(keys.c.number)
+    with database.read() as connection:
+        rows = connection.execute(
+            query.where(keys.c.presence_id == presence_id) if presence_id else query
+        ).all()
+    return [
+        Lost(address, folder / id / address)
+        for id, address, stored in rows
+        if not (key := _opened(stored, read(folder / id / address)))
+        or _accounts().from_key(key).address != address
+    ]
+
+
+def _opened(stored: Document, passphrase: bytes | None) -> bytes | None:
+    if passphrase is None:
+        return None
+    try:
+        return _accounts().decrypt(stored, passphrase.decode().strip())
+    except (ValueError, KeyError, TypeError):
+        return None
 
 
 class Keystore:
@@ -90,6 +150,9 @@ class Keystore:
         check_passphrase(passphrase)
         return _accounts().encrypt(self._open(address), passphrase, kdf="scrypt", iterations=SCRYPT_COST)
 
+    def lost(self) -> list[Lost]:
+        return lost_keys(self._database, self.folder.parent, presence_id=self._presence_id)
+
     def _at_rest(self, address: str, key: bytes) -> Document:
         write_private(self.folder / address, passphrase := secrets.token_hex(32))
         # Funds may be sent to the key as soon as its row commits, so the file has to outlast a power cut.
@@ -104,14 +167,10 @@ class Keystore:
     def _open(self, address: str) -> bytes:
         with self._database.read() as connection:
             stored = connection.scalars(sa.select(keys.c.keystore).where(self._row(address))).one()
-        try:
-            return _accounts().decrypt(stored, (self.folder / address).read_text().strip())
-        except (OSError, ValueError):
-            # Not `StorageFailed`, which would have a message wait for ever: the owner has to be told.
-            raise Conflict(
-                f"The key of {address} cannot be opened: {self.folder / address} is missing or wrong.",
-                "Put that file back or restore a backup. An exported keystore opens in any other wallet.",
-            ) from None
+        file = self.folder / address
+        if key := _opened(stored, _read(file)):
+            return key
+        raise Lost(address, file).error
 
     def _row(self, address: str) -> sa.ColumnElement[bool]:
         return (keys.c.presence_id == self._presence_id) & (keys.c.address == address)

@@ -10,12 +10,12 @@ from bide.chain.networks import Network
 from bide.chain.node import node_at
 from bide.errors import ChainFailed, Conflict
 from bide.shapes.wallet import Keystores
+from bide.wallet.emptying import known_tokens
 from bide.wallet.keystore import load_library
 from bide.wallet.policy import parse_policy
 from bide.wallet.preparing import holdings
 from bide.wallet.tables import wallets
 from bide.wallet.wallet import Wallet
-from bide.wallet.withdrawing import known_tokens
 
 DUST = 10**14
 """In wei. A withdrawal of everything leaves behind what it did not need of its fees."""
@@ -49,7 +49,10 @@ def set_policy(wallet: Wallet, document: Mapping[str, Any] | None) -> None:
 
 def export(wallet: Wallet, passphrase: str) -> Keystores:
     present = wallet.state().address
-    documents = {key.address: wallet.keystore.export(key.address, passphrase) for key in wallet.key_rows()}
+    # A retired key that is lost must not keep the owner from saving the others.
+    lost = {key.address for key in wallet.keystore.lost()} - {present}
+    addresses = [key.address for key in wallet.key_rows() if key.address not in lost]
+    documents = {address: wallet.keystore.export(address, passphrase) for address in addresses}
     for address in documents:
         wallet.update_key(address, exported=True)
     return {"keystore": documents.pop(present), "retired": [*documents.values()]}

@@ -6,8 +6,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from bide.chain.amounts import Amount
-from bide.chain.contracts import read_all
-from bide.chain.erc20 import allowance_read
 from bide.chain.networks import DEVNET
 from bide.chain.prices import eth_price
 from bide.chain.transactions import nonce
@@ -22,6 +20,7 @@ from bide.shapes.wallet import (
     WalletSummary,
 )
 from bide.wallet.actions import Action
+from bide.wallet.emptying import allowances, known_tokens
 from bide.wallet.holds import open_holds
 from bide.wallet.ledger import ROW, UNSENT
 from bide.wallet.life import DUST
@@ -64,7 +63,7 @@ def policy_info(wallet: Wallet) -> PolicyInfo:
 
 def wallet_info(wallet: Wallet, *, ask_node: bool = True) -> WalletInfo:
     state, keys = wallet.state(), wallet.key_rows()
-    policy = wallet.policy(state)
+    policy, lost = wallet.policy(state), wallet.keystore.lost()
     info: WalletInfo = {
         "address": state.address,
         "network": state.network.name,
@@ -78,7 +77,8 @@ def wallet_info(wallet: Wallet, *, ask_node: bool = True) -> WalletInfo:
         "holds": len(open_holds(wallet)),
         "pending": len(wallet.ledger.with_status("pending")),
         "retired": [key.address for key in keys[:-1]],
-        "notices": export_notices(wallet),
+        "lost_keys": [key.shown() for key in lost],
+        "notices": [*(str(key.error) for key in lost), *export_notices(wallet)],
     }
     if policy is None:
         info["notices"].append("With no policy it cannot spend. Set one with `bide wallet policy set FILE`.")
@@ -95,8 +95,11 @@ def wallet_info(wallet: Wallet, *, ask_node: bool = True) -> WalletInfo:
 
 
 def export_notices(wallet: Wallet) -> list[str]:
-    if wallet.key_rows()[-1].exported or wallet.state().network == DEVNET:
+    keys = wallet.key_rows()
+    if keys[-1].exported or wallet.state().network == DEVNET:
         return []
+    if len(keys) > 1:
+        return ["The new key is in none of your exports or backups. Keep a copy now: `bide wallet export`."]
     return ["The key exists only on this machine. Before you fund it, keep a copy: `bide wallet export`."]
 
 
@@ -119,23 +122,13 @@ def ledger_csv(wallet: Wallet, *, all: bool = False) -> Iterator[str]:
 def approvals(wallet: Wallet) -> list[Approval]:
     """Those that this wallet gave and the chain still shows."""
     state = wallet.state()
-    given = wallet.ledger.where(
-        ROW.status.in_(("pending", "done", "failed")), ROW.kind.in_(("approve", "swap"))
-    )
-    actions = [each.action for each in given if each.sender == state.address]
-    pairs = {
-        (a.amount.token, a.to): None for a in actions if a.amount and a.to and not a.amount.token.is_ether
-    }
-    reads = [allowance_read(token, state.address, spender) for token, spender in pairs]
-    left = read_all(wallet.node(state), reads).values if reads else []
     return [
         {
-            "token": token.contract,
+            "token": amount.token.contract,
             "spender": spender,
-            "amount": amount_of(Action(kind="approve", amount=Amount(units, token))) or "",
+            "amount": amount_of(Action(kind="approve", amount=amount)) or "",
         }
-        for (token, spender), units in zip(pairs, left, strict=True)
-        if units
+        for amount, spender in allowances(wallet, state, state.address)
     ]
 
 
@@ -150,7 +143,11 @@ def _read_chain(wallet: Wallet, state: State, info: WalletInfo) -> None:
             "or was since a backup. The caps do not count those transactions."
         )
     for address in info["retired"]:
-        if late := [str(a) for a in holdings(node, address, tokens) if a.units > DUST * a.token.is_ether]:
+        if late := [
+            str(a)
+            for a in holdings(node, address, known_tokens(wallet, state))
+            if a.units > DUST * a.token.is_ether
+        ]:
             info["notices"].append(
                 f"{', '.join(late)} is at the retired {address}. `bide wallet sweep` brings it in."
             )

@@ -2,25 +2,25 @@
 
 import re
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 
 from bide.chain.addresses import checksummed
 from bide.chain.amounts import Amount
-from bide.chain.networks import Token
-from bide.chain.node import NodeRefused
-from bide.chain.transactions import Call, transfer_call
+from bide.chain.transactions import PLAIN_GAS, Call, current_fees, l1_fee_bound, transfer_call
 from bide.errors import Conflict
 from bide.wallet.actions import Action
 from bide.wallet.drafts import Draft
+from bide.wallet.emptying import Move, Plan, known_tokens, plan, revocations
 from bide.wallet.following import advance_all, send
 from bide.wallet.keystore import load_library
-from bide.wallet.ledger import ROW, Origin, Payment
-from bide.wallet.preparing import holdings, outflow, prepare, would_fail
+from bide.wallet.ledger import Origin, Payment
+from bide.wallet.preparing import prepare
 from bide.wallet.resolving import Names
-from bide.wallet.signing import Count, count_sent, sign_step
+from bide.wallet.signing import count_sent, sign_step
 from bide.wallet.wallet import State, Wallet
+from bide.wallet.wording import describe, told
 
 
 @dataclass
@@ -30,16 +30,12 @@ class Moved:
     """On what had to stay behind."""
 
 
-@dataclass(frozen=True)
-class _Move:
-    sender: str
-    action: Action
-    draft: Draft
-    count: Count
+Settled = Callable[[Payment], Payment]
+"""Waits a while for a pending payment."""
 
 
-def withdraw(wallet: Wallet, amount: str, to: str, origin: Origin) -> Moved:
-    """`amount` may be "all USDC" or "everything"."""
+def withdraw(wallet: Wallet, amount: str, to: str, origin: Origin, settled: Settled) -> Moved:
+    """`amount` may be "all USDC" or "everything". Both include what is at the retired addresses."""
     if earlier := _earlier(wallet, origin):
         return earlier
     state = wallet.state()
@@ -50,12 +46,14 @@ def withdraw(wallet: Wallet, amount: str, to: str, origin: Origin) -> Moved:
     tokens = [names.token(whole[1])] if whole[1] else known_tokens(wallet, state)
     transfers = [names.transfer(Amount(0, token), to) for token in tokens]
     advance_all(wallet)
-    moves, notices = _emptying(wallet, state, state.address, transfers)
-    if not moves:
+    tasks = {key.address: transfers for key in wallet.key_rows()}
+    moved = _empty(wallet, state, tasks, origin, "withdrawal", settled)
+    if not moved.payments:
         raise Conflict(
-            " ".join(notices) or "There is nothing to withdraw.", "`bide wallet status` has the balances."
+            " ".join(moved.notices) or "There is nothing to withdraw.",
+            "`bide wallet status` has the balances.",
         )
-    return replace(_commit(wallet, origin, "withdrawal", lambda _: moves), notices=notices)
+    return moved
 
 
 def revoke(wallet: Wallet, token: str, spender: str, origin: Origin) -> Moved:
@@ -77,47 +75,116 @@ def rotate(wallet: Wallet, origin: Origin) -> Moved:
     load_library()
     # The new address is not known yet. One that has never been used costs the same to pay.
     unused = checksummed(f"0x{secrets.token_hex(20)}")
-    moves, notices = _emptying(wallet, before, before.address, _transfers(wallet, before, unused))
+    actions = [*_transfers(wallet, before, unused), *revocations(wallet, before, before.address)]
+    planned = plan(wallet, before, before.address, actions)
+    if planned.spare < 0:
+        raise _no_gas("The key was not rotated", [planned], before, 2 * planned.fees)
 
-    def switch(state: State) -> list[_Move]:
+    def switch(state: State) -> list[Move]:
         if state.address != before.address:
             raise Conflict("The key has just been rotated.", "`bide wallet status` has the new address.")
         address = wallet.keystore.create(origin.ref)
         wallet.update(address=address)
-        return [_towards(move, address) for move in moves]
+        return [_towards(move, address) if move.action.kind == "transfer" else move for move in planned.moves]
 
-    return replace(_commit(wallet, origin, "rotation", switch), notices=notices)
+    return replace(_commit(wallet, origin, "rotation", switch), notices=planned.notices)
 
 
-def sweep(wallet: Wallet, origin: Origin) -> Moved:
-    """Brings in what has reached the retired addresses."""
+def sweep(wallet: Wallet, origin: Origin, settled: Settled) -> Moved:
+    """Brings in what has reached the retired addresses, and ends the approvals that they still have."""
     if earlier := _earlier(wallet, origin):
         return earlier
     state = wallet.state()
     advance_all(wallet)
     transfers = _transfers(wallet, state, state.address)
-    found = [
-        _emptying(wallet, state, key.address, transfers)
-        for key in wallet.key_rows()
+    tasks = {
+        key.address: [*transfers, *revocations(wallet, state, key.address)]
         if key.address != state.address
-    ]
-    moved = _commit(wallet, origin, "sweep", lambda _: [move for moves, _ in found for move in moves])
-    return replace(moved, notices=[notice for _, notices in found for notice in notices])
+        else []
+        for key in wallet.key_rows()
+    }
+    return _empty(wallet, state, tasks, origin, "sweep", settled)
 
 
-def known_tokens(wallet: Wallet, state: State) -> list[Token]:
-    """The listed ones, and any other that a swap has bought."""
-    swaps = wallet.ledger.where(ROW.status == "done", ROW.kind == "swap")
-    return [
-        *dict.fromkeys([*wallet.tokens(state), *(token for each in swaps for token in each.action.tokens)])
+def _empty(
+    wallet: Wallet,
+    state: State,
+    tasks: Mapping[str, Sequence[Action]],
+    origin: Origin,
+    purpose: str,
+    settled: Settled,
+) -> Moved:
+    """`tasks` has what to do at each address. One that lacks the gas gets it from the richest first."""
+    lost = {key.address: key for key in wallet.keystore.lost()}
+
+    def planned() -> list[Plan]:
+        return [
+            plan(wallet, state, sender, actions) for sender, actions in tasks.items() if sender not in lost
+        ]
+
+    plans, gas = planned(), list[Payment]()
+    if needy := [each for each in plans if each.spare < 0]:
+        gas = [*map(settled, _pay_gas(wallet, state, needy, max(plans, key=lambda each: each.spare), origin))]
+        if unpaid := next((each for each in gas if each.status != "done"), None):
+            raise Conflict(
+                f"Gas has to reach {unpaid.action.to} first, and nothing else was sent. {told(unpaid)}",
+                "Try again in a minute.",
+            )
+        plans = planned()
+        if any(each.spare < 0 for each in plans):
+            raise Conflict("The fees rose while gas was on its way, and nothing else was sent.", "Try again.")
+    moved = _commit(wallet, origin, purpose, lambda _: [move for each in plans for move in each.moves])
+    notices = [notice for each in plans for notice in each.notices]
+    notices += [str(key.error) for key in lost.values()]
+    return Moved([*{each.id: each for each in (*gas, *moved.payments)}.values()], notices)
+
+
+def _pay_gas(
+    wallet: Wallet, state: State, needy: Sequence[Plan], payer: Plan, origin: Origin
+) -> list[Payment]:
+    """Sends each what it lacks, with room for fees to double if the payer has that. The rest comes back."""
+    node, eth, short = wallet.node(state), state.network.eth, {each.sender for each in needy}
+    if coming := [
+        payment
+        for payment in wallet.ledger.with_status("pending")
+        if payment.action.to in short and payment.action.tokens == [eth]
+    ]:
+        return coming
+    plain = Call(needy[0].sender)
+    draft = Draft(plain, PLAIN_GAS, current_fees(node), l1_fee_bound(node, plain))
+    least, room = sum(draft.cost - each.spare for each in needy), sum(each.fees for each in needy)
+    if payer.spare < least:
+        raise _no_gas("Nothing was sent", needy, state, least + room + payer.fees)
+    moves, sent = list[Move](), count_sent(wallet, node, payer.sender)
+    for each in needy:
+        amount = Amount(min(each.fees, (payer.spare - least) * each.fees // room) - each.spare, eth)
+        action = Action(kind="transfer", amount=amount, to=each.sender, to_name="the wallet's other address")
+        call = transfer_call(amount, each.sender)
+        moves.append(Move(payer.sender, replace(action, fee=draft.cost), replace(draft, call=call), sent))
+    return _commit(wallet, _for_gas(origin), "gas", lambda _: moves).payments
+
+
+def _no_gas(result: str, needy: Sequence[Plan], state: State, wei: int) -> Conflict:
+    tasks = [
+        f"move {move.action.amount} from {move.sender}"
+        if move.action.kind == "transfer"
+        else describe(move.action)
+        for each in needy
+        for move in each.moves
     ]
+    digits = 10 ** max(len(str(wei)) - 2, 0)
+    enough = Amount((wei // digits + 1) * digits, state.network.eth)
+    return Conflict(
+        f"{result}: the wallet has too little ETH for the gas to {' and '.join(tasks)}.",
+        f"Send {enough} to {state.address}, and try again.",
+    )
 
 
 def _transfers(wallet: Wallet, state: State, to: str) -> list[Action]:
     return [Action(kind="transfer", amount=Amount(0, token), to=to) for token in known_tokens(wallet, state)]
 
 
-def _towards(move: _Move, address: str) -> _Move:
+def _towards(move: Move, address: str) -> Move:
     assert move.action.amount
     draft = replace(move.draft, call=transfer_call(move.action.amount, address))
     return replace(move, action=replace(move.action, to=address, to_name="the new key"), draft=draft)
@@ -127,57 +194,23 @@ def _single(wallet: Wallet, state: State, action: Action, origin: Origin) -> Mov
     node = wallet.node(state)
     prepared, sent = prepare(node, state.address, action), count_sent(wallet, node, state.address)
 
-    def checked(_: State) -> list[_Move]:
+    def checked(_: State) -> list[Move]:
         if hindrance := prepared.hindrance(state.address, wallet.ledger.with_status("pending")):
             raise hindrance
         assert prepared.draft
-        return [_Move(state.address, prepared.action, prepared.draft, sent)]
+        return [Move(state.address, prepared.action, prepared.draft, sent)]
 
     return _commit(wallet, origin, "withdrawal" if action.kind == "transfer" else None, checked)
 
 
-def _emptying(
-    wallet: Wallet, state: State, sender: str, transfers: Sequence[Action]
-) -> tuple[list[_Move], list[str]]:
-    """Each transfer for the whole balance. ETH goes last, less the most that all of them can cost."""
-    node, eth, pending = wallet.node(state), state.network.eth, wallet.ledger.with_status("pending")
-    wanted = {each.amount.token: each for each in transfers if each.amount}
-    free = {
-        held.token: held.units - outflow(held.token, sender, pending)
-        for held in holdings(node, sender, {eth, *wanted})
-    }
-    sent, wei = count_sent(wallet, node, sender), free.get(eth, 0)
-    moves, notices = list[_Move](), list[str]()
-    for token, transfer in sorted(wanted.items(), key=lambda each: each[0].is_ether):
-        amount = Amount(wei if token.is_ether else free.get(token, 0), token)
-        if amount.units <= 0 or transfer.to is None:
-            continue
-        try:
-            call = Call(transfer.to, value=1) if token.is_ether else transfer_call(amount, transfer.to)
-            draft = Draft.simulated(node, sender, call)
-        except NodeRefused as refusal:
-            notices.append(f"{amount} stays at {sender}. {would_fail(refusal, sender)}")
-            continue
-        if draft.cost >= wei:
-            notices += (
-                [] if token.is_ether else [f"{amount} stays at {sender}, which has too little ETH for gas."]
-            )
-            continue
-        wei -= draft.cost
-        amount = Amount(wei, token) if token.is_ether else amount
-        draft = replace(draft, call=transfer_call(amount, transfer.to))
-        moves.append(_Move(sender, replace(transfer, amount=amount, fee=draft.cost), draft, sent))
-    return moves, notices
-
-
 def _commit(
-    wallet: Wallet, origin: Origin, purpose: str | None, plan: Callable[[State], list[_Move]]
+    wallet: Wallet, origin: Origin, purpose: str | None, moves: Callable[[State], list[Move]]
 ) -> Moved:
     payments: list[Payment] = []
     with wallet.locked() as state:
         if earlier := _earlier(wallet, origin):
             return earlier
-        for number, move in enumerate(plan(state)):
+        for number, move in enumerate(moves(state)):
             payment = Payment(
                 **vars(_numbered(origin, number)),
                 status="pending",
@@ -200,10 +233,19 @@ def _numbered(origin: Origin, number: int) -> Origin:
     return replace(origin, ref=f"{origin.ref} {number}") if origin.ref and number else origin
 
 
+def _for_gas(origin: Origin) -> Origin:
+    return replace(origin, ref=origin.ref and f"{origin.ref} gas")
+
+
 def _earlier(wallet: Wallet, origin: Origin) -> Moved | None:
+    payments = _made(wallet, origin)
+    return Moved([*_made(wallet, _for_gas(origin)), *payments]) if payments else None
+
+
+def _made(wallet: Wallet, origin: Origin) -> list[Payment]:
     payments: list[Payment] = []
     for number in count():
         if (payment := wallet.earlier(_numbered(origin, number))) is None:
             break
         payments.append(payment)
-    return Moved(payments) if payments else None
+    return payments

@@ -12,13 +12,21 @@ from bide.cli.passphrases import ask_passphrase
 from bide.cli.progress import Meter
 from bide.cli.run import Run, Yes
 from bide.cli.terminal import Page, counted
+from bide.cli.wallet_files import fail_on_lost
 from bide.errors import Conflict, InvalidRequest
 from bide.shapes.backups import Restored
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="The backup.", readable=False)]
 
 
-def backup(run: Run, file: File, yes: Yes = False) -> None:
+def backup(
+    run: Run,
+    file: File,
+    without_lost_keys: Annotated[
+        bool, typer.Option("--without-lost-keys", help="Go on although a wallet's key does not open.")
+    ] = False,
+    yes: Yes = False,
+) -> None:
     """Write everything to one encrypted file, while the daemon runs.
 
     It asks for a passphrase, which is all that another machine needs. Without a terminal it takes
@@ -29,7 +37,9 @@ def backup(run: Run, file: File, yes: Yes = False) -> None:
     client = run.client
     with Meter() as meter:
         meter.update("Backing up")
-        size = save(file, client.backups.create(passphrase), replace=replace)
+        size = save(
+            file, client.backups.create(passphrase, without_lost_keys=without_lost_keys), replace=replace
+        )
     words = f"Wrote {file} ({decimal(size)}). Keep it on another machine: only the passphrase opens it."
     run.show({"path": str(file), "bytes": size}, words)
 
@@ -60,6 +70,7 @@ def restore(run: Run, file: File) -> None:
 
         restored = client.backups.restore(content(), passphrase)
     run.show(restored, _write)
+    fail_on_lost(restored["lost_keys"])
 
 
 def _write(page: Page, restored: Restored) -> None:

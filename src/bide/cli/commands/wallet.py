@@ -33,7 +33,7 @@ _STYLES: dict[str, Style] = {
 
 def status(run: Run) -> None:
     """Show the address, the balances and the last 24 hours' spending."""
-    run.show(run.client.wallet.status(), _write_status)
+    _show_status(run, run.client.wallet.status())
 
 
 def show(run: Run) -> None:
@@ -179,7 +179,8 @@ def withdraw(
 @commands.command()
 def rotate(run: Run, yes: Yes = False) -> None:
     """Make a new key, and move the balances to it."""
-    confirm("The wallet gets a new address. The old key is kept for late deposits.", "Rotate?", yes=yes)
+    effect = "The balances move to a new address and approvals end, for a fee."
+    confirm(f"{effect} The old key is kept for late deposits.", "Rotate?", yes=yes)
     run.show(run.client.wallet.rotate(), _write_sweep)
 
 
@@ -201,7 +202,8 @@ def export(
     """
     info = run.client.wallet.status()
     first = Path(file or f"wallet-{info['address']}.json").expanduser()
-    paths = [first, *(first.with_name(f"{first.stem}-retired-{old}.json") for old in info["retired"])]
+    retired = [old for old in info["retired"] if all(old != key["address"] for key in info["lost_keys"])]
+    paths = [first, *(first.with_name(f"{first.stem}-retired-{old}.json") for old in retired)]
     for path in paths:
         wallet_files.check_writable(path)
     keys = run.client.wallet.export(ask_passphrase(new=True))
@@ -212,6 +214,7 @@ def export(
         {"address": info["address"], "files": files},
         f"Wrote {', '.join(files)}. With the passphrase it opens in any wallet. Keep both elsewhere.",
     )
+    wallet_files.fail_on_lost(info["lost_keys"])
 
 
 @commands.command()
@@ -223,7 +226,12 @@ def node(
     """Use another node of the same network."""
     if not url:
         confirm("This erases your node's URL, and goes back to the default node.", "Go back?", yes=yes)
-    run.show(run.client.wallet.set_node(url), _write_status)
+    _show_status(run, run.client.wallet.set_node(url))
+
+
+def _show_status(run: Run, info: shapes.WalletInfo) -> None:
+    run.show(info, _write_status)
+    wallet_files.fail_on_lost(info["lost_keys"])
 
 
 def _show_outcome(run: Run, outcome: shapes.Outcome) -> None:
@@ -256,7 +264,8 @@ def _write_status(page: Page, info: shapes.WalletInfo) -> None:
     if info["pending"]:
         rows.append(("Pending", (f"{counted(info['pending'], 'payment')}, not mined yet", "yellow")))
     page.rows([*rows, *(("Retired", (address, "dim")) for address in info["retired"])])
-    for notice in info["notices"]:
+    # The notices of lost keys come first, and those are the command's error.
+    for notice in info["notices"][len(info["lost_keys"]) :]:
         page.text(notice, "yellow")
 
 

@@ -4,6 +4,7 @@ from urllib.parse import unquote
 
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.responses import StreamingResponse
+from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from bide.errors import StorageFailed
@@ -22,12 +23,13 @@ _FILE: dict[str, Any] = {
 
 class BackupRequest(Body):
     passphrase: str
+    without_lost_keys: bool = Field(default=False, description="Go on although a wallet's key does not open")
 
 
 @router.post("/backup", response_class=Response, responses={200: _FILE})
 def back_up(body: BackupRequest, daemon: Operator) -> Response:
     """Every presence with its memory, thread, intents, space, wallet and keys, under the passphrase."""
-    chunks = backups.back_up(daemon.runtime, body.passphrase)
+    chunks = backups.back_up(daemon.runtime, body.passphrase, without_lost_keys=body.without_lost_keys)
     return StreamingResponse(chunks, media_type="application/octet-stream")
 
 

@@ -1,6 +1,7 @@
 """The wallet. What a presence's key asks for passes the policy; an admin stands outside it."""
 
 import io
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
@@ -224,7 +225,8 @@ def withdraw_funds(
 ) -> Withdrawal:
     """To any address, with or without a policy, and frozen or not."""
     wallet = daemon.runtime.payments.wallet(presence)
-    moved = withdrawing.withdraw(wallet, body.amount, body.to, _origin("owner", ticket, body))
+    settled = partial(daemon.runtime.payments.settled, wallet)
+    moved = withdrawing.withdraw(wallet, body.amount, body.to, _origin("owner", ticket, body), settled)
     results = _outcomes(daemon, wallet, moved.payments)
     chief = next((result for result in results if result["status"] != "done"), results[-1]).copy()
     chief["text"] = "\n".join([*(result["text"] for result in results), *moved.notices])
@@ -240,9 +242,10 @@ def rotate_wallet(presence: Admin, daemon: Daemon, ticket: Once) -> Sweep:
 
 @router.post("/wallet/sweep")
 def sweep_wallet(presence: Admin, daemon: Daemon, ticket: Once) -> Sweep:
-    """Brings in what has reached the addresses from before a rotation."""
+    """Brings in what has reached the addresses from before a rotation, and pays for their gas."""
     wallet = daemon.runtime.payments.wallet(presence)
-    return _swept(daemon, wallet, withdrawing.sweep(wallet, _origin("owner", ticket, "sweep")))
+    settled = partial(daemon.runtime.payments.settled, wallet)
+    return _swept(daemon, wallet, withdrawing.sweep(wallet, _origin("owner", ticket, "sweep"), settled))
 
 
 @router.post("/wallet/export")

@@ -79,10 +79,21 @@ function exportKey() {
 
 function rotate() {
   const words =
-    "The wallet gets a new key and address, and the balances move there, for a fee. The policy stays, and the old key is kept for late deposits.";
+    "The wallet gets a new key and address, the balances move there and approvals end, for a fee. The policy stays, and the old key is kept for late deposits.";
   const post = postingOnce();
   confirmDialog("Rotate the key?", h("p", words), "Rotate", async () => {
-    const { address, notices } = await post("/wallet/rotate");
-    report({ text: [`The address is now ${address}.`, ...notices].join(" ") });
+    const { address, payments, notices } = await post("/wallet/rotate");
+    const unfinished = payments.filter(({ status }) => status !== "done").map(({ text }) => text);
+    report({ text: [`The address is now ${address}.`, ...unfinished, ...notices].join(" ") });
+  });
+}
+
+export function sweep() {
+  const words = "Whatever the old addresses hold moves to the present one. The wallet pays the fees.";
+  const post = postingOnce();
+  confirmDialog("Sweep the old addresses?", h("p", words), "Sweep", async () => {
+    const { payments, notices } = await post("/wallet/sweep");
+    const texts = [...payments.map(({ text }) => text), ...notices];
+    report({ text: texts.join("\n") || "There was nothing to move." });
   });
 }

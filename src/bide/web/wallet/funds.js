@@ -8,7 +8,8 @@ import { button, copyButton, field, input } from "../ui/controls.js";
 import { formDialog } from "../ui/dialog.js";
 import { h, worded } from "../ui/dom.js";
 import { badge } from "../ui/layout.js";
-import { notice } from "../ui/notices.js";
+import { notice, problemNotice } from "../ui/notices.js";
+import { sweep } from "./custody.js";
 import { address, brief, NETWORKS, report } from "./parts.js";
 
 const codes = new Map();
@@ -32,6 +33,7 @@ export function funds(wallet) {
         !wallet.frozen &&
         button("Pay or swap", pay, { key: "pay" }),
       session.may("admin") && freezer(wallet.frozen),
+      session.may("admin") && wallet.retired.length > 0 && button("Sweep the old addresses", sweep, { key: "sweep" }),
     ),
   );
   const receiving = h(
@@ -48,7 +50,13 @@ export function funds(wallet) {
       ),
     ),
   );
-  return [wallet.notices.map((text) => notice(worded(text))), h("section.card.funds", balances, receiving)];
+  const lost = wallet.lost_keys;
+  return [
+    lost.map((key) => problemNotice(key)),
+    // The notices of lost keys come first.
+    wallet.notices.slice(lost.length).map((text) => notice(worded(text))),
+    h("section.card.funds", balances, lost.every((key) => key.address !== wallet.address) && receiving),
+  ];
 }
 
 function balance({ amount }) {
