@@ -64,10 +64,10 @@ def test_dropped_payments_are_sent_again_once_and_the_owner_is_told(funded, devn
     assert "dropped the block" in said(funded)[0]
 
 
-def test_a_new_payment_does_not_take_the_place_of_a_dropped_one(funded, fork, follow, impatient):
-    drop = fork()
+def test_a_new_payment_does_not_take_the_place_of_a_dropped_one(funded, devnet, follow, impatient):
     first = funded.ended(funded.wallet.do(FIVE)["id"])
-    drop()
+    devnet.rpc("anvil_reorg", 1, [])
+    assert funded.paid() == 0
 
     second = funded.wallet.do("send 6 USDC to my safe")
 

@@ -69,6 +69,9 @@ class _Watcher:
 
     def _reopen(self, payment: Payment, mined: Mined) -> None:
         again = receipt(self.node, mined.hash)
+        if again and again.block_hash == mined.block_hash:
+            # The nodes behind this URL disagree for now.
+            return
         # The owner is not troubled with a transaction that has only moved to another block.
         moved = again is not None and again.ok == mined.ok
         changes: dict[str, Any] = {

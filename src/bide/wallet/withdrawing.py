@@ -158,7 +158,7 @@ def _pay_gas(
     moves, sent = list[Move](), count_sent(wallet, node, payer.sender)
     for each in needy:
         amount = Amount(min(each.fees, (payer.spare - least) * each.fees // room) - each.spare, eth)
-        action = Action(kind="transfer", amount=amount, to=each.sender, to_name="the wallet's other address")
+        action = Action(kind="transfer", amount=amount, to=each.sender, to_name="the wallet's own address")
         call = transfer_call(amount, each.sender)
         moves.append(Move(payer.sender, replace(action, fee=draft.cost), replace(draft, call=call), sent))
     return _commit(wallet, _for_gas(origin), "gas", lambda _: moves).payments

@@ -82,9 +82,8 @@ function rotate() {
     "The wallet gets a new key and address, the balances move there and approvals end, for a fee. The policy stays, and the old key is kept for late deposits.";
   const post = postingOnce();
   confirmDialog("Rotate the key?", h("p", words), "Rotate", async () => {
-    const { address, payments, notices } = await post("/wallet/rotate");
-    const unfinished = payments.filter(({ status }) => status !== "done").map(({ text }) => text);
-    report({ text: [`The address is now ${address}.`, ...unfinished, ...notices].join(" ") });
+    const swept = await post("/wallet/rotate");
+    report({ text: [`The address is now ${swept.address}.`, ...remarks(swept)].join(" ") });
   });
 }
 
@@ -92,8 +91,12 @@ export function sweep() {
   const words = "Whatever the old addresses hold moves to the present one. The wallet pays the fees.";
   const post = postingOnce();
   confirmDialog("Sweep the old addresses?", h("p", words), "Sweep", async () => {
-    const { payments, notices } = await post("/wallet/sweep");
-    const texts = [...payments.map(({ text }) => text), ...notices];
-    report({ text: texts.join("\n") || "There was nothing to move." });
+    const swept = await post("/wallet/sweep");
+    const result = swept.payments.length ? "The ledger has the sweep." : "Nothing was moved.";
+    report({ text: [result, ...remarks(swept)].join(" ") });
   });
+}
+
+function remarks({ payments, notices }) {
+  return [...payments.filter(({ status }) => status !== "done").map(({ text }) => text), ...notices];
 }

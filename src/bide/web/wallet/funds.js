@@ -33,7 +33,9 @@ export function funds(wallet) {
         !wallet.frozen &&
         button("Pay or swap", pay, { key: "pay" }),
       session.may("admin") && freezer(wallet.frozen),
-      session.may("admin") && wallet.retired.length > 0 && button("Sweep the old addresses", sweep, { key: "sweep" }),
+      session.may("admin") &&
+        wallet.retired.length > 0 &&
+        button("Sweep the old addresses", sweep, { key: "sweep" }),
     ),
   );
   const receiving = h(
