@@ -29,6 +29,12 @@ class Fact:
     due: datetime | None = None
     """The future date that it is about. Its timer starts then."""
     replaces: tuple[str, ...] = ()
+    lasting: bool = False
+    """It will still matter in months, so it gets no timer."""
+    touches: tuple[str, ...] = ()
+    """The notes that it bears on but may not replace. It is linked to them, and both stay."""
+    quoted: bool = False
+    """These are someone else's words, or fiction. It never lasts, pins, replaces or touches."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -49,7 +55,15 @@ class Withdrawal:
     span: str
 
 
-Proposal = Fact | Mention | Withdrawal
+@dataclass(frozen=True, slots=True, kw_only=True)
+class OffRecord:
+    """The owner asked that this turn, or one of those `before` it, leave neither note nor gist."""
+
+    turn_id: str
+    span: str
+
+
+Proposal = Fact | Mention | Withdrawal | OffRecord
 
 
 class Known(Protocol):

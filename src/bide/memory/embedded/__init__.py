@@ -1,6 +1,5 @@
-"""The default compactor: language rules and MiniLM, with no key and no network."""
+"""The default compactor: one small trained encoder, with no key and no network."""
 
-from bide.memory.embedded.compactor import EmbeddedCompactor
-from bide.memory.embedded.resolver import resolve
+from bide.memory.embedded.compactor import EmbeddedCompactor, resolve
 
 __all__ = ["EmbeddedCompactor", "resolve"]

@@ -1,0 +1,157 @@
+"""Finds the notes that a statement may bear on, and decides what it does to each.
+
+The reader gives the chances. Code adds what is exact: a repeat has no new number, name or negation.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from bide.memory.embedded.dates import unstamped
+from bide.memory.embedded.encoding import Kind, Relation
+from bide.memory.embedded.reader import shared_reader
+from bide.memory.embedded.statements import BRIEF, LASTING, ONE_EACH, Statement
+from bide.memory.embedder import Embedder, Vectors, is_readable, shared_embedder
+from bide.memory.notes import QUOTED, MemoryType, Note
+from bide.memory.proposals import Reading
+from bide.memory.words import terms, words
+
+RETIRES_FROM = 0.9
+_REPEATS_FROM = 0.75
+_SAME_FROM = 0.8
+_TOUCHES_FROM = 0.5
+_QUOTED_AT_MOST = 0.15
+_MOST_NEW_WORDS = 3
+_SEARCHED = 8
+# How many notes a statement is compared with, and how near in meaning they must be.
+_FOR_LASTING, _FOR_BRIEF, _FOR_OTHERS = (3, 0.15), (2, 0.3), (1, 0.45)
+
+_NEGATION = re.compile(r"(?i)\b(?:not|no|never|cannot|(?:do|does|did|is|are|was|ca|wo|have|has)n['’]?t)\b")
+_NAME = re.compile(r"(?<=[^\W\d_] )[A-Z][^\W\d_]+")
+
+
+@dataclass(frozen=True, slots=True)
+class Bearing:
+    note: Note
+    relation: Relation
+    chance: float
+    """How likely it is that the two are about the same thing."""
+
+
+def bearings(reading: Reading, statement: Statement, content: str, key: str) -> list[Bearing]:
+    """The notes that it bears on, the likeliest first. `content` is the note that it would become."""
+    last = just_noted(reading) if statement.leans else []
+    same_key = [note for note in reading.known.under(key) if note.key.partition("~")[0] == key][:1]
+    nearest = _nearest(reading, statement, content)
+    candidates = {note.id: note for note in (*last, *same_key, *nearest) if _is_comparable(note, reading)}
+    found = [
+        _bearing(statement, content, note, is_last=note in last, has_key=note in same_key)
+        for note in candidates.values()
+    ]
+    found.sort(key=lambda bearing: (bearing.note not in last, -bearing.chance))
+    related = [bearing for bearing in found if bearing.relation != Relation.UNRELATED]
+    if statement.leans:
+        # Such words fit many notes, but were said of one.
+        return related[:1]
+    return related
+
+
+def just_noted(reading: Reading) -> list[Note]:
+    """The notes of the speaker's last message."""
+    turn = reading.turn
+    own = [said for said in reading.before if said.role == "user" and said.speaker == turn.speaker]
+    return [note for said in own[-1:] for note in reading.known.stated_in(said.id)][-3:]
+
+
+def verdict(statement: Statement, content: str, note: str) -> tuple[Relation, float]:
+    """What the statement does to a note with these words, and how likely it is to bear on it at all."""
+    said, (noted, days) = unstamped(content)[0], unstamped(note)
+    if words(said) == words(noted) and unstamped(content)[1] == days:
+        return Relation.SAME, 1.0
+    chances = shared_reader().relations(said, noted)
+    same, adds, replaces, ends, _, unrelated = chances
+    if replaces + ends >= RETIRES_FROM:
+        relation = Relation.REPLACES if replaces >= ends else Relation.ENDS
+        return relation if _may_retire(statement) else Relation.TOUCHES, 1 - unrelated
+    if same + adds >= _REPEATS_FROM and not _contradicts(content, note):
+        is_same = same >= _SAME_FROM and not _adds(statement, said, noted)
+        return Relation.SAME if is_same else Relation.ADDS, 1 - unrelated
+    bears = 1 - unrelated >= _TOUCHES_FROM
+    return Relation.TOUCHES if bears else Relation.UNRELATED, 1 - unrelated
+
+
+def _bearing(statement: Statement, content: str, note: Note, *, is_last: bool, has_key: bool) -> Bearing:
+    relation, chance = verdict(statement, content, note.content)
+    retires = relation in (Relation.REPLACES, Relation.ENDS)
+    if retires and ((statement.leans and not is_last) or _is_another_allergy(statement, note)):
+        relation = Relation.TOUCHES
+    # Two events of different days are two, however alike.
+    if relation in (Relation.SAME, Relation.ADDS) and _on_other_days(content, note):
+        relation = Relation.UNRELATED
+    if relation == Relation.UNRELATED and has_key and statement.kind in ONE_EACH - {Kind.JOB}:
+        relation = Relation.TOUCHES
+    return Bearing(note, relation, chance)
+
+
+def _is_comparable(note: Note, reading: Reading) -> bool:
+    return note.speaker == reading.turn.speaker and note.origin != QUOTED
+
+
+def _nearest(reading: Reading, statement: Statement, content: str) -> Sequence[Note]:
+    kind = statement.kind
+    most, least = _FOR_LASTING if kind in LASTING else _FOR_BRIEF if kind in BRIEF else _FOR_OTHERS
+    found = [note for note in reading.known.similar(content, _SEARCHED) if _is_comparable(note, reading)]
+    embedder = shared_embedder()
+    if embedder is None or not is_readable(content):
+        return found[:most]
+    said, topic = _vector(embedder, content), set(terms(" ".join(statement.topic)))
+    return [
+        note
+        for note in found
+        if topic.intersection(terms(note.content)) or said @ _vector(embedder, note.content) >= least
+    ][:most]
+
+
+@lru_cache(maxsize=512)
+def _vector(embedder: Embedder, text: str) -> Vectors:
+    return embedder.embed([text])[0]
+
+
+def _may_retire(statement: Statement) -> bool:
+    """Only under the conditions in which replacing was measured: in English, and with both models at hand."""
+    measured = not statement.foreign and is_readable(statement.text) and shared_embedder() is not None
+    return measured and statement.chances[Kind.QUOTED] <= _QUOTED_AT_MOST
+
+
+def _contradicts(content: str, note: str) -> bool:
+    """Whether each has a number that the other lacks, or only one of the two is negated."""
+    said, noted = (_numbers(unstamped(text)[0]) for text in (content, note))
+    if said - noted and noted - said:
+        return True
+    negated = bool(_NEGATION.search(content)) != bool(_NEGATION.search(note))
+    return negated and set(terms(_NEGATION.sub("", content))) == set(terms(_NEGATION.sub("", note)))
+
+
+def _adds(statement: Statement, said: str, noted: str) -> bool:
+    new = set(terms(said)) - set(terms(noted))
+    if statement.kind == Kind.ASK:
+        return False
+    if _numbers(said) - _numbers(noted) or new.intersection(terms(" ".join(_NAME.findall(said)))):
+        return True
+    return len(new) > (0 if statement.foreign else _MOST_NEW_WORDS)
+
+
+def _numbers(text: str) -> set[str]:
+    return set(re.findall(r"\d+", re.sub(r"(?<=\d),(?=\d{3})", "", text)))
+
+
+def _on_other_days(content: str, note: Note) -> bool:
+    days, noted = unstamped(content)[1], unstamped(note.content)[1]
+    return note.memory_type == MemoryType.EPISODIC and bool(days and noted) and days.isdisjoint(noted)
+
+
+def _is_another_allergy(statement: Statement, note: Note) -> bool:
+    """An allergy gives way only to words that name its allergen."""
+    subject, _, allergen = note.key.partition("~")[0].partition(":")
+    return subject.endswith("allergy") and set(terms(allergen)).isdisjoint(terms(statement.text))

@@ -1,0 +1,136 @@
+"""Runs the trained encoder, which cuts a message into statements and compares a statement with a note."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bide.memory.embedded.encoding import FOLDER, MOST_PIECES, Before, Encoder, Input, Kind, Mark, Word, fitting
+from bide.memory.embedded.statements import Statement
+from bide.memory.sessions import ModelDamaged, open_session
+from bide.memory.words import STOP_WORDS, words
+
+MOST_WORDS = 1200
+"""Of a longer message, only this many words from its start and `LAST_WORDS` from its end are read."""
+LAST_WORDS = 60
+
+_EDGE_PIECES = 14
+_LONG_STATEMENT = 400
+_LONGEST_STATEMENT = 1200
+# How sure the reader must be that a statement starts: after a sentence, after a comma, and after a bare word.
+_AFTER_SENTENCE, _AFTER_PAUSE, _AFTER_WORD = 0.35, 0.5, 0.65
+_TOPIC_FROM, _FAINT_TOPIC_FROM = 0.45, 0.15
+_FOREIGN_FROM = 0.3
+_STARTS = len(Kind) + Mark.STARTS
+
+Logits = NDArray[np.float32]
+_loading = threading.Lock()
+
+
+class Reader:
+    def __init__(self, folder: Path = FOLDER) -> None:
+        fix = "Install bide again. Until then, messages are stored and wait to be read."
+        with ModelDamaged.blamed(folder, fix):
+            self._encoder = Encoder(folder)
+            self._session = open_session(folder / "reader.onnx")
+
+    def statements(self, text: str, before: Before) -> list[Statement]:
+        """The statements of a message, in order."""
+        start = self._encoder.words(text, most=MOST_WORDS)
+        last_from = max(start[-1].end, len(text) - 10 * LAST_WORDS) if start else len(text)
+        last = self._encoder.words(text, last_from)[-LAST_WORDS:]
+        found: list[Statement] = []
+        for stretch in filter(None, (start, last)):
+            logits = np.concatenate([*self._in_windows(stretch, start, last or start, before)])
+            cuts = [*_cuts(text, stretch, _sigmoid(logits[:, _STARTS])), len(stretch)]
+            found += [_statement(text, stretch[a:b], logits[a:b]) for a, b in pairwise(cuts)]
+        return found
+
+    def statement(self, text: str) -> Statement:
+        """The text read as one statement, such as a note. Only its opening is looked at."""
+        opening = self._encoder.side(text) or self._encoder.side("?")
+        return _statement(text, opening, self._labels(opening, Before()))
+
+    def relations(self, statement: str, note: str) -> list[float]:
+        """The chance of each `Relation`."""
+        return _softmax(self._run(self._encoder.pair(statement, note))[1]).tolist()
+
+    def _in_windows(
+        self, stretch: list[Word], start: list[Word], end: list[Word], before: Before
+    ) -> Iterator[Logits]:
+        """Each window of a long message also sees its two ends, where people say what a pasted text is."""
+        if stretch is start and len(fitting(stretch, MOST_PIECES)) == len(stretch):
+            yield self._labels(stretch, before)
+            return
+        lead, tail = fitting(start, _EDGE_PIECES), fitting(reversed(end), _EDGE_PIECES)[::-1]
+        while window := fitting(stretch, MOST_PIECES - 2 * _EDGE_PIECES):
+            ahead = [word for word in lead if word.end <= window[0].start]
+            behind = [word for word in tail if word.start >= window[-1].end]
+            yield self._labels([*ahead, *window, *behind], before)[len(ahead) : len(ahead) + len(window)]
+            stretch = stretch[len(window) :]
+
+    def _labels(self, read: Sequence[Word], before: Before) -> Logits:
+        given = self._encoder.message(read, before)
+        return self._run(given)[0][given.places]
+
+    def _run(self, given: Input) -> tuple[Logits, Logits]:
+        inputs = {"pieces": np.array([given.pieces], np.int64), "parts": np.array([given.parts], np.int64)}
+        labels, relations = self._session.run(None, inputs)
+        return labels[0], relations[0]
+
+
+def shared_reader() -> Reader:
+    """The process's one reader, loaded when it is first needed."""
+    with _loading:
+        return _load()
+
+
+@cache
+def _load() -> Reader:
+    return Reader()
+
+
+def _cuts(text: str, read: Sequence[Word], chances: Logits) -> Iterator[int]:
+    """The number of each word that starts a statement."""
+    yield 0
+    opened = read[0].start
+    for number, (last, word) in enumerate(pairwise(read), 1):
+        mark, length = text[last.end - 1], word.start - opened
+        if mark in ".!?。！？" or "\n" in text[last.end : word.start]:
+            needed = _AFTER_SENTENCE if length < _LONG_STATEMENT else 0
+        else:
+            needed = _AFTER_WORD if mark.isalnum() else _AFTER_PAUSE
+        if chances[number] >= needed or length > _LONGEST_STATEMENT:
+            opened = word.start
+            yield number
+
+
+def _statement(text: str, read: Sequence[Word], logits: Logits) -> Statement:
+    marks = _sigmoid(logits[:, len(Kind) :])
+    means = marks.mean(axis=0)
+    topical = marks[:, Mark.TOPIC]
+    least = min(_TOPIC_FROM, max(_FAINT_TOPIC_FROM, topical.max()))
+    marked = [text[word.start : word.end] for word, chance in zip(read, topical, strict=True) if chance >= least]
+    return Statement(
+        text=text[read[0].start : read[-1].end],
+        start=read[0].start,
+        end=read[-1].end,
+        chances=dict(zip(Kind, _softmax(logits[:, : len(Kind)].mean(axis=0)).tolist(), strict=True)),
+        topic=tuple(dict.fromkeys(word for word in words(" ".join(marked)) if word not in STOP_WORDS))[:3],
+        asked=bool(means[Mark.ASKED] >= 0.5),
+        leans=bool(means[Mark.LEANS] >= 0.5),
+        foreign=bool(means[Mark.FOREIGN] >= _FOREIGN_FROM),
+    )
+
+
+def _sigmoid(logits: Logits) -> Logits:
+    return (1 + np.tanh(logits / 2)) / 2
+
+
+def _softmax(logits: Logits) -> Logits:
+    raised = np.exp(logits - logits.max())
+    return raised / raised.sum()
