@@ -110,7 +110,8 @@ class AnyUse(RuleBasedStateMachine):
             return
         [value] = [value for value in VALUES if value in note.content]
         self.memory.forget(note.id)
-        if not any(value in other.content and not other.gist for other in self.memory.notes()):
+        others = self.memory.notes() + self.memory.notes("faded")
+        if not any(value in other.content and not other.gist for other in others):
             with self.database.read() as connection:
                 assert value not in str([connection.execute(table.select()).all() for table in tables.ALL])
 

@@ -210,7 +210,7 @@ class Memory:
         if pinned and note.origin != OWNER:
             raise InvalidRequest("Only the owner's words can be pinned.", "Leave out pinned or origin.")
         note = tiers.pinned(note, Pin.ASKED) if pinned else note
-        return self._change(lambda tx: editing.add(tx, note), Embeddings([note.entry()]))
+        return self._change(lambda tx: editing.add(tx, note, undated=at is None), Embeddings([note.entry()]))
 
     def add_standing(self, text: str, founding: bool = False) -> Note:
         """An instruction for every window. The founding one can be edited, but never forgotten."""

@@ -150,6 +150,7 @@ def draft(
         origin=arguments.label("origin", origin),
         stage=Stage.UNREAD if role == "user" else Stage.READ,
         stored_at=now,
+        undated=at is None,
         seq=0,
         exchange=0,
     )

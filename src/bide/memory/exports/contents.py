@@ -40,7 +40,7 @@ def _everything(view: View, now: datetime) -> Iterator[str]:
         "settings": view.settings.to_json(),
     }
     lists = {
-        "notes": (_without_import(note_json(note)) for note in _notes(view)),
+        "notes": (_portable(note_json(note)) for note in _notes(view)),
         "turns": map(_turn_json, _turns(view)),
         "forgotten": _marks(view),
     }
@@ -90,9 +90,9 @@ def _marks(view: View) -> Iterator[str]:
 def _turn_json(turn: TurnRecord) -> dict[str, Any]:
     values = {column.name: getattr(turn, column.name) for column in TURN_COLUMNS}
     moments = {name: value.isoformat() for name, value in values.items() if isinstance(value, datetime)}
-    return _without_import(values | moments)
+    return _portable(values | moments)
 
 
-def _without_import(row: dict[str, Any]) -> dict[str, Any]:
-    """Where the rows arrive, they belong to the import that brings them."""
-    return {name: value for name, value in row.items() if name != "import_id"}
+def _portable(row: dict[str, Any]) -> dict[str, Any]:
+    """In another store the rows belong to the import that brings them, and are ordered by their times."""
+    return {name: value for name, value in row.items() if name not in ("import_id", "arrival", "undated")}

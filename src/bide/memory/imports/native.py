@@ -180,6 +180,7 @@ class NativeCargo:
             speaker=note.speaker and arguments.label("speaker", note.speaker),
             asked=_text(note.asked),
             reason=note.reason and _text(note.reason),
+            arrival=None,
         )
 
     def _turn(self, row: object) -> TurnRecord:
@@ -198,6 +199,7 @@ class NativeCargo:
             claims=tuple(claim._replace(span=_text(claim.span)) for claim in turn.claims),
             payload=arguments.payload(turn.payload, _was_kept),
             cleared=False,
+            undated=None,
         )
 
 

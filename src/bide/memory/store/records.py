@@ -1,6 +1,7 @@
 """Notes and turns with the bookkeeping that callers never see."""
 
 import uuid
+from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from enum import StrEnum
@@ -51,10 +52,26 @@ class Stage(StrEnum):
     BINNED = "binned"
 
 
+class Said(NamedTuple):
+    """When something was said. Of two values, the one said later stands."""
+
+    at: datetime
+    arrival: int | None
+    """Its place among all that reached memory, or None if the caller gave its time."""
+
+    def after(self, other: "Said") -> bool:
+        """A clock can be set back, so the order of arrival decides where both have one."""
+        if self.arrival is None or other.arrival is None:
+            return self.at > other.at
+        return self.arrival > other.arrival
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class NoteRecord(Note):
     said_at: datetime
-    """When its value was last stated. Of two values, the one said later stands."""
+    """When its value was last stated."""
+    arrival: int | None = None
+    """The `Said.arrival` of the last words that stated or ended it."""
     timer_from: datetime
     """When its timer starts, should it be fading."""
     seq: int = 0
@@ -76,6 +93,11 @@ class NoteRecord(Note):
     @property
     def live(self) -> bool:
         return self.tier != Tier.FADED
+
+    @property
+    def said(self) -> Said:
+        """When it was last stated, or else said to hold no longer."""
+        return Said(self.ended_at or self.said_at, self.arrival)
 
     @property
     def lapsed(self) -> bool:
@@ -145,6 +167,8 @@ class TurnRecord(Turn):
     seq: int
     exchange: int
     """The `seq` of the message that began the exchange. Turns are in order of (exchange, seq)."""
+    undated: bool | None = None
+    """Its time is the clock's, since the caller gave none."""
     conversation: str = THREAD
     asked: str = ""
     claims: tuple[Claim, ...] = ()
@@ -159,6 +183,10 @@ class TurnRecord(Turn):
         shown = {name: getattr(self, name) for name in _TURN_FIELDS}
         shown["finished"] = self.stage != Stage.OPEN
         return Turn(**shown)
+
+    @property
+    def said(self) -> Said:
+        return Said(self.at, self.seq if self.undated else None)
 
     @property
     def standing_text(self) -> str:
@@ -182,6 +210,13 @@ class TurnRecord(Turn):
             position=self.seq,
             asked=self.asked,
         )
+
+
+def oldest_first(notes: Iterable[NoteRecord]) -> list[NoteRecord]:
+    """By time, and then those that have an order of arrival swap places to follow it."""
+    found = sorted(notes, key=lambda note: (note.said_at, note.left_at or note.said_at, note.seq))
+    arrived = iter(sorted((note for note in found if note.arrival), key=lambda n: (n.arrival, n.live)))
+    return [next(arrived) if note.arrival else note for note in found]
 
 
 _NOTE_FIELDS = [field.name for field in fields(Note)]

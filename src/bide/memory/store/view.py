@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from bide.memory.notes import Note, Turn
 from bide.memory.settings import MemorySettings, settings_of
 from bide.memory.store import tables
-from bide.memory.store.records import FOUNDING, NoteRecord, Stage, TurnRecord, new_id
+from bide.memory.store.records import FOUNDING, NoteRecord, Stage, TurnRecord, new_id, oldest_first
 from bide.memory.store.rows import (
     NOTE_COLUMNS,
     PUBLIC_NOTE_COLUMNS,
@@ -146,7 +146,7 @@ class View:
 
     def under(self, key: str) -> list[NoteRecord]:
         """Every note with this key, the bin included, oldest first."""
-        return sorted(self._notes(_UNDER_KEY, key=key), key=lambda note: (note.said_at, note.seq))
+        return oldest_first(self._notes(_UNDER_KEY, key=key))
 
     def holder(self, key: str) -> NoteRecord | None:
         return next(iter(self._notes(_HOLDER, key=key)), None)

@@ -7,7 +7,7 @@ from datetime import datetime
 from bide.memory.changes import ChangeKind
 from bide.memory.notes import OWNER, MemoryType, Tier
 from bide.memory.proposals import Fact, Mention, Proposal, Withdrawal
-from bide.memory.store.records import Claim, NoteRecord, Pin, TurnRecord, new_id
+from bide.memory.store.records import Claim, NoteRecord, Pin, Said, TurnRecord, new_id
 from bide.memory.store.transaction import Transaction
 from bide.memory.upkeep import tiers
 from bide.memory.upkeep.budget import has_room_to_fix
@@ -31,6 +31,7 @@ def drafted(turn: TurnRecord, content: str) -> NoteRecord:
         gist=True,
         created_at=turn.at,
         said_at=turn.at,
+        arrival=turn.said.arrival,
         updated_at=_heard_at(turn) if turn.import_id else turn.at,
         timer_from=_heard_at(turn),
         origin=turn.origin,
@@ -89,7 +90,7 @@ class Application:
         under_key = tx.under(fact.key)
         if same := next((note for note in reversed(under_key) if self._restates(fact, note)), None):
             for other in self._rivals(fact):
-                if other.id != same.id and other.said_at <= turn.at:
+                if other.id != same.id and not other.said.after(turn.said):
                     self._displace(other, same)
             self._mention(same, Mention(note_id=same.id, span=fact.span, pin=fact.pin), asked_pin)
             return
@@ -102,8 +103,8 @@ class Application:
             timer_from=max(_heard_at(turn), fact.due or turn.at),
         )
         rivals = self._rivals(fact)
-        ended = [old for old in under_key if old.ended_at and old.ended_at > turn.at]
-        if later := [old for old in rivals if old.said_at > turn.at] or ended:
+        ended = [old for old in under_key if old.ended_at and old.said.after(turn.said)]
+        if later := [old for old in rivals if old.said.after(turn.said)] or ended:
             self._outdated(note, later[0], fact.span)
             return
         for old in rivals:
@@ -130,12 +131,12 @@ class Application:
 
     def _outdated(self, note: NoteRecord, later: NoteRecord, span: str) -> None:
         """It was overtaken before memory heard of it, so it is history from the start."""
-        self._tx.insert_notes([retired(note, later.ended_at or later.said_at, self._tx.now, later)])
+        self._tx.insert_notes([retired(note, Said(later.said.at, note.arrival), self._tx.now, later)])
         self._claims.append(Claim(note.id, span, retired=True))
         retire_echoes(self._tx, note, later.content if later.live else "")
 
     def _displace(self, old: NoteRecord, new: NoteRecord | None) -> None:
-        gone = retire(self._tx, old, self._turn.at, new)
+        gone = retire(self._tx, old, self._turn.said, new)
         self._claims = [c._replace(retired=c.retired or c.note_id == old.id) for c in self._claims]
         self._tx.report(ChangeKind.REPLACED if new else ChangeKind.WITHDRAWN, gone, self._turn.id)
         if old.fixed:
@@ -205,8 +206,8 @@ class Application:
         )
         if mention.restated and turn.id not in note.sources:
             note = replace(note, sources=[*note.sources, turn.id])
-            if turn.at >= note.said_at:
-                note = replace(note, said_at=turn.at, position=turn.seq)
+            if not note.said.after(turn.said):
+                note = replace(note, said_at=turn.at, arrival=turn.said.arrival, position=turn.seq)
         return note
 
     def _placed_again(self, note: NoteRecord, old: NoteRecord, asked_pin: Pin | None) -> NoteRecord:
@@ -218,6 +219,6 @@ class Application:
         return tiers.steady(note) if pin else tiers.one_off(note, self._tx.settings)
 
     def _withdraw(self, note: NoteRecord, span: str) -> None:
-        if self._may_overrule(note) and note.said_at <= self._turn.at:
+        if self._may_overrule(note) and not note.said.after(self._turn.said):
             self._displace(note, None)
             self._claims.append(Claim(note.id, span))

@@ -11,7 +11,7 @@ from bide.errors import Conflict
 from bide.memory.changes import ChangeKind
 from bide.memory.compaction import CompactionDiff, CompactionPolicy, plan
 from bide.memory.notes import Note, Tier
-from bide.memory.store.records import Exit, NoteRecord, Pin
+from bide.memory.store.records import Exit, NoteRecord, Pin, oldest_first
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.view import NOTE, View
 from bide.memory.upkeep import undoing
@@ -100,11 +100,12 @@ def _created(planned: Note, groups: Mapping[str | None, Sequence[NoteRecord]]) -
 
 
 def _pooled(base: NoteRecord, planned: Note, group: Sequence[NoteRecord]) -> NoteRecord:
-    latest = max([base, *group], key=lambda note: note.said_at)
+    latest = oldest_first([base, *group])[-1]
     return replace(
         base,
         **{name: getattr(planned, name) for name in _POOLED},
         said_at=latest.said_at,
+        arrival=latest.arrival,
         position=latest.position,
         timer_from=max(note.timer_from for note in [base, *group]),
         unmatched=False,

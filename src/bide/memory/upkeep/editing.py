@@ -9,7 +9,7 @@ from bide.memory.changes import ChangeKind
 from bide.memory.notes import OWNER, Tier
 from bide.memory.settings import expiry
 from bide.memory.store import tables
-from bide.memory.store.records import FOUNDING, Exit, NoteRecord, Pin, new_id
+from bide.memory.store.records import FOUNDING, Exit, NoteRecord, Pin, Said, new_id, oldest_first
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.view import NOTE, View, chunks, key_starts
 from bide.memory.upkeep import tiers
@@ -44,9 +44,7 @@ def lineage(view: View, notes: list[NoteRecord]) -> list[NoteRecord]:
         earlier = [n for ids in chunks(frontier) for n in view.notes(NOTE.successor.in_(ids), order=())]
         frontier = [note.id for note in earlier if note.id not in found]
         found |= {note.id: note for note in earlier}
-    return sorted(
-        found.values(), key=lambda note: (note.live, note.said_at, note.left_at or note.said_at, note.seq)
-    )
+    return sorted(oldest_first(found.values()), key=lambda note: note.live)
 
 
 def history(view: View, key: str) -> list[NoteRecord]:
@@ -54,11 +52,12 @@ def history(view: View, key: str) -> list[NoteRecord]:
     return lineage(view, [note, *view.under(note.key)])
 
 
-def add(tx: Transaction, note: NoteRecord) -> NoteRecord:
+def add(tx: Transaction, note: NoteRecord, *, undated: bool) -> NoteRecord:
     """A note replaces the one that holds its key, unless that one was said later.
 
     One that may not replace it stands beside it, in place of the last from the same origin.
     """
+    note = replace(note, arrival=tx.next_seq() if undated else None)
     old = tx.holder(note.key)
     if note.key == FOUNDING or (old and old.tier == Tier.STANDING):
         raise Conflict(
@@ -70,8 +69,8 @@ def add(tx: Transaction, note: NoteRecord) -> NoteRecord:
         beside = tx.notes(key_starts(f"{note.key}~"), NOTE.left_at.is_(None), NOTE.origin == note.origin)
         old = next((other for other in beside if not other.fixed), None)
         note = replace(note, key=old.key if old else tx.free_key(note.key))
-    if old and old.said_at > note.said_at:
-        return tx.insert_notes([retired(note, old.said_at, tx.now, old)])[0]
+    if old and old.said.after(note.said):
+        return tx.insert_notes([retired(note, Said(old.said_at, None), tx.now, old)])[0]
     if old:
         note = tiers.succeeding(note, old)
     if old and old.content == note.content:
@@ -79,7 +78,7 @@ def add(tx: Transaction, note: NoteRecord) -> NoteRecord:
         tx.update_notes([note := replace(note, **kept, related_memory_ids=old.related_memory_ids)])
     else:
         if old:
-            tx.report(ChangeKind.REPLACED, retire(tx, old, note.said_at, note))
+            tx.report(ChangeKind.REPLACED, retire(tx, old, note.said, note))
         [note] = tx.insert_notes([note])
     tx.report(ChangeKind.PINNED if note.tier == Tier.PINNED else ChangeKind.NOTED, note)
     return note
@@ -101,7 +100,7 @@ def remove_standing(tx: Transaction, key: str) -> NoteRecord:
         raise NotFound(f"{key!r} is not a standing instruction.", "List them to see their keys.", value=key)
     if note.key == FOUNDING:
         raise Conflict("The founding instruction cannot be removed.", "Edit it to change it.", value=key)
-    gone = retire(tx, note, tx.now)
+    gone = retire(tx, note, _just_now(tx))
     tx.report(ChangeKind.WITHDRAWN, gone)
     return gone
 
@@ -116,6 +115,7 @@ def edit(tx: Transaction, key: str, content: str) -> NoteRecord:
         content=content,
         updated_at=tx.now,
         said_at=tx.now,
+        arrival=tx.next_seq(),
         timer_from=max(old.timer_from, tx.now),
         origin=OWNER,
         role="user",
@@ -129,7 +129,7 @@ def edit(tx: Transaction, key: str, content: str) -> NoteRecord:
     if note.tier == Tier.FADING:
         note = tiers.one_off(note, tx.settings)
     tx.update_notes([note])
-    tx.insert_notes([retired(replace(old, id=new_id()), tx.now, tx.now, note)])
+    tx.insert_notes([retired(replace(old, id=new_id()), note.said, tx.now, note)])
     retire_echoes(tx, old, content)
     tx.report(ChangeKind.EDITED, note)
     return note
@@ -170,9 +170,9 @@ def restore(tx: Transaction, key: str) -> NoteRecord:
         return old
     note = replace(tiers.revived(old, tx.settings, tx.now), unmatched=False)
     if old.exit in (Exit.REPLACED, Exit.WITHDRAWN):
-        note = replace(note, said_at=max(note.said_at, tx.now))
+        note = replace(note, said_at=max(note.said_at, tx.now), arrival=tx.next_seq())
     if old.exit == Exit.REPLACED and (current := _in_its_place(tx, old)):
-        tx.report(ChangeKind.REPLACED, retire(tx, current, tx.now, note))
+        tx.report(ChangeKind.REPLACED, retire(tx, current, note.said, note))
         note = tiers.succeeding(note, current)
     if note.key != FOUNDING:
         note = replace(note, key=tx.free_key(note.key))
@@ -197,6 +197,10 @@ def wipe(tx: Transaction) -> None:
     tx.delete_notes(tx.notes(NOTE.tier != Tier.STANDING.value, order=()), marking=False)
     tx.run(sa.delete(tables.undo).where(tables.undo.c.scope == tx.scope))
     tx.state.erasures += 1
+
+
+def _just_now(tx: Transaction) -> Said:
+    return Said(tx.now, tx.next_seq())
 
 
 def _in_its_place(view: View, note: NoteRecord) -> NoteRecord | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import datetime
 
-from bide.memory.store.records import Claim, Exit, NoteRecord, TurnRecord
+from bide.memory.store.records import Claim, Exit, NoteRecord, Said, TurnRecord
 from bide.memory.store.transaction import Transaction
 from bide.memory.upkeep.values import Value
 from bide.memory.words import sentences, terms
@@ -13,16 +13,15 @@ _REASONS = {Exit.REPLACED: "A newer value replaced it.", Exit.WITHDRAWN: "The ow
 _GIST_REASON = "It repeats a value that was replaced or withdrawn."
 
 
-def retired(note: NoteRecord, said_at: datetime, now: datetime, successor: NoteRecord | None) -> NoteRecord:
+def retired(note: NoteRecord, said: Said, now: datetime, successor: NoteRecord | None) -> NoteRecord:
     exit = Exit.REPLACED if successor else Exit.WITHDRAWN
-    return replace(note.binned(exit, _REASONS[exit], now, successor and successor.id), ended_at=said_at)
+    gone = note.binned(exit, _REASONS[exit], now, successor and successor.id)
+    return replace(gone, ended_at=said.at, arrival=said.arrival)
 
 
-def retire(
-    tx: Transaction, note: NoteRecord, said_at: datetime, successor: NoteRecord | None = None
-) -> NoteRecord:
+def retire(tx: Transaction, note: NoteRecord, said: Said, successor: NoteRecord | None = None) -> NoteRecord:
     """Returns the note as it stands in the bin. Without a successor it was withdrawn."""
-    gone = retired(note, said_at, tx.now, successor)
+    gone = retired(note, said, tx.now, successor)
     tx.update_notes([gone])
     retire_echoes(tx, note, successor.content if successor else "")
     return gone
