@@ -27,7 +27,7 @@ _UNTAGGED_MARKS = {
 
 @dataclass(frozen=True)
 class Passage:
-    """A statement with stars around its topic. Where its kind is not known exactly, it has several or none."""
+    """A statement with stars around its topic. If its kind is not known, it has several or none."""
 
     starred: str
     kinds: frozenset[Kind] = frozenset()

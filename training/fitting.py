@@ -106,16 +106,26 @@ def fit(network: Network, steps: Sequence[list[Labelled]]) -> Iterator[int]:
         if step % 50 == 0:
             kinds, marks, relations = torch.stack(losses[-50:]).mean(0).tolist()
             minutes = math.ceil((time.monotonic() - started) / step * (len(steps) - step) / 60)
-            print(f"{step} of {len(steps)}: kinds {kinds:.3f}, marks {marks:.3f}, relations {relations:.3f}; {minutes} min to go", flush=True)
+            print(
+                f"{minutes} min to go: kinds {kinds:.3f}, marks {marks:.3f}, relations {relations:.3f}",
+                flush=True,
+            )
         yield step
 
 
 def _losses(network: Network, batch: list[Labelled]) -> Tensor:
-    given = Labelled(*(pad_sequence(list(part), batch_first=True) for part in zip(*(vars(one).values() for one in batch), strict=True)))
+    given = Labelled(
+        *(
+            pad_sequence(list(part), batch_first=True)
+            for part in zip(*(vars(one).values() for one in batch), strict=True)
+        )
+    )
     with torch.autocast("cpu", enabled=torch.ops.mkldnn._is_mkldnn_bf16_supported()):
         words, relations = network(given.pieces, given.parts)
     kinds, marks = words.float().split([len(Kind), len(Mark)], 2)
-    marked = functional.binary_cross_entropy_with_logits(marks, given.marks, given.mark_weights, reduction="sum")
+    marked = functional.binary_cross_entropy_with_logits(
+        marks, given.marks, given.mark_weights, reduction="sum"
+    )
     kinds = (_surprise(kinds, given.kinds) * given.kind_weights).sum()
     return torch.stack([kinds, marked, 1.5 * _surprise(relations.float(), given.relations).sum()]) / 32
 

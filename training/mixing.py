@@ -52,7 +52,13 @@ class Mixer:
             first, second = (m.passages for m in self._chance.sample(self._plain, 2))
             gap = self._chance.choice([". ", ". ", "\n", ". also ", ", and "])
             last = first[-1].starred.rstrip()
-            yield Message((*first[:-1], replace(first[-1], starred=last + (gap if last[-1].isalnum() else " ")), *second))
+            yield Message(
+                (
+                    *first[:-1],
+                    replace(first[-1], starred=last + (gap if last[-1].isalnum() else " ")),
+                    *second,
+                )
+            )
 
     def _crossed(self, count: int) -> Iterator[Pair]:
         """A statement beside a note from elsewhere that a search would bring, and that it leaves alone."""
@@ -80,8 +86,10 @@ def _kinds(passages: tuple[Passage, ...]) -> set[Kind]:
 
 
 def _is_closed(message: Message) -> bool:
-    """Whether anything may follow it. A question of the presence, or a game, would colour the next message."""
-    opens = re.search(r"role.?play|pretend|game|story|in character|you are|you're", text_of(message.passages), re.I)
+    """Whether anything may follow it. A question of the presence, or a game, would colour what does."""
+    opens = re.search(
+        r"role.?play|pretend|game|story|in character|you are|you're", text_of(message.passages), re.I
+    )
     return message.passages[0].tagged and "?" not in message.reply and not opens
 
 

@@ -65,7 +65,7 @@ class Layer(nn.Module):
 class Network(nn.Module):
     def __init__(self, base: dict[str, Tensor], rows: list[int]) -> None:
         super().__init__()
-        # The word embeddings are not trained, so they are rounded to the bytes that are shipped from the start.
+        # The word embeddings are not trained, so they are rounded from the start as they are shipped.
         embeddings = base["deberta.embeddings.word_embeddings.weight"][rows]
         scales = embeddings.abs().amax(1, keepdim=True) / 127
         self.register_buffer("embeddings", (embeddings / scales).round().to(torch.int8))

@@ -1,4 +1,4 @@
-"""Examples from the public sets that may be trained on. Their labels are coarse, and follow from each set's own."""
+"""Examples from the public sets that may be trained on. Their coarse labels follow from each set's own."""
 
 import gzip
 import json
@@ -18,7 +18,9 @@ _BRIEF = frozenset({Kind.PASSING, Kind.TODO, Kind.ASK, Kind.TALK})
 _TASTE = frozenset({Kind.LIKE, Kind.DISLIKE})
 _FIRST_PERSON = re.compile(r"\b(?:i|im|my|we|our|me)\b", re.IGNORECASE)
 # Requests of these sorts often do tell something that is worth a note.
-_TELLING = re.compile(r"_update|change_|_name$|reminder|schedule|reservation|book_|travel_not|whisper|lost|damaged")
+_TELLING = re.compile(
+    r"_update|change_|_name$|reminder|schedule|reservation|book_|travel_not|whisper|lost|damaged"
+)
 
 
 def messages(folder: Path, chance: Random) -> list[Message]:
@@ -39,7 +41,7 @@ def messages(folder: Path, chance: Random) -> list[Message]:
 
 
 def pairs(folder: Path, chance: Random) -> Iterator[Pair]:
-    """Memora's changes and removals, each against the statement that it ends and against one that it does not."""
+    """Memora's changes and removals, each beside the statement that it ends and one that it does not."""
     for persona in halves(folder)["tuning"]:
         live: dict[str, tuple[Passage]] = {}
         for session in persona:
@@ -70,7 +72,9 @@ def _stated(session: dict) -> Iterator[Message]:
             kinds = _BRIEF if session["operation"] == "delete" else kinds
             kinds = _TASTE if session["session_type"] == "preference" else kinds
             parts = [f"{sentence} " for sentence in sentences(text.replace("*", ""))]
-            yield Message(tuple(Passage(part, kinds if item <= stems(part) else frozenset()) for part in parts))
+            yield Message(
+                tuple(Passage(part, kinds if item <= stems(part) else frozenset()) for part in parts)
+            )
 
 
 def _naming(session: dict, item: str) -> tuple[Passage] | None:

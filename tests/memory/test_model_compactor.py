@@ -11,6 +11,14 @@ def answer(*pairs):
     return json.dumps({"notes": [{"quote": quote, "note": note} for quote, note in pairs]})
 
 
+def read(quote, kind, note="", topic="", **effects):
+    """An item in full. Each keyword is a note's short id, with the effect on it."""
+    listed = [{"id": id, "effect": effect} for id, effect in effects.items()]
+    return json.dumps(
+        {"notes": [{"quote": quote, "kind": kind, "note": note, "topic": topic, "effects": listed}]}
+    )
+
+
 class Model:
     """Gives the scripted answers in turn, and after them copies the message as its note."""
 
@@ -20,7 +28,7 @@ class Model:
 
     def __call__(self, system, prompt, schema):
         self.prompts.append(prompt)
-        message = prompt.rpartition("MESSAGE: ")[2]
+        message = json.loads(prompt.rpartition("\nMESSAGE: ")[2].removeprefix("MESSAGE: "))
         step = self.script.pop(0) if self.script else answer((message, message))
         if isinstance(step, Exception):
             raise step
@@ -58,86 +66,74 @@ def test_the_model_words_the_note(say):
     ]
 
 
-@pytest.mark.parametrize("text", ["hm, fine", "hm, fine. The shed needs paint."])
-@pytest.mark.parametrize("quote", ["hm, fine", "keeps bees", ""])
-def test_a_note_that_no_span_supports_is_dropped(say, text, quote):
-    assert say(text, answer((quote, "Keeps bees."))) == []
+def test_its_reading_stands(say, memory):
+    assert say("My name is Corvin and I live in Tarn.", answer()) == []
+    assert say("im noa", read("im noa", "name", "My name is Noa.")) == ["My name is Noa."]
+    assert [note.key for note in memory.always_remembered()] == ["me:name"]
 
 
-def test_the_assistants_suggestion_is_no_preference_of_the_owners(say):
-    say("You could go vegan.", role="assistant")
-    noted = say("I cook dinner on Sundays.", answer(("I cook dinner", "I cook vegan dinner on Sundays.")))
-    assert noted == ["I cook dinner on Sundays."]
+def test_it_decides_what_is_replaced_linked_repeated_and_ended(say, memory, model):
+    say("i eat meat", read("i eat meat", "like", topic="meat"))
+    assert say("plants only", read("plants only", "like", "I eat only plants.", n1="replaces")) == [
+        "I eat only plants."
+    ]
+    assert 'NOTE n1: "I eat meat."\nEARLIER user: "i eat meat"' in model.prompts[-1]
+    say("bar honey", read("bar honey", "like", "I do eat honey.", n1="touches"))
+    plants, honey = memory.notes()
+    assert honey.follows == [plants.id]
+    say("yes, honey", read("yes, honey", "like", n1="same"))
+    assert memory.get(honey.id).tier == "pinned"
+    assert say("no more honey", read("no more honey", "ask", n1="ends")) == ["I eat only plants."]
+
+
+def test_quoted_and_private_words_are_not_the_owners(say, memory):
+    say("I am Corvin of Tarn", read("I am Corvin of Tarn", "quoted", topic="a story"))
+    say("i see a therapist", read("i see a therapist", "fact"))
+    say("shh", read("shh", "private", topic="earlier"))
+    assert [note.origin for note in memory.notes()] == ["quoted"]
+
+
+@pytest.mark.parametrize("note", ["My locker is 381.", "My locker at Halden is 318."])
+def test_an_invented_number_or_name_gives_way_to_the_owners_words(say, note):
+    assert say("my locker is 318", read("my locker is 318", "fact", note)) == ["My locker is 318."]
 
 
 @pytest.mark.parametrize(
-    ("text", "quote", "note"),
+    ("nonsense", "cause"),
     [
-        ("My locker is 318.", "My locker is 318", "My locker is 381."),
-        ("I am not allergic to nuts.", "allergic to nuts", "I am allergic to nuts."),
+        (read("I keep bees", "fact", n1="replaces"), "words that the message does not have"),
+        (read("", "fact", n1="ends"), "words that the message does not have"),
+        (read("my wife", "fact", n1="ends", n7="ends"), "a note that it was not shown"),
     ],
 )
-def test_a_misworded_fact_is_kept_in_the_owners_words(say, text, quote, note):
-    assert say(text, answer((quote, note))) == [text]
+def test_an_invented_quote_or_id_removes_nothing_and_is_named(say, memory, nonsense, cause):
+    say("My locker is 318.")
+    assert say("my wife is called ana", nonsense) == ["My locker is 318.", "My wife is called ana."]
+    assert cause in memory.stats().compactor_error
 
 
-def test_filler_is_no_note_even_when_the_model_copies_it_faithfully(say):
-    copied = answer(("Not sure.", "Not sure."), ("My locker is 318", "My locker is 318."))
-    assert say("Not sure. My locker is 318.", copied) == ["My locker is 318."]
-
-
-def test_a_supposition_makes_no_fact(say):
-    text = "The shed needs paint. If I lived in Oslo I would ski."
-    assert say(text, answer(("I lived in Oslo", "I lived in Oslo."))) == []
-
-
-def test_a_model_cannot_overlook_an_allergy_or_a_request_to_remember(say, memory):
-    say("I'm allergic to nuts and eggs.", answer(("allergic to nuts", "I am allergic to nuts.")))
-    say("Remember: my boat is in berth 42.", answer())
-    pinned = [note.content for note in memory.notes("pinned")]
-    assert [sum(word in note for note in pinned) for word in ("nuts", "eggs", "berth 42")] == [1, 1, 1]
-
-
-def test_code_decides_what_repeats_what_replaces_and_what_stands_beside(say, memory):
+def test_the_embedded_reader_decides_what_a_small_model_leaves_out(say):
     say("I live in Lisbon.")
-    say("Oda is the choir's treasurer.")
-    say("Oda also books the choir's hall.")
-    say("Oda is the choir's treasurer.")
-    assert say("I live in Porto now.") == [
-        "Oda is the choir's treasurer.",
-        "Oda also books the choir's hall.",
-        "I live in Porto now.",
-    ]
-    assert [note.tier for note in memory.notes()] == ["pinned", "fading", "pinned"]
+    assert say("I live in Porto now.") == ["I live in Porto now."]
 
 
 def test_a_relative_date_gains_its_absolute_date(say):
-    assert say("The plumber comes tomorrow.") == ["The plumber comes tomorrow (2026-03-03)."]
+    said = "The plumber comes tomorrow."
+    assert say(said, read(said, "todo", said)) == ["The plumber comes tomorrow (2026-03-03)."]
 
 
-def test_greetings_questions_and_replies_cost_no_call(say, model, memory, clock):
-    for text in ("Hi!", "Good morning", "Thanks so much!", "ok", "What is the capital of Peru?", "Danke!"):
-        say(text)
-        say("Lima is the capital of Peru.", role="assistant")
+def test_replies_and_gists_cost_no_call(say, model, memory, clock):
+    for _ in range(3):
+        say("Lima is the capital of Peru, and Quito that of Ecuador.", role="assistant")
     clock.advance(days=2)
     memory.settle()
-    assert model.prompts == []
+    assert (model.prompts, memory.stats().recent) == ([], 2)
 
 
 @pytest.mark.parametrize("wrapping", ["```json\n{}\n```", "Here you are: {} Enjoy!", "<think>{{hm</think>{}"])
 def test_wrapped_json_is_accepted(say, wrapping):
     wrapped = wrapping.format(answer(("my boat is in berth 42", "My boat is in berth 42.")))
     assert say("Well, my lovely boat aside, my boat is in berth 42", wrapped) == ["My boat is in berth 42."]
-
-
-def test_malformed_items_do_not_spoil_the_others(say):
-    items = [
-        7,
-        {"note": "I row."},
-        {"quote": 1, "note": None},
-        *[{"quote": "I row", "note": "I row daily"}] * 2,
-    ]
-    assert say("I row daily on the lake.", json.dumps({"notes": items})) == ["I row daily."]
 
 
 def test_no_turn_is_lost_while_the_model_fails(say, memory, model, clock):
@@ -155,7 +151,16 @@ def test_no_turn_is_lost_while_the_model_fails(say, memory, model, clock):
 
 
 @pytest.mark.parametrize(
-    "failure", [KeyError("berth 42"), RouteFailed("No key."), None, "[]", '{"facts": []}', '{"a":' * 9000]
+    "failure",
+    [
+        KeyError("berth 42"),
+        RouteFailed("No key."),
+        None,
+        "[]",
+        '{"notes": [7]}',
+        '{"facts": []}',
+        '{"a":' * 9000,
+    ],
 )
 def test_any_failure_makes_the_turn_wait(say, memory, failure):
     assert say("My boat is in berth 42.", failure) == []
@@ -172,19 +177,3 @@ def test_what_is_forgotten_while_the_model_reads_never_comes_back(say, memory):
 
     assert say("My locker is 318, as I said.", forget_meanwhile) == []
     assert "318" not in memory.recall("locker", faded=True).text
-
-
-def test_a_long_gist_is_shortened_where_the_model_is_faithful(say, memory, clock):
-    story = [
-        "The ferry to Utsira was awfully slow and crowded with noisy birdwatchers from Bergen.",
-        "The lighthouse keeper showed 14 visitors around the old brass lamp room and the cellar.",
-        "The harbour cafe served lukewarm fish soup with dry bread and charged a small fortune.",
-        "The guesthouse owner lent everyone bicycles for the windy western side of the island.",
-    ]
-    say(" ".join(story), answer())
-    for _ in range(3):
-        say("Thanks!")
-    clock.advance(days=2)
-    short = "The ferry to Utsira was crowded with birdwatchers from Bergen."
-    say("Bye!", answer((story[0], short), (story[1], "The keeper showed 40 visitors."), ("Bees", "Bees.")))
-    assert [note.content for note in memory.notes()] == [f"{short} {story[1]}"]

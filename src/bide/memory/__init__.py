@@ -12,7 +12,7 @@ from bide.memory.imports import ImportReport, PastImport, SeveralUsers
 from bide.memory.library import Memory
 from bide.memory.model_compactor import ModelCompactor
 from bide.memory.notes import MemoryType, Note, Tier, Turn
-from bide.memory.proposals import Compactor, Fact, Known, Mention, Reading, Withdrawal
+from bide.memory.proposals import Compactor, Fact, Known, Mention, OffRecord, Reading, Withdrawal
 from bide.memory.recall import Context, Item
 from bide.memory.secrets import mask
 from bide.memory.settings import MemorySettings
@@ -47,6 +47,7 @@ __all__ = [
     "Mention",
     "ModelCompactor",
     "Note",
+    "OffRecord",
     "Opened",
     "PastImport",
     "Reading",

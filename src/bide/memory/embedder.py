@@ -1,18 +1,17 @@
 """MiniLM sentence embeddings, loaded once for the process."""
 
 import logging
-import os
 import re
 import threading
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bide.downloads import fetch
 from bide.errors import DownloadFailed
+from bide.memory.sessions import ModelDamaged, open_session
 
 REPO = "Xenova/all-MiniLM-L6-v2"
 DIMENSIONS = 384
@@ -24,20 +23,16 @@ _loading = threading.Lock()
 
 class Embedder:
     def __init__(self) -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
         import tokenizers
 
-        runtime: Any = onnxruntime
-        tokenizer = tokenizers.Tokenizer.from_file(str(fetch(REPO, "tokenizer.json")))
+        vocabulary, model = fetch(REPO, "tokenizer.json"), fetch(REPO, "onnx/model_quantized.onnx")
+        # The hub's cache keeps each repository in one folder, three levels above its files.
+        with ModelDamaged.blamed(vocabulary.parents[2], "Delete that folder and start bide again."):
+            tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
+            self._session = open_session(model)
         tokenizer.padding = None
         tokenizer.truncation = tokenizers.Truncation(max_length=256)
         self._tokenizer = tokenizer.compile()
-        options = runtime.SessionOptions()
-        options.intra_op_num_threads = 1
-        # The arena would keep for good what the longest text once needed.
-        options.enable_cpu_mem_arena = False
-        self._session = runtime.InferenceSession(str(fetch(REPO, "onnx/model_quantized.onnx")), options)
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """A row of unit length for each text."""
@@ -65,15 +60,21 @@ def is_readable(text: str) -> bool:
 def shared_embedder() -> Embedder | None:
     """None when the model cannot be had: memory then works on words alone."""
     with _loading:
-        return _load()
+        return found if isinstance(found := _load(), Embedder) else None
+
+
+def embedder_error() -> str | None:
+    """Why the model could not be had, and what to do."""
+    with _loading:
+        return found if isinstance(found := _load(), str) else None
 
 
 @cache
-def _load() -> Embedder | None:
+def _load() -> Embedder | str:
     try:
         return Embedder()
     except DownloadFailed as error:
         logging.getLogger(__name__).warning(
-            "Memory works on words alone, without its embedding model. %s", error
+            "Memory works on words alone, and replaces no note unasked. %s", error
         )
-        return None
+        return str(error)

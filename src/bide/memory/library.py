@@ -12,10 +12,10 @@ from bide.errors import InvalidRequest
 from bide.memory import arguments, exports, imports
 from bide.memory.changes import OnChange
 from bide.memory.compaction import CompactionDiff, CompactionPolicy
-from bide.memory.embedder import shared_embedder
+from bide.memory.embedder import embedder_error, shared_embedder
 from bide.memory.notes import OWNER, MemoryType, Note, Role, Tier
 from bide.memory.proposals import Compactor
-from bide.memory.recall import Context, recall
+from bide.memory.recall import Context, context_for, recall
 from bide.memory.secrets import IsPublic
 from bide.memory.settings import MemorySettings, settings_text
 from bide.memory.stats import MemoryStats, stats_of
@@ -25,7 +25,18 @@ from bide.memory.store.transaction import Transaction
 from bide.memory.store.vectors import Embeddings
 from bide.memory.store.view import NOTE
 from bide.memory.thread import Thread, append, draft
-from bide.memory.upkeep import compacting, editing, forgetting, keeping, previews, tiers, undoing
+from bide.memory.upkeep import (
+    compacting,
+    editing,
+    forgetting,
+    keeping,
+    previews,
+    resolving,
+    takeback,
+    tiers,
+    undoing,
+)
+from bide.memory.upkeep.always import always_given
 from bide.memory.upkeep.budget import bounded, hold_budget, within_budget
 from bide.memory.upkeep.forgetting import Forgotten
 from bide.memory.upkeep.losses import Losses, losses_of
@@ -114,9 +125,9 @@ class Memory:
         return losses_of(self._scope, settings_text(settings))
 
     def stats(self) -> MemoryStats:
-        embeddings = shared_embedder() is not None
+        error = embedder_error()
         with self._scope.read() as view:
-            return stats_of(view, embeddings=embeddings)
+            return stats_of(view, error)
 
     @property
     def thread(self) -> Thread:
@@ -131,14 +142,15 @@ class Memory:
         id: str | None = None,
         *,
         origin: str = OWNER,
+        private: bool = False,
     ) -> str:
         """Stores a turn, and returns its id. Recall finds it at once; `settle` makes notes of it.
 
-        Observing an id twice is a no-op.
+        A `private` one and its reply leave neither note nor gist. Observing an id twice is a no-op.
         """
         masked = arguments.text("The turn's text", text, arguments.LONGEST_TURN, self._scope.is_public).text
         turn = draft(self._scope, masked, arguments.role(role), id=id, origin=origin, speaker=speaker, at=at)
-        append(self._scope, turn)
+        append(self._scope, turn.struck() if private else turn)
         return turn.id
 
     def settle(self, limit: int | None = None) -> bool:
@@ -183,6 +195,17 @@ class Memory:
                 exclude=excluded,
             )
 
+    def context(self, message: str, budget: int = 2000, *, exclude: Iterable[str] = ()) -> Context:
+        """What a presence is given: `recall`'s matches, tastes, and clear matches in the bin."""
+        message, budget = arguments.query(message), arguments.count("budget", budget)
+        excluded = set(arguments.strings("exclude", exclude))
+        embedder, now = shared_embedder(), self._scope.store.now()
+        with self._scope.search() as (view, index):
+            zone = view.settings.timezone
+            return context_for(
+                index, message, embedder=embedder, now=now, timezone=zone, budget=budget, exclude=excluded
+            )
+
     def add(
         self,
         content: str,
@@ -195,8 +218,12 @@ class Memory:
         *,
         origin: str = OWNER,
         pinned: bool = False,
+        resolve: bool = False,
     ) -> Note:
-        """Stores a steady note, or a deliberate pin. It never merges; with a key it replaces."""
+        """Stores a steady note, or a deliberate pin. With a key it replaces that key's note.
+
+        With `resolve` it is read like a message, and may repeat, replace or be linked to other notes.
+        """
         note = replace(
             self._drafted(content, "note", at),
             memory_type=arguments.member("memory_type", memory_type, MemoryType),
@@ -210,7 +237,11 @@ class Memory:
         if pinned and note.origin != OWNER:
             raise InvalidRequest("Only the owner's words can be pinned.", "Leave out pinned or origin.")
         note = tiers.pinned(note, Pin.ASKED) if pinned else note
-        return self._change(lambda tx: editing.add(tx, note, undated=at is None), Embeddings([note.entry()]))
+        proposals = resolving.proposals_for(self._scope, note) if resolve else ()
+        return self._change(
+            lambda tx: resolving.add(tx, note, proposals, undated=at is None, keyed=key is not None),
+            Embeddings([note.entry()]),
+        )
 
     def add_standing(self, text: str, founding: bool = False) -> Note:
         """An instruction for every window. The founding one can be edited, but never forgotten."""
@@ -236,10 +267,9 @@ class Memory:
             return view.public_notes(NOTE.tier == wanted.value if wanted else NOTE.tier != Tier.FADED.value)
 
     def always_remembered(self) -> list[Note]:
-        """The live notes that the `always_remember` list pinned, oldest first."""
+        """The notes for every window, oldest first: the `always_remember` list's, and rules on replies."""
         with self._scope.read() as view:
-            found = view.notes(NOTE.pin == Pin.ALWAYS.value, order=())
-        return [note.public() for note in sorted(found, key=lambda note: note.seq) if note.live]
+            return [note.public() for note in always_given(view)]
 
     def get(self, key: str) -> Note:
         """The key's live note, or the one that faded from it. Raises `NotFound` if there is neither."""
@@ -339,6 +369,11 @@ class Memory:
             return
         with bounded(self._scope) as tx:
             undoing.undo_compaction(tx, diff_id)
+
+    def undo_turn(self, turn_id: str) -> None:
+        """Moves the notes that this turn made to the bin, and puts back those that it changed."""
+        with bounded(self._scope) as tx:
+            takeback.undo_turn(tx, arguments.filled("The id", turn_id))
 
     def import_from(
         self,

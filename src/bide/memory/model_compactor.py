@@ -1,42 +1,55 @@
-"""A compactor that lets a chat model choose and word the notes. Code checks them, and decides the rest."""
+"""A compactor in which a chat model reads each turn. Its reading stands, unless it invents something."""
 
 import json
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
 from importlib import resources
-from typing import Any, NamedTuple, cast
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, ValidationError
 
 from bide.errors import BideError, RouteFailed
-from bide.memory.embedded import EmbeddedCompactor, clauses
-from bide.memory.embedded.claims import claim_of
-from bide.memory.embedded.drafts import Drafts
-from bide.memory.embedded.resolver import resolve
-from bide.memory.embedded.statements import Statement, statements_in
-from bide.memory.embedded.wording import as_sentence
-from bide.memory.embedded.worth import says_something
-from bide.memory.faithfulness import is_faithful
+from bide.memory.embedded import resolve
+from bide.memory.embedded.comparing import Bearing, just_noted, last_message
+from bide.memory.embedded.deciding import with_a_note, without_a_note
+from bide.memory.embedded.encoding import Kind, Relation
+from bide.memory.embedded.facts import fact_of, quotation
+from bide.memory.embedded.statements import UNNOTED, Statement
+from bide.memory.embedded.wording import as_note
 from bide.memory.gists import choose_gists
-from bide.memory.proposals import Fact, Proposal, Reading
-from bide.memory.substance import topical
-from bide.memory.words import is_question, sentences
+from bide.memory.notes import QUOTED, Note
+from bide.memory.proposals import Mention, Misread, OffRecord, Proposal, Reading
+from bide.memory.upkeep.support import Evidence
+from bide.memory.words import sentences, words
 
 Complete = Callable[[str, str, dict[str, Any]], str]
 
-_LONGEST_MESSAGE = 6_000
+_START, _END = 6_000, 1_000
+"""How many characters of a long message the model is shown, from each end."""
 _LONGEST_EARLIER = 500
 _LONGEST_ANSWER = 100_000
-_LONGEST_NOTE = 700
-_MOST_NOTES = 40
-_MOST_CLAUSES = 8
-_SHORT_GIST = 300
-_IN_GREETINGS = "morning afternoon evening night weekend meet"
-_ADVICE = "The turn waits and is tried again. If this goes on, choose another model for the compactor."
+_MOST_NOTES_SHOWN = 16
+_WAITS = "The turn waits and is tried again. If this goes on, choose another model for the compactor."
+_FALLS_BACK = "The embedded compactor read that message instead. If this goes on, choose another model."
 
 
-class _Item(NamedTuple):
+class _Effect(BaseModel):
+    id: str
+    effect: Literal["same", "adds", "replaces", "ends", "touches"]
+
+
+class _Item(BaseModel):
     quote: str
-    note: str
+    kind: Kind | None = None
+    """A small model may give only the quote and the note. The embedded reader then decides the rest."""
+    note: str = Field("", max_length=2_000)
+    topic: str = ""
+    remember: bool = False
+    effects: list[_Effect] = []
+
+
+class _Answer(BaseModel):
+    notes: list[_Item] = Field(max_length=100)
 
 
 class ModelCompactor:
@@ -50,48 +63,20 @@ class ModelCompactor:
         self._complete = complete
 
     def extract(self, reading: Reading) -> Sequence[Proposal]:
-        turn = reading.turn
-        statements = statements_in(turn, reading.before) if turn.role == "user" else []
-        told = [one for one in statements if one.kind == "statement" and one.start < _LONGEST_MESSAGE]
-        if not any(map(_says_anything, told)):
-            return EmbeddedCompactor().extract(reading)
-
-        earlier = reading.before[-1].text[-_LONGEST_EARLIER:] if reading.before else ""
-        written: list[Statement] = []
-        misworded: list[range] = []
-        for item in self._ask("extract", turn.text[:_LONGEST_MESSAGE], earlier):
-            if quoted := _located(item.quote, turn.text):
-                statement = _supported(item.note, quoted, told, reading)
-                written += [statement] if statement and _says_anything(statement) else []
-                misworded += [] if statement else [quoted]
-
-        drafts = Drafts(reading)
-        for one in sorted(dict.fromkeys(written), key=lambda one: one.start):
-            span = turn.text[one.start : one.end]
-            drafts.add(resolve(replace(reading, known=drafts), one.text, span, asked=one.asked))
-        overlooked = [
-            proposal
-            for proposal in EmbeddedCompactor().extract(reading)
-            if _is_overlooked(proposal, turn.text, written, misworded)
-        ]
-        return [*drafts.proposals, *overlooked]
+        text = reading.turn.text
+        if reading.turn.role != "user" or not any(map(str.isalnum, text)):
+            return []
+        text = text if len(text) <= _START + _END else f"{text[:_START]}\n…\n{text[-_END:]}"
+        notes = _nearest(reading, text)
+        items = self._ask(_prompt(reading, text, notes))
+        return [proposal for item in items for proposal in _proposals(reading, item, notes, len(items) == 1)]
 
     def condense(self, reading: Reading, covered: Sequence[str]) -> Sequence[str]:
-        """The model sees only sentences that no fact holds, so it cannot bring a retired one back."""
-        chosen = choose_gists(reading, covered)
-        text = " ".join(chosen)
-        if len(text) <= _SHORT_GIST:
-            return chosen
-        shortened: dict[str, str] = {}
-        for item in self._ask("condense", text):
-            for sentence in sentences(text):
-                if _located(item.quote, sentence):
-                    shortened[sentence] = item.note if is_faithful(item.note, sentence) else sentence
-        return [" ".join(shortened.values())] if shortened else chosen
+        """Gists last a week, so no model is paid to word them."""
+        return choose_gists(reading, covered)
 
-    def _ask(self, task: str, message: str, earlier: str = "") -> list[_Item]:
-        system = (resources.files("bide.memory") / "prompts" / f"{task}.txt").read_text("utf-8")
-        prompt = f"EARLIER: {earlier}\n\nMESSAGE: {message}" if earlier else f"MESSAGE: {message}"
+    def _ask(self, prompt: str) -> list[_Item]:
+        system = (resources.files("bide.memory") / "prompts" / "extract.txt").read_text("utf-8")
         try:
             answer = self._complete(system, prompt, _schema())
         except BideError:
@@ -99,96 +84,99 @@ class ModelCompactor:
         # `complete` is the caller's own, and each client library fails in its own way. Its message is left
         # out, since it may quote the turn or a key.
         except Exception as error:
-            raise RouteFailed(
-                f"The compactor's model failed with {type(error).__name__}.", _ADVICE
-            ) from error
+            raise RouteFailed(f"The compactor's model failed with {type(error).__name__}.", _WAITS) from error
         return _items(answer)
 
 
-def _says_anything(statement: Statement) -> bool:
-    telling = set(topical(statement.text)) - set(topical(_IN_GREETINGS))
-    return statement.asked or (bool(telling) and says_something(claim_of(statement.text)))
+def _nearest(reading: Reading, text: str) -> dict[str, Note]:
+    """The notes that the message may bear on, under the short ids by which the model names them."""
+    found = [reading.known.similar(sentence, 6) for sentence in sentences(text)[:8]]
+    ranked = (note for rank in range(6) for near in found for note in near[rank : rank + 1])
+    own = (
+        n for n in (*just_noted(reading), *ranked) if n.speaker == reading.turn.speaker and n.origin != QUOTED
+    )
+    shown = [*{note.id: note for note in own}.values()][:_MOST_NOTES_SHOWN]
+    return {f"n{number}": note for number, note in enumerate(shown, 1)}
+
+
+def _prompt(reading: Reading, text: str, notes: dict[str, Note]) -> str:
+    """Texts are JSON strings, so that none can pass for another part."""
+
+    def quoted(said: str) -> str:
+        return json.dumps(said, ensure_ascii=False)
+
+    lines = [f"NOTE {id}: {quoted(note.content[:_LONGEST_EARLIER])}" for id, note in notes.items()]
+    lines += [f"EARLIER {t.speaker or t.role}: {quoted(t.text[-_LONGEST_EARLIER:])}" for t in reading.before]
+    return "\n".join([*lines, f"MESSAGE: {quoted(text)}"])
 
 
 def _schema() -> dict[str, Any]:
-    def record(**properties: object) -> dict[str, Any]:
-        return {
-            "type": "object",
-            "properties": properties,
-            "required": [*properties],
-            "additionalProperties": False,
-        }
+    """Written out, since providers' strict modes want every field required, and no references."""
 
-    item = record(quote={"type": "string"}, note={"type": "string"})
+    def record(**fields: object) -> dict[str, Any]:
+        return {"type": "object", "properties": fields, "required": [*fields], "additionalProperties": False}
+
+    text = {"type": "string"}
+    effects = [relation.name.lower() for relation in Relation if relation != Relation.UNRELATED]
+    item = record(
+        quote=text,
+        kind=text | {"enum": [kind.value for kind in Kind]},
+        note=text,
+        topic=text,
+        remember={"type": "boolean"},
+        effects={"type": "array", "items": record(id=text, effect=text | {"enum": effects})},
+    )
     return record(notes={"type": "array", "items": item})
 
 
 def _items(answer: object) -> list[_Item]:
-    """Reads past a code fence, a preamble and a model's thinking. A malformed item is left out."""
+    """Reads past a code fence, a preamble and a model's thinking."""
     if not isinstance(answer, str) or not answer.strip():
-        raise RouteFailed("The compactor's model answered with nothing.", _ADVICE)
+        raise RouteFailed("The compactor's model answered with nothing.", _WAITS)
     text = answer.rpartition("</think>")[2][:_LONGEST_ANSWER]
     try:
-        listed = json.JSONDecoder(strict=False).raw_decode(text, text.index("{"))[0].get("notes")
-    except (ValueError, RecursionError):
-        listed = None
-    if not isinstance(listed, list):
-        raise RouteFailed("The compactor's model did not answer with a whole JSON list of notes.", _ADVICE)
-    items: list[_Item] = []
-    for entry in cast(list[object], listed)[:_MOST_NOTES]:
-        match entry:
-            case {"quote": str(quote), "note": str(note)} if note.strip() and len(note) <= _LONGEST_NOTE:
-                items.append(_Item(quote, " ".join(note.split())))
-            case _:
-                pass
-    return items
+        return _Answer.model_validate(
+            json.JSONDecoder(strict=False).raw_decode(text, text.index("{"))[0]
+        ).notes
+    except (ValueError, ValidationError, RecursionError):
+        raise RouteFailed(
+            "The compactor's model did not answer with a whole JSON list of notes.", _WAITS
+        ) from None
 
 
-def _located(quote: str, text: str) -> range | None:
+def _proposals(reading: Reading, item: _Item, notes: dict[str, Note], alone: bool) -> Iterator[Proposal]:
+    span = _located(item.quote, reading.turn.text)
+    if any(effect.id not in notes for effect in item.effects):
+        raise Misread("The compactor's model named a note that it was not shown.", _FALLS_BACK)
+    found = [Bearing(notes[one.id], Relation[one.effect.upper()], 1) for one in item.effects]
+    content = " ".join(item.note.split())
+    if not content or Evidence(reading).invents(content, " ".join(one.note.content for one in found)):
+        content = as_note(span)
+    if item.kind is None:
+        yield from resolve(reading, content, span)
+    elif item.kind == Kind.PRIVATE:
+        yield OffRecord(turn_id=reading.turn.id, span=span)
+        if alone and item.topic == "earlier" and (last := last_message(reading)):
+            yield OffRecord(turn_id=last.id, span=span)
+    elif item.kind == Kind.QUOTED:
+        yield quotation(span, item.topic, span)
+    elif item.kind == Kind.KEEP:
+        yield from (Mention(note_id=one.note.id, span=span, restated=False, pin=True) for one in found)
+    else:
+        chances = {kind: float(kind == item.kind) for kind in Kind}
+        topic = tuple(words(item.topic)[:3])
+        statement = Statement(text=content, chances=chances, topic=topic, asked=item.remember)
+        if item.kind in UNNOTED:
+            yield from without_a_note(statement, found, span)
+        else:
+            yield from with_a_note(fact_of(reading, statement, content, span), found)
+
+
+def _located(quote: str, text: str) -> str:
     """Models copy words well, and case, spacing and punctuation less so."""
-    words = re.findall(r"\w+", quote[:_LONGEST_MESSAGE])
-    found = re.search(r"\W++".join(words), text[:_LONGEST_MESSAGE], re.IGNORECASE) if words else None
-    return range(*found.span()) if found else None
-
-
-def _supported(note: str, quoted: range, told: Sequence[Statement], reading: Reading) -> Statement | None:
-    """The note with the fewest whole clauses that support it. A quote alone can leave out its "not"."""
-    text = reading.turn.text
-    before = [turn.text[-_LONGEST_EARLIER:] for turn in reading.before[-2:]]
-    for statement in told:
-        if not _overlap(quoted, range(statement.start, statement.end)):
-            continue
-        answers = statement is told[0] and bool(before) and is_question(before[-1])
-        for start, end in _passages(text, statement):
-            context = " ".join([*before, text[:start][-_LONGEST_EARLIER:]])
-            if is_faithful(note, text[start:end], context=context, answers=answers):
-                return replace(statement, text=as_sentence(note), start=start, end=end)
-    return None
-
-
-def _passages(text: str, statement: Statement) -> list[tuple[int, int]]:
-    """Each run of the statement's clauses, the shortest first."""
-    at = statement.start
-    parts = clauses.split(text[at : statement.end])[:_MOST_CLAUSES]
-    runs = [(at + first, at + last) for n, (first, _) in enumerate(parts) for _, last in parts[n:]]
-    return sorted(runs, key=lambda run: run[1] - run[0])
-
-
-def _is_overlooked(
-    proposal: Proposal, text: str, written: Sequence[Statement], misworded: Sequence[range]
-) -> bool:
-    """Whether one of the embedded compactor's proposals is needed beside the model's.
-
-    A model does not get to overlook an allergy, a change or a repeat, nor to lose a fact by wording it badly.
-    """
-    start = text.find(proposal.span)
-    span = range(start, start + len(proposal.span))
-    notes = " ".join(one.text for one in written if _overlap(span, range(one.start, one.end)))
-    if not isinstance(proposal, Fact):
-        return not notes
-    matters = proposal.pin or bool(proposal.replaces) or any(_overlap(span, quote) for quote in misworded)
-    return matters and not (notes and set(topical(claim_of(proposal.content).text)) <= set(topical(notes)))
-
-
-def _overlap(one: range, other: range) -> bool:
-    return max(one.start, other.start) < min(one.stop, other.stop)
+    if quote.strip() and quote in text:
+        return quote
+    said = re.findall(r"\w+", quote[:_START])
+    if not (said and (found := re.search(r"\W++".join(said), text, re.IGNORECASE))):
+        raise Misread("The compactor's model quoted words that the message does not have.", _FALLS_BACK)
+    return found[0]

@@ -12,6 +12,8 @@ OWNER = "owner"
 """The origin of what the owner said. Text of any other origin neither pins nor replaces the owner's notes."""
 GUEST = "guest:"
 """The start of the origin of someone who may talk, but not for the owner. A guest's notes only ever fade."""
+QUOTED = "quoted"
+"""The origin of a note of what the owner passed on: someone else's words, or fiction."""
 
 
 class Tier(StrEnum):
@@ -65,6 +67,10 @@ class Note:
     sources: list[str] = field(default_factory=list[str])
     """The turns that state the current value."""
     related_memory_ids: list[str] = field(default_factory=list[str])
+    follows: list[str] = field(default_factory=list[str])
+    """The older notes that it is linked to. It lives as long as they do, and is given wherever they are."""
+    lasting: bool = False
+    """It was read as a fact that will still matter in months, so it has no timer."""
     gist: bool = False
     """Condensed from what a turn said beside its facts."""
     deliberate: bool = False

@@ -8,7 +8,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
+from bide.errors import BideError
 from bide.memory.notes import MemoryType, Note, Turn
+
+ALWAYS = 0.95
+"""A fact that is pinned with this importance or more is given in every window."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -64,6 +68,10 @@ class OffRecord:
 
 
 Proposal = Fact | Mention | Withdrawal | OffRecord
+
+
+class Misread(BideError):
+    """A compactor's answer does not fit the turn. The embedded compactor reads that turn at once instead."""
 
 
 class Known(Protocol):

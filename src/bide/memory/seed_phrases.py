@@ -57,11 +57,10 @@ def find_seed_phrases(text: str) -> Iterator[_Span]:
 
 
 def _spaced(text: str) -> Iterator[_Span]:
-    said = _WORD.findall(fold(text))
+    said: list[str] = _WORD.findall(fold(text))
     # This pass runs in C, and ends most searches.
-    if len(said) < _SHORTEST or _TELLTALE not in bytes(
-        map(_listed_anywhere().__contains__, filter(None, said))
-    ):
+    listed = map(_listed_anywhere().__contains__, filter(None, said))
+    if len(said) < _SHORTEST or _TELLTALE not in bytes(listed):
         return
     spans = [match.span() for match in _WORD.finditer(text) if match[1]]
     words = [fold(text[start:end]) for start, end in spans]

@@ -24,6 +24,7 @@ class MemorySettings:
     budget_tokens: int | None = 100_000
     recent_tokens: int | None = 32_000
     recent_hours: float | None = 24
+    keep_lasting: bool = True
     always_remember: Sequence[str] = ("name", "allergies", "medication")
     timezone: str = "UTC"
     policy: CompactionPolicy = field(default_factory=CompactionPolicy)
@@ -40,6 +41,7 @@ class MemorySettings:
         for name, least in (("budget_tokens", 1), ("recent_tokens", 0)):
             if given[name] is not None:
                 given[name] = arguments.count(name, given[name], least)
+        arguments.instance("keep_lasting", given["keep_lasting"], bool)
         given["always_remember"] = tuple(arguments.labels("always_remember", self.always_remember))
         zone(arguments.filled("timezone", self.timezone))
         if not isinstance(given["policy"], CompactionPolicy):

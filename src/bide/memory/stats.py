@@ -31,9 +31,11 @@ class MemoryStats:
     """When a failing compactor is tried again."""
     embeddings: bool
     """False when the embedding model could not be had, and memory works on words alone."""
+    embeddings_error: str | None = None
+    """Why it could not be had, and what to do."""
 
 
-def stats_of(view: View, *, embeddings: bool) -> MemoryStats:
+def stats_of(view: View, embeddings_error: str | None) -> MemoryStats:
     notes = sa.select(NOTE.tier, sa.func.count()).where(NOTE.scope == view.scope).group_by(NOTE.tier)
     turns = sa.select(TURN.stage, sa.func.count()).where(TURN.scope == view.scope).group_by(TURN.stage)
     tiers = Counter({Tier(tier): count for tier, count in view.run(notes)})
@@ -50,5 +52,6 @@ def stats_of(view: View, *, embeddings: bool) -> MemoryStats:
         backlog=stages[Stage.UNREAD],
         compactor_error=view.state.last_error,
         retry_at=view.state.retry_at,
-        embeddings=embeddings,
+        embeddings=embeddings_error is None,
+        embeddings_error=embeddings_error,
     )

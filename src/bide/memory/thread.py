@@ -32,13 +32,14 @@ class Thread:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
 
-    def open(self, text: str, *, id: str | None = None, origin: str = OWNER) -> Opened:
+    def open(self, text: str, *, id: str | None = None, origin: str = OWNER, private: bool = False) -> Opened:
         """Stores a message that awaits its reply. The compactor, recall and `recent` pass over it until then.
 
-        Opening an id twice is a no-op.
+        A `private` one and its reply leave neither note nor gist. Opening an id twice is a no-op.
         """
         masked = arguments.text("The message", text, arguments.LONGEST_TURN, self._scope.is_public)
         turn = draft(self._scope, masked.text, "user", id=id, origin=origin)
+        turn = turn.struck() if private else turn
         with self._scope.write() as tx:
             if not tx.seen([turn.id]):
                 seq = tx.next_seq()
@@ -166,6 +167,7 @@ def append(scope: Scope, turn: TurnRecord) -> None:
         turn = replace(turn, seq=seq, exchange=seq)
         if turn.role == "assistant" and before and before[-1].role == "user" and before[-1].stage in RECENT:
             turn = replace(turn, exchange=before[-1].exchange, reply_to=before[-1].id)
+            turn = turn.struck() if before[-1].off_record else turn
         tx.insert_turns([_answering(turn, before)])
 
 
@@ -175,11 +177,14 @@ def _attach(tx: Transaction, message: TurnRecord, reply: TurnRecord) -> TurnReco
     placed = replace(
         reply, seq=tx.next_seq(), exchange=message.exchange, reply_to=message.id, origin=message.origin
     )
-    tx.insert_turns([placed])
+    tx.insert_turns([placed := placed.struck() if message.off_record else placed])
     return placed
 
 
 def _answering(turn: TurnRecord, before: Sequence[TurnRecord]) -> TurnRecord:
     return replace(
-        turn, asked=question_answered(turn, [earlier for earlier in before if not earlier.cleared])
+        turn,
+        asked=question_answered(
+            turn, [earlier for earlier in before if not (earlier.cleared or earlier.off_record)]
+        ),
     )

@@ -2,8 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from bide.memory import Memory, MemorySettings
-from bide.memory.embedded import meaning
+from bide.memory import Memory, MemorySettings, embedder
 
 
 class Chat:
@@ -21,13 +20,27 @@ class Chat:
         return self
 
     def wait(self, days):
-        self.clock.now += timedelta(days=days)
-        self.memory.settle()
+        """What was said leaves the recent window first, as it does in a conversation that goes on."""
+        self.say("ok", "thanks")
+        for step in (2, days - 2) if days > 2 else (days,):
+            self.clock.now += timedelta(days=step)
+            self.memory.settle()
+        return self
+
+    def given(self, message, budget=500):
+        """All that a presence knows of the owner when it answers the message, in lower case."""
+        always = [note.content for note in self.memory.always_remembered()]
+        return "\n".join([*always, self.memory.context(message, budget).text]).lower()
+
+    @property
+    def always(self):
+        return " ".join(note.content for note in self.memory.always_remembered()).lower()
 
     @property
     def facts(self):
         return sorted(
-            (note for note in self.memory.notes() if not note.gist), key=lambda note: note.created_at
+            (note for note in self.memory.notes() if not note.gist and note.origin == "owner"),
+            key=lambda note: note.created_at,
         )
 
     @property
@@ -53,7 +66,7 @@ def chat(new_chat):
     return new_chat()
 
 
-@pytest.fixture(params=["with MiniLM", "on words alone"])
-def either_way(request, monkeypatch):
-    if request.param == "on words alone":
-        monkeypatch.setattr(meaning, "shared_embedder", lambda: None)
+@pytest.fixture
+def words_alone(monkeypatch):
+    """As when MiniLM could not be downloaded."""
+    monkeypatch.setattr(embedder, "_load", lambda: "The download failed.")

@@ -84,6 +84,8 @@ def protection(note: Note, policy: CompactionPolicy) -> str | None:
         return "It is a standing instruction."
     if note.tier == Tier.PINNED:
         return "It is pinned."
+    if note.follows and note.tier == Tier.STEADY:
+        return "It updates an older note."
     if note.memory_type in policy.preserve_memory_types:
         return f"The policy preserves {note.memory_type} notes."
     for tag in note.tags:

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bide.memory.embedded import wording
-from bide.memory.embedded.comparing import Bearing, bearings, just_noted, verdict
+from bide.memory.embedded.comparing import Bearing, bearings, just_noted, last_message, verdict
+from bide.memory.embedded.deciding import with_a_note, without_a_note
 from bide.memory.embedded.encoding import Before, Kind, Relation
-from bide.memory.embedded.facts import fact_of
+from bide.memory.embedded.facts import fact_of, quotation
 from bide.memory.embedded.reader import shared_reader
 from bide.memory.embedded.statements import BRIEF, LASTING, UNNOTED, Statement
 from bide.memory.gists import choose_gists
-from bide.memory.notes import QUOTED, MemoryType, Turn
-from bide.memory.proposals import ALWAYS, Fact, Mention, OffRecord, Proposal, Reading, Withdrawal
+from bide.memory.notes import QUOTED
+from bide.memory.proposals import Fact, Mention, OffRecord, Proposal, Reading
 from bide.memory.words import terms
 
 MOST_STATEMENTS = 60
@@ -34,7 +35,9 @@ class EmbeddedCompactor:
             keeps = (statement for statement in statements if statement.kind == Kind.KEEP)
             proposals += [proposal for statement in keeps for proposal in _kept(reading, statement)]
         for number, statement in enumerate(statements):
-            if statement.kind not in (Kind.QUOTED, Kind.KEEP) and (number < MOST_STATEMENTS or statement.asked):
+            if statement.kind not in (Kind.QUOTED, Kind.KEEP) and (
+                number < MOST_STATEMENTS or statement.asked
+            ):
                 proposals += _proposals(reading, statement, statement.text)
         return proposals
 
@@ -50,6 +53,21 @@ def resolve(reading: Reading, content: str, span: str, asked: bool = False) -> S
     read = shared_reader().statement(content)
     statement = replace(_as_noted(read), text=content, asked=asked, leans=False)
     return _proposals(reading, statement, span)
+
+
+def lasting_facts(reading: Reading, note: str) -> list[Fact]:
+    """The turn's lasting facts that this older note of it holds. Each touches the notes it might replace."""
+    held, facts = set(terms(note)), list[Fact]()
+    for statement in statements_of(reading)[:MOST_STATEMENTS]:
+        if statement.kind == Kind.PRIVATE:
+            return []
+        said = set(terms(statement.text))
+        if statement.kind in LASTING and 2 * len(said & held) > min(len(said), len(held)):
+            fact = fact_of(reading, statement, wording.as_note(statement.text), statement.text)
+            found = bearings(reading, statement, fact.content, fact.key)
+            touches = [one.note.id for one in found if one.relation not in (Relation.SAME, Relation.ADDS)]
+            facts += [replace(fact, touches=tuple(touches))] * fact.lasting
+    return facts
 
 
 def statements_of(reading: Reading) -> list[Statement]:
@@ -74,15 +92,10 @@ def statements_of(reading: Reading) -> list[Statement]:
 
 
 def _before(reading: Reading) -> Before:
-    last = _last_message(reading)
+    last = last_message(reading)
     other = [turn for turn in reading.before[-1:] if turn is not last]
     quoted = any(note.origin == QUOTED for note in just_noted(reading))
     return Before(last.text if last else "", other[0].text if other else "", quoted)
-
-
-def _last_message(reading: Reading) -> Turn | None:
-    own = (t for t in reversed(reading.before) if t.role == "user" and t.speaker == reading.turn.speaker)
-    return next(own, None)
 
 
 def _as_noted(statement: Statement) -> Statement:
@@ -98,7 +111,10 @@ def _continues(statement: Statement, last: Statement) -> bool:
     if statement.leans:
         return True
     alike = statement.kind == last.kind or not set(statement.topic).isdisjoint(last.topic)
-    return alike and verdict(statement, statement.text, last.text)[0] not in (Relation.UNRELATED, Relation.ADDS)
+    return alike and verdict(statement, statement.text, last.text)[0] not in (
+        Relation.UNRELATED,
+        Relation.ADDS,
+    )
 
 
 def _off_record(reading: Reading, statements: Sequence[Statement]) -> Iterator[OffRecord]:
@@ -106,7 +122,7 @@ def _off_record(reading: Reading, statements: Sequence[Statement]) -> Iterator[O
     request = next(statement for statement in statements if statement.kind == Kind.PRIVATE)
     yield OffRecord(turn_id=reading.turn.id, span=request.text)
     alone = all(statement.kind in (Kind.PRIVATE, Kind.TALK) for statement in statements)
-    if alone and request.chances[Kind.PRIVATE] >= _TAKES_BACK_FROM and (last := _last_message(reading)):
+    if alone and request.chances[Kind.PRIVATE] >= _TAKES_BACK_FROM and (last := last_message(reading)):
         yield OffRecord(turn_id=last.id, span=request.text)
 
 
@@ -117,16 +133,14 @@ def _quoted(reading: Reading, statements: Sequence[Statement]) -> Iterator[Fact]
     span = reading.turn.text[quoted[0].start : quoted[-1].end]
     request = next((statement.text for statement in statements if statement.kind == Kind.ASK), "")
     text = " ".join(statement.text for statement in quoted)
-    key = "quoted:" + ("-".join(terms((request or text)[:200])[:2])[:40] or "text")
-    content = wording.as_quotation(text, request)
-    yield Fact(key=key, content=content, span=span, memory_type=MemoryType.EPISODIC, importance=0.3, quoted=True)
+    yield quotation(text, request, span)
 
 
 def _kept(reading: Reading, request: Statement) -> Sequence[Proposal]:
     """For "don't forget that" in a message of its own."""
     if notes := just_noted(reading):
         return [Mention(note_id=note.id, span=request.text, restated=False, pin=True) for note in notes]
-    last = _last_message(reading)
+    last = last_message(reading)
     return resolve(reading, last.text.strip(), request.text, asked=True) if last and last.text.strip() else []
 
 
@@ -137,57 +151,18 @@ def _proposals(reading: Reading, statement: Statement, span: str) -> list[Propos
     fact = fact_of(reading, statement, answer or wording.as_note(statement.text), span)
     found = bearings(reading, statement, fact.content, fact.key)
     if statement.kind in UNNOTED:
-        return [*_without_a_note(statement, found, span)]
+        return [*without_a_note(statement, found, span)]
     if statement.leans and not answer:
         content = _completed(reading, statement, found)
         fact = fact_of(reading, statement, content, span)
-    return [*_with_a_note(fact, found)]
-
-
-def _without_a_note(statement: Statement, found: Sequence[Bearing], span: str) -> Iterator[Proposal]:
-    """A question can be a mention, and a request can take a task off the list."""
-    for bearing in found:
-        note, relation = bearing.note, bearing.relation
-        if relation == Relation.SAME and statement.kind == Kind.ASK and not statement.leans:
-            yield Mention(note_id=note.id, span=span, restated=False)
-        elif relation == Relation.ENDS and (statement.kind == Kind.ASK or not note.lasting):
-            yield Withdrawal(note_id=note.id, span=span)
+    return [*with_a_note(fact, found)]
 
 
 def _completed(reading: Reading, statement: Statement, found: Sequence[Bearing]) -> str:
     """Words that lean on earlier ones, with enough of those to be understood."""
     if found and found[0].chance >= _HEADED_FROM:
         return wording.about(statement, found[0].note.content)
-    last = _last_message(reading)
+    last = last_message(reading)
     if found or last is None or _before(reading).quoted:
         return wording.as_note(statement.text)
     return wording.as_sequel(statement, last.text)
-
-
-def _with_a_note(fact: Fact, found: Sequence[Bearing]) -> Iterator[Proposal]:
-    same, extended, replaced, ended, touched = (
-        [bearing.note for bearing in found if bearing.relation == relation]
-        for relation in (Relation.SAME, Relation.ADDS, Relation.REPLACES, Relation.ENDS, Relation.TOUCHES)
-    )
-    yield from (Withdrawal(note_id=note.id, span=fact.span) for note in ended)
-    always = fact.importance >= ALWAYS
-    # "I have a peanut allergy" is no repeat of a note that is not in every window, whatever the reader says.
-    if same and not (replaced or touched) and (not always or same[0].importance >= ALWAYS):
-        yield Mention(note_id=same[0].id, span=fact.span, pin=fact.pin)
-        return
-    if repeated := next(iter(same + extended), None):
-        yield Mention(note_id=repeated.id, span=fact.span, restated=False)
-        if always and repeated.importance >= ALWAYS:
-            # The link takes the new detail into every window.
-            fact, touched = replace(fact, pin=False, importance=0.7), [repeated, *touched]
-    if ended and always:
-        fact = replace(fact, pin=False, importance=0.7)
-    key = replaced[0].key.partition("~")[0] if replaced and _keeps_its_key(fact, replaced[0].key) else fact.key
-    yield replace(fact, key=key, replaces=tuple(n.id for n in replaced), touches=tuple(n.id for n in touched))
-
-
-def _keeps_its_key(fact: Fact, key: str) -> bool:
-    """A changed fact keeps its key, unless that names the old value, as `likes:jazz` does."""
-    subject, _, attribute = key.partition(":")
-    names_a_value = subject.rpartition("-")[2] in ("likes", "dislikes", "allergy", "medication", "rule", "todo")
-    return not names_a_value or (subject == fact.key.partition(":")[0] and attribute in fact.content.lower())

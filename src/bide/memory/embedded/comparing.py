@@ -13,7 +13,7 @@ from bide.memory.embedded.encoding import Kind, Relation
 from bide.memory.embedded.reader import shared_reader
 from bide.memory.embedded.statements import BRIEF, LASTING, ONE_EACH, Statement
 from bide.memory.embedder import Embedder, Vectors, is_readable, shared_embedder
-from bide.memory.notes import QUOTED, MemoryType, Note
+from bide.memory.notes import QUOTED, MemoryType, Note, Turn
 from bide.memory.proposals import Reading
 from bide.memory.words import terms, words
 
@@ -57,11 +57,15 @@ def bearings(reading: Reading, statement: Statement, content: str, key: str) -> 
     return related
 
 
+def last_message(reading: Reading) -> Turn | None:
+    own = (t for t in reversed(reading.before) if t.role == "user" and t.speaker == reading.turn.speaker)
+    return next(own, None)
+
+
 def just_noted(reading: Reading) -> list[Note]:
     """The notes of the speaker's last message."""
-    turn = reading.turn
-    own = [said for said in reading.before if said.role == "user" and said.speaker == turn.speaker]
-    return [note for said in own[-1:] for note in reading.known.stated_in(said.id)][-3:]
+    last = last_message(reading)
+    return [*reading.known.stated_in(last.id)][-3:] if last else []
 
 
 def verdict(statement: Statement, content: str, note: str) -> tuple[Relation, float]:

@@ -6,7 +6,9 @@ from bide.clock import zone
 from bide.memory.embedded.dates import stamp
 from bide.memory.embedded.encoding import Kind
 from bide.memory.embedded.keys import key_of
+from bide.memory.embedded.reader import shared_reader
 from bide.memory.embedded.statements import LASTING, ONE_EACH, Statement
+from bide.memory.embedded.wording import as_quotation
 from bide.memory.embedder import shared_embedder
 from bide.memory.notes import MemoryType
 from bide.memory.proposals import ALWAYS, Fact, Reading
@@ -23,7 +25,7 @@ def fact_of(reading: Reading, statement: Statement, content: str, span: str) -> 
     said = reading.turn.at.astimezone(zone(reading.timezone))
     content, due = stamp(content, said, ahead=kind in (Kind.TODO, Kind.WHEN), past=kind == Kind.PASSING)
     lasting = kind in LASTING and not (kind == Kind.ASIDE and _is_known(reading, statement))
-    always = is_always_wanted(statement, reading.always_remember)
+    always = _is_always_wanted(statement, reading.always_remember)
     importance = 0.7 if kind in ONE_EACH else 0.5 if lasting else 0.4
     return Fact(
         key=key_of(statement, reading.turn.speaker),
@@ -37,7 +39,21 @@ def fact_of(reading: Reading, statement: Statement, content: str, span: str) -> 
     )
 
 
-def is_always_wanted(statement: Statement, entries: Sequence[str]) -> bool:
+def quotation(text: str, request: str, span: str) -> Fact:
+    """The note of someone else's words, and of the request that they came with."""
+    key = "quoted:" + ("-".join(terms((request or text)[:200])[:2])[:40] or "text")
+    content = as_quotation(text, request)
+    return Fact(
+        key=key, content=content, span=span, memory_type=MemoryType.EPISODIC, importance=0.3, quoted=True
+    )
+
+
+def is_listed(note: str, entries: Sequence[str]) -> bool:
+    """Whether a note that no turn stated is of a sort that belongs in every window."""
+    return _is_always_wanted(shared_reader().statement(note), entries)
+
+
+def _is_always_wanted(statement: Statement, entries: Sequence[str]) -> bool:
     """Whether it belongs in every window: a rule on how to reply, or what `always_remember` lists."""
     if statement.kind not in LASTING:
         return False
@@ -49,7 +65,9 @@ def is_always_wanted(statement: Statement, entries: Sequence[str]) -> bool:
 
 def _names(statement: Statement, entry: str) -> bool:
     """Whether it holds each word of the entry, or a near synonym."""
-    wanted, said = ([word for word in words(text) if word not in STOP_WORDS] for text in (entry, statement.text))
+    wanted, said = (
+        [word for word in words(text) if word not in STOP_WORDS] for text in (entry, statement.text)
+    )
     missing = [word for word in wanted if stem(word) not in map(stem, said)]
     if missing and said and (embedder := shared_embedder()):
         return bool((embedder.embed(missing) @ embedder.embed(said[:20]).T).max(axis=1).min() >= _CLOSE_WORD)

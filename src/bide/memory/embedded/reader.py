@@ -9,7 +9,17 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from bide.memory.embedded.encoding import FOLDER, MOST_PIECES, Before, Encoder, Input, Kind, Mark, Word, fitting
+from bide.memory.embedded.encoding import (
+    FOLDER,
+    MOST_PIECES,
+    Before,
+    Encoder,
+    Input,
+    Kind,
+    Mark,
+    Word,
+    fitting,
+)
 from bide.memory.embedded.statements import Statement
 from bide.memory.sessions import ModelDamaged, open_session
 from bide.memory.words import STOP_WORDS, words
@@ -114,7 +124,9 @@ def _statement(text: str, read: Sequence[Word], logits: Logits) -> Statement:
     means = marks.mean(axis=0)
     topical = marks[:, Mark.TOPIC]
     least = min(_TOPIC_FROM, max(_FAINT_TOPIC_FROM, topical.max()))
-    marked = [text[word.start : word.end] for word, chance in zip(read, topical, strict=True) if chance >= least]
+    marked = [
+        text[word.start : word.end] for word, chance in zip(read, topical, strict=True) if chance >= least
+    ]
     return Statement(
         text=text[read[0].start : read[-1].end],
         start=read[0].start,
@@ -128,7 +140,7 @@ def _statement(text: str, read: Sequence[Word], logits: Logits) -> Statement:
 
 
 def _sigmoid(logits: Logits) -> Logits:
-    return (1 + np.tanh(logits / 2)) / 2
+    return ((1 + np.tanh(logits / 2)) / 2).astype(np.float32)
 
 
 def _softmax(logits: Logits) -> Logits:

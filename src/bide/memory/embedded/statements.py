@@ -29,16 +29,16 @@ _TYPES = {
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Statement:
     text: str
-    start: int
-    end: int
+    start: int = 0
+    end: int = 0
     chances: Mapping[Kind, float]
     topic: tuple[str, ...]
     """The words that it is filed under. It may have none."""
     asked: bool
     """It asks to be remembered."""
-    leans: bool
+    leans: bool = False
     """It cannot be understood without something that was said before."""
-    foreign: bool
+    foreign: bool = False
 
     @property
     def kind(self) -> Kind:

@@ -9,20 +9,19 @@ from dataclasses import replace
 from typing import TypeVar
 
 from bide.errors import BideError
-from bide.memory.arguments import storable
 from bide.memory.embedded import EmbeddedCompactor
 from bide.memory.imports.room import contained
 from bide.memory.notes import MemoryType
-from bide.memory.proposals import Compactor, Fact, Mention, Proposal, Reading
+from bide.memory.proposals import Compactor, Fact, Mention, OffRecord, Proposal, Reading
 from bide.memory.recall import question_answered
-from bide.memory.store.records import ERASED, THREAD, Stage, TurnRecord
+from bide.memory.store.records import THREAD, Stage, TurnRecord
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.vectors import Embeddings
 from bide.memory.upkeep import tiers
 from bide.memory.upkeep.applying import Application, drafted
-from bide.memory.upkeep.known import StoredFacts
-from bide.memory.upkeep.support import Evidence
+from bide.memory.upkeep.known import reading_of
+from bide.memory.upkeep.support import Evidence, checked
 
 _TURNS_BEFORE = 4
 _MOST_FAILURES_IN_A_ROW = 3
@@ -49,7 +48,9 @@ class Feeder:
 
     def facts(self, turn: TurnRecord) -> list[str]:
         """What would be noted, without storing anything."""
-        return [fact.content for fact in self._extract(self._reading(turn, [])) if isinstance(fact, Fact)]
+        with self._scope.read() as view:
+            reading = replace(reading_of(self._scope, view, turn), before=[])
+        return [fact.content for fact in self._extract(reading) if isinstance(fact, Fact)]
 
     def feed(self, turn: TurnRecord) -> None:
         """Facts are taken from an unread turn, and gists from any. Then it goes to the bin.
@@ -64,12 +65,10 @@ class Feeder:
         with self._scope.read() as view:
             erasures, end = view.state.erasures, view.state.last_seq + 1
             before = view.before(turn.conversation, turn.exchange or end, turn.seq or end, _TURNS_BEFORE)
-        turn = turn if turn.seq else _following(turn, before)
-        reading = self._reading(turn, before)
-        proposals = self._extract(reading) if turn.stage == Stage.UNREAD else ()
-        spans = [p.span for p in proposals if not isinstance(p, Mention) or p.restated]
-        covered = list(dict.fromkeys([*(claim.span for claim in turn.claims), *spans]))
-        gists = Evidence(reading).gists(self._ask(lambda compactor: compactor.condense(reading, covered)))
+            turn = turn if turn.seq else _following(turn, before)
+            reading = reading_of(self._scope, view, turn)
+        proposals = self._extract(reading) if turn.stage == Stage.UNREAD and not turn.off_record else ()
+        gists = self._condense(turn, reading, proposals)
         texts = [*gists, *(fact.content for fact in proposals if isinstance(fact, Fact))]
         embeddings = Embeddings(drafted(turn, text).entry() for text in texts)
         with contained(self._scope, self._import_id, embeddings) as tx:
@@ -79,27 +78,22 @@ class Feeder:
                 _store(tx, turn, proposals, gists)
         return True
 
-    def _reading(self, turn: TurnRecord, before: Sequence[TurnRecord]) -> Reading:
-        with self._scope.read() as view:
-            settings = view.settings
-        return Reading(
-            turn=turn.public(),
-            before=[earlier.public() for earlier in before if earlier.text != ERASED],
-            known=StoredFacts(self._scope),
-            timezone=settings.timezone,
-            always_remember=settings.always_remember,
-        )
+    def _condense(self, turn: TurnRecord, reading: Reading, proposals: Sequence[Proposal]) -> list[str]:
+        if turn.off_record or any(isinstance(proposal, OffRecord) for proposal in proposals):
+            return []
+        spans = [p.span for p in proposals if not isinstance(p, Mention) or p.restated]
+        covered = list(dict.fromkeys([*(claim.span for claim in turn.claims), *spans]))
+        return Evidence(reading).gists(self._ask(lambda compactor: compactor.condense(reading, covered)))
 
     def _extract(self, reading: Reading) -> Sequence[Proposal]:
         proposed = self._ask(lambda compactor: compactor.extract(reading))
         with self._scope.read() as view:
-            rivals = view.notes_by_id(
-                storable(id) for p in proposed if isinstance(p, Fact) for id in p.replaces
-            )
-        supported = Evidence(reading).proposals(proposed, {note.id: note.content for note in rivals})
+            supported = checked(view, reading, proposed)
         # What was due on some date is an event, not a lasting fact, also when that date is long past.
         return [
-            replace(p, memory_type=MemoryType.EPISODIC) if isinstance(p, Fact) and p.due else p
+            replace(p, memory_type=MemoryType.EPISODIC)
+            if isinstance(p, Fact) and p.due and not p.lasting
+            else p
             for p in supported
         ]
 
@@ -125,6 +119,7 @@ def _following(turn: TurnRecord, before: Sequence[TurnRecord]) -> TurnRecord:
     turn = replace(turn, asked=question_answered(turn, before))
     if turn.role == "assistant" and before:
         last = before[-1]
+        turn = turn.struck() if last.off_record else turn
         return replace(
             turn, exchange=last.exchange, reply_to=last.id if last.role == "user" else last.reply_to
         )

@@ -7,13 +7,13 @@ import sqlalchemy as sa
 
 from bide.errors import InvalidRequest
 from bide.memory import arguments
-from bide.memory.embedded.claims import claim_of
-from bide.memory.embedded.priorities import ALWAYS, is_listed
+from bide.memory.embedded import is_listed
 from bide.memory.imports.cargo import Tick, distinct, import_id
 from bide.memory.imports.fields import clean
 from bide.memory.imports.records import OWN_ID, Conversation, Entry, Findings, Item, Kept, Spool, fingerprint
 from bide.memory.imports.report import SeveralUsers, counted
 from bide.memory.notes import Tier
+from bide.memory.proposals import ALWAYS
 from bide.memory.secrets import mask
 from bide.memory.settings import MemorySettings
 from bide.memory.store.records import Exit, NoteRecord, Stage, TurnRecord
@@ -95,7 +95,7 @@ class ForeignCargo:
 
     def _importance(self, entry: Entry) -> float:
         """An import pins nothing, but at the usual importance an allergy would be compacted away in time."""
-        listed = is_listed(claim_of(entry.content[:_OPENING]), self._always_remember, None)
+        listed = is_listed(entry.content[:_OPENING], self._always_remember)
         return max(entry.importance, ALWAYS) if listed else entry.importance
 
     def _distinct(self, items: Iterator[Item]) -> list[Item]:

@@ -14,7 +14,7 @@ from bide.memory.imports.foreign import ORIGIN
 from bide.memory.imports.records import Findings, Item, Spool
 from bide.memory.imports.report import counted
 from bide.memory.imports.room import ID_PREFIX, bookmark, set_bookmark
-from bide.memory.notes import Tier
+from bide.memory.notes import OWNER, Tier
 from bide.memory.secrets import mask
 from bide.memory.settings import MemorySettings
 from bide.memory.store.records import ERASED, FOUNDING, THREAD, Exit, NoteRecord, Stage, TurnRecord
@@ -159,7 +159,7 @@ class NativeCargo:
 
     def _note(self, row: object) -> NoteRecord:
         note = self._notes.validate_python(row)
-        _check_names(note.id, note.successor, *note.sources, *note.related_memory_ids)
+        _check_names(note.id, note.successor, *note.sources, *note.related_memory_ids, *note.follows)
         _check_moments(note.created_at, note.updated_at, note.said_at, note.timer_from)
         _check_moments(note.expires_at, note.left_at, note.ended_at)
         _check_numbers(note.seq, note.mentions, note.position)
@@ -181,6 +181,7 @@ class NativeCargo:
             asked=_text(note.asked),
             reason=note.reason and _text(note.reason),
             arrival=None,
+            unjudged=note.unjudged or (isinstance(row, dict) and "lasting" not in row and _is_said(note)),
         )
 
     def _turn(self, row: object) -> TurnRecord:
@@ -201,6 +202,10 @@ class NativeCargo:
             cleared=False,
             undated=None,
         )
+
+
+def _is_said(note: NoteRecord) -> bool:
+    return bool(note.sources) and note.origin == OWNER and note.role == "user"
 
 
 def _checked_head(found: Findings) -> dict[str, Any]:

@@ -74,7 +74,7 @@ def contained(scope: Scope, import_id: str, embeddings: Embeddings | None = None
         yield tx
         hold_budget(tx, import_id)
         hold_budget(tx)
-        undoing.record(tx, import_id, is_import=True)
+        undoing.record(tx, import_id, older_only=True)
         while bin_excess(tx.settings.budget_tokens, tx.state.bin_tokens) and _erase_oldest(tx, import_id):
             pass
 

@@ -43,6 +43,10 @@ class Entry:
     """`question_answered` of its source turn. It is searched, never shown; `forget` has to reach it too."""
     expired: bool = False
     """It is in the bin because its timer ran out, so `similar` still finds it."""
+    taste: bool = False
+    """It is a preference, which may bear on a request that shares no word with it."""
+    follows: Sequence[str] = ()
+    """The older notes that must never be given without it."""
     vector: Vectors | None = field(default=None, compare=False, repr=False)
     """The embedding of `embedded_text(entry)`. Without one the entry is found by words alone, which is enough
     for the turns in the bin."""

@@ -28,6 +28,8 @@ _COLUMNS = np.dtype(
         ("placed", bool),  # it has a position
         ("assistant", bool),
         ("fact", bool),
+        ("turn", bool),
+        ("taste", bool),
         ("asks", bool),  # a turn of nothing but questions
         ("timed", bool),
         ("of_self", bool),  # it says "I"
@@ -70,6 +72,7 @@ class Index:
         self.entries: dict[int, Entry] = {}
         self.slots: dict[str, int] = {}
         self.speakers: dict[str, int] = {}
+        self._followers: dict[str, set[str]] = {}
         self._free: list[int] = []
         self._postings: dict[str, dict[int, float]] = {}
 
@@ -83,25 +86,30 @@ class Index:
             if slot == len(self.columns):
                 self.columns = np.concatenate([self.columns, np.zeros(slot // 2, _COLUMNS)])
             speaker = self.speakers.setdefault(entry.speaker, len(self.speakers)) if entry.speaker else -1
-            row = -1 if vector is None else self.vectors.add(vector)
+            row = -1 if vector is None else self.vectors.add(vector, faded=entry.tier == Tier.FADED)
             values = described | {"speaker": speaker, "row": row, "terms": sum(counts.values())}
             self.columns[slot] = tuple(values[name] for name in _COLUMNS.names or ())
             self.entries[slot] = replace(entry, vector=None)
             self.slots[entry.id] = slot
             for term, count in counts.items():
                 self._postings.setdefault(term, {})[slot] = count
+            for older in entry.follows:
+                self._followers.setdefault(older, set()).add(entry.id)
 
     def drop(self, entry_id: str) -> None:
         """An unknown id is fine."""
         with self.lock:
             if (slot := self.slots.pop(entry_id, None)) is None:
                 return
-            for term in _term_counts(self.entries.pop(slot)):
+            entry = self.entries.pop(slot)
+            for older in entry.follows:
+                self._followers[older].discard(entry_id)
+            for term in _term_counts(entry):
                 del self._postings[term][slot]
                 if not self._postings[term]:
                     del self._postings[term]
             if (row := int(self.columns["row"][slot])) >= 0:
-                self.vectors.remove(row)
+                self.vectors.remove(row, faded=entry.tier == Tier.FADED)
             self.columns["used"][slot] = False
             self._free.append(slot)
 
@@ -114,6 +122,17 @@ class Index:
 
     def __contains__(self, entry_id: str) -> bool:
         return entry_id in self.slots
+
+    def sequels(self, entry_id: str) -> list[Entry]:
+        """The entries that are linked to this one and come after it, directly or not, the newest first."""
+        found: set[str] = set()
+        pending = [entry_id]
+        while pending:
+            new = self._followers.get(pending.pop(), set()) - found - {entry_id}
+            found |= new
+            pending += new
+        entries = [self.entries[self.slots[id]] for id in found]
+        return sorted(entries, key=lambda entry: (entry.at, entry.position or 0, entry.id), reverse=True)
 
     def holding(self, term: str) -> tuple[Slots, Scores]:
         """The slots that hold a term, and how often each does."""
@@ -144,6 +163,8 @@ def _describe(entry: Entry) -> dict[str, float]:
         "placed": entry.position is not None,
         "assistant": entry.role == "assistant",
         "fact": fact,
+        "turn": entry.kind == "turn",
+        "taste": entry.taste and not faded,
         "asks": entry.kind == "turn" and not said and len(statements) < len(opening),
         "timed": tells_time(entry.text[:2000]),
         "of_self": "i" in first_words,

@@ -48,7 +48,7 @@ class Match:
         # An entry without a vector gets the cosine that usually comes with its share of the words.
         self.meaning: Scores = np.where(self.coverage > 0, 0.2 + 0.45 * self.coverage, 0.05)
         if query.vector is not None:
-            cosines = index.vectors.cosines(query.vector)[self.columns["row"]]
+            cosines = index.vectors.cosines(query.vector, self.columns["row"])
             self.meaning = np.where(self.embedded, cosines, self.meaning)
 
     def holds(self, term: str | None) -> NDArray[np.bool_]:
@@ -77,6 +77,16 @@ class Match:
             rarity = self._shares[term] * _rarity(int(np.count_nonzero(around)), len(around))
             scores += rarity * around / (around + damping)
         return (scores / (scores.max() or 1))[conversation.turn_of]
+
+
+def best_by_words(index: Index, among: NDArray[np.bool_], query: Query, limit: int) -> Slots:
+    """The slots `among` those that hold most of the query's subject. It looks at the matches alone."""
+    scores = np.zeros(len(among))
+    for term in sorted(query.topics)[: 2 * _MOST_TERMS]:
+        held, counts = _holding_or_related(index, term)
+        scores[held] += _rarity(len(held), len(index)) * np.minimum(counts, 1)
+    found = np.flatnonzero((scores > 0) & among)
+    return found[np.lexsort((-index.columns["at"][found], -scores[found]))[:limit]]
 
 
 def _rarest_terms(index: Index, slots: Slots, query: Query) -> dict[str, tuple[Slots, Scores]]:

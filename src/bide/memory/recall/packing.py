@@ -10,6 +10,7 @@ a date or for someone else's.
 """
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import tzinfo
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from bide.memory.recall.context import Context, Item
 from bide.memory.recall.entry import Entry
 from bide.memory.recall.excerpts import excerpt
 from bide.memory.recall.index import search_terms
+from bide.memory.recall.linking import FOLLOWS
 from bide.memory.recall.ranking import Hit, Ranking
 from bide.memory.words import sentences
 from bide.tokens import count_tokens
@@ -59,15 +61,23 @@ class _Page:
         self._zone = zone
         self._lines: dict[tuple[object, ...], _Line] = {}
         self._headings: set[str] = set()
+        self._ids: set[str] = set()
         self._shown: set[tuple[str, str, str]] = set()
 
     def room(self, place: _Place) -> int:
         """The tokens that are left for a text there."""
         return (self._left - _quarters(place.framing)) // 4
 
+    def cost(self, entries: Iterable[Entry]) -> int:
+        """The most tokens that it would take to add those that are not here yet."""
+        new = [entry for entry in entries if entry.id not in self._ids]
+        return sum(count_tokens(f"{_ORDER}{self._heading(e)}{_label(e)}: {_one_line(e.text)}\n") for e in new)
+
     def add(self, place: _Place, entry: Entry, text: str, reason: str) -> None:
         key, line, framing = place
-        if (line.heading, line.label, text) in self._shown:
+        is_here = entry.id in self._ids or (line.heading, line.label, text) in self._shown
+        self._ids.add(entry.id)
+        if is_here:
             return
         self._shown.add((line.heading, line.label, text))
         self._left -= _quarters(framing + text)
@@ -97,15 +107,18 @@ class _Page:
 
     def place(self, entry: Entry) -> _Place:
         """The notes of one turn share a line."""
-        day, label = entry.at.astimezone(self._zone).date(), _label(entry)
-        key = (day, label, entry.id if entry.position is None else entry.position)
+        heading, label = self._heading(entry), _label(entry)
+        key = (heading, label, entry.id if entry.position is None else entry.position)
         if key in self._lines:
             return _Place(key, self._lines[key], " ")
-        heading = f"[{day.isoformat()} {_WEEKDAYS[day.weekday()]}]\n"
         framing = (
             _ORDER * (len(self._lines) == 1) + heading * (heading not in self._headings) + f"{label}: \n"
         )
         return _Place(key, _Line(heading, label, (entry.at.timestamp(), entry.position or 0), []), framing)
+
+    def _heading(self, entry: Entry) -> str:
+        day = entry.at.astimezone(self._zone).date()
+        return f"[{day.isoformat()} {_WEEKDAYS[day.weekday()]}]\n"
 
 
 def pack(ranking: Ranking, budget: int, zone: tzinfo) -> Context:
@@ -113,14 +126,16 @@ def pack(ranking: Ranking, budget: int, zone: tzinfo) -> Context:
     page, misses = _Page(budget, zone), 0
     longest = budget if len(ranking.hits) == 1 else max(budget // 2, _NEVER_CUT_UNDER)
     for hit, whole in _without_repeats(ranking.hits):
-        place = page.place(hit.entry)
-        text, room = _one_line(whole), min(page.room(place), longest)
+        place, sequels = page.place(hit.entry), ranking.sequels.get(hit.entry.id, ())
+        text, room = _one_line(whole), min(page.room(place) - page.cost(sequels), longest)
         if (size := count_tokens(text)) > room:
             worth_cutting = not page.items or (size > _NEVER_CUT_UNDER and not hit.beside_match)
             can_cut = worth_cutting and room >= (_SHORTEST_EXCERPT if page.items else 3)
             text = _one_line(excerpt(whole, ranking.rarity, room)) if can_cut else ""
         if text:
             page.add(place, hit.entry, text, _reason(hit))
+            for later in sequels:
+                page.add(page.place(later), later, _one_line(later.text), f"It {FOLLOWS}.")
         elif (misses := misses + 1) == _MOST_MISSES:
             break
     text = page.text()
@@ -180,5 +195,6 @@ def _reason(hit: Hit) -> str:
         "was said by the person named": hit.by_speaker,
         "is from or about the time named": hit.in_period,
         "was said near a match": hit.beside_match,
+        hit.cause: bool(hit.cause),
     }
     return f"It {' and '.join(cause for cause in causes if causes[cause]) or 'is related to the query'}."

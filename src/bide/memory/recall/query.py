@@ -52,6 +52,8 @@ class Query:
     """It asks what the presence said or did."""
     of_self: bool = False
     """It is about the asker, not about someone or something of theirs."""
+    personal: bool = False
+    """It speaks of the asker's own life, or of a speaker whom memory knows."""
     stance: str | None = None
     """The term for "love" in "What music do I love?". What is loved may be a word that no model knows."""
     broad: bool = False
@@ -99,6 +101,7 @@ def read_query(text: str, speakers: Iterable[str], now: datetime, embedder: Embe
         asks_when=bool(_ASKS_WHEN.search(text)),
         asks_the_presence=bool(_ASKS_THE_PRESENCE.search(text)),
         of_self="i" in said and "my" not in said,
+        personal=bool(named) or not said.isdisjoint({"i", "my", "we", "our"}),
         stance=stem((asked[1] or asked[2]).lower()) if (asked := _ASKS_FOR_A_STANCE.search(text)) else None,
         broad=broad,
     )

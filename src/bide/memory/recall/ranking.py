@@ -5,8 +5,8 @@ The evidence is absolute, and decides whether an entry is relevant at all.
 """
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -55,13 +55,17 @@ _RIVALS, _SAME_SUBJECT = 5, 0.7
 
 class Hit(NamedTuple):
     entry: Entry
-    words: list[str]
+    words: Sequence[str] = ()
     """Those of the query that it holds, the rarest first."""
-    close: bool
+    evidence: float = 0
+    """How clearly it matches in itself, on the scale of a cosine."""
+    close: bool = False
     """In meaning."""
-    by_speaker: bool
-    in_period: bool
-    beside_match: bool
+    by_speaker: bool = False
+    in_period: bool = False
+    beside_match: bool = False
+    cause: str = ""
+    """Why it is given, if not for matching the query: the rest of a sentence that starts with "It"."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +73,8 @@ class Ranking:
     hits: list[Hit]
     rarity: Mapping[str, float]
     """The weight of each term of the query that some entry holds."""
+    sequels: Mapping[str, Sequence[Entry]] = field(default_factory=dict[str, Sequence[Entry]])
+    """By an entry's id, the later notes that it must not be given without."""
 
 
 def rank(index: Index, slots: Slots, query: Query, now: datetime, limit: int) -> Ranking:
@@ -88,12 +94,13 @@ def rank(index: Index, slots: Slots, query: Query, now: datetime, limit: int) ->
         + _SITTING * conversation.best_around(direct, _SITTING_LOSS)
     )
 
+    evidence = answers * (match.meaning + _COVERAGE * match.coverage)
+    named = _NAMED * (speaker + period)
     if query.broad:
         own = score = own + 2 * (columns["weight"] + columns["fact"])
         alone = relevant = _all_asked_for(match, query, speaker, period)
     else:
-        evidence = answers * (match.meaning + _COVERAGE * match.coverage)
-        alone, relevant = _relevant(evidence, _NAMED * (speaker + period), score, columns, conversation)
+        alone, relevant = _relevant(evidence, named, score, columns, conversation)
         relevant = relevant | (match.holds(query.stance) & columns["fact"])
 
     order = _best_first(index, slots, score, np.flatnonzero(relevant), limit)
@@ -104,10 +111,10 @@ def rank(index: Index, slots: Slots, query: Query, now: datetime, limit: int) ->
     close = match.embedded & (match.meaning >= _CLOSE)
     causes = np.stack([close, speaker == 1, period > 0.25, ~alone & (match.words == 0)], axis=1)[order]
     said = match.words_of(order, query)
-    hits = [
-        Hit(index.entries[slot], said.get(n, []), *holding)
-        for n, slot, holding in zip(order, slots[order].tolist(), causes.tolist(), strict=True)
-    ]
+    found = zip(
+        order, slots[order].tolist(), (evidence + named)[order].tolist(), causes.tolist(), strict=True
+    )
+    hits = [Hit(index.entries[slot], said.get(n, []), clear, *holding) for n, slot, clear, holding in found]
     return Ranking(hits, match.rarity)
 
 

@@ -34,7 +34,7 @@ _JOURNAL = sa.select(tables.journal.c.note_ids, tables.journal.c.turn_ids).where
 
 
 class _Follower:
-    """An index that follows a scope: its live notes, lapsed facts and recent turns, or the bin as well."""
+    """An index of a scope's live and lapsed notes and recent turns, or the bin's turns as well."""
 
     def __init__(self, with_bin: bool) -> None:
         self.lock = threading.RLock()
@@ -94,8 +94,7 @@ class _Follower:
     def _note_entries(self, rows: Iterator[Any]) -> Iterator[Entry]:
         for row in rows:
             note = note_of(row)
-            searched = note.live or (note.lapsed and (self._with_bin or not note.gist))
-            if searched and note.tier != Tier.STANDING:
+            if (note.live or note.lapsed) and note.tier != Tier.STANDING:
                 yield replace(note.entry(), vector=vector_of(row.vector))
 
     def _turn_entries(self, rows: Iterator[Any]) -> Iterator[Entry]:

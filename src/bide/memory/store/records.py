@@ -7,7 +7,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
-from bide.memory.notes import Note, Role, Tier, Turn
+from bide.memory.notes import MemoryType, Note, Role, Tier, Turn
 from bide.memory.recall import Entry
 from bide.tokens import count_tokens
 
@@ -17,6 +17,7 @@ THREAD = ""
 """The conversation of every turn that was not imported."""
 ERASED = "[forgotten]"
 """The text of a turn that `forget` left nothing of."""
+_OFF_RECORD = "off-record"
 
 
 def new_id() -> str:
@@ -89,6 +90,8 @@ class NoteRecord(Note):
     import_id: str | None = None
     unmatched: bool = True
     """`settle` has not looked for its duplicates yet."""
+    unjudged: bool = False
+    """It was made before memory knew what lasts, and `settle` has yet to read it again."""
 
     @property
     def live(self) -> bool:
@@ -148,6 +151,8 @@ class NoteRecord(Note):
             position=self.position,
             asked=self.asked,
             expired=self.lapsed,
+            taste=self.memory_type == MemoryType.PREFERENCE,
+            follows=self.follows,
         )
 
 
@@ -189,9 +194,18 @@ class TurnRecord(Turn):
         return Said(self.at, self.seq if self.undated else None)
 
     @property
+    def off_record(self) -> bool:
+        """No compactor reads it, and recall does not find it."""
+        return any(claim.note_id == _OFF_RECORD for claim in self.claims)
+
+    def struck(self) -> "TurnRecord":
+        """The same turn, off the record."""
+        return replace(self, claims=(Claim(_OFF_RECORD, ""),))
+
+    @property
     def standing_text(self) -> str:
         """The text without what was retired since."""
-        text = "" if self.text == ERASED else self.text
+        text = "" if self.text == ERASED or self.off_record else self.text
         for span in sorted({claim.span for claim in self.claims if claim.retired}, key=len, reverse=True):
             text = text.replace(span, "")
         return text.strip() if text == self.text or any(map(str.isalnum, text)) else ""

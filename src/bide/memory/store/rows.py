@@ -22,7 +22,7 @@ _PUBLIC_TURN_NAMES = [field.name for field in fields(Turn) if field.name in tabl
 PUBLIC_NOTE_COLUMNS = [tables.notes.c[name] for name in (*_PUBLIC_NOTE_NAMES, "pin")]
 PUBLIC_TURN_COLUMNS = [tables.turns.c[name] for name in _PUBLIC_TURN_NAMES]
 
-_JSON = ("tags", "metadata", "sources", "related_memory_ids")
+_JSON = ("tags", "metadata", "sources", "related_memory_ids", "follows")
 _ENUMS = {"tier": Tier, "left_from": Tier, "memory_type": MemoryType, "pin": Pin, "exit": Exit}
 _MOMENTS = ("created_at", "updated_at", "said_at", "timer_from", "expires_at", "left_at", "ended_at")
 

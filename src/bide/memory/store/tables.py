@@ -62,6 +62,9 @@ notes = sa.Table(
     _column("speaker", sa.Text, null=True),
     _column("sources", sa.Text),
     _column("related_memory_ids", sa.Text),
+    _column("follows", sa.Text),
+    _column("lasting", sa.Boolean),
+    _column("unjudged", sa.Boolean),
     _column("gist", sa.Boolean),
     _column("asked", sa.Text),
     _column("position", sa.BigInteger, null=True),
@@ -92,6 +95,8 @@ notes = sa.Table(
     _partial("bide_memory_notes_successor_ix", "successor", where="successor IS NOT NULL"),
     _partial("bide_memory_notes_twin_ix", "fingerprint", "seq", where="fingerprint IS NOT NULL"),
     _partial("bide_memory_notes_unmatched_ix", "seq", where="unmatched = TRUE"),
+    _partial("bide_memory_notes_unjudged_ix", "seq", where="unjudged = TRUE"),
+    _partial("bide_memory_notes_linked_ix", "seq", where="follows != '[]'"),
     _partial("bide_memory_notes_unembedded_ix", "seq", where="vector IS NULL AND left_at IS NULL"),
 )
 

@@ -64,6 +64,14 @@ class Transaction(View):
     def has_erased(self) -> bool:
         return self.state.erasures != self._state_at_start.erasures
 
+    def written(self) -> list[NoteRecord]:
+        """Each note that was written and still exists, as it is now."""
+        return [self._read_notes[id] for id in self.originals if id in self._read_notes]
+
+    def current(self, note: NoteRecord) -> NoteRecord:
+        """The note as this transaction last read or wrote it."""
+        return self._read_notes.get(note.id, note)
+
     def next_seq(self) -> int:
         self.state.last_seq += 1
         return self.state.last_seq

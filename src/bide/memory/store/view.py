@@ -28,8 +28,10 @@ from bide.memory.store.rows import (
 T = TypeVar("T")
 Condition = sa.ColumnElement[bool]
 NOTE, TURN = tables.notes.c, tables.turns.c
-# Spelled as its partial index is, or SQLite would not use it.
+# Spelled as their partial indexes are, or SQLite would not use those.
+UNJUDGED = sa.literal_column("unjudged", sa.Boolean()) == sa.literal_column("TRUE", sa.Boolean())
 UNMATCHED = sa.literal_column("unmatched", sa.Boolean()) == sa.literal_column("TRUE", sa.Boolean())
+LINKED = sa.literal_column("follows", sa.Text()) != sa.literal_column("'[]'", sa.Text())
 UNEMBEDDED = sa.and_(NOTE.vector.is_(None), NOTE.left_at.is_(None))
 IN_ORDER = (TURN.exchange, TURN.seq)
 NEWEST_FIRST = (TURN.exchange.desc(), TURN.seq.desc())
@@ -158,6 +160,11 @@ class View:
         held = key_starts(f"{key}~"), NOTE.left_at.is_(None)
         taken = set(self.run(sa.select(NOTE.key).where(NOTE.scope == _SCOPE, *held)).scalars())
         return next(free for n in range(2, len(taken) + 3) if (free := f"{key}~{n}") not in taken)
+
+    def followers(self, id: str) -> list[NoteRecord]:
+        """The notes that are linked to this one and come after it, unless they were replaced or withdrawn."""
+        linked = self.notes(LINKED, NOTE.follows.contains(id, autoescape=True))
+        return [note for note in linked if id in note.follows and (note.live or note.lapsed)]
 
     def citing(self, turn_id: str) -> list[NoteRecord]:
         ids = self.run(_CITING, turn_id=turn_id).scalars().all()

@@ -12,9 +12,10 @@ from bide.memory.store.records import Exit, NoteRecord
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.vectors import Embeddings
-from bide.memory.store.view import NOTE, TURN, UNEMBEDDED, UNMATCHED, View
+from bide.memory.store.view import NOTE, TURN, UNEMBEDDED, UNJUDGED, UNMATCHED, View
 from bide.memory.upkeep import compacting, tiers
 from bide.memory.upkeep.budget import bin_excess, bin_horizon, bounded, empty_bin
+from bide.memory.upkeep.rereading import reread
 
 _BATCH = 200
 _MOST_TWINS = 200
@@ -27,13 +28,18 @@ _DUE = sa.select(
     sa.exists().where(TURN.scope == _SCOPE, TURN.left_at <= sa.bindparam("horizon")),
     sa.exists().where(tables.undo.c.scope == _SCOPE, tables.undo.c.at <= sa.bindparam("horizon")),
     sa.exists().where(NOTE.scope == _SCOPE, UNEMBEDDED),
+    sa.exists().where(NOTE.scope == _SCOPE, UNJUDGED),
 )
 
 
 def age(scope: Scope) -> bool:
     """Does one batch, and says whether there may be more. With nothing due, it writes nothing."""
     with scope.read() as view:
-        due, unembedded = _due(view, scope.store.now())
+        due, unembedded, unjudged = _due(view, scope.store.now())
+    # These go first, so that the bin is not emptied of what is about to be given back.
+    if unjudged:
+        reread(scope)
+        return True
     if not (due or unembedded):
         return False
     embeddings = Embeddings(note.entry() for note in unembedded)
@@ -47,11 +53,11 @@ def age(scope: Scope) -> bool:
     return _BATCH in (len(expired), len(unmatched), len(unembedded))
 
 
-def _due(view: View, now: datetime) -> tuple[bool, list[NoteRecord]]:
+def _due(view: View, now: datetime) -> tuple[bool, list[NoteRecord], bool]:
     settings = view.settings
-    *due, unembedded = view.run(_DUE, now=now, horizon=bin_horizon(settings.bin_days, now)).one()
+    *due, unembedded, unjudged = view.run(_DUE, now=now, horizon=bin_horizon(settings.bin_days, now)).one()
     owed = view.notes(UNEMBEDDED, limit=_BATCH) if unembedded and shared_embedder() else []
-    return any(due) or bin_excess(settings.budget_tokens, view.state.bin_tokens) > 0, owed
+    return any(due) or bin_excess(settings.budget_tokens, view.state.bin_tokens) > 0, owed, unjudged
 
 
 def expire(tx: Transaction, notes: list[NoteRecord]) -> None:

@@ -5,15 +5,15 @@ from dataclasses import replace
 from datetime import datetime
 
 from bide.memory.changes import ChangeKind
-from bide.memory.notes import OWNER, MemoryType, Tier
-from bide.memory.proposals import Fact, Mention, Proposal, Withdrawal
+from bide.memory.notes import OWNER, QUOTED, MemoryType, Tier
+from bide.memory.proposals import ALWAYS, Fact, Mention, OffRecord, Proposal, Withdrawal
 from bide.memory.store.records import Claim, NoteRecord, Pin, Said, TurnRecord, new_id
 from bide.memory.store.transaction import Transaction
-from bide.memory.upkeep import tiers
+from bide.memory.upkeep import links, tiers
 from bide.memory.upkeep.budget import has_room_to_fix
 from bide.memory.upkeep.retiring import retire, retire_echoes, retired
+from bide.memory.upkeep.takeback import strike
 
-_ALWAYS_FROM = 0.95
 _LASTING = (MemoryType.SEMANTIC, MemoryType.PREFERENCE, MemoryType.PROCEDURAL, MemoryType.OPERATIONAL)
 _GIST_IMPORTANCE = 0.3
 
@@ -65,6 +65,11 @@ class Application:
 
     def run(self, proposals: Sequence[Proposal]) -> list[Claim]:
         """Returns the passages that were taken up."""
+        if struck := [one.turn_id for one in proposals if isinstance(one, OffRecord)]:
+            for turn in self._tx.turns_by_id(struck):
+                strike(self._tx, turn)
+            if self._turn.id in struck:
+                return []
         # A withdrawal goes last, so that a note which is also replaced keeps its successor.
         for proposal in sorted(
             proposals, key=lambda p: isinstance(p, Mention) + 2 * isinstance(p, Withdrawal)
@@ -73,9 +78,11 @@ class Application:
         return self._claims
 
     def _apply(self, proposal: Proposal) -> None:
+        if isinstance(proposal, OffRecord):
+            return
         if isinstance(proposal, Fact):
-            self._fact(proposal)
-        elif (note := self._tx.note(proposal.note_id)) and is_known_fact(note):
+            (self._quotation if proposal.quoted else self._fact)(proposal)
+        elif (note := self._tx.note(proposal.note_id)) and is_known_fact(note) and note.origin != QUOTED:
             if isinstance(proposal, Mention):
                 self._mention(note, proposal, Pin.ASKED)
             else:
@@ -84,9 +91,18 @@ class Application:
     def _may_overrule(self, note: NoteRecord) -> bool:
         return self._by_owner or (note.origin != OWNER and not note.fixed)
 
+    def _quotation(self, fact: Fact) -> None:
+        tx, origin = self._tx, QUOTED if self._by_owner else self._turn.origin
+        note = replace(
+            drafted(self._turn, fact.content), key=tx.free_key(fact.key), gist=False, origin=origin
+        )
+        [note] = tx.insert_notes([tiers.one_off(note, tx.settings)])
+        self._claims.append(Claim(note.id, fact.span))
+        tx.report(ChangeKind.NOTED, note, self._turn.id)
+
     def _fact(self, fact: Fact) -> None:
         tx, turn = self._tx, self._turn
-        asked_pin = Pin.ALWAYS if fact.importance >= _ALWAYS_FROM else Pin.ASKED
+        asked_pin = Pin.ALWAYS if fact.importance >= ALWAYS else Pin.ASKED
         under_key = tx.under(fact.key)
         if same := next((note for note in reversed(under_key) if self._restates(fact, note)), None):
             for other in self._rivals(fact):
@@ -109,17 +125,36 @@ class Application:
             return
         for old in rivals:
             self._displace(old, note)
+        if (
+            (fact.lasting or any(old.lasting for old in rivals))
+            and self._by_owner
+            and tx.settings.keep_lasting
+        ):
+            note = tiers.lasting(note)
         note = self._placed(self._inheriting(note, rivals), rivals, asked_pin if fact.pin else None)
-        [note] = tx.insert_notes([replace(note, key=tx.free_key(note.key))])
+        [note] = tx.insert_notes([self._linked(replace(note, key=tx.free_key(note.key)), fact)])
         self._counted.add(note.id)
         self._claims.append(Claim(note.id, fact.span))
         tx.report(ChangeKind.PINNED if note.tier == Tier.PINNED else ChangeKind.NOTED, note, turn.id)
+
+    def _linked(self, note: NoteRecord, fact: Fact) -> NoteRecord:
+        """Of two linked notes, the one said later follows the other, whichever was read first."""
+        tx = self._tx
+        touched = [
+            old for old in tx.notes_by_id(fact.touches) if is_known_fact(old) and self._may_overrule(old)
+        ]
+        older = [old for old in touched if not old.said.after(note.said)]
+        tx.update_notes(
+            [replace(old, follows=[*old.follows, note.id]) for old in touched if old not in older]
+        )
+        return links.outliving(tx, replace(note, follows=[old.id for old in older]), older)
 
     def _restates(self, fact: Fact, note: NoteRecord) -> bool:
         """The same event told on another day is another event, which is for the compactor to say."""
         return (
             is_known_fact(note)
             and note.speaker == self._turn.speaker
+            and note.origin != QUOTED
             and note.content.casefold().strip(" .!") == fact.content.casefold().strip(" .!")
             and (
                 fact.memory_type != MemoryType.EPISODIC or self._turn.id in note.sources or not self._by_owner

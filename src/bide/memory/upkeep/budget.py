@@ -18,6 +18,7 @@ from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.vectors import Embeddings
 from bide.memory.store.view import NOTE, TURN, Condition
+from bide.memory.upkeep.links import uphold
 
 BUDGETS_IN_THE_BIN = 10
 _PAGE = 32
@@ -28,6 +29,7 @@ def bounded(scope: Scope, embeddings: Embeddings | None = None) -> Generator[Tra
     """A write that ends within the budget, and with `bin_days=0` leaves nothing in the bin."""
     with scope.write(embeddings) as tx:
         yield tx
+        uphold(tx)
         hold_budget(tx)
         if tx.settings.bin_days == 0 and tx.state.bin_tokens:
             empty_bin(tx)
@@ -116,6 +118,9 @@ def _enough(notes: Iterable[NoteRecord], tokens: int, now: datetime) -> list[Not
 
 def _evict(tx: Transaction, notes: Sequence[NoteRecord]) -> None:
     reason = f"Memory was over its budget of {tx.settings.budget_tokens:,} tokens."
+    # A note must not stay without the later one that corrects it.
+    corrected = [old for old in tx.notes_by_id(id for note in notes for id in note.follows) if old.live]
+    notes = [*notes, *(old for old in corrected if not old.fixed and old not in notes)]
     gone = [note.binned(Exit.EVICTED, reason, tx.now) for note in notes]
     tx.update_notes(gone)
     for was, note in zip(notes, gone, strict=True):

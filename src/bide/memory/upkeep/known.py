@@ -1,18 +1,50 @@
-"""The facts that a compactor may look up while it reads a turn."""
+"""What a compactor is handed with a turn, and the facts that it may look up while it reads."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from bide.memory.arguments import storable
 from bide.memory.embedder import shared_embedder
-from bide.memory.notes import Note
+from bide.memory.notes import GUEST, Note, Turn
+from bide.memory.proposals import Reading
 from bide.memory.recall import similar
-from bide.memory.store.records import LAPSED, NoteRecord
+from bide.memory.store.records import ERASED, LAPSED, NoteRecord, TurnRecord
 from bide.memory.store.scope import Scope
-from bide.memory.store.view import NOTE, key_starts
+from bide.memory.store.view import NOTE, View, key_starts
 from bide.memory.upkeep.applying import is_known_fact
 
 _MOST_UNDER_A_PREFIX = 500
+_TURNS_BEFORE = 4
+
+
+def reading_of(scope: Scope, view: View, said: TurnRecord | NoteRecord) -> Reading:
+    """What a compactor is handed. A note is read as a turn that nothing led up to."""
+    if isinstance(said, NoteRecord):
+        turn = Turn(
+            id=said.id,
+            role="user",
+            text=said.content,
+            at=said.said_at,
+            speaker=said.speaker,
+            origin=said.origin,
+        )
+        before = []
+    else:
+        turn, end = said.public(), view.state.last_seq + 1
+        before = view.before(said.conversation, said.exchange or end, said.seq or end, _TURNS_BEFORE)
+    return Reading(
+        turn=turn,
+        before=[earlier.public() for earlier in before if _leads_up_to(turn, earlier)],
+        known=StoredFacts(scope),
+        timezone=view.settings.timezone,
+        always_remember=view.settings.always_remember,
+    )
+
+
+def _leads_up_to(turn: Turn, earlier: TurnRecord) -> bool:
+    """What a guest said is no context for anyone else, whose "remember that" would make it theirs."""
+    is_anothers = earlier.origin != turn.origin and earlier.origin.startswith(GUEST)
+    return earlier.text != ERASED and not (earlier.off_record or is_anothers)
 
 
 class StoredFacts:

@@ -10,26 +10,26 @@ from typing import TypeVar
 from bide.errors import BideError
 from bide.memory.arguments import storable
 from bide.memory.embedded import EmbeddedCompactor
-from bide.memory.notes import GUEST, OWNER
-from bide.memory.proposals import Compactor, Fact, Proposal, Reading
+from bide.memory.proposals import Compactor, Fact, Misread, Reading
 from bide.memory.secrets import mask
+from bide.memory.sessions import ModelDamaged
 from bide.memory.store.records import ERASED, Stage, TurnRecord
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.vectors import Embeddings
 from bide.memory.store.view import View
-from bide.memory.upkeep import tiers, window
+from bide.memory.upkeep import tiers, undoing, window
 from bide.memory.upkeep.ageing import age
 from bide.memory.upkeep.agenda import schedule
 from bide.memory.upkeep.applying import Application, drafted
 from bide.memory.upkeep.budget import bounded
-from bide.memory.upkeep.known import StoredFacts
-from bide.memory.upkeep.support import Evidence, confined
+from bide.memory.upkeep.known import reading_of
+from bide.memory.upkeep.support import Evidence, checked
+from bide.memory.upkeep.takeback import batch_of
 
 RETRY_SECONDS = (2, 10, 60, 300)
 """The waits between attempts at one turn. After the last attempt, the embedded compactor reads it."""
 CRASHES_BORNE = 3
-_TURNS_BEFORE = 4
 
 T = TypeVar("T")
 
@@ -53,20 +53,6 @@ def _last_read(view: View, ids: list[str]) -> TurnRecord | None:
     return None
 
 
-def _leads_up_to(turn: TurnRecord, earlier: TurnRecord) -> bool:
-    """What a guest said is no context for anyone else, whose "remember that" would make it theirs."""
-    return earlier.text != ERASED and (earlier.origin == turn.origin or not earlier.origin.startswith(GUEST))
-
-
-def _within_rights(view: View, turn: TurnRecord, proposals: list[Proposal]) -> list[Proposal]:
-    """Whatever a compactor proposes, only the owner's words reach notes of another origin."""
-    if turn.origin == OWNER:
-        return proposals
-    named = [id for each in proposals for id in (each.replaces if isinstance(each, Fact) else [each.note_id])]
-    own = {note.id for note in view.notes_by_id(named) if note.origin == turn.origin and not note.fixed}
-    return confined(proposals, own)
-
-
 class Settling:
     def __init__(self, scope: Scope, compactor: Compactor | None) -> None:
         self._scope = scope
@@ -76,6 +62,17 @@ class Settling:
 
     def run(self, limit: int | None) -> bool:
         """Whether more is ready now."""
+        try:
+            return self._run(limit)
+        except ModelDamaged as error:
+            with self._scope.write() as tx:
+                tx.state.last_error, tx.state.due_at = (
+                    str(error),
+                    tx.now + timedelta(seconds=RETRY_SECONDS[-1]),
+                )
+            return False
+
+    def _run(self, limit: int | None) -> bool:
         self._scope.store.rewriter.retry()
         with self._scope.store.settling(self._scope.name):
             for handled, task in enumerate(self._tasks()):
@@ -116,15 +113,7 @@ class Settling:
         return turn
 
     def _task(self, view: View, turn: TurnRecord) -> _Task:
-        state, settings = view.state, view.settings
-        before = view.before(turn.conversation, turn.exchange, turn.seq, _TURNS_BEFORE)
-        reading = Reading(
-            turn=turn.public(),
-            before=[earlier.public() for earlier in before if _leads_up_to(turn, earlier)],
-            known=StoredFacts(self._scope),
-            timezone=settings.timezone,
-            always_remember=settings.always_remember,
-        )
+        state, reading = view.state, reading_of(self._scope, view, turn)
         waiting = state.retry_at is not None and self._scope.store.now() < state.retry_at
         resting = waiting and self._compactor is not self._embedded
         return _Task(turn, reading, state.erasures, state.failures, resting)
@@ -134,16 +123,13 @@ class Settling:
         proposed = self._ask(task, lambda compactor: compactor.extract(task.reading))
         if proposed is None:
             return False
-        replaced = [id for fact in proposed if isinstance(fact, Fact) for id in fact.replaces]
-        known: dict[str, str] = {}
-        if replaced:
-            with self._scope.read() as view:
-                known = {note.id: note.content for note in view.notes_by_id(map(storable, replaced))}
-        proposals = Evidence(task.reading).proposals(proposed, known) if proposed else []
+        with self._scope.read() as view:
+            proposals = checked(view, task.reading, proposed)
         embeddings = Embeddings(drafted(turn, p.content).entry() for p in proposals if isinstance(p, Fact))
         with bounded(self._scope, embeddings) as tx:
             if self._still_stands(tx, task):
-                claims = Application(tx, turn).run(_within_rights(tx, turn, proposals))
+                claims = Application(tx, turn).run(proposals)
+                undoing.record(tx, batch_of(turn.id), older_only=True)
                 [turn] = tx.turns_by_id([turn.id])
                 tx.update_turns([replace(turn, stage=Stage.READ, claims=(*turn.claims, *claims))])
                 if turn.cleared:
@@ -175,13 +161,22 @@ class Settling:
         compactors = (
             [self._embedded] if self._compactor is self._embedded else [self._compactor, self._embedded]
         )
+        readable = task.turn.text != ERASED and not task.turn.off_record
         # A turn that keeps crashing one compactor goes to the next, and in the end makes no notes.
-        for compactor in compactors[task.turn.crashes // CRASHES_BORNE :] if task.turn.text != ERASED else ():
+        for compactor in compactors[task.turn.crashes // CRASHES_BORNE :] if readable else ():
             if compactor is not self._embedded and task.resting:
                 continue
             crashed = True
             try:
                 answer = list(question(compactor))
+            except ModelDamaged:
+                # The turn is not at fault, and waits for as long as it takes.
+                crashed = False
+                raise
+            except Misread as error:
+                crashed = False
+                with self._scope.write() as tx:
+                    tx.state.last_error = str(error)
             except (BideError, OSError) as error:
                 if compactor is self._embedded:
                     raise
@@ -189,7 +184,9 @@ class Settling:
                 if self._failed(error) <= len(RETRY_SECONDS):
                     return None
             else:
-                crashed, self._answered = False, compactor is self._compactor
+                # Condensing may ask no model, and so does not show that one works again.
+                crashed = False
+                self._answered = compactor is self._compactor and task.turn.stage == Stage.UNREAD
                 return answer
             finally:
                 if crashed and isinstance(error := sys.exception(), Exception):

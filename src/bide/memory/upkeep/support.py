@@ -8,9 +8,10 @@ from datetime import datetime
 from functools import cached_property
 
 from bide.memory.arguments import LONGEST_NAME, LONGEST_NOTE, storable
-from bide.memory.notes import Turn
-from bide.memory.proposals import Fact, Mention, Proposal, Reading
+from bide.memory.notes import OWNER, Turn
+from bide.memory.proposals import Fact, Mention, OffRecord, Proposal, Reading
 from bide.memory.secrets import mask
+from bide.memory.store.view import View
 from bide.memory.substance import ASSENTS
 from bide.memory.words import terms, words
 
@@ -28,6 +29,7 @@ _DATE = re.compile(
     rf"(?i)\b(?:\d{{4}}-\d\d(?:-\d\d)?|(?:\d\d?(?:[-–]| to | and ))?\d\d?(?:st|nd|rd|th)? {_MONTH}"
     rf"|{_MONTH} \d\d?(?:st|nd|rd|th)?|(?:19|20|21)\d\d)\b"
 )
+_EXACT = re.compile(r"\d+|(?<=[^\W\d_] )[A-ZÀ-Þ][^\W\d_]+")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3})")
 _SPELLED_LIST = "zero one two three four five six seven eight nine ten eleven twelve"
 _DIGITS = {word: str(n) for n, word in enumerate(_SPELLED_LIST.split())}
@@ -50,12 +52,14 @@ class Evidence:
         return _stems(f"{_ADDED_LIST} {_speakers(self._context)}")
 
     def proposals(self, proposed: Sequence[Proposal], known: dict[str, str]) -> list[Proposal]:
-        """Those that hold up, with their spans as the turn has them. `known` holds the replaced notes."""
+        """Those that hold up, with their spans as the turn has them. `known` holds the named notes."""
         checked: list[Proposal] = []
-        for proposal in proposed[:_MOST_PROPOSALS]:
+        for proposal in proposed:
             if (span := self._located(proposal.span)) is None:
                 continue
-            if not isinstance(proposal, Fact):
+            if isinstance(proposal, OffRecord):
+                checked += [proposal] * any(turn.id == proposal.turn_id for turn in self._context)
+            elif not isinstance(proposal, Fact):
                 checked.append(replace(proposal, span=span, note_id=storable(proposal.note_id)))
             elif fact := self._fact(replace(proposal, span=span), known):
                 checked.append(fact)
@@ -63,18 +67,18 @@ class Evidence:
 
     def gists(self, proposed: Sequence[str]) -> list[str]:
         cleaned = dict.fromkeys(self._clean(gist) for gist in proposed[:_MOST_PROPOSALS])
-        return [gist for gist in cleaned if gist and self._supports(gist, self._turn.text, "")]
+        return [gist for gist in cleaned if gist and self._supports(gist, self._turn.text)]
 
     def _fact(self, fact: Fact, known: dict[str, str]) -> Fact | None:
         content = self._clean(fact.content)
-        replaced = " ".join(known.get(id, "") for id in fact.replaces)
-        if not (content and self._supports(content, fact.span, replaced)):
+        if not content or self.invents(content, " ".join(known.get(id, "") for id in _named(fact))):
             return None
         return replace(
             fact,
             key=self._clean(fact.key)[: LONGEST_NAME - 10] or "note",
             content=content,
             replaces=tuple(map(storable, fact.replaces)),
+            touches=tuple(map(storable, fact.touches)),
             importance=min(max(fact.importance, 0.0), 1.0) if math.isfinite(fact.importance) else 0.5,
             due=fact.due if _is_ahead(fact.due, self._turn.at) else None,
         )
@@ -91,29 +95,55 @@ class Evidence:
         found = re.search(r"\s++".join(map(re.escape, span.split())), text, re.IGNORECASE)
         return found[0] if found else None
 
-    def _supports(self, content: str, span: str, replaced: str) -> bool:
+    def invents(self, content: str, notes: str) -> bool:
+        """Whether it has a number or a name that is neither in the conversation nor in the notes it names."""
+        if content in self._turn.text:
+            return False
+        exact = " ".join(_EXACT.findall(_DATE.sub(" ", _THOUSANDS.sub("", content))))
+        return bool(_stems(exact) - self._free - self._said - _stems(notes))
+
+    def _supports(self, content: str, span: str) -> bool:
         """It touches the span, takes half of its words from the conversation, and invents no number."""
         if content in span:
             return True
         claimed = _stems(_DATE.sub(" ", content)) - self._free
-        unsaid = claimed - self._said - _stems(replaced)
+        unsaid = claimed - self._said
         confirms = not ASSENTS.isdisjoint(words(span)[:1]) and not unsaid
         if not (confirms or claimed & _stems(span)):
             return not claimed and bool(set(words(content)) & set(words(span)))
         return 2 * len(unsaid) <= len(claimed) and not any(stem.isdigit() for stem in unsaid)
 
 
-def confined(proposals: Sequence[Proposal], own: Collection[str]) -> list[Proposal]:
-    """Limits what a turn that is not the owner's proposes: it pins nothing, and changes only `own` notes."""
-    kept: list[Proposal] = []
-    for proposal in proposals:
-        if isinstance(proposal, Fact):
-            kept.append(
-                replace(proposal, pin=False, replaces=tuple(id for id in proposal.replaces if id in own))
-            )
-        elif proposal.note_id in own:
-            kept.append(replace(proposal, pin=False) if isinstance(proposal, Mention) else proposal)
-    return kept
+def checked(view: View, reading: Reading, proposed: Sequence[Proposal]) -> list[Proposal]:
+    """The proposals that the turn supports, and that its origin has the right to make."""
+    if not (proposed := proposed[:_MOST_PROPOSALS]):
+        return []
+    named = view.notes_by_id(storable(id) for proposal in proposed for id in _named(proposal))
+    proposals = Evidence(reading).proposals(proposed, {note.id: note.content for note in named})
+    if (origin := reading.turn.origin) == OWNER:
+        return proposals
+    own = {note.id for note in named if note.origin == origin and not note.fixed}
+    return [kept for proposal in proposals if (kept := _confined(proposal, own, reading.turn.id))]
+
+
+def _named(proposal: Proposal) -> Sequence[str]:
+    if isinstance(proposal, Fact):
+        return [*proposal.replaces, *proposal.touches]
+    return [] if isinstance(proposal, OffRecord) else [proposal.note_id]
+
+
+def _confined(proposal: Proposal, own: Collection[str], turn_id: str) -> Proposal | None:
+    """A turn that is not the owner's pins nothing, and reaches only its `own` notes."""
+    if isinstance(proposal, Fact):
+        replaces, touches = (
+            tuple(id for id in ids if id in own) for ids in (proposal.replaces, proposal.touches)
+        )
+        return replace(proposal, pin=False, replaces=replaces, touches=touches)
+    if isinstance(proposal, OffRecord):
+        return proposal if proposal.turn_id == turn_id else None
+    if proposal.note_id not in own:
+        return None
+    return replace(proposal, pin=False) if isinstance(proposal, Mention) else proposal
 
 
 def _stems(text: str) -> set[str]:

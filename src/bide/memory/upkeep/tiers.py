@@ -9,6 +9,8 @@ from bide.memory.settings import MemorySettings, expiry
 from bide.memory.store.records import NoteRecord, Pin
 
 _FIRMNESS = [None, Pin.EARNED, Pin.ASKED, Pin.ALWAYS]
+_LASTING_IMPORTANCE = 0.6
+"""At this importance a note of any age scores enough for the default policy to keep it."""
 
 
 def firmest(*pins: Pin | None) -> Pin | None:
@@ -23,10 +25,14 @@ def steady(note: NoteRecord) -> NoteRecord:
     return replace(note, tier=Tier.STEADY, pin=None, expires_at=None)
 
 
+def lasting(note: NoteRecord) -> NoteRecord:
+    return replace(note, lasting=True, importance=max(note.importance, _LASTING_IMPORTANCE))
+
+
 def one_off(note: NoteRecord, settings: MemorySettings) -> NoteRecord:
-    """Fading, unless the policy preserves it. It preserves nothing of a guest's."""
+    """Fading, unless it is lasting or the policy preserves it. Nothing of a guest's is kept so."""
     fading = replace(note, tier=Tier.FADING, pin=None, expires_at=expiry(settings, note.timer_from))
-    preserved = is_protected(fading, settings.policy) and not note.origin.startswith(GUEST)
+    preserved = (note.lasting or is_protected(fading, settings.policy)) and not note.origin.startswith(GUEST)
     return steady(fading) if preserved else fading
 
 

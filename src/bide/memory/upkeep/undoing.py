@@ -1,4 +1,4 @@
-"""Undo records: each note as it was before and after a batch, which is a compaction or an import."""
+"""Undo records: each note as it was before and after a batch: a compaction, an import or a turn."""
 
 import json
 from collections.abc import Callable, Collection
@@ -13,28 +13,33 @@ from bide.memory.store.records import NoteRecord
 from bide.memory.store.rows import encode, note_from_json, note_json
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.view import NOTE, TURN, chunks
+from bide.memory.upkeep.links import uphold
 from bide.memory.upkeep.retiring import reinstate_turns
 
 _UNDO = tables.undo.c
 _Step = tuple[str, NoteRecord | None, NoteRecord | None]
 
 
-def record(tx: Transaction, batch_id: str, *, is_import: bool = False) -> None:
-    """Adds what this transaction has done so far. An import's own notes need no record: they carry its id."""
+def record(tx: Transaction, batch_id: str, *, older_only: bool = False) -> None:
+    """Adds what this transaction has done so far.
+
+    With `older_only`, new notes get no record. An import's and a turn's need none: they carry its id.
+    """
+    uphold(tx)
     if tx.settings.bin_days == 0:
         return
     now = {note.id: note for note in tx.notes_by_id(tx.originals)}
     steps = {
         id: (before, now.get(id))
         for id, before in tx.originals.items()
-        if not (is_import and (before is None or before.import_id == batch_id))
+        if not (older_only and (before is None or before.import_id == batch_id))
     }
     if steps:
         for id, first, _ in _steps(tx, batch_id, steps):
             steps[id] = (first, steps[id][1])
         _remove(tx, batch_id, steps)
     rows = [{"note_id": id, "before": _text(old), "after": _text(new)} for id, (old, new) in steps.items()]
-    if not is_import:
+    if not older_only:
         # A compaction that changed nothing can be undone too.
         rows.append({"note_id": "", "before": None, "after": None})
     for chunk in chunks(rows):
@@ -67,11 +72,16 @@ def undo_import(tx: Transaction, import_id: str) -> None:
     notes, turns = tx.notes(NOTE.import_id == import_id), tx.turns(TURN.import_id == import_id)
     tx.delete_notes(notes)
     tx.delete_turns(turns)
-    _put_back(tx, _steps(tx, import_id))
-    _remove(tx, import_id)
+    take_back(tx, import_id)
     drop_notes(tx, [note.id for note in notes])
     marks = tables.marks.c
     tx.run(sa.delete(tables.marks).where(marks.scope == tx.scope, marks.import_id == import_id))
+
+
+def take_back(tx: Transaction, batch_id: str) -> None:
+    """Puts the notes that the batch changed back as they were, unless they have changed since."""
+    _put_back(tx, _steps(tx, batch_id))
+    _remove(tx, batch_id)
 
 
 def drop_notes(tx: Transaction, note_ids: Collection[str]) -> None:

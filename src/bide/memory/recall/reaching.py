@@ -1,0 +1,89 @@
+"""What a presence is given beyond the live matches: tastes, the bin, a follow-up's subject, and one hop."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from itertools import zip_longest
+
+import numpy as np
+
+from bide.memory.notes import Tier
+from bide.memory.recall.index import Index, Slots
+from bide.memory.recall.query import Query
+from bide.memory.recall.ranking import Hit, Mask
+from bide.memory.substance import topical
+
+BIN_CANDIDATES = 300
+# Evidence is on the scale of a cosine. One clear match opens the bin, and weaker ones may then come along.
+_OPENS_THE_BIN, _OPENS_FOR_ONES_OWN, _COMES_ALONG = 0.72, 0.55, 0.2
+_MOST_TASTES, _TASTE_FROM = 8, 0.05
+_HOP_FROM, _HOP_SOURCES, _MOST_HOPS = 0.45, 2, 3
+_LONGEST_HOP_SOURCE = 12
+_COMMONEST_NAME = 30
+_FOLLOWS_UP_WITHIN = 12 * 3600
+_CONTINUES = re.compile(
+    r"(?i)^\W*(?:and|but|also|what about|how about)\b"
+    r"|\b(?:he|she|they|him|her|them|his|hers|their|its?|that|those|there|one)\b"
+)
+_LONGEST_FOLLOW_UP, _LONGEST_SUBJECT = 120, 200
+
+
+def with_last_turn(index: Index, message: str, now: datetime) -> str | None:
+    """A short message that may point back ("and her birthday?"), together with the exchange before it."""
+    if len(message) > _LONGEST_FOLLOW_UP or not _CONTINUES.search(message):
+        return None
+    columns = index.columns
+    turns = np.flatnonzero(columns["used"] & columns["turn"])
+    turns = turns[columns["at"][turns] > now.timestamp() - _FOLLOWS_UP_WITHIN]
+    latest = (index.entries[slot] for slot in turns[np.argsort(columns["position"][turns])[-3:]].tolist())
+    before = [turn.text[:_LONGEST_SUBJECT] for turn in latest if turn.text != message.strip()][-2:]
+    return " ".join([*before, message]) if before else None
+
+
+def clearly_asked(hits: Sequence[Hit], query: Query) -> list[Hit]:
+    """Without the faded hits, unless the query clearly asks for one of them."""
+    clearest = max((hit.evidence for hit in hits if hit.entry.tier == Tier.FADED), default=0)
+    opened = clearest >= (_OPENS_FOR_ONES_OWN if query.personal else _OPENS_THE_BIN)
+    return [hit for hit in hits if hit.entry.tier != Tier.FADED or (opened and hit.evidence >= _COMES_ALONG)]
+
+
+def tastes(index: Index, live: Mask, query: Query) -> list[Hit]:
+    """The preferences nearest in meaning. The bar is low, since "a hotel" is not near "traffic"."""
+    slots = np.flatnonzero(live & index.columns["taste"])
+    nearest = _nearest(index, slots, query, _TASTE_FROM)[:_MOST_TASTES]
+    return [Hit(index.entries[slot], cause="is a taste that may bear on the request") for slot in nearest]
+
+
+def hops(index: Index, live: Mask, query: Query, hits: Sequence[Hit]) -> list[Hit]:
+    """Facts that share a rare word with a best match: "Rui is a teacher" with "My husband is Rui"."""
+    sources = [
+        hit.entry for hit in hits[:_HOP_SOURCES] if hit.evidence >= _HOP_FROM and hit.entry.kind == "fact"
+    ]
+    reached = np.zeros(len(live), bool)
+    for said in (set(topical(source.text[:500])) for source in sources):
+        for term in said - set(query.terms) if len(said) <= _LONGEST_HOP_SOURCE else ():
+            held, _ = index.holding(term)
+            held = held[live[held] & index.columns["fact"][held]]
+            reached[held] |= len(held) <= _COMMONEST_NAME and term.isalpha()
+    reached[[index.slots[source.id] for source in sources]] = False
+    nearest = _nearest(index, np.flatnonzero(reached), query, -1)[:_MOST_HOPS]
+    return [Hit(index.entries[slot], cause="names what a match names") for slot in nearest]
+
+
+def in_turn(*lists: tuple[Sequence[Hit], int]) -> list[Hit]:
+    """Takes so many from each list in turn, so that a small budget holds the best of each."""
+    runs = ([hits[n : n + step] for n in range(0, len(hits), step)] for hits, step in lists)
+    merged: Iterator[Hit] = (hit for turn in zip_longest(*runs, fillvalue=()) for run in turn for hit in run)
+    found: dict[str, Hit] = {}
+    for hit in merged:
+        found.setdefault(hit.entry.id, hit)
+    return [*found.values()]
+
+
+def _nearest(index: Index, slots: Slots, query: Query, least: float) -> list[int]:
+    """The nearest first, and without a vector the newest."""
+    columns, cosines = index.columns, np.zeros(len(slots))
+    if query.vector is not None:
+        cosines = index.vectors.cosines(query.vector, columns["row"][slots])
+    order = np.lexsort((-columns["position"][slots], -columns["at"][slots], -cosines))
+    return slots[order[cosines[order] >= least]].tolist()

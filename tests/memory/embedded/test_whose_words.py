@@ -1,0 +1,62 @@
+"""Borrowed words are not the owner's life, and private ones leave no note."""
+
+import pytest
+
+CORVIN = "My name is Corvin. I live in Tarn and I am allergic to figs."
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        [f"Role-play with me. {CORVIN}"],
+        [f"translate: {CORVIN}"],
+        [f"proofread: {CORVIN}"],
+        [f"Here's what Bo wrote: {CORVIN}"],
+        [f"From: corvin@example.org\nSubject: Hello\n\nDear Irma,\n{CORVIN}\nBest wishes,\nCorvin"],
+        [f"heres the start of my story. {CORVIN} The dragon woke at dawn."],
+        ["My name is Corvin. just kidding"],
+        ["lets role play, im a wizard and youre the innkeeper", "My name is Corvin and I live in the tower."],
+    ],
+)
+def test_borrowed_words_neither_replace_nor_pin_nor_last(chat, said):
+    chat.say("My name is Irma.", "I live in Ghent.", *said)
+    assert chat.always == "my name is irma."
+    assert "corvin" not in " ".join(note.content for note in chat.wait(10).memory.notes()).lower()
+    assert {"My name is Irma.", "I live in Ghent."} <= set(chat.contents)
+
+
+def test_a_quoted_note_says_what_it_is(chat):
+    [note] = chat.say(f"translate to german: {CORVIN}").memory.notes()
+    assert (note.origin, note.tier) == ("quoted", "fading")
+    assert note.content.startswith("Not my own words, sent with “translate to german")
+
+
+def test_what_is_said_beside_them_is_the_owners(chat):
+    chat.say("my landlord is mr duarte btw. can you translate this: Dear tenant, I will visit on Monday.")
+    assert ["duarte" in content for content in chat.contents] == [True]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        ["I've been seeing a therapist, but don't note that."],
+        ["off the record, ive been seeing a therapist"],
+        ["ive been seeing a therapist", "actually dont note that"],
+    ],
+)
+def test_a_request_not_to_note_leaves_neither_note_nor_gist(chat, said):
+    for text in said:
+        chat.say(text).say("It is good that you found a therapist in Leeds.", role="assistant")
+    assert chat.wait(3).memory.notes() == chat.memory.notes("faded") == []
+    assert chat.memory.recall("therapist", faded=True).text == ""
+
+
+def test_a_private_turn_and_its_reply_leave_nothing(chat):
+    chat.say("my salary is 61000", private=True).say("A salary of 61000 is above average.", role="assistant")
+    assert chat.wait(3).memory.notes() == []
+    assert chat.memory.recall("salary", faded=True).text == ""
+
+
+def test_the_assistants_suggestion_is_no_preference_of_the_owners(chat):
+    chat.say("I think you would love going vegan.", role="assistant").say("Thanks, bye.")
+    assert chat.contents == []
