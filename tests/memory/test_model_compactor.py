@@ -83,7 +83,7 @@ def test_it_decides_what_is_replaced_linked_repeated_and_ended(say, memory, mode
     assert honey.follows == [plants.id]
     say("yes, honey", read("yes, honey", "like", n1="same"))
     assert memory.get(honey.id).tier == "pinned"
-    assert say("no more honey", read("no more honey", "ask", n1="ends")) == ["I eat only plants."]
+    assert say("no more honey", read("no more honey", "like", n1="ends"))[1:] == ["No more honey."]
 
 
 def test_quoted_and_private_words_are_not_the_owners(say, memory):

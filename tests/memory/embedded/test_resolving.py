@@ -169,6 +169,8 @@ def test_compatible_statements_both_stay(chat, first, second):
         ("I need to update the forecast.", "The budget should be updated from $1,700 to $1,550."),
         ("We hiked the coast path last week.", "I went up to the lighthouse, it was so windy!"),
         ("My sister Joana lives in London.", "Joana is over in London."),
+        ("I go to the gym on Tuesdays.", "forget the gym today, im too tired"),
+        ("my boyfriend is called zeb", "forget about my boyfriend"),
         ("I take lisinopril 10mg.", "stop reminding me to take lisinopril"),
         ("I live in Oslo.", 'My friend said "I moved to Bergen".'),
         ("I'm allergic to penicillin.", "Turns out I'm allergic to wasps."),

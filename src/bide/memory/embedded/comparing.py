@@ -90,6 +90,9 @@ def _bearing(statement: Statement, content: str, note: Note, *, is_last: bool, h
     retires = relation in (Relation.REPLACES, Relation.ENDS)
     if retires and ((statement.leans and not is_last) or _is_another_allergy(statement, note)):
         relation = Relation.TOUCHES
+    # A request to forget gets a list and needs the owner's yes, so it must remove nothing before that.
+    if relation == Relation.ENDS and note.lasting and "forget" in words(statement.text):
+        relation = Relation.TOUCHES
     # Two events of different days are two, however alike.
     if relation in (Relation.SAME, Relation.ADDS) and _on_other_days(content, note):
         relation = Relation.UNRELATED

@@ -6,6 +6,7 @@ from dataclasses import replace
 from bide.memory.embedded.comparing import Bearing
 from bide.memory.embedded.encoding import Kind, Relation
 from bide.memory.embedded.statements import Statement
+from bide.memory.notes import Note
 from bide.memory.proposals import ALWAYS, Fact, Mention, Proposal, Withdrawal
 
 
@@ -15,8 +16,12 @@ def without_a_note(statement: Statement, found: Sequence[Bearing], span: str) ->
         note, relation = bearing.note, bearing.relation
         if relation == Relation.SAME and statement.kind == Kind.ASK and not statement.leans:
             yield Mention(note_id=note.id, span=span, restated=False)
-        elif relation == Relation.ENDS and (statement.kind == Kind.ASK or not note.lasting):
+        elif relation == Relation.ENDS and (not note.lasting or _cancels_an_event(statement, note)):
             yield Withdrawal(note_id=note.id, span=span)
+
+
+def _cancels_an_event(statement: Statement, note: Note) -> bool:
+    return statement.kind == Kind.ASK and note.key.partition("~")[0].endswith(":when")
 
 
 def with_a_note(fact: Fact, found: Sequence[Bearing]) -> Iterator[Proposal]:
