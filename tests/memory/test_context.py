@@ -41,12 +41,11 @@ def test_a_replaced_or_withdrawn_value_is_never_given(talk):
 def test_a_follow_up_is_searched_with_the_turn_before_it(talk):
     for name, day in (("Uncle Bo", "3 May"), ("Ana", "9 February"), ("Granny Wen", "1 July")):
         talk.memory.add(f"{name} was born on {day}.")
-    talk.memory.add("Ana collects orchids.")
-    talk.say("where does ana work again", reply="At the harbour office.")
-    recent = [turn.id for turn in talk.memory.thread.recent()]
-    assert "Ana collects orchids." in given(talk, "and what does she like?", exclude=recent)
+    recent = [talk.say("does granny wen still drive"), "reply"]
+    talk.memory.observe("Not since the winter.", "assistant", id="reply")
+    assert "Granny Wen was born on 1 July." in given(talk, "and is she well?", exclude=recent)
     talk.wait(hours=13)
-    assert "Ana collects orchids." not in given(talk, "and what does she like?", exclude=recent)
+    assert "Granny Wen was born on 1 July." not in given(talk, "and is she well?", exclude=recent)
 
 
 def test_a_name_is_followed_one_hop(talk):
@@ -81,7 +80,7 @@ def linked(stored_talk):
 def test_a_linked_note_lives_as_long_as_the_older_and_is_given_wherever_that_is(linked):
     for search in (linked.memory.context, linked.memory.recall):
         shown = [search("how much did I lend Kit", budget).text for budget in range(5, 120, 5)]
-        assert all("fiver" in text and "tenner" in text for text in shown if "20" in text)
+        assert all("fiver" in text and "tenner" in text for text in shown if "Kit" in text)
         assert "20 pounds" in shown[-1]
 
 
