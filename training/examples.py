@@ -8,6 +8,8 @@ from pathlib import Path
 from bide.memory.embedded.encoding import Before, Kind, Relation
 
 FOLDER = Path(__file__).parent
+POINTING = frozenset({Kind.QUOTED, Kind.KEEP, Kind.PRIVATE})
+"""The kinds that a passage has because of what stands beside it."""
 _TAG = re.compile(r"\{([a-z]+)([!^]*)\} ")
 _MARKS = {
     "=": {Relation.SAME},
@@ -60,8 +62,12 @@ def text_of(passages: Sequence[Passage]) -> str:
     return "".join(passage.text for passage in passages).strip()
 
 
-def messages() -> Iterator[Message]:
-    for lines, foreign in _paragraphs("messages"):
+def kinds_of(passages: Sequence[Passage]) -> set[Kind]:
+    return {kind for passage in passages for kind in passage.kinds}
+
+
+def messages(late: bool) -> Iterator[Message]:
+    for lines, foreign in _paragraphs("messages", late):
         before = None
         for line, following in zip(lines, [*lines[1:], ""], strict=True):
             if line.startswith("<"):
@@ -73,8 +79,8 @@ def messages() -> Iterator[Message]:
             before = Before(text_of(passages), reply, any(Kind.QUOTED in one.kinds for one in passages))
 
 
-def pairs() -> Iterator[Pair]:
-    for (first, *later), foreign in _paragraphs("pairs"):
+def pairs(late: bool) -> Iterator[Pair]:
+    for (first, *later), foreign in _paragraphs("pairs", late):
         # In the files of other languages a note may be English, so nothing is learned from its words.
         note = (Passage(text_of(_passages(first, False))),) if foreign else _passages(first, False)
         for line in later:
@@ -82,8 +88,10 @@ def pairs() -> Iterator[Pair]:
             yield Pair(_passages(line[2:], foreign), note, frozenset(marks[line[0]]))
 
 
-def _paragraphs(folder: str) -> Iterator[tuple[list[str], bool]]:
-    for path in sorted((FOLDER / folder).glob("*.txt")):
+def _paragraphs(folder: str, late: bool) -> Iterator[tuple[list[str], bool]]:
+    """With `late`, the files of hard cases are among them, twice."""
+    hard = sorted((FOLDER / folder / "hard").glob("*.txt"))
+    for path in sorted((FOLDER / folder).glob("*.txt")) + hard * 2 * late:
         for paragraph in re.split(r"\n{2,}", path.read_text("utf-8").strip()):
             lines = [line.replace("\\n", "\n") for line in paragraph.split("\n")]
             yield lines, path.name.startswith("languages")

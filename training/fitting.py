@@ -1,10 +1,8 @@
 """Turns examples into batches, and fits the network to them."""
 
-import math
-import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -16,17 +14,18 @@ from bide.memory.embedded.encoding import MOST_PIECES, Before, Encoder, Kind, Ma
 from training.examples import Message, Pair, Passage
 from training.network import Network
 
-RATE, HEAD_RATE = 1.2e-4, 1e-3
+RATE, HEAD_RATE = 1.8e-4, 1.5e-3
 _BATCH_PIECES = 800
-_WARM_UP = 0.05
-_WORDS_OF_A_PAIR = 0.25
+_WARM_UP, _COOL_DOWN = 0.02, 0.75
+_LEAST_SHARE = 0.3
+_WORDS_OF_A_PAIR = 0.2
 """The words of a pair are labelled too, since that costs nothing, but they count for less."""
 
 
-@dataclass
-class Labelled:
+class Labelled(NamedTuple):
     """One input. A row of `kinds` or `relations` is true for each label that would be right."""
 
+    name: str
     pieces: Tensor
     parts: Tensor
     kinds: Tensor
@@ -57,7 +56,9 @@ def labelled(example: Message | Pair, encoder: Encoder) -> Labelled:
             marks[at[0], Mark.STARTS] = 1
             mark_weights[at] = weight * np.array([0.3, 0.15, *[1 / len(at)] * 3])
     arrays = made.pieces, made.parts, kinds, kind_weights, marks, mark_weights
-    return Labelled(*map(torch.tensor, arrays), torch.tensor([one in relations for one in Relation]))
+    return Labelled(
+        _name(example), *map(torch.tensor, arrays), torch.tensor([one in relations for one in Relation])
+    )
 
 
 def _joined(passages: Sequence[Passage]) -> str:
@@ -86,48 +87,62 @@ def batches(examples: Iterable[Labelled], chance: Random) -> list[list[Labelled]
     return made
 
 
-def fit(network: Network, steps: Sequence[list[Labelled]]) -> Iterator[int]:
-    """Yields the number of each step when it is done."""
-    new = [*network.words.parameters(), *network.pairs.parameters(), *network.parts.parameters()]
-    old = [one for one in network.parameters() if all(one is not other for other in new)]
-    optimiser = torch.optim.AdamW([{"params": old}, {"params": new, "lr": HEAD_RATE}], RATE, fused=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min((step + 1) / (_WARM_UP * len(steps)), 1 - step / len(steps))
-    )
-    started, losses = time.monotonic(), []
-    for step, batch in enumerate(steps, 1):
-        parts = _losses(network.train(), batch)
-        parts.sum().backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
-        optimiser.step()
-        schedule.step()
-        optimiser.zero_grad()
-        losses.append(parts.detach())
-        if step % 50 == 0:
-            kinds, marks, relations = torch.stack(losses[-50:]).mean(0).tolist()
-            minutes = math.ceil((time.monotonic() - started) / step * (len(steps) - step) / 60)
-            print(
-                f"{minutes} min to go: kinds {kinds:.3f}, marks {marks:.3f}, relations {relations:.3f}",
-                flush=True,
-            )
-        yield step
+class Fitting:
+    def __init__(self, network: Network, epochs: int, chance: Random) -> None:
+        self._network, self._epochs, self._chance = network.train(), epochs, chance
+        new = [*network.words.parameters(), *network.pairs.parameters(), *network.parts.parameters()]
+        old = [one for one in network.parameters() if all(one is not other for other in new)]
+        self._optimiser = torch.optim.AdamW([{"params": old}, {"params": new}], fused=True)
+        self._last_losses: dict[str, float] = {}
+
+    def epoch(self, number: int, examples: Iterable[Message | Pair], encoder: Encoder) -> None:
+        """Most of what the network got right last time is left out, which halves the later epochs."""
+        wanted = (one for one in examples if self._chance.random() < self._share(_name(one)))
+        steps = batches((labelled(example, encoder) for example in wanted), self._chance)
+        totals = torch.zeros(3)
+        for step, batch in enumerate(steps, 1):
+            self._set_rates((number + (step - 0.5) / len(steps)) / self._epochs)
+            losses = _losses(self._network, batch)
+            (losses.sum() / 32).backward()
+            torch.nn.utils.clip_grad_norm_(self._network.parameters(), 2.0)
+            self._optimiser.step()
+            self._optimiser.zero_grad()
+            self._last_losses.update(zip((one.name for one in batch), losses.sum(0).tolist(), strict=True))
+            totals += losses.detach().mean(1) / 50
+            if step % 50 == 0:
+                shown = "kinds {:.3f}, marks {:.3f}, relations {:.3f}".format(*totals.tolist())
+                print(f"Epoch {number + 1}, step {step} of {len(steps)}: {shown}", flush=True)
+                totals.zero_()
+
+    def _share(self, name: str) -> float:
+        return _LEAST_SHARE + self._last_losses.get(name, 1)
+
+    def _set_rates(self, done: float) -> None:
+        share = min(done / _WARM_UP, 1, (1 - done) / _COOL_DOWN)
+        for group, rate in zip(self._optimiser.param_groups, (RATE, HEAD_RATE), strict=True):
+            group["lr"] = share * rate
+
+
+def _name(example: Message | Pair) -> str:
+    """The same however it was typed."""
+    passages = example.passages if isinstance(example, Message) else example.statement + example.note
+    return "".join(filter(str.isalnum, _joined(passages)))
 
 
 def _losses(network: Network, batch: list[Labelled]) -> Tensor:
-    given = Labelled(
-        *(
-            pad_sequence(list(part), batch_first=True)
-            for part in zip(*(vars(one).values() for one in batch), strict=True)
-        )
-    )
+    """For each input, the loss of its kinds, its marks and its relation."""
+    columns = zip(*(one[1:] for one in batch), strict=True)
+    given = Labelled("", *(pad_sequence(list(column), batch_first=True) for column in columns))
     with torch.autocast("cpu", enabled=torch.ops.mkldnn._is_mkldnn_bf16_supported()):
         words, relations = network(given.pieces, given.parts)
     kinds, marks = words.float().split([len(Kind), len(Mark)], 2)
     marked = functional.binary_cross_entropy_with_logits(
-        marks, given.marks, given.mark_weights, reduction="sum"
+        marks, given.marks, given.mark_weights, reduction="none"
     )
-    kinds = (_surprise(kinds, given.kinds) * given.kind_weights).sum()
-    return torch.stack([kinds, marked, 1.5 * _surprise(relations.float(), given.relations).sum()]) / 32
+    kinds = _surprise(kinds, given.kinds) * given.kind_weights
+    return torch.stack(
+        [kinds.sum(1), marked.sum((1, 2)), 1.5 * _surprise(relations.float(), given.relations)]
+    )
 
 
 def _surprise(logits: Tensor, right: Tensor) -> Tensor:

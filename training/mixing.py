@@ -3,62 +3,54 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from random import Random
 
 import numpy as np
 
-from bide.memory.embedded.encoding import Before, Kind, Relation
-from bide.memory.embedder import Embedder
+from bide.memory.embedded.encoding import Kind, Relation
+from bide.memory.embedded.statements import LASTING
+from bide.memory.embedder import Vectors, shared_embedder
 from bide.memory.words import terms
-from training.examples import Message, Pair, Passage, text_of
+from training.examples import POINTING, Message, Pair, Passage
+from training.recombining import Recombiner
 
 _BRIEF = {Kind.ASK, Kind.TALK, Kind.PASSING}
 _NO_NOTE = {Kind.ASK, Kind.TALK, Kind.QUOTED, Kind.KEEP, Kind.PRIVATE}
-_POINTING = {Kind.QUOTED, Kind.KEEP, Kind.PRIVATE}
 _SINGLE = {Kind.HOME, Kind.EMPLOYER, Kind.JOB, Kind.NAME, Kind.STYLE}
-_REPLIES = ["Noted.", "Got it.", "I see.", "Okay.", "Done.", "Understood.", "Sure."]
+_NUMBER_GIVEN = re.compile(r"\D+ (?:is|are) \D*(\d+)\D*")
+_APOSTROPHE = re.compile(
+    r"(?i)\b(i(?=m\b|ve\b)|(?:do|does|did|is|ca|wo|have)n(?=t\b)|(?:that|what|she)(?=s\b))"
+)
 
 
 class Mixer:
     def __init__(self, messages: list[Message], pairs: list[Pair], chance: Random) -> None:
         self._messages, self._pairs, self._chance = messages, pairs, chance
-        self._openings = [m for m in messages if m.before is None and _is_closed(m)]
-        self._plain = [m for m in self._openings if not _kinds(m.passages) & _POINTING]
         tagged = [p for m in messages for p in m.passages] + [p for pair in pairs for p in pair.statement]
-        self._statements = [p for p in tagged if p.tagged and not p.leans and not p.kinds & _POINTING]
-        self._vectors = Embedder().embed([p.text for p in self._statements])
+        self._statements = [p for p in tagged if p.tagged and not p.leans and not p.kinds & POINTING]
+        self._vectors = np.array([_vector(p.text) for p in self._statements])
+        self._recombiner = Recombiner(messages, self._statements, chance)
 
     def epoch(self) -> Iterator[Message | Pair]:
         chance = self._chance
         alone = [Message(pair.statement) for pair in self._pairs if pair.statement[0].tagged]
         alone = [message for message in alone if not message.passages[0].leans]
-        for message in self._messages + chance.sample(alone, len(alone) // 6) + [*self._joined(400)]:
-            yield replace(message, passages=self._typed(message.passages), before=self._before(message))
-        for pair in self._pairs:
-            if pair.note[0].tagged or chance.random() < 0.6:
+        for message in (*self._messages, *chance.sample(alone, len(alone) // 8), *self._recombiner.epoch()):
+            before = message.before or (self._recombiner.unrelated() if chance.random() < 0.35 else None)
+            yield replace(message, passages=self._typed(message.passages), before=before)
+        for pair in (*self._pairs, *self._renumbered(200)):
+            if pair.note[0].tagged or chance.random() < 0.5:
                 yield replace(pair, statement=self._typed(pair.statement), note=self._typed(pair.note))
-        yield from self._crossed(2200)
+        yield from self._crossed(2000)
 
-    def _before(self, message: Message) -> Before:
-        """Most real messages follow one about something else."""
-        if message.before or self._chance.random() < 0.6:
-            return message.before or Before()
-        other = self._chance.choice(self._openings)
-        reply = other.reply or self._chance.choice([*_REPLIES, "", ""])
-        return Before(text_of(other.passages), reply, Kind.QUOTED in _kinds(other.passages))
-
-    def _joined(self, count: int) -> Iterator[Message]:
-        for _ in range(count):
-            first, second = (m.passages for m in self._chance.sample(self._plain, 2))
-            gap = self._chance.choice([". ", ". ", "\n", ". also ", ", and "])
-            last = first[-1].starred.rstrip()
-            yield Message(
-                (
-                    *first[:-1],
-                    replace(first[-1], starred=last + (gap if last[-1].isalnum() else " ")),
-                    *second,
-                )
-            )
+    def _renumbered(self, count: int) -> Iterator[Pair]:
+        """The plainest change: "my locker is 318", and then the same words with another number."""
+        given = [(p, found[1]) for p in self._statements if (found := _NUMBER_GIVEN.fullmatch(p.text))]
+        for note, number in self._chance.sample([one for one in given if one[0].kinds <= LASTING], count):
+            other = str(int(number) + self._chance.randint(1, max(2, int(number) // 2)))
+            changed = replace(note, starred=note.starred.replace(number, other))
+            yield Pair((changed,), (note,), frozenset({Relation.REPLACES}))
 
     def _crossed(self, count: int) -> Iterator[Pair]:
         """A statement beside a note from elsewhere that a search would bring, and that it leaves alone."""
@@ -76,21 +68,17 @@ class Mixer:
         roll, texts = self._chance.random(), [passage.starred for passage in passages]
         if roll < 0.15:
             texts = [re.sub(r"['’]|[.!?]+\s*$", "", text) + " " for text in texts]
-        elif roll < 0.3 and re.search(r"[\w*]$", texts[-1]) and Kind.ASK not in passages[-1].kinds:
-            texts[-1] += "."
+        elif roll < 0.35:
+            texts = [_APOSTROPHE.sub(r"\1'", text) for text in texts]
+            texts[-1] += "." * bool(re.search(r"[\w*]$", texts[-1]) and Kind.ASK not in passages[-1].kinds)
         return tuple(replace(passage, starred=text) for passage, text in zip(passages, texts, strict=True))
 
 
-def _kinds(passages: tuple[Passage, ...]) -> set[Kind]:
-    return {kind for passage in passages for kind in passage.kinds}
-
-
-def _is_closed(message: Message) -> bool:
-    """Whether anything may follow it. A question of the presence, or a game, would colour what does."""
-    opens = re.search(
-        r"role.?play|pretend|game|story|in character|you are|you're", text_of(message.passages), re.I
-    )
-    return message.passages[0].tagged and "?" not in message.reply and not opens
+@cache
+def _vector(text: str) -> Vectors:
+    embedder = shared_embedder()
+    assert embedder, "Training needs MiniLM, which could not be downloaded."
+    return embedder.embed([text])[0]
 
 
 def _may_clash(one: Passage, other: Passage) -> bool:
