@@ -29,8 +29,7 @@ def database(database_url):
 @pytest.fixture
 def words_alone():
     monkeypatch = pytest.MonkeyPatch()
-    for module in ("store.vectors", "library", "upkeep.ageing", "upkeep.known"):
-        monkeypatch.setattr(f"bide.memory.{module}.shared_embedder", lambda: None)
+    monkeypatch.setattr("bide.memory.embedder._load", lambda: "The download failed.")
     yield monkeypatch
     monkeypatch.undo()
 

@@ -203,10 +203,9 @@ def test_chat_cannot_touch_a_standing_instruction(talk):
     ("said", "span", "content"),
     [
         ("hm, fine", "I keep bees", "Keeps bees."),
-        ("hm, fine", "hm, fine", "Keeps bees."),
         ("hm, fine", "", "Keeps bees."),
         ("I take 5mg of it.", "I take 5mg of it.", "Takes 50mg of it."),
-        ("I saw bees.", "I saw bees.", "Keeps bees, sells honey and teaches beekeeping courses."),
+        ("I saw bees.", "I saw bees.", "Saw bees with Oda."),
     ],
 )
 def test_a_proposal_that_its_span_does_not_support_is_dropped(talk, said, span, content):

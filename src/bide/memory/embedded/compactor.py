@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import timedelta
 
 from bide.memory.embedded import wording
 from bide.memory.embedded.comparing import Bearing, bearings, just_noted, last_message, verdict
@@ -19,6 +20,8 @@ MOST_STATEMENTS = 60
 """Beyond this many in one message, only those that ask to be remembered become notes."""
 _TAKES_BACK_FROM = 0.8
 _HEADED_FROM = 0.8
+_A_GAME_LASTS = timedelta(hours=6)
+"""After a longer pause, a message is not taken to continue a role play or a pasted text."""
 
 
 class EmbeddedCompactor:
@@ -94,7 +97,8 @@ def statements_of(reading: Reading) -> list[Statement]:
 def _before(reading: Reading) -> Before:
     last = last_message(reading)
     other = [turn for turn in reading.before[-1:] if turn is not last]
-    quoted = any(note.origin == QUOTED for note in just_noted(reading))
+    is_fresh = last is not None and reading.turn.at - last.at < _A_GAME_LASTS
+    quoted = is_fresh and any(note.origin == QUOTED for note in just_noted(reading))
     return Before(last.text if last else "", other[0].text if other else "", quoted)
 
 

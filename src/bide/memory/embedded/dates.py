@@ -15,7 +15,8 @@ _STAMP = r" ?\((?:week of )?(\d{4}(?:-\d\d){0,2})\)"
 _MONTH_LIST = "january february march april may june july august september october november december"
 _WEEKDAY_LIST = "monday tuesday wednesday thursday friday saturday sunday"
 _NUMBER_LIST = "two three four five six seven eight nine ten eleven twelve"
-_MONTHS, _WEEKDAYS = _MONTH_LIST.split(), _WEEKDAY_LIST.split()
+_MONTHS = _MONTH_LIST.split()
+_WEEKDAYS: dict[str, int] = {name: number for number, name in enumerate(_WEEKDAY_LIST.split())}
 _NUMBER_WORDS = {word: number for number, word in enumerate(_NUMBER_LIST.split(), 2)}
 _NEAR = {
     -2: "the day before yesterday, vorgestern, anteayer, avant-hier, позавчера, 一昨日",
@@ -61,7 +62,7 @@ _MONTH_ALONE = rf"""
 def stamp(text: str, said: datetime, *, ahead: bool, past: bool) -> tuple[str, datetime | None]:
     """The text with an absolute date after each relative one, and the end of the last future day it names.
 
-    `said` is in the owner's time zone. A bare weekday is the next one if `ahead`, and otherwise gets no date.
+    `said` is in the owner's time zone. A bare weekday, or "in two weeks", gets a date only if `ahead`.
     """
     today = said.date()
     named: list[date] = []
@@ -69,7 +70,7 @@ def stamp(text: str, said: datetime, *, ahead: bool, past: bool) -> tuple[str, d
     def add_date(found: re.Match[str]) -> str:
         if found["weekday"] and not found["side"] and (not ahead or _pattern(_DAY_AND_MONTH).search(text)):
             return found[0]
-        if (found["ahead"] and past) or _pattern(_NOT_A_DATE).search(text[: found.end()]):
+        if (found["ahead"] and not ahead) or _pattern(_NOT_A_DATE).search(text[: found.end()]):
             return found[0]
         label, last_day = _resolve(found, today, past)
         named.append(last_day)
@@ -93,7 +94,7 @@ def _resolve(found: re.Match[str], today: date, past: bool) -> tuple[str, date]:
         return _label("day", today + timedelta(_NEAR_DAYS.get(found["near"].lower(), 0)))
     if found["weekday"]:
         side = (found["side"] or "").lower()
-        ahead = (_WEEKDAYS.index(fold(found["weekday"])) - today.weekday()) % 7
+        ahead = (_WEEKDAYS[fold(found["weekday"])] - today.weekday()) % 7
         if side in ("last", "this past") or (past and side == "this"):
             return _label("day", today + timedelta(ahead - 7 if ahead or side == "last" else 0))
         return _label("day", today + timedelta(ahead or (0 if side == "this" else 7)))

@@ -1,5 +1,6 @@
 """Runs the trained encoder, which cuts a message into statements and compares a statement with a note."""
 
+import re
 import threading
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -35,6 +36,8 @@ _LONGEST_STATEMENT = 1200
 _AFTER_SENTENCE, _AFTER_PAUSE, _AFTER_WORD = 0.35, 0.5, 0.65
 _TOPIC_FROM, _FAINT_TOPIC_FROM = 0.45, 0.15
 _FOREIGN_FROM = 0.3
+_REMEMBER = re.compile(r"(?i)remember(?::| that (?:my|i|we|our) [^?\n]{1,300}(?:\n|$))")
+"""The exact forms that the manual promises."""
 _STARTS = len(Kind) + Mark.STARTS
 
 Logits = NDArray[np.float32]
@@ -114,7 +117,8 @@ def _cuts(text: str, read: Sequence[Word], chances: Logits) -> Iterator[int]:
             needed = _AFTER_SENTENCE if length < _LONG_STATEMENT else 0
         else:
             needed = _AFTER_WORD if mark.isalnum() else _AFTER_PAUSE
-        if chances[number] >= needed or length > _LONGEST_STATEMENT:
+        commands = needed <= _AFTER_SENTENCE and _REMEMBER.match(text, word.start)
+        if chances[number] >= needed or commands or length > _LONGEST_STATEMENT:
             opened = word.start
             yield number
 
@@ -133,7 +137,7 @@ def _statement(text: str, read: Sequence[Word], logits: Logits) -> Statement:
         end=read[-1].end,
         chances=dict(zip(Kind, _softmax(logits[:, : len(Kind)].mean(axis=0)).tolist(), strict=True)),
         topic=tuple(dict.fromkeys(word for word in words(" ".join(marked)) if word not in STOP_WORDS))[:3],
-        asked=bool(means[Mark.ASKED] >= 0.5),
+        asked=bool(means[Mark.ASKED] >= 0.5 or _REMEMBER.match(text, read[0].start)),
         leans=bool(means[Mark.LEANS] >= 0.5),
         foreign=bool(means[Mark.FOREIGN] >= _FOREIGN_FROM),
     )

@@ -14,7 +14,7 @@ ONE_EACH = frozenset({Kind.HOME, Kind.EMPLOYER, Kind.JOB, Kind.NAME})
 
 # Each is the least chance at which memory acts on that reading. Losing a lasting fact costs more than
 # keeping a passing one, and taking a stranger's words for the owner's costs more than either.
-_QUOTED_FROM = 0.35
+_QUOTED_FROM = 0.45
 _PRIVATE_FROM = 0.5
 _NOTED_FROM = 0.4
 _LASTING_FROM = 0.35

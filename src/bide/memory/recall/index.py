@@ -30,6 +30,7 @@ _COLUMNS = np.dtype(
         ("fact", bool),
         ("turn", bool),
         ("taste", bool),
+        ("lasting", bool),
         ("asks", bool),  # a turn of nothing but questions
         ("timed", bool),
         ("of_self", bool),  # it says "I"
@@ -164,7 +165,8 @@ def _describe(entry: Entry) -> dict[str, float]:
         "assistant": entry.role == "assistant",
         "fact": fact,
         "turn": entry.kind == "turn",
-        "taste": entry.taste and not faded,
+        "taste": entry.taste,
+        "lasting": fact and entry.tier in (Tier.STEADY, Tier.PINNED) and not entry.taste,
         "asks": entry.kind == "turn" and not said and len(statements) < len(opening),
         "timed": tells_time(entry.text[:2000]),
         "of_self": "i" in first_words,

@@ -75,6 +75,8 @@ class Ranking:
     """The weight of each term of the query that some entry holds."""
     sequels: Mapping[str, Sequence[Entry]] = field(default_factory=dict[str, Sequence[Entry]])
     """By an entry's id, the later notes that it must not be given without."""
+    meaning: Scores = field(default_factory=lambda: np.zeros(0))
+    """By slot, the cosine of each entry with the query, or -1 if it was not searched."""
 
 
 def rank(index: Index, slots: Slots, query: Query, now: datetime, limit: int) -> Ranking:
@@ -115,7 +117,9 @@ def rank(index: Index, slots: Slots, query: Query, now: datetime, limit: int) ->
         order, slots[order].tolist(), (evidence + named)[order].tolist(), causes.tolist(), strict=True
     )
     hits = [Hit(index.entries[slot], said.get(n, []), clear, *holding) for n, slot, clear, holding in found]
-    return Ranking(hits, match.rarity)
+    meaning = np.full(len(index.columns), -1.0)
+    meaning[slots] = match.meaning
+    return Ranking(hits, match.rarity, meaning=meaning)
 
 
 def nearest(index: Index, slots: Slots, query: Query, limit: int) -> list[Entry]:

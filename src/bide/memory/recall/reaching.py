@@ -1,4 +1,4 @@
-"""What a presence is given beyond the live matches: tastes, the bin, a follow-up's subject, and one hop."""
+"""What a presence is given beyond the live matches: tastes, near facts, the bin, follow-ups and one hop."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ from itertools import zip_longest
 import numpy as np
 
 from bide.memory.notes import Tier
-from bide.memory.recall.index import Index, Slots
+from bide.memory.recall.index import Index, Scores
 from bide.memory.recall.query import Query
 from bide.memory.recall.ranking import Hit, Mask
 from bide.memory.substance import topical
@@ -19,6 +19,7 @@ _OPENS_THE_BIN, _OPENS_FOR_ONES_OWN, _COMES_ALONG = 0.72, 0.55, 0.2
 _MOST_TASTES, _TASTE_FROM = 8, 0.05
 _HOP_FROM, _HOP_SOURCES, _MOST_HOPS = 0.45, 2, 3
 _LONGEST_HOP_SOURCE = 12
+_MOST_BACKGROUND, _BACKGROUND_FROM = 15, 0.1
 _COMMONEST_NAME = 30
 _FOLLOWS_UP_WITHIN = 12 * 3600
 _CONTINUES = re.compile(
@@ -47,14 +48,19 @@ def clearly_asked(hits: Sequence[Hit], query: Query) -> list[Hit]:
     return [hit for hit in hits if hit.entry.tier != Tier.FADED or (opened and hit.evidence >= _COMES_ALONG)]
 
 
-def tastes(index: Index, live: Mask, query: Query) -> list[Hit]:
+def tastes(index: Index, live: Mask, meaning: Scores) -> list[Hit]:
     """The preferences nearest in meaning. The bar is low, since "a hotel" is not near "traffic"."""
-    slots = np.flatnonzero(live & index.columns["taste"])
-    nearest = _nearest(index, slots, query, _TASTE_FROM)[:_MOST_TASTES]
-    return [Hit(index.entries[slot], cause="is a taste that may bear on the request") for slot in nearest]
+    near = live & index.columns["taste"] & (meaning >= _TASTE_FROM)
+    return _nearest(index, near, meaning, _MOST_TASTES, "is a taste that may bear on the request")
 
 
-def hops(index: Index, live: Mask, query: Query, hits: Sequence[Hit]) -> list[Hit]:
+def background(index: Index, live: Mask, meaning: Scores) -> list[Hit]:
+    """The nearest lasting facts, clear matches or not: "I report to Declan" for "who is my boss?"."""
+    near = live & index.columns["lasting"] & (meaning >= _BACKGROUND_FROM)
+    return _nearest(index, near, meaning, _MOST_BACKGROUND, "is a lasting fact that may bear on the message")
+
+
+def hops(index: Index, live: Mask, meaning: Scores, query: Query, hits: Sequence[Hit]) -> list[Hit]:
     """Facts that share a rare word with a best match: "Rui is a teacher" with "My husband is Rui"."""
     sources = [
         hit.entry for hit in hits[:_HOP_SOURCES] if hit.evidence >= _HOP_FROM and hit.entry.kind == "fact"
@@ -66,8 +72,7 @@ def hops(index: Index, live: Mask, query: Query, hits: Sequence[Hit]) -> list[Hi
             held = held[live[held] & index.columns["fact"][held]]
             reached[held] |= len(held) <= _COMMONEST_NAME and term.isalpha()
     reached[[index.slots[source.id] for source in sources]] = False
-    nearest = _nearest(index, np.flatnonzero(reached), query, -1)[:_MOST_HOPS]
-    return [Hit(index.entries[slot], cause="names what a match names") for slot in nearest]
+    return _nearest(index, reached, meaning, _MOST_HOPS, "names what a match names")
 
 
 def in_turn(*lists: tuple[Sequence[Hit], int]) -> list[Hit]:
@@ -80,10 +85,10 @@ def in_turn(*lists: tuple[Sequence[Hit], int]) -> list[Hit]:
     return [*found.values()]
 
 
-def _nearest(index: Index, slots: Slots, query: Query, least: float) -> list[int]:
-    """The nearest first, and without a vector the newest."""
-    columns, cosines = index.columns, np.zeros(len(slots))
-    if query.vector is not None:
-        cosines = index.vectors.cosines(query.vector, columns["row"][slots])
-    order = np.lexsort((-columns["position"][slots], -columns["at"][slots], -cosines))
-    return slots[order[cosines[order] >= least]].tolist()
+def _nearest(index: Index, among: Mask, meaning: Scores, most: int, cause: str) -> list[Hit]:
+    """The nearest first, and of equals the newest."""
+    slots = np.flatnonzero(among)
+    if len(slots) > most:
+        slots = slots[meaning[slots] >= np.partition(meaning[slots], -most)[-most]]
+    order = np.lexsort((-index.columns["at"][slots], -meaning[slots]))
+    return [Hit(index.entries[slot], cause=cause) for slot in slots[order[:most]].tolist()]

@@ -66,7 +66,7 @@ def context_for(
     """What a presence should know to answer the message, in at most `budget` tokens."""
     local = zone(timezone)
     with index.lock:
-        texts = filter(None, (message, reaching.with_last_turn(index, message, now)))
+        texts = filter(None, (reaching.with_last_turn(index, message, now), message))
     speakers = _speakers(index, faded=True)
     queries = [
         asked for text in texts if (asked := read_query(text, speakers, now.astimezone(local), embedder))
@@ -89,8 +89,9 @@ def _reached(index: Index, searched: Mask, query: Query, now: datetime, limit: i
         return Ranking([], {})
     ranking = rank(index, slots, query, now, limit)
     hits = reaching.clearly_asked(ranking.hits, query)
-    tastes, hops = reaching.tastes(index, live, query), reaching.hops(index, live, query, hits)
-    return Ranking(reaching.in_turn((hits, 3), (tastes, 2), (hops, 1)), ranking.rarity)
+    tastes, facts = (find(index, live, ranking.meaning) for find in (reaching.tastes, reaching.background))
+    hops = reaching.hops(index, live, ranking.meaning, query, hits)
+    return Ranking(reaching.in_turn((hits, 3), (tastes, 2), (hops, 1), (facts, 3)), ranking.rarity)
 
 
 def _most_hits(budget: int) -> int:
