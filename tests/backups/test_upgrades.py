@@ -1,23 +1,26 @@
 """Stores that were written in an earlier format, or a later one."""
 
+import json
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
+from eth_account import Account
 
 from bide import migrations
 from bide.database import Database, metadata
-from bide.errors import StorageFailed
+from bide.errors import Conflict, StorageFailed
 from bide.intents.tables import intents
 from bide.loop.profiles import Profiles
 from bide.memory import Memory
 from bide.migrations.copying import VERSION_TABLE, copy_rows
-from bide.settings import Home
+from bide.settings import Home, write_private
 from bide.wallet.requests import parse
 from bide.wallet.tables import payments
 from support.daemon import DaemonThread
+from support.wallet import USDC
 
 STORES = Path(__file__).parent / "stores"
 
@@ -106,6 +109,32 @@ def test_a_hold_that_the_first_release_left_open_can_still_be_answered(home, clo
         assert ada.wallet.holds() == [hold]
         assert ada.wallet.confirm(hold["id"], approve=False)["status"] == "denied"
         assert ada.holds.list() == []
+
+
+def test_a_yes_to_a_hold_that_the_first_release_left_open_pays_once(home, clock, devnet):
+    """The sample has no passphrase for its key, so a key that is stored the same way takes its place."""
+    place, account, dump = Home(home), Account.create(), (STORES / "0007.sql").read_text("utf-8")
+    place.create()
+    with closing(sqlite3.connect(":memory:")) as sample:
+        sample.executescript(dump)
+        presence, address = sample.execute("SELECT presence_id, address FROM bide_wallets").fetchone()
+    with closing(sqlite3.connect(place.database)) as old, old:
+        old.executescript(dump.replace(address, account.address))
+        keystore = Account.encrypt(account.key, "secret", kdf="pbkdf2", iterations=256)
+        old.execute("UPDATE bide_wallet_keys SET keystore = ?", [json.dumps(keystore)])
+        old.execute("UPDATE bide_wallets SET rpc_url = ?", [devnet.url])
+    write_private(place.secrets / "wallets" / presence / account.address, "secret")
+    devnet.fund(account.address, "1 ETH", "100 USDC")
+    devnet.rpc("anvil_setNonce", account.address, "0x1")
+
+    with DaemonThread(home, clock) as daemon:
+        ada = daemon.client()
+        [hold] = ada.wallet.holds()
+        assert ada.wallet.confirm(hold["id"], approve=True)["status"] == "done"
+        with pytest.raises(Conflict):
+            ada.wallet.confirm(hold["id"], approve=True)
+        assert ada.wallet.status()["spending"]["spent"] == "75 USDC"
+    assert [devnet.balance(each, "USDC") for each in (hold["to"], account.address)] == [60 * USDC, 40 * USDC]
 
 
 def test_a_newer_store_is_refused(database_url):

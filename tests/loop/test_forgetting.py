@@ -2,12 +2,12 @@
 
 import pytest
 
-from bide.errors import Conflict, InvalidRequest, NotFound, RateLimited, ScopeMissing
+from bide.errors import Conflict, InvalidRequest, NotFound, RateLimited, RouteFailed, ScopeMissing
 from bide.migrations import snapshot
 from bide.presence.holds import stored
 from support.daemon import eventually, files_holding
 from support.manual import snippets
-from support.scripted import Call, Reply
+from support.scripted import Call, Reply, Status
 
 pytestmark = pytest.mark.database("sqlite")
 on_both = pytest.mark.database("sqlite", "postgresql")
@@ -81,6 +81,19 @@ def test_any_wording_gets_the_list_and_a_yes_leaves_no_copy(ada, model, home):
         assert word not in str([ada.thread(), ada.memory(faded=True), ada.message(done.data["id"]), feed])
         assert files_holding(home, word) == []
     assert notes(ada) == ["I live in Ghent."]
+
+
+def test_a_request_that_was_sent_again_leaves_no_copy(ada, model, home):
+    ada.add_note("Thaddeus is my ex.")
+    ada.intents.add(name="sofa", schedule="daily 08:00", notify="Ask Thaddeus about the sofa.")
+    model.script(Status(401), forget("Thaddeus"))
+    with pytest.raises(RouteFailed):
+        ada.say("wipe Thaddeus from memory")
+    listed = ada.say(retry=ada.thread()[-1]["id"])["reply"]
+
+    assert "forget 1 note and words in 2 other places." in listed
+    assert "Erased 1 note and words in 2 other places." in ada.say("yes")["reply"]
+    assert files_holding(home, "Thaddeus") == []
 
 
 def test_the_owner_chooses_among_what_shares_the_words(ada, model):

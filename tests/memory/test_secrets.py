@@ -74,6 +74,7 @@ def test_a_key_is_known_by_its_label(frame, value):
         "The transfer failed, so try with {} instead",
         "my wallet id: {}",
         f"tx: {HASH}\n{{}}",
+        "can you hash {}",
         "https://example.com/import/{}",
         "usethis{}",
     ],

@@ -175,6 +175,13 @@ def test_only_the_owners_own_timely_yes_answers(funded, daemon, model, clock):
     assert "Another key asked" in funded.say("yes")["reply"]
     funded.wallet.confirm(id, approve=False)
 
+    # One after which the presence has asked something else.
+    id = funded.say("send 60 USDC to my safe", allow_act=True)["confirm_id"]
+    clock.advance(seconds=1)
+    daemon.runtime.named("Ada").tell("Reminder: have you taken your pills?", "reminder")
+    assert f"`bide confirm {id}`" in funded.say("yes")["reply"]
+    funded.wallet.confirm(id, approve=False)
+
     # One that the owner cannot have seen, since the yes was written first.
     gate = threading.Event()
     model.script(Reply("Well, then", calls=transfer("70 USDC").calls, gate=gate))

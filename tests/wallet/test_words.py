@@ -112,6 +112,10 @@ Only send to my safe
 Hands off my wallet
 Run payments by me
 Keep trades small
+Sending is forbidden
+Never donate
+Don't tip anyone
+Do not invest without me
 neither send nor swap
 nothing above a tenner
 do nothing without my ok
@@ -139,6 +143,8 @@ Never send emails at night, and don't pay attention to ads
 Do not spend more than 20 minutes on a question
 Keep answers under 100 words
 Never ask more than once
+Don't send messages
+Never give investment advice
 Never book before nine.
 My kids are 5 and 7
 Ask me if anything is unclear

@@ -25,8 +25,14 @@ _REMINDERS = (
     # After a longer task, or as a date, the time may be the task's: "to tell Bo we leave in ten minutes".
     r"remind me to (?P<task>\S+(?: the| my)?(?: \S+)?) (?P<when>in .+ (?:minute|min|hour)s?)",
 )
-# No list holds every name for a time: "at lunch", "on payday", "from now on", "London time".
-_MAY_SAY_WHEN = r"\b(?:at|on|by|from|during|around|this) (?!the |my )|\btime$"
+# No list holds every name for a time: "at lunch", "on payday", "from now on", "in the spring".
+_MAY_SAY_WHEN = (
+    r"\b(?:at|in|during|around|through(?:out)?|(?:on|by|from|this)(?! the | my )) "
+    r"|time(?:zone)?\b|\b(?:early|late|always|forever|regularly|sunrise|sunset|dawn|dusk|[ap]m)\b"
+    # A time zone
+    r"|\b(?:utc|gmt|msk|[ecmp][sd]?t|[ew]et|(?:[bijk]|[ecw]e|a[ecwk]|nz)[sd]t|(?-i:[A-Z]{2,4}T)"
+    r"|eastern|central|mountain|pacific)\b"
+)
 _TIMER = r"set a timer for (.+)"
 _ALERT = r"(?:(?P<when>.+?),? )?(?:tell|alert) me (?P<link>if|when) (?P<watch>.+)"
 _SPEND = r"(?P<when>.+?),? (?P<spend>(?:send|pay|transfer|swap) .+)"
@@ -108,7 +114,7 @@ def understand(
 def lacks_a_time(message: str, name: str) -> bool:
     """Says whether it asks for a reminder, and has no word that could say when."""
     found = re.fullmatch(r"remind me to (.+)", _without_courtesies(message, name), re.I)
-    return bool(found and _is_only_a_task(found[1]) and not re.search(r"(?i)\b(?:in|at|on|by)\b", found[1]))
+    return bool(found and _is_only_a_task(found[1]) and not re.search(r"(?i)\b(?:on|by)\b", found[1]))
 
 
 def _is_only_a_task(words: str) -> bool:

@@ -87,6 +87,11 @@ class Inbox:
             )
         return self._first(query.order_by(stimuli.c.position.desc()).limit(1))
 
+    def attempts(self, presence_id: str, turn_id: str) -> list[Stimulus]:
+        """Returns a message and each retry of it."""
+        mine = stimuli.select().where(stimuli.c.presence_id == presence_id)
+        return self._all(mine.where(stimuli.c.turn_id == turn_id))
+
     def unanswered(self, presence_id: str) -> dict[str, Stimulus]:
         """The latest attempt at each message that waits, was stopped or has failed, by the message's turn."""
         query = stimuli.select().where(stimuli.c.presence_id == presence_id, _is_unanswered())

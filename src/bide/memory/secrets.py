@@ -181,6 +181,8 @@ def _hex_keys(text: str, is_public: IsPublic | None) -> Iterator[_Secret]:
 
 
 def _hash_label(before: str) -> re.Match[str] | None:
+    if re.search(rf"\b(?:you|please|to) hash{_LABEL_END}", before):
+        return None
     if label := re.search(rf"(?<![a-z]){_HASH}(?: of(?: \S+){{1,3}}?(?=:| is))?{_LABEL_END}", before):
         return label
     if re.search(_KEY_TALK, re.split(_SENTENCE_END, before)[-1]) or re.search(_PURPOSE + _LABEL_END, before):

@@ -104,6 +104,7 @@ class Forgetting(Faculty):
                 "choices": [one.id for one in offered],
                 "copies": [*map(str, copies)],
                 "request": request,
+                "elsewhere": len(elsewhere),
             },
         )
 
@@ -138,14 +139,16 @@ def _meant(memory: Memory, about: str, request: str) -> ForgetPreview:
 def _erase(presence: Presence, work: Any, numbers: Sequence[int]) -> str:
     memory, choices = presence.memory, work["choices"]
     also = [id for number, id in enumerate(choices, 1) if number in numbers]
-    # The reply to the request has the model's call, whose arguments name what is to go.
-    asked = work["request"] and presence.parts.inbox.get(presence.id, work["request"])
-    exchange = [id for id in (asked.turn_id, asked.reply_id) if memory.thread.get(id)] if asked else []
+    # Each reply to the request has the model's calls, whose arguments name what is to go.
+    request = work["request"]
+    attempts = presence.parts.inbox.attempts(presence.id, request) if request else []
+    replies = [attempt.reply_id for attempt in attempts]
+    exchange = [id for id in (request, *replies) if id and memory.thread.get(id)]
     gone = presence.erase(lambda: memory.apply_forget(work["ticket"], [*also, *exchange]))
     kept = 0
     for note in map(memory.get, gone.also_in):
         kept += note.id in choices or not _erase_echo(memory, note, exchange)
-    places = sum(not asked or id != asked.reply_id for id in gone.turn_ids)
+    places = sum(id not in replies for id in gone.turn_ids) + work["elsewhere"]
     told = [f"Erased {_extent(len(gone.note_ids), places) or 'nothing from memory'}."]
     if kept:
         told.append(f"Kept {_counted(kept, 'other note')} with some of the same words.")

@@ -11,8 +11,9 @@ from bide.text.numerals import has_foreign_numeral, in_digits
 _ACTIONS = (
     r"\b(?:spen[dt]|pay|paid|swap|trad(?:e|ing)|transfer|transact|txs?\b|buy|purchas|sell(?:s|ing)?\b|sold\b"
     r"|withdr|wallet|convert|approv(?:e|ing|als)|slippage|uniswap|on-?chain"
+    r"|(?:donate|invest|lend)\b|donations?\b|tip (?:any|some|peo)"
     r"|sign(?:s|ing|atures?)?\b(?![ -](?:off|up|in))"
-    r"|(?:send|mov)\w*(?=$|,| \d| (?:\w+thing|to|out|or|and|more|over|above|without|unless|until|it)\b))"
+    r"|(?:send|mov)\w*(?=$|,| \d| (?:\w+thing|to|out|or|and|more|over|above|without|unless|until|it|is)\b))"
 )
 _ASSETS = (
     r"\b(?:money|funds?\b|cash|crypto|coin|token|amount|budget|allowance|saving|0x|\w+ly (?:limit|cap))"

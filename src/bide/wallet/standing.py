@@ -67,7 +67,8 @@ _DAYS = {"day": 1, "daily": 1, "week": 7, "weekly": 7, "month": 31, "monthly": 3
 _ACT = rf"(?:(?:make |making )?(?:an? |any |all |every |each )?(?:{'|'.join(_ACTS)}))"
 _WHAT = (
     rf"(?P<acts>{_ACT}(?:(?:,|,? or|,? and) {_ACT}){{0,5}})"
-    r"(?: anything| (?:any |my |any of my )?(?:money|funds|crypto|tokens|eth|usdc|messages))?"
+    r"(?: anything| (?:any |my |any of my )?(?:money|funds|crypto|tokens|eth|usdc)"
+    r"|(?:(?<=sign)|(?<=signing)) (?:any )?messages)?"
 )
 _AMOUNT = (
     r"(?P<dollars>\$)?(?P<number>[\d.][\d., ]{0,30}?|[a-z][a-z -]{1,80}?)(?P<thousands>(?<=\d)k)?"

@@ -18,6 +18,7 @@ from bide.presence.presence import Presence
 from bide.shapes import Scope
 from bide.shapes.wallet import Outcome
 from bide.text.answers import read_answer
+from bide.tools.memory import PRESENCE
 from bide.tools.tool import Occasion, Output
 
 EXPIRE_SECONDS = 5
@@ -157,6 +158,12 @@ class Holds(Faculty):
         asked = self.parts.inbox.get(presence.id, occasion.previous_id or "")
         if asked is None or not replace(occasion, scopes=asked.scopes).may(hold.scope):
             return "Another key asked for this"
+        # The yes may be meant for that: "Reminder: have you taken your pills?"
+        if any(
+            turn.origin == PRESENCE and turn.at > hold.created_at and not turn.id.startswith(hold.id)
+            for turn in presence.memory.thread.page(before=occasion.id)
+        ):
+            return "I have said something else since"
         return None
 
 
