@@ -86,6 +86,19 @@ def test_a_first_run_asks_and_a_killed_daemon_still_answers(fresh, model, home):
     assert not files_holding(home, "dummy-unasked")
 
 
+def test_a_first_run_on_a_hosted_route_offers_a_model_compactor(fresh):
+    with fresh.on_terminal() as terminal:
+        for question in ("Name [Bide]:", "Instruction:"):
+            terminal.answer(question, "")
+        terminal.answer("Route [local]:", "openai")
+        terminal.answer("Model [", "")
+        terminal.answer("(hidden):", "dummy")
+        terminal.answer("Use it as the compactor?", "yes")
+        terminal.expect("Ctrl-D to leave")
+        terminal.leave()
+    assert fresh.json("route")["compactor"]["model"] == "openai:gpt-6-luna"
+
+
 def test_a_piped_first_run_takes_the_defaults_and_explains_a_failed_download(fresh, tmp_path):
     offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "hub"), "ANTHROPIC_API_KEY": "dummy"}
     assert "download" in fresh.refused(input="Hello\n", env=offline)
@@ -99,7 +112,7 @@ def test_the_chat_shows_what_is_noted_and_recalled_and_forgets_it(bide, api, sha
     with bide.on_terminal() as terminal:
         terminal.enter("I live in Zvolenovice.")
         terminal.expect("· noted: ")
-        (note,) = api.memory()["fading"]
+        (note,) = api.memory()["steady"]
         api.clear_thread()
         terminal.enter("Do I live in Zvolenovice?")
         terminal.expect(f"· recalled: {note['key']}")

@@ -31,6 +31,31 @@ def test_a_first_visit_raises_a_presence_and_a_second_can_be_switched_to(blank, 
     expect(blank.locator(".mine")).to_contain_text("The party is on Friday.")
 
 
+def test_a_hosted_route_offers_a_model_compactor_that_is_off_until_ticked(blank, daemon, visit):
+    def pick(provider, label, *, tick):
+        blank.get_by_label("Thinks with").select_option(provider)
+        blank.get_by_label("API key").fill("dummy")
+        expect(offer := blank.get_by_label("as the compactor")).not_to_be_checked()
+        expect(blank.get_by_text("every message, with the last turns")).to_contain_text("for 1,000 messages")
+        offer.set_checked(tick)
+        press(blank, label)
+
+    blank.goto(sign_in_link(daemon.client()))
+    pick("anthropic", "Raise it", tick=True)
+    expect(blank.get_by_role("heading", name="Bide is here.")).to_be_visible()
+    client = daemon.client()
+    assert client.routes()["compactor"]["model"] == "anthropic:claude-haiku-5-5"
+
+    client.unset_route("compactor")
+    visit("Settings")
+    for tick in (False, True):
+        assert client.routes()["compactor"] is None
+        press(blank, "Change the route for chat")
+        pick("openai", "Save", tick=tick)
+        expect(blank.get_by_role("dialog")).to_have_count(0)
+    assert client.routes()["compactor"]["model"] == "openai:gpt-6-luna"
+
+
 def test_a_reply_streams_and_shows_its_tools_and_what_was_recalled(ada, model, visit):
     ada.add_note("The boat is in berth 42.")
     gate = threading.Event()

@@ -50,6 +50,8 @@ def found_by_asking(connection: Connection) -> shapes.PresenceInfo:
             else:
                 route = None
         else:
+            connection.presence = presence["name"]
+            routing.offer_compactor(connection, presence["route"])
             remark()
             return presence
 

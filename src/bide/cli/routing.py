@@ -1,12 +1,15 @@
 """The options that name a route, and getting its key. A key in the environment is only ever offered."""
 
 import os
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from bide import shapes
+from bide.cli.connection import Connection
 from bide.cli.questions import agree, ask_secret, can_ask
 from bide.cli.terminal import remark
 from bide.errors import InvalidRequest
@@ -89,3 +92,23 @@ def missing_key(provider: Provider) -> str:
         f"{offer}Add --key-env {found or provider.key_variables[0]}, or pipe the key to --key-stdin. "
         "The route `local` needs none.",
     )
+
+
+def offer_compactor(connection: Connection, chat: shapes.RouteInfo, *, may_ask: bool = True) -> None:
+    """For a presence with no model compactor: offers the small model of its chat's hosted provider."""
+    if (provider := keyed_provider(chat["model"], chat["base_url"])) is None:
+        return
+    client = connection.client()
+    [about] = (each for each in client.providers()["providers"] if each["name"] == provider.name)
+    model, offer = about["small_model"], about["compactor_offer"]
+    whose = ["--presence", connection.presence] if connection.presence else []
+    command = shlex.join(["bide", "route", "set", model, "--for", "compactor", *whose])
+    if not (may_ask and can_ask()):
+        remark(f"{offer} To switch it on: {command}")
+        return
+    remark(f"\n{offer}", "")
+    if agree("Use it as the compactor?"):
+        client.set_route(model, purpose="compactor")
+        remark("`bide route unset compactor` switches it off again.")
+    else:
+        remark(f"The reader on this machine takes the notes. To switch later: {command}")

@@ -1,10 +1,19 @@
 """The kinds of `RouteFailed` that a caller can do something about."""
 
 from bide.errors import RouteFailed
+from bide.routes.messages import Answer
 
 
 class ContextOverflow(RouteFailed):
     """The prompt is too long for the model. A smaller window may fit."""
+
+
+class CutOff(RouteFailed):
+    """The model's JSON ran into its limit of tokens. What there is of the `answer` was paid for."""
+
+    def __init__(self, cause: str, fix: str, answer: Answer) -> None:
+        super().__init__(cause, fix)
+        self.answer = answer
 
 
 class Rejected(RouteFailed):

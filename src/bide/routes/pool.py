@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from bide.downloads import Progress
 from bide.errors import RouteFailed
 from bide.providers import PROVIDERS
-from bide.routes.failures import Rejected
+from bide.routes.failures import CutOff, Rejected
 from bide.routes.local.process import LocalModel, LocalStatus
 from bide.routes.messages import Answer, Prompt
 from bide.routes.retries import Patience, persist
@@ -94,8 +94,8 @@ class Routes:
             system = f"{prompt.system}\n\nAnswer with only a JSON object of this schema: {json.dumps(schema)}"
             answer = await self.ask(route, key, replace(prompt, system=system, tools=()))
         if answer.truncated:
-            raise RouteFailed(
-                f"{route.label} ran out of tokens midway through its JSON.", "Give it less to read."
+            raise CutOff(
+                f"{route.label} ran out of tokens midway through its JSON.", "Give it less to read.", answer
             )
         start, end = answer.text.find("{"), answer.text.rfind("}")
         return replace(answer, text=answer.text[start : end + 1]) if 0 <= start < end else answer

@@ -24,6 +24,8 @@ class ProviderInfo(TypedDict):
     needs_key: bool
     default_model: str
     small_model: str
+    compactor_offer: str | None
+    """What `small_model` costs and is sent as the compactor. None unless the provider is a hosted one."""
 
 
 class RouteOptions(TypedDict):

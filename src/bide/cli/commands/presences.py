@@ -33,6 +33,8 @@ def raise_presence(
         key = routing.missing_key(provider)
     choice = {"model": model, "base_url": base_url, "effort": effort, "context": context, "api_key": key}
     presence = founding.found(run.connection, name, instruction, choice)
+    run.connection.presence = presence["name"]
+    routing.offer_compactor(run.connection, presence["route"], may_ask=not run.json)
     run.show(presence, f"Raised {presence['name']}, on {presence['route']['model']}. `bide` opens the chat.")
 
 

@@ -53,6 +53,9 @@ def set_(
         if key or not provider or "needs an API key" not in error.cause:
             raise
         routes = attempt(routing.missing_key(provider))
+    if purpose == "chat" and routes["compactor"] is None:
+        routing.offer_compactor(run.connection, routes["chat"], may_ask=not run.json)
+        routes = run.client.routes()
     run.show(routes, _write)
 
 

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query, Request
 from bide.clock import stamp
 from bide.providers import EFFORTS, PROVIDERS
 from bide.server.access import Daemon, Who
+from bide.server.compactor_offer import compactor_offer
 from bide.server.gate import bearer
 from bide.server.sign_ins import CODE_LIFE
 from bide.shapes.page import RouteOptions, SignedIn, SignInLink
@@ -51,6 +52,7 @@ def list_providers(_: Who) -> RouteOptions:
                 "needs_key": bool(provider.key_variables),
                 "default_model": provider.default_model,
                 "small_model": provider.small_model,
+                "compactor_offer": compactor_offer(provider),
             }
             for provider in PROVIDERS.values()
         ],

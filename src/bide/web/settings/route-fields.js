@@ -1,6 +1,6 @@
 /** Choosing a model. */
 
-import { field, input, numberOrNull, select } from "../ui/controls.js";
+import { checkbox, field, input, numberOrNull, select } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
 
 const KINDS = { local: "A small model on this machine", other: "Any OpenAI-compatible server" };
@@ -10,8 +10,11 @@ function kindOf(route) {
   return route.base_url ? "other" : route.model.split(":")[0];
 }
 
-/** `route` is the present one, if any. With `small`, a provider's cheaper model is offered first. */
-export function routeFields({ providers, efforts }, route, { small = false } = {}) {
+/**
+ * `route` is the present one, if any. With `small`, a provider's cheaper model is offered first.
+ * With `offer`, a box that is not ticked offers that model as the compactor: its value is the route.
+ */
+export function routeFields({ providers, efforts }, route, { small = false, offer = false } = {}) {
   const named = Object.fromEntries(providers.map(({ name, label }) => [name, label]));
   const kind = select("kind", kindOf(route), { local: KINDS.local, ...named, other: KINDS.other });
   const details = h(".stack");
@@ -60,6 +63,12 @@ export function routeFields({ providers, efforts }, route, { small = false } = {
           key,
           "It is kept by the daemon, and never shown again.",
         ),
+      offer &&
+        provider?.compactor_offer &&
+        checkbox("compactor", "Use its small model as the compactor", false, {
+          value: provider.small_model,
+          hint: provider.compactor_offer,
+        }),
       h(
         "details",
         h("summary", "More"),

@@ -13,6 +13,8 @@ const PURPOSES = {
   compactor: ["Compactor", "The embedded one, which needs no model and costs nothing."],
 };
 
+const SENT = "This model is sent every message, with the last turns and the nearest notes.";
+
 export function routeSettings() {
   function line(purpose, route, options) {
     const [label, otherwise] = PURPOSES[purpose];
@@ -20,10 +22,17 @@ export function routeSettings() {
       const { value: routes, save } = await forEditing("/routes");
       formDialog(
         `Route for ${label.toLowerCase()}`,
-        routeFields(options, routes[purpose], { small: purpose !== "chat" }),
+        [
+          routeFields(options, routes[purpose], {
+            small: purpose !== "chat",
+            offer: purpose === "chat" && !routes.compactor,
+          }),
+          purpose === "compactor" && h("p.hint", SENT),
+        ],
         "Save",
         async (values) => {
           await save("PUT", `/routes/${purpose}`, routeOf(values));
+          if (values.compactor) await save("PUT", "/routes/compactor", { model: values.compactor });
           await element.refresh();
         },
       );

@@ -16,7 +16,13 @@ async function raise(values) {
     route: routeOf(values),
     preferences: { timezone: Intl.DateTimeFormat().resolvedOptions().timeZone },
   });
-  session.switchTo(presence.name);
+  session.chosen = presence.name;
+  // The presence is raised either way, and Settings shows which compactor it has.
+  try {
+    if (values.compactor) await api.put("/routes/compactor", { model: values.compactor });
+  } finally {
+    session.switchTo(presence.name);
+  }
 }
 
 export function raisingForm() {
@@ -27,7 +33,7 @@ export function raisingForm() {
       textarea("instruction", INSTRUCTION, { required: true, rows: 2 }),
       "It holds, word for word, in every conversation.",
     ),
-    routeFields(options, null),
+    routeFields(options, null, { offer: true }),
   ];
   return region(
     () => api.get("/providers"),
