@@ -48,6 +48,36 @@ def test_a_key_in_the_environment_is_offered_on_a_terminal(bide, api, shared):
     assert "key kept" in bide(*command)
 
 
+def test_a_hosted_route_offers_its_small_model_as_the_compactor_and_only_a_yes_takes_it(bide, api, name):
+    command, small = ("route", "set", "anthropic"), "anthropic:claude-haiku-5-5"
+    [line] = bide.run(*command, "--key-env", "MINE", env={"MINE": "dummy-3"}, input="y\n").err.splitlines()
+    assert line.endswith(f"bide route set {small} --for compactor --presence {name}")
+    for reply in ("", "y"):
+        assert api.routes()["compactor"] is None
+        with bide.on_terminal(*command, columns=400) as terminal:
+            terminal.expect("sends Anthropic every message, with the last turns and the nearest notes")
+            terminal.expect("for 1,000 messages")
+            terminal.answer("Use it as the compactor? [y/N]", reply)
+            assert terminal.finish() == 0
+    assert api.routes()["compactor"]["model"] == small
+    assert bide.run(*command).err == ""
+
+
+def test_raising_a_presence_makes_the_same_offer(bide, api, shared, name):
+    command = ("raise", f"Cy{name}", "--route", "anthropic", "--key-env", "ANTHROPIC_API_KEY")
+    with bide.on_terminal(*command, env={"ANTHROPIC_API_KEY": "dummy-raised-key"}) as terminal:
+        terminal.answer("Use it as the compactor?", "y")
+        assert terminal.finish() == 0
+    assert shared.client(f"Cy{name}").routes()["compactor"]["has_key"]
+    assert api.routes()["compactor"] is None
+
+
+def test_revoking_a_key_names_the_intents_that_it_pauses(bide, api, shared):
+    key = api.create_key(["talk"])
+    shared.client(key=key["secret"]).intents.add(name="tea", schedule="every 9h", notify="Tea.")
+    assert "Paused until `bide intents resume`: tea." in bide("keys", "revoke", key["id"], "--yes")
+
+
 @pytest.mark.parametrize(
     ("flags", "given"),
     [

@@ -9,7 +9,7 @@ from decimal import Decimal
 from itertools import count
 
 from bide.clock import Clock, zone
-from bide.errors import BideError, ChainFailed, Conflict, InvalidRequest, NotFound, TooLarge
+from bide.errors import AuthFailed, BideError, ChainFailed, Conflict, InvalidRequest, NotFound, TooLarge
 from bide.intents import wording
 from bide.intents.durations import brief, duration
 from bide.intents.host import Host
@@ -39,6 +39,8 @@ class Desk:
     scopes: Collection[Scope]
     turn_id: str | None = None
     """The message that asks, if one does."""
+    key_id: str | None = None
+    """The API key that asks, unless it is the operator's."""
 
     def all(self) -> list[Intent]:
         return [intent for intent in self.store.all(self.host.id) if covers(self.scopes, intent.scopes)]
@@ -72,6 +74,7 @@ class Desk:
             intent, finding = self._prepared(id, plan.checked(), None)
             with self.host.write():
                 intent.plan = replace(intent.plan, name=self._free_name(intent.plan))
+                self._sign(intent, ["created"])
                 self.store.add(intent)
                 self._keep_notes(intent, "created")
         try:
@@ -87,6 +90,7 @@ class Desk:
         if not plan.spending:
             plan = replace(plan, **{name: "" for name in ("total", "gap", "grace") if name not in changes})
         plan = replace(plan, name=plan.name.strip() or old.name).checked()
+        self._require_key()
         new, finding = self._prepared(old.id, plan, old)
         if _alike(new.plan, old.plan) and (new.schedule == old.schedule or not new.schedule.once):
             return self._set(old, "Nothing changed in", "", None)
@@ -106,6 +110,8 @@ class Desk:
                 if new.schedule != intent.schedule or new.timezone != intent.timezone:
                     intent.next_at = new.next_at
                     intent.status = "active" if intent.status == "done" and new.next_at else intent.status
+                rewritten = (plan.think, plan.script) != (old.plan.think, old.plan.script)
+                self._sign(intent, ["edited", "wrote"] if rewritten else ["edited"])
                 for name in ("plan", "schedule", "timezone", "scopes", "lane", "notes"):
                     setattr(intent, name, getattr(new, name))
                 intent.edition, intent.failures, intent.noticed = intent.edition + 1, 0, False
@@ -129,6 +135,7 @@ class Desk:
         lapsed = seen.plan.spending and (not stands or (seen.plan.watch and notes != seen.notes))
         asked = self._ask_again(seen) if lapsed else None
         with self.host.write(), self.store.changing(seen.id) as intent:
+            self._sign(intent, [role for role, id in intent.key_ids.items() if id is None])
             intent.notes = notes or {key: read for key, read in intent.notes.items() if self.host.note(key)}
             if intent.status == "paused" and not intent.schedule.once:
                 intent.next_at = intent.schedule.next(self.clock(), intent.zone)
@@ -208,6 +215,17 @@ class Desk:
             fix = "Add it with `bide memory add`, or give the watch a number."
             raise NotFound(f"No note has the key {key!r}, which the watch reads.", fix, value=key)
         return {key: digest(str(plan.watched.with_threshold_from(text)))}
+
+    def _sign(self, intent: Intent, roles: Collection[str]) -> None:
+        """Records the key in these roles. It is called in the write, which a revocation cannot overtake."""
+        self._require_key()
+        others = {role: id for role, id in intent.key_ids.items() if role not in roles}
+        intent.key_ids = others | dict.fromkeys(roles if self.key_id else (), self.key_id)
+
+    def _require_key(self) -> None:
+        """A message can wait for its turn while its key is revoked."""
+        if self.key_id and not self.host.has_key(self.key_id):
+            raise AuthFailed("The key that asked for this has been revoked.", "Ask again with another.")
 
     def _keep_notes(self, intent: Intent, change: str) -> None:
         if change != "created":

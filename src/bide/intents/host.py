@@ -34,6 +34,10 @@ class Host(Protocol):
         """One in which nobody else changes this presence's intents."""
         ...
 
+    def has_key(self, key_id: str) -> bool:
+        """False once that API key is revoked."""
+        ...
+
     def tell(self, text: str, cause: str, id: str | None = None) -> None: ...
 
     def announce(self, intent_id: str, change: str) -> None:

@@ -27,6 +27,11 @@ class Intent:
     scopes: list[Scope]
     created_at: datetime
     next_at: datetime | None
+    key_ids: dict[str, str | None] = field(default_factory=dict[str, str | None])
+    """The ids of the API keys that "created" it, last "edited" it, and "wrote" its task or script.
+
+    The operator's is left out, and a revoked one is None until the intent is resumed.
+    """
     status: IntentStatus = "active"
     reason: str | None = None
     lane: str = CLOCK

@@ -20,6 +20,7 @@ intents = sa.Table(
     sa.Column("schedule", sa.JSON, nullable=False),
     sa.Column("timezone", sa.Text, nullable=False),
     sa.Column("scopes", sa.JSON, nullable=False),
+    sa.Column("key_ids", sa.JSON, nullable=False, server_default="{}"),
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("reason", sa.Text),
     sa.Column("lane", sa.Text, nullable=False),

@@ -36,6 +36,8 @@ class Stimulus:
     created_at: datetime
     kind: Kind = "message"
     intent_id: str | None = None
+    key_id: str | None = None
+    """The API key that sent a message, unless it was the operator's."""
     status: Status = "waiting"
     lease: int = 0
     """Rises with each attempt. Only the holder of the latest may commit."""

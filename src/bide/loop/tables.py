@@ -24,6 +24,20 @@ presences = sa.Table(
     sa.Column("compacted_at", Moment, nullable=False),
 )
 
+keys = sa.Table(
+    "bide_keys",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    presence_column(),
+    sa.Column("name", sa.Text),
+    sa.Column("scopes", sa.JSON, nullable=False),
+    sa.Column("digest", sa.Text, nullable=False, unique=True),
+    sa.Column("old_digest", sa.Text, index=True),
+    sa.Column("rotated_at", Moment),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("expires_at", Moment),
+)
+
 stimuli = sa.Table(
     "bide_stimuli",
     metadata,
@@ -36,6 +50,7 @@ stimuli = sa.Table(
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("lease", sa.Integer, nullable=False),
     sa.Column("scopes", sa.JSON, nullable=False),
+    sa.Column("key_id", sa.Text),
     sa.Column("allow_act", sa.Boolean, nullable=False),
     sa.Column("digest", sa.Text),
     sa.Column("masked", sa.JSON, nullable=False),

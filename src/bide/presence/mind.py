@@ -48,6 +48,7 @@ class WholeMind:
             allow_act=stimulus.allow_act,
             small_model=self.profile.route("automations" if unattended else "chat").is_local,
             intent_id=stimulus.intent_id,
+            key_id=stimulus.key_id,
             previous_id=previous and previous.turn_id,
             previous_at=previous and previous.created_at,
         )

@@ -17,17 +17,16 @@ from bide.loop.listen import capacity
 from bide.loop.profiles import Preferences, Profile
 from bide.loop.rounds import tools_used
 from bide.loop.usage import Meter
-from bide.loop.window import tokens_used
 from bide.loop.wording import instructions
 from bide.memory import Forgotten, Memory, MemorySettings
 from bide.memory.model_compactor import ModelCompactor
 from bide.memory.notes import OWNER
 from bide.memory.secrets import mask
+from bide.presence.compactor import complete
 from bide.presence.holds.store import ROW as HOLD
 from bide.presence.holds.wording import listed
 from bide.presence.parts import MESSAGE_PREFIX, Parts
 from bide.routes import Route
-from bide.routes.messages import Message, Prompt
 from bide.shapes import MessageResult, Problem, Purpose, Scope
 from bide.tokens import count_tokens
 from bide.tools.memory import PRESENCE
@@ -78,6 +77,7 @@ class Presence:
         origin: str,
         retry: str | None = None,
         digest: str | None = None,
+        key_id: str | None = None,
     ) -> tuple[Stimulus, bool]:
         """Stores a message and queues it. Also says whether it is new: a repeat of an id changes nothing.
 
@@ -91,6 +91,7 @@ class Presence:
             scopes=scopes,
             allow_act=allow_act,
             digest=digest,
+            key_id=key_id,
             created_at=self.parts.clock(),
         )
         stimulus, fresh = self._store(stimulus, text, origin, retry)
@@ -237,11 +238,7 @@ class Presence:
             self.parts.models.prepare(self.id, route)
 
     def _complete(self, route: Route, system: str, text: str, schema: dict[str, Any]) -> str:
-        prompt, meter = Prompt(system, [Message("user", text)]), self.meter()
-        meter.check("compactor")
-        answer = self.parts.models.ask_json(self.id, route, prompt, schema)
-        meter.record("compactor", *tokens_used(prompt, answer))
-        return answer.text
+        return complete(self.parts.models, self.meter(), self.id, route, system, text, schema)
 
     def _save(self, profile: Profile) -> None:
         self.parts.profiles.save(profile)

@@ -11,9 +11,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from bide.clock import Clock, stamp
-from bide.database import Database, Moment, metadata
+from bide.database import Database
 from bide.errors import AuthFailed, Conflict, NotFound, ScopeMissing
-from bide.loop.tables import presence_column
+from bide.loop.tables import keys
 from bide.memory.notes import GUEST, OWNER
 from bide.server.sign_ins import SignIns
 from bide.settings import lasting_secret
@@ -24,20 +24,6 @@ GRACE = timedelta(minutes=5)
 OPERATOR = "operator"
 MOST_KEYS = 1000
 """For one presence."""
-
-keys = sa.Table(
-    "bide_keys",
-    metadata,
-    sa.Column("id", sa.Text, primary_key=True),
-    presence_column(),
-    sa.Column("name", sa.Text),
-    sa.Column("scopes", sa.JSON, nullable=False),
-    sa.Column("digest", sa.Text, nullable=False, unique=True),
-    sa.Column("old_digest", sa.Text, index=True),
-    sa.Column("rotated_at", Moment),
-    sa.Column("created_at", Moment, nullable=False),
-    sa.Column("expires_at", Moment),
-)
 
 
 @dataclass(frozen=True)
@@ -52,6 +38,11 @@ class Caller:
     def origin(self) -> str:
         """Whose words its messages are. Only a key that may write to memory speaks for the owner."""
         return OWNER if self.may("memory:write") else GUEST + self.id
+
+    @property
+    def key_id(self) -> str | None:
+        """None for the operator, whose key cannot be revoked."""
+        return None if self.id == OPERATOR else self.id
 
     def may(self, scope: str) -> bool:
         return scope in self.scopes or "admin" in self.scopes
@@ -120,8 +111,8 @@ class Keys:
         )
         return {**self._change(update, presence_id, id), "secret": secret}
 
-    def revoke(self, presence_id: str, id: str) -> None:
-        self._change(keys.delete(), presence_id, id)
+    def revoke(self, presence_id: str, id: str) -> KeyInfo:
+        return self._change(keys.delete(), presence_id, id)
 
     def _change(self, statement: sa.Update | sa.Delete, presence_id: str, id: str) -> KeyInfo:
         statement = statement.where(keys.c.presence_id == presence_id, keys.c.id == id)

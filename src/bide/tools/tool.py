@@ -35,6 +35,8 @@ class Occasion:
     """The route is `local`."""
     intent_id: str | None = None
     """The intent that it runs for. Such a turn is unattended, also when it goes on after a hold."""
+    key_id: str | None = None
+    """The API key that sent the message, unless it was the operator's."""
     previous_id: str | None = None
     """Of the owner's message before this one, if it came in the last week."""
     previous_at: datetime | None = None

@@ -48,9 +48,13 @@ def revoke(run: Run, id: Id, yes: Yes = False) -> None:
     keys = run.client.keys()
     if all(key["id"] != id for key in keys):
         raise NotFound(f"There is no key {id!r}.", "`bide keys ls` lists them.")
-    confirm(f"Whatever uses the key {id} is locked out at once.", "Revoke it?", yes=yes)
+    warning = f"Whatever uses the key {id} is locked out at once, and the intents that it set up are paused."
+    confirm(warning, "Revoke it?", yes=yes)
+    active = {intent["id"] for intent in run.client.intents.all() if intent["status"] == "active"}
     run.client.revoke_key(id)
-    run.show({"revoked": id}, f"Revoked {id}.")
+    paused = [i["name"] for i in run.client.intents.all() if i["id"] in active and i["status"] == "paused"]
+    told = f" Paused until `bide intents resume`: {', '.join(paused)}." if paused else ""
+    run.show({"revoked": id, "paused": paused}, f"Revoked {id}.{told}")
 
 
 def _reveal(run: Run, key: shapes.NewKey, more: str) -> None:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from bide.clock import zone
 from bide.errors import BideError, NotFound, StorageFailed, Unavailable
-from bide.intents import forgetting
+from bide.intents import forgetting, revoking
 from bide.intents.briefing import briefing
 from bide.intents.desk import Desk
 from bide.intents.performing import Performance
@@ -64,8 +64,17 @@ class Automations(Faculty):
         payments.on_permission.append(self._permission_ended)
         payments.lateness, payments.errand = self._lateness, self._errand
 
-    def desk(self, presence: Presence, scopes: Collection[Scope], turn_id: str | None = None) -> Desk:
-        return Desk(self.store, self.parts.clock, self._host_for(presence), scopes, turn_id)
+    def desk(
+        self,
+        presence: Presence,
+        scopes: Collection[Scope],
+        turn_id: str | None = None,
+        key_id: str | None = None,
+    ) -> Desk:
+        return Desk(self.store, self.parts.clock, self._host_for(presence), scopes, turn_id, key_id)
+
+    def key_revoked(self, presence: Presence, key_id: str, label: str) -> None:
+        revoking.pause_for_key(self.store, self._host_for(presence), key_id, label)
 
     def run_now(self, presence: Presence, intent: Intent) -> Run:
         return self.starter.start_now(self._host_for(presence), intent)
@@ -109,13 +118,13 @@ class Automations(Faculty):
         notify = wakeups.notifier(self.store, self._host_for(presence), occasion)
         if occasion.kind != "message":
             return [notify]
-        desk = self.desk(presence, occasion.scopes, occasion.id)
+        desk = self.desk(presence, occasion.scopes, occasion.id, occasion.key_id)
         return [*intent_tools(desk, small_model=occasion.small_model), notify]
 
     def reflex(self, presence: Presence, occasion: Occasion) -> Output | None:
         if not could_be_request(occasion.message):
             return None
-        desk = self.desk(presence, occasion.scopes, occasion.id)
+        desk = self.desk(presence, occasion.scopes, occasion.id, occasion.key_id)
         name, is_payment = presence.profile.name, partial(self._payments.is_exact, presence)
         try:
             now, timezone = self.parts.clock(), zone(desk.host.timezone())

@@ -14,6 +14,7 @@ from bide.intents.durations import duration
 from bide.intents.host import ScriptEnd
 from bide.intents.records import Intent
 from bide.intents.watches import Subject
+from bide.loop.tables import keys
 from bide.memory import Note, Tier
 from bide.presence.chains import Chains
 from bide.presence.parts import Parts
@@ -63,6 +64,10 @@ class PresenceHost:
 
     def write(self) -> AbstractContextManager[object]:
         return self.parts.inbox.exclusively(self.id)
+
+    def has_key(self, key_id: str) -> bool:
+        with self.parts.database.read() as connection:
+            return connection.execute(keys.select().where(keys.c.id == key_id)).first() is not None
 
     def tell(self, text: str, cause: str, id: str | None = None) -> None:
         self.presence.tell(text, cause, id=id)

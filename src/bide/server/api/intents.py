@@ -43,7 +43,7 @@ class IntentRequest(Body):
 
 
 def _desk(presence: Talk, daemon: Daemon, caller: Who) -> Desk:
-    desk = daemon.runtime.automations.desk(presence, caller.scopes)
+    desk = daemon.runtime.automations.desk(presence, caller.scopes, key_id=caller.key_id)
     desk.follow_timezone()
     return desk
 

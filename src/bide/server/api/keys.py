@@ -41,5 +41,7 @@ def rotate_key(id: str, presence: Admin, daemon: Daemon) -> NewKey:
 @router.delete("/keys/{id}", status_code=204)
 @atomic
 def revoke_key(id: str, presence: Admin, daemon: Daemon) -> None:
-    """It stops working at once, and its open event streams end."""
-    daemon.keys.revoke(presence.id, id)
+    """It stops working at once, its event streams end, and the intents that it set up or edited pause."""
+    with presence.parts.inbox.exclusively(presence.id):
+        key = daemon.keys.revoke(presence.id, id)
+        daemon.runtime.automations.key_revoked(presence, id, key["name"] or id)

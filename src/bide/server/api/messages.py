@@ -140,6 +140,7 @@ def _accept(
         origin=caller.origin,
         retry=body.retry,
         digest=digest,
+        key_id=caller.key_id,
     )
 
 

@@ -54,8 +54,11 @@ export function keySettings() {
         async () => reveal(await api.post(path`/keys/${key.id}/rotate`)),
       );
     const revoke = () =>
-      confirmDialog(`Revoke ${name}?`, h("p", "Whatever uses it is locked out at once."), "Revoke", () =>
-        api.delete(path`/keys/${key.id}`).then(element.refresh),
+      confirmDialog(
+        `Revoke ${name}?`,
+        h("p", "Whatever uses it is locked out at once, and the intents that it set up are paused."),
+        "Revoke",
+        () => api.delete(path`/keys/${key.id}`).then(element.refresh),
       );
     const expiry =
       key.expires_at &&
