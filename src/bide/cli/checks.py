@@ -17,6 +17,7 @@ from rich.filesize import decimal
 from bide import downloads, shapes
 from bide.cli.connection import Connection, is_locked
 from bide.cli.findings import Finding, examine_faculties, key_findings
+from bide.cli.overview import WORDS_ALONE
 from bide.cli.routing import keyed_provider
 from bide.cli.terminal import counted
 from bide.errors import BideError, InvalidRequest, NotFound
@@ -169,24 +170,27 @@ def _presences(connection: Connection, known: shapes.PresenceInfo | None) -> Ite
             yield Finding("presence", "broken", error.cause, error.fix)
             continue
         if number == 0:
-            yield _embedder(presence["memory"]["embeddings"], remote=bool(connection.remote))
-        yield from _routes(connection, presence)
-        yield _compactor(presence)
+            yield _embedder(presence["memory"])
+        routes = connection.client().routes()
+        yield from _routes(connection, presence, routes)
+        yield _compactor(presence, has_route=routes["compactor"] is not None)
         yield from examine_faculties(connection, presence, first=number == 0)
 
 
-def _embedder(in_use: bool | None, *, remote: bool = False) -> Finding:
-    here = in_use if remote else downloads.cached(*EMBEDDER) is not None
-    if here and in_use is not False:
+def _embedder(memory: shapes.MemoryStatus | None) -> Finding:
+    """Only a daemon's `memory` shows whether the model loads."""
+    if memory and not memory["embeddings"]:
+        # A daemon that still runs the last version gives no cause.
+        detail = f"{WORDS_ALONE} {memory.get('embeddings_error') or ''}".strip()
+        return Finding("embeddings", "warning", detail, "Once that is mended, run `bide stop` and `bide`.")
+    if memory or downloads.cached(*EMBEDDER):
         return Finding("embeddings", "ok", "MiniLM is downloaded")
-    if in_use is not False:
-        return Finding("embeddings", "note", "MiniLM (21 MB) is downloaded when it is first needed.")
-    fix = "Check that huggingface.co can be reached, then run `bide stop` and `bide`."
-    return Finding("embeddings", "warning", "MiniLM is not loaded, so memory works on words alone.", fix)
+    return Finding("embeddings", "note", "MiniLM (21 MB) is downloaded when it is first needed.")
 
 
-def _routes(connection: Connection, presence: shapes.PresenceInfo) -> Iterator[Finding]:
-    choices = connection.client().routes()
+def _routes(
+    connection: Connection, presence: shapes.PresenceInfo, choices: shapes.RouteChoices
+) -> Iterator[Finding]:
     for purpose in ("chat", "automations", "compactor"):
         if (route := choices[purpose]) is None:
             continue
@@ -245,11 +249,11 @@ def _downloaded(home: Home, repo: str) -> list[Path]:
     return [*filter(None, published), *(home.models / "bide").glob(f"{repo.partition('/')[2]}-*.gguf")]
 
 
-def _compactor(presence: shapes.PresenceInfo) -> Finding:
+def _compactor(presence: shapes.PresenceInfo, *, has_route: bool) -> Finding:
     memory = presence["memory"]
     detail = f"{presence['name']} has {counted(memory['backlog'], 'turn')} waiting to be read"
     if error := memory["compactor_error"]:
-        fix = "No turn is lost. Mend its route, or run `bide route unset compactor`."
+        fix = "No turn is lost." + " `bide route unset compactor` returns to the embedded one." * has_route
         return Finding("compactor", "broken", f"{detail}. Last error: {error}", fix)
     if memory["backlog"] > _LONG_BACKLOG:
         return Finding("compactor", "warning", f"{detail}.", "Leave the daemon running until it catches up.")

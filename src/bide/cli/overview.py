@@ -3,9 +3,17 @@
 from bide import shapes
 from bide.cli.terminal import Page, counted
 
+WORDS_ALONE = "Memory works on words alone, and replaces no note unasked."
+
 
 def write_overview(page: Page, presence: shapes.PresenceInfo) -> None:
-    lines = {"memory": _memory(presence["memory"]), "tokens": _tokens(presence["usage"])}
+    memory = presence["memory"]
+    lines = {"memory": _memory(memory)}
+    if error := memory.get("embeddings_error"):
+        lines["recall"] = f"{WORDS_ALONE} {error}"
+    if error := memory["compactor_error"]:
+        lines["reading"] = error
+    lines["tokens"] = _tokens(presence["usage"])
     if wallet := presence.get("wallet"):
         lines["wallet"] = f"{wallet['address']} on {wallet['chain']}, {wallet['spend']}"
     if holds := presence.get("holds"):

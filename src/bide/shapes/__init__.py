@@ -73,6 +73,8 @@ class MemoryStatus(TypedDict):
     backlog: int
     compactor_error: str | None
     embeddings: bool
+    embeddings_error: str | None
+    """Why the embedding model could not be had, and what to do."""
 
 
 class TokenCount(TypedDict):

@@ -72,8 +72,11 @@ export function overview(filter, change) {
     fill(
       warnings,
       memory.compactor_error &&
-        notice(`${counted(memory.backlog, "turn")} not yet read. ${memory.compactor_error}`),
-      !memory.embeddings && notice("The embedding model could not be had, so recall works on words alone."),
+        notice(
+          (memory.backlog ? `${counted(memory.backlog, "turn")} not yet read. ` : "") + memory.compactor_error,
+        ),
+      memory.embeddings_error &&
+        notice(`Memory works on words alone, and replaces no note unasked. ${memory.embeddings_error}`),
     );
     return body;
   };
