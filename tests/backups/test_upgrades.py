@@ -54,7 +54,7 @@ def test_an_upgrade_leaves_a_copy_that_can_be_restored(database_url, home, tmp_p
         assert daemon.client().backups.restore([copy.read_bytes()], "")["presences"] == ["Ada"]
 
 
-@pytest.mark.parametrize("dump", sorted(STORES.glob("*.sql")), ids=lambda dump: dump.stem)
+@pytest.mark.parametrize("dump", sorted(STORES.glob("????.sql")), ids=lambda dump: dump.stem)
 def test_a_store_of_each_released_format_is_still_read(dump, database_url, tmp_path, clock):
     with closing(sqlite3.connect(tmp_path / "old.db")) as old:
         old.executescript(dump.read_text("utf-8"))

@@ -99,6 +99,10 @@ class NativeCargo:
 
     def _settings(self, own: MemorySettings, is_new: bool) -> MemorySettings | None:
         theirs = MemorySettings.from_json(self._head.get("settings", own.to_json()))
+        # An export from before that setting gave the strict rule by these two alone.
+        strict = theirs.bin_days == 0 and not theirs.policy.preserve_memory_types
+        if strict and "keep_lasting" not in self._head.get("settings", ["keep_lasting"]):
+            theirs = replace(theirs, keep_lasting=False)
         differing = ", ".join(
             name for name, value in own.to_json().items() if theirs.to_json()[name] != value
         )
