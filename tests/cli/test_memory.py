@@ -66,9 +66,11 @@ def test_the_listing_has_tiers_and_days_left_and_fits_a_narrow_terminal(bide, ap
         "The spare key to the boat shed hangs behind the third rafter from the door.", key="shed:key"
     )
     api.say("I live in Lisbon.")
+    api.say("I am really tired today.")
     eventually(lambda: api.memory()["fading"])
     with bide.on_terminal("memory", "ls", columns=50) as terminal:
-        for text in ("Standing (1)", "Pinned (1)", "shed:key", "Fading (1)", "Lisbon", "7 days left"):
+        lasting = ("Standing (1)", "Pinned (1)", "shed:key", "Steady (1)", "Lisbon")
+        for text in (*lasting, "Fading (1)", "tired", "7 days left"):
             terminal.expect(text)
         assert terminal.finish() == 0
     assert max(map(len, terminal.text.splitlines())) <= 50

@@ -86,6 +86,7 @@ def test_a_script_that_a_stop_cuts_off_is_not_run_again(daemon, ada, clock, pass
 
 @only_sqlite
 def test_a_note_that_a_script_reads_is_kept_and_forgetting_it_pauses(daemon, ada, passing, told):
+    ada.set_preferences({"memory": {"keep_lasting": False}})
     ada.say("I am thinking of selling the kayak.")
     memory = daemon.runtime.named("Ada").memory
     memory.settle()

@@ -43,7 +43,7 @@ def test_a_fact_is_noted_pinned_when_repeated_and_replaced_when_changed(home, cl
     with DaemonThread(home, clock) as daemon:
         ada = daemon.raise_presence(model)
         ada.say("I live in Lisbon.")
-        assert "Lisbon" in eventually(lambda: ada.memory()["fading"])[0]["note"]
+        assert "Lisbon" in eventually(lambda: ada.memory()["steady"])[0]["note"]
         ada.say("Lisbon is where I live.")
         assert "Lisbon" in eventually(lambda: ada.memory()["pinned"])[0]["note"]
         clock.advance(minutes=1)
@@ -64,11 +64,11 @@ def test_the_compactor_reads_a_message_only_after_its_reply(ada, model, daemon):
     id = accept(ada, "I live in Lisbon.")
     model.wait_for_requests(1)
     daemon.runtime.named("Ada").memory.settle()
-    assert ada.memory()["fading"] == []
+    assert ada.memory()["steady"] == []
 
     gate.set()
     assert ada.message(id, wait=True)["reply"] == "How nice"
-    assert eventually(lambda: ada.memory()["fading"])
+    assert eventually(lambda: ada.memory()["steady"])
 
 
 def test_the_window_has_preferences_local_time_and_what_is_always_remembered(ada, model):
@@ -216,13 +216,13 @@ def test_a_refused_message_is_kept_and_sending_it_again_does_not_double_it(ada, 
     read_by_compactor(ada)
     assert thread_of(ada) == ["I live in Lisbon.", "Noted."]
     assert [message["role"] for message in model.requests[-1].messages] == ["system", "user"]
-    assert [note["mentions"] for note in ada.memory()["fading"]] == [1]
+    assert [note["mentions"] for note in ada.memory()["steady"]] == [1]
 
 
 def test_one_presence_learns_nothing_of_what_another_was_told(daemon, ada, model):
     bo = daemon.client(key=daemon.raise_presence(model, "Bo").create_key(["admin"])["secret"])
     told = ada.say("The surprise party is on 19 September.")
-    note = eventually(lambda: ada.memory()["fading"])[0]
+    note = eventually(lambda: ada.memory()["steady"])[0]
     model.script(Reply(calls=[Call("recall", {"query": "surprise party", "faded": True})]))
     bo.say("When is the surprise party?")
 

@@ -71,6 +71,7 @@ def test_a_model_that_never_stops_calling_tools_is_stopped(ada, model):
 
 
 def test_the_bin_is_searched_only_on_purpose(daemon, ada, model, clock):
+    ada.set_preferences({"memory": {"keep_lasting": False}})
     for text in ("My parking spot is B17.", "Thanks.", "Bye."):
         ada.say(text)
     eventually(lambda: ada.memory()["fading"])

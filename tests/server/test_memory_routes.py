@@ -18,6 +18,7 @@ def imported(client, content, name="export.json", **options):
 
 
 def test_the_life_of_a_note(ada, daemon, clock):
+    ada.set_preferences({"memory": {"keep_lasting": False}})
     ada.say("My locker is 318.")
     (note,) = eventually(lambda: ada.memory()["fading"])
     key = note["key"]

@@ -59,7 +59,7 @@ def test_deleting_a_presence_leaves_none_of_its_words_or_keys(daemon, model, hom
 
 def test_changing_the_route_changes_nothing_else(ada):
     ada.say("I live in Lisbon.")
-    eventually(lambda: ada.memory()["fading"])
+    eventually(lambda: ada.memory()["steady"])
     before = ada.memory(), ada.thread(), ada.preferences()
     with ScriptedRoute() as other:
         ada.set_route("other", base_url=other.url, effort="high")

@@ -16,6 +16,7 @@ def get(daemon):
 
 
 def test_the_outlook_and_the_list_agree_with_what_time_then_does(ada, get, clock):
+    ada.set_preferences({"memory": {"keep_lasting": False}})
     for text in ("My locker is number 318.", "My bike is a green Brompton."):
         ada.say(text)
         eventually(lambda: not ada.me()["memory"]["backlog"])

@@ -15,6 +15,7 @@ def shelf(page, name):
 
 
 def test_a_note_is_traced_pinned_by_keyboard_edited_and_forgotten(ada, visit):
+    ada.set_preferences({"memory": {"keep_lasting": False}})
     ada.say("My locker is number 318.")
     eventually(lambda: ada.me()["memory"]["fading"])
     page = visit("Memory")
