@@ -1,9 +1,8 @@
 """The models that a presence runs on. Importing this loads no vendor's library."""
 
-from bide.routes.failures import ContextOverflow
+from bide.routes.failures import ContextOverflow, Patience
 from bide.routes.messages import Answer, Message, Prompt, ToolCall, ToolResult, ToolSpec
 from bide.routes.pool import Routes
-from bide.routes.retries import Patience
 from bide.routes.route import Route
 
 __all__ = [

@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING, Any
 from bide.downloads import Progress
 from bide.errors import RouteFailed
 from bide.providers import PROVIDERS
-from bide.routes.failures import CutOff, Rejected
+from bide.routes.failures import CutOff, Patience, Rejected, retrying
 from bide.routes.local.process import LocalModel, LocalStatus
 from bide.routes.messages import Answer, Prompt
-from bide.routes.retries import Patience, persist
 from bide.routes.route import Route
 
 if TYPE_CHECKING:
@@ -74,7 +73,7 @@ class Routes:
             async with self._connection(route, key) as connection:
                 return await connection.stream(prompt, show)
 
-        return await persist(attempt, self._patience)
+        return await retrying(attempt, self._patience)
 
     async def ask_json(
         self, route: Route, key: str | None, prompt: Prompt, schema: Mapping[str, Any]
@@ -89,7 +88,7 @@ class Routes:
                 return await connection.stream(replace(prompt, tools=()), lambda _: None, schema)
 
         try:
-            answer = await persist(attempt, self._patience)
+            answer = await retrying(attempt, self._patience)
         except Rejected:
             system = f"{prompt.system}\n\nAnswer with only a JSON object of this schema: {json.dumps(schema)}"
             answer = await self.ask(route, key, replace(prompt, system=system, tools=()))
