@@ -8,7 +8,6 @@ from bide.memory.compaction import (
     CompactionPolicy,
     CompactionStats,
 )
-from bide.memory.imports import ImportReport, PastImport, SeveralUsers
 from bide.memory.library import Memory
 from bide.memory.model_compactor import ModelCompactor
 from bide.memory.notes import MemoryType, Note, Tier, Turn
@@ -18,6 +17,7 @@ from bide.memory.secrets import mask
 from bide.memory.settings import MemorySettings
 from bide.memory.stats import MemoryStats
 from bide.memory.thread import Opened, Thread
+from bide.memory.transfer import ImportReport, PastImport, SeveralUsers
 from bide.memory.upkeep.forgetting import Forgotten
 from bide.memory.upkeep.losses import Losses
 from bide.memory.upkeep.tickets import ForgetPreview, Listed

@@ -9,7 +9,7 @@ from typing import IO, Any, Self
 
 from bide.clock import Clock, utc_now
 from bide.errors import InvalidRequest
-from bide.memory import arguments, exports, imports
+from bide.memory import arguments, transfer
 from bide.memory.changes import OnChange
 from bide.memory.compaction import CompactionDiff, CompactionPolicy
 from bide.memory.embedder import embedder_error, shared_embedder
@@ -364,8 +364,8 @@ class Memory:
 
     def undo(self, diff_id: str) -> None:
         """Reverses a compaction, for `bin_days` after it, or an import."""
-        if arguments.filled("The id", diff_id).startswith(imports.ID_PREFIX):
-            imports.undo_import(self._scope, diff_id)
+        if arguments.filled("The id", diff_id).startswith(transfer.ID_PREFIX):
+            transfer.undo_import(self._scope, diff_id)
             return
         with bounded(self._scope) as tx:
             undoing.undo_compaction(tx, diff_id)
@@ -381,15 +381,15 @@ class Memory:
         *,
         preview: bool = False,
         user: str | None = None,
-        on_progress: imports.Progress | None = None,
+        on_progress: transfer.Progress | None = None,
         embedded: bool = True,
         standing: bool = True,
-    ) -> imports.ImportReport:
+    ) -> transfer.ImportReport:
         """Imports a file, a folder or a zip. Its report's id can be passed to `undo`.
 
         Only with `embedded=False` are chats read by this memory's own compactor, which may cost tokens.
         """
-        return imports.import_from(
+        return transfer.import_from(
             self._scope,
             path,
             preview=preview,
@@ -399,12 +399,12 @@ class Memory:
             standing=standing,
         )
 
-    def past_imports(self) -> list[imports.PastImport]:
+    def past_imports(self) -> list[transfer.PastImport]:
         """Those that can be undone, the latest first."""
-        return imports.past_imports(self._scope)
+        return transfer.past_imports(self._scope)
 
     def export_to(self, target: str | os.PathLike[str] | IO[bytes] | IO[str], format: str = "bide") -> None:
-        exports.export_to(self._scope, target, format)
+        transfer.export_to(self._scope, target, format)
 
     def _content(self, content: str) -> str:
         masked = arguments.text("The note's content", content, arguments.LONGEST_NOTE, self._scope.is_public)

@@ -8,7 +8,7 @@ from typing import Any
 from bide.errors import Conflict, NotFound
 from bide.loop.models import OnProgress
 from bide.memory import CompactionDiff, CompactionPolicy, ImportReport
-from bide.memory.imports import ID_PREFIX
+from bide.memory.transfer import ID_PREFIX
 from bide.presence.presence import Presence, merged
 from bide.shapes import Undone
 

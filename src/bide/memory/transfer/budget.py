@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from bide.memory.imports.records import Item
 from bide.memory.settings import MemorySettings
 from bide.memory.store import tables
 from bide.memory.store.records import Stage
@@ -16,6 +15,7 @@ from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.vectors import Embeddings
 from bide.memory.store.view import NOTE, TURN, State, View
+from bide.memory.transfer.records import Item
 from bide.memory.upkeep import undoing
 from bide.memory.upkeep.budget import BUDGETS_IN_THE_BIN, bin_excess, bounded, hold_budget
 

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from bide.memory.imports.reading import read_path
-from bide.memory.imports.records import Spool
+from bide.memory.transfer.detect import read_path
+from bide.memory.transfer.records import Spool
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from typing import IO
 
 import charset_normalizer
 
-from bide.memory.imports.files import explained
+from bide.memory.transfer.files import explained
 
 BLOCK = 1 << 16
 

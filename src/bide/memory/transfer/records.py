@@ -10,9 +10,9 @@ from datetime import datetime, tzinfo
 from typing import Any, NamedTuple
 
 from bide.errors import StorageFailed, TooLarge
-from bide.memory.imports import limits
-from bide.memory.imports.fields import clean, read_time
 from bide.memory.notes import MemoryType, Role
+from bide.memory.transfer import limits
+from bide.memory.transfer.fields import clean, read_time
 from bide.tokens import count_tokens
 
 OWN_ID = re.compile("[0-9a-f]{32}")

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from bide.memory.imports.fields import Fields, as_list
-from bide.memory.imports.records import Findings, Item, Skipped, Spool
 from bide.memory.notes import Role
+from bide.memory.transfer.fields import Fields, as_list
+from bide.memory.transfer.records import Findings, Item, Skipped, Spool
 
 TIME_KEYS = (
     "created_at",

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from bide.errors import Conflict, InvalidRequest, StorageFailed
 from bide.memory import Note, Tier
-from bide.memory.exports import SUFFIXES
-from bide.memory.exports.shapes import markdown
+from bide.memory.transfer import SUFFIXES
+from bide.memory.transfer.export_shapes import markdown
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from bide.errors import InvalidRequest, NotFound, TooLarge
-from bide.memory.imports import limits
+from bide.memory.transfer import limits
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 TEXT_SUFFIXES = (".md", ".markdown", ".txt", ".text")

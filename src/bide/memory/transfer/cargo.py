@@ -4,11 +4,11 @@ import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
-from bide.memory.imports.records import Item
-from bide.memory.imports.room import ID_PREFIX
 from bide.memory.settings import MemorySettings
 from bide.memory.store.records import NoteRecord, TurnRecord
 from bide.memory.store.transaction import Transaction
+from bide.memory.transfer.budget import ID_PREFIX
+from bide.memory.transfer.records import Item
 
 Tick = Callable[[], object]
 """Called often during long work, outside any transaction."""

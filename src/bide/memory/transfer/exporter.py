@@ -9,9 +9,9 @@ from typing import IO, cast
 
 from bide.errors import InvalidRequest, StorageFailed
 from bide.memory import arguments
-from bide.memory.exports.contents import contents
-from bide.memory.imports.files import local_path
 from bide.memory.store.scope import Scope
+from bide.memory.transfer.export_contents import contents
+from bide.memory.transfer.files import local_path
 
 SUFFIXES = {
     "bide": ".json",

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from bide.memory.imports.fields import Fields, as_list, as_object, clean, read_time
-from bide.memory.imports.records import Entry, Spool
 from bide.memory.notes import MemoryType
+from bide.memory.transfer.fields import Fields, as_list, as_object, clean, read_time
+from bide.memory.transfer.records import Entry, Spool
 
 MNENO_FORMAT = "mneno.memory_export"
 MNENO_VERSION = 1

@@ -10,13 +10,13 @@ import sqlalchemy as sa
 
 from bide.clock import zone
 from bide.errors import Conflict
-from bide.memory.exports import shapes
-from bide.memory.imports.documents import OWN_FORMAT, OWN_VERSION
 from bide.memory.notes import OWNER, Note
 from bide.memory.store import tables
 from bide.memory.store.records import ERASED, NoteRecord, TurnRecord
 from bide.memory.store.rows import NOTE_COLUMNS, TURN_COLUMNS, note_json, note_of, turn_of
 from bide.memory.store.view import IN_ORDER, NOTE, TURN, View
+from bide.memory.transfer import export_shapes as shapes
+from bide.memory.transfer.documents import OWN_FORMAT, OWN_VERSION
 
 _CHATS = {"messages": shapes.messages, "chatgpt": shapes.chatgpt, "claude": shapes.claude}
 

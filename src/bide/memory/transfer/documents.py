@@ -3,11 +3,12 @@
 import re
 from typing import Any
 
-from bide.memory.imports import chats, stores
-from bide.memory.imports.fields import Fields, as_object, fold
-from bide.memory.imports.jsonstream import Event, JsonStream
-from bide.memory.imports.markdown import read_markdown
-from bide.memory.imports.records import Findings, Skipped, Spool
+from bide.memory.transfer import messages as chats
+from bide.memory.transfer import stores
+from bide.memory.transfer.fields import Fields, as_object, fold
+from bide.memory.transfer.json_stream import Event, JsonStream
+from bide.memory.transfer.markdown import read_markdown
+from bide.memory.transfer.records import Findings, Skipped, Spool
 
 OWN_FORMAT = "bide.memory_export"
 OWN_VERSION = 1

@@ -11,9 +11,9 @@ from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
 from bide.errors import TooLarge
-from bide.memory.imports import limits
-from bide.memory.imports.fields import clean, read_time
-from bide.memory.imports.records import Entry, Findings, Skipped, Spool
+from bide.memory.transfer import limits
+from bide.memory.transfer.fields import clean, read_time
+from bide.memory.transfer.records import Entry, Findings, Skipped, Spool
 
 _PIECE_CHARS = 1 << 15
 _SUBJECT_CHARS = 80

@@ -8,10 +8,6 @@ import sqlalchemy as sa
 from bide.errors import InvalidRequest
 from bide.memory import arguments
 from bide.memory.embedded import is_listed
-from bide.memory.imports.cargo import Tick, distinct, import_id
-from bide.memory.imports.fields import clean
-from bide.memory.imports.records import OWN_ID, Conversation, Entry, Findings, Item, Kept, Spool, fingerprint
-from bide.memory.imports.report import SeveralUsers, counted
 from bide.memory.notes import Tier
 from bide.memory.proposals import ALWAYS
 from bide.memory.secrets import mask
@@ -20,6 +16,10 @@ from bide.memory.store.records import Exit, NoteRecord, Stage, TurnRecord
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.view import NOTE, TURN, View
+from bide.memory.transfer.cargo import Tick, distinct, import_id
+from bide.memory.transfer.fields import clean
+from bide.memory.transfer.records import OWN_ID, Conversation, Entry, Findings, Item, Kept, Spool, fingerprint
+from bide.memory.transfer.report import SeveralUsers, counted
 from bide.tokens import count_tokens
 
 ORIGIN = "import"

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bide.errors import InvalidRequest, NotFound, TooLarge
-from bide.memory.imports import limits
-from bide.memory.imports.jsonstream import JsonStream
+from bide.memory.transfer import limits
+from bide.memory.transfer.json_stream import JsonStream
 
 NAMES = ["chatgpt.json", "claude.json", "messages.jsonl", "mem0.json", "mneno.json", "MEMORY.md"]
 

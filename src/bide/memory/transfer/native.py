@@ -8,12 +8,6 @@ from pydantic import TypeAdapter, ValidationError
 
 from bide.errors import InvalidRequest
 from bide.memory import arguments
-from bide.memory.imports.cargo import Tick, distinct, import_id
-from bide.memory.imports.documents import OWN_LISTS, OWN_VERSION
-from bide.memory.imports.foreign import ORIGIN
-from bide.memory.imports.records import Findings, Item, Spool
-from bide.memory.imports.report import counted
-from bide.memory.imports.room import ID_PREFIX, bookmark, set_bookmark
 from bide.memory.notes import OWNER, Tier
 from bide.memory.secrets import mask
 from bide.memory.settings import MemorySettings
@@ -22,6 +16,12 @@ from bide.memory.store.rows import turn_tokens
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.view import TURN
+from bide.memory.transfer.budget import ID_PREFIX, bookmark, set_bookmark
+from bide.memory.transfer.cargo import Tick, distinct, import_id
+from bide.memory.transfer.convert import ORIGIN
+from bide.memory.transfer.documents import OWN_LISTS, OWN_VERSION
+from bide.memory.transfer.records import Findings, Item, Spool
+from bide.memory.transfer.report import counted
 
 _LARGEST_NUMBER = 10**12
 

@@ -6,7 +6,7 @@ import pytest
 
 from bide.errors import Conflict, InvalidRequest, NotFound, RouteFailed
 from bide.memory import Fact, Withdrawal
-from bide.memory.imports import SeveralUsers
+from bide.memory.transfer import SeveralUsers
 
 NAMES = ["chatgpt.json", "claude.json", "messages.jsonl", "mem0.json", "mneno.json", "MEMORY.md"]
 KEY = "sk-ant-api03-" + "a1B2c3D4" * 6

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from bide.errors import InvalidRequest
-from bide.memory.imports.fields import read_time
+from bide.memory.transfer.fields import read_time
 
 
 def node(parent, text, time=None):

@@ -4,11 +4,11 @@ import sqlalchemy as sa
 
 from bide.errors import NotFound
 from bide.memory import arguments
-from bide.memory.imports.report import PastImport
-from bide.memory.imports.room import starts
 from bide.memory.store import tables
 from bide.memory.store.scope import Scope
 from bide.memory.store.view import View, chunks
+from bide.memory.transfer.budget import starts
+from bide.memory.transfer.report import PastImport
 from bide.memory.upkeep import undoing
 from bide.memory.upkeep.budget import bounded
 

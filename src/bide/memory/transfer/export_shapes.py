@@ -8,10 +8,10 @@ from datetime import datetime, timedelta, tzinfo
 from itertools import groupby
 from typing import Any
 
-from bide.memory.imports.markdown import id_comment
-from bide.memory.imports.stores import MNENO_FORMAT, MNENO_VERSION
 from bide.memory.notes import MemoryType, Note, Tier
 from bide.memory.store.records import TurnRecord
+from bide.memory.transfer.markdown import id_comment
+from bide.memory.transfer.stores import MNENO_FORMAT, MNENO_VERSION
 
 SITTING_GAP = timedelta(hours=6)
 """The thread has no conversations of its own. A silence this long ends one."""

@@ -10,7 +10,6 @@ from typing import TypeVar
 
 from bide.errors import BideError
 from bide.memory.embedded import EmbeddedCompactor
-from bide.memory.imports.room import contained
 from bide.memory.notes import MemoryType
 from bide.memory.proposals import Compactor, Fact, Mention, OffRecord, Proposal, Reading
 from bide.memory.recall import question_answered
@@ -18,6 +17,7 @@ from bide.memory.store.records import THREAD, Stage, TurnRecord
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.vectors import Embeddings
+from bide.memory.transfer.budget import contained
 from bide.memory.upkeep import tiers
 from bide.memory.upkeep.applying import Application, drafted
 from bide.memory.upkeep.known import reading_of

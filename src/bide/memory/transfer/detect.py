@@ -6,14 +6,14 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from bide.errors import InvalidRequest
-from bide.memory.imports import limits
-from bide.memory.imports.decoding import BLOCK, Text
-from bide.memory.imports.documents import LINK, Document
-from bide.memory.imports.files import JSON_SUFFIXES, TEXT_SUFFIXES, File, find_files
-from bide.memory.imports.jsonstream import Damaged, JsonStream, without_slips
-from bide.memory.imports.markdown import read_markdown
-from bide.memory.imports.records import Findings, Spool
-from bide.memory.imports.report import Progress
+from bide.memory.transfer import limits
+from bide.memory.transfer.decoding import BLOCK, Text
+from bide.memory.transfer.documents import LINK, Document
+from bide.memory.transfer.files import JSON_SUFFIXES, TEXT_SUFFIXES, File, find_files
+from bide.memory.transfer.json_stream import Damaged, JsonStream, without_slips
+from bide.memory.transfer.markdown import read_markdown
+from bide.memory.transfer.records import Findings, Spool
+from bide.memory.transfer.report import Progress
 
 _FORMATS = "bide imports its own exports, ChatGPT's and Claude's, chat messages, mem0, Mneno and Markdown."
 _JSON = re.compile(r'\s*(//.*\n\s*){0,50}(\{\s*("|\}|$)|\[\s*(\[\s*)?(\{|\]\s*$|"[^"\n]*"\s*[,\]]|$))')

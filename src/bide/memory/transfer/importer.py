@@ -12,15 +12,6 @@ import sqlalchemy as sa
 from bide.clock import zone
 from bide.errors import Conflict, InvalidRequest
 from bide.memory import arguments
-from bide.memory.imports.cargo import Cargo
-from bide.memory.imports.feeding import Feeder, needs_feeding
-from bide.memory.imports.files import local_path
-from bide.memory.imports.foreign import ForeignCargo
-from bide.memory.imports.native import NativeCargo
-from bide.memory.imports.reading import read_path
-from bide.memory.imports.records import Findings, Item, Spool
-from bide.memory.imports.report import ImportReport, Progress, counted, summary_of
-from bide.memory.imports.room import Room, bookmark, contained, set_bookmark, set_start, starts
 from bide.memory.notes import Tier
 from bide.memory.proposals import Compactor
 from bide.memory.settings import settings_text
@@ -29,6 +20,15 @@ from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.vectors import Embeddings
 from bide.memory.store.view import NOTE, View, chunks
+from bide.memory.transfer.budget import Room, bookmark, contained, set_bookmark, set_start, starts
+from bide.memory.transfer.cargo import Cargo
+from bide.memory.transfer.convert import ForeignCargo
+from bide.memory.transfer.detect import read_path
+from bide.memory.transfer.extract import Feeder, needs_feeding
+from bide.memory.transfer.files import local_path
+from bide.memory.transfer.native import NativeCargo
+from bide.memory.transfer.records import Findings, Item, Spool
+from bide.memory.transfer.report import ImportReport, Progress, counted, summary_of
 
 STEPS = 1000
 """The total that `on_progress` is given."""

@@ -8,8 +8,8 @@ from typing import Any, cast
 import ijson
 
 from bide.errors import InvalidRequest, TooLarge
-from bide.memory.imports import limits
-from bide.memory.imports.decoding import BLOCK
+from bide.memory.transfer import limits
+from bide.memory.transfer.decoding import BLOCK
 
 Event = tuple[str, Any]
 
