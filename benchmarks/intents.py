@@ -17,7 +17,7 @@ from bide import Client
 from bide.chain.endpoints import url_variable
 from bide.chain.networks import DEVNET
 from bide.intents.store import RUNS_KEPT
-from bide.loop import events
+from bide.work import events
 from support.clock import ManualClock
 from support.daemon import DaemonProcess, DaemonThread, eventually
 from support.devnet import Devnet, started

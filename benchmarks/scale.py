@@ -21,8 +21,8 @@ from benchmarks.replay import report
 from benchmarks.workload import milliseconds
 from bide import Client
 from bide.clock import utc_now
-from bide.presence import Runtime
 from bide.routes import Route
+from bide.runtime import Runtime
 from support.clock import ManualClock
 from support.daemon import DaemonProcess, DaemonThread, eventually
 from support.postgres import Postgres

@@ -10,9 +10,9 @@ from statistics import median
 
 from benchmarks.replay import report
 from bide.clock import utc_now
+from bide.faculties.shell import Shell
+from bide.loop.tools import Occasion
 from bide.space import layout
-from bide.tools.shell import Shell
-from bide.tools.tool import Occasion
 from support.daemon import DaemonThread
 from support.scripted import ScriptedRoute
 

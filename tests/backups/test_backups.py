@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from bide import migrations, sealing
 from bide.errors import Conflict, InvalidRequest, PolicyBlock, StorageFailed
-from bide.presence import backups
+from bide.runtime import backups
 from support.commands import Commands
 from support.daemon import DaemonThread, eventually, files_holding
 

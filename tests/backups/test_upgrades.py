@@ -13,9 +13,9 @@ from bide import migrations
 from bide.database import Database, metadata
 from bide.errors import Conflict, StorageFailed
 from bide.intents.tables import intents
-from bide.loop.profiles import Profiles
 from bide.memory import Memory
 from bide.migrations.copying import VERSION_TABLE, copy_rows
+from bide.presence.profiles import Profiles
 from bide.settings import Home, write_private
 from bide.wallet.requests import parse
 from bide.wallet.tables import payments

@@ -11,7 +11,7 @@ from bide.chain.networks import DEVNET
 from bide.chain.node import Node
 from bide.chain.views.queries import parse_query
 from bide.errors import ChainFailed, Conflict, InvalidRequest
-from bide.tools.tool import Occasion, offered
+from bide.loop.tools import Occasion, offered
 from support.scripted import Call, Reply
 
 

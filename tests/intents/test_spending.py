@@ -167,7 +167,7 @@ def test_a_thought_spends_only_what_it_may(devnet, ada, safe, model, passing, lo
 
 KILLED_AFTER_PAYING = """
 import os
-from bide.presence.automations.host import PresenceHost
+from bide.faculties.intents.host import PresenceHost
 spend = PresenceHost.spend
 PresenceHost.spend = lambda *given: (spend(*given), os.kill(os.getpid(), 9))
 """

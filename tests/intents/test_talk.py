@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from bide.tools.tool import Occasion
+from bide.loop.tools import Occasion
 
 LINES = (Path(__file__).parent / "talk.txt").read_text("utf-8").splitlines()
 TALK = [line.replace("\\n", "\n") for line in LINES if line and not line.startswith("#")]

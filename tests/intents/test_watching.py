@@ -5,7 +5,7 @@ import pytest
 from bide.chain.endpoints import url_variable
 from bide.chain.networks import DEVNET
 from bide.errors import BideError
-from bide.presence.automations.host import PresenceHost
+from bide.faculties.intents.host import PresenceHost
 from support.daemon import eventually
 from support.scripted import Status
 

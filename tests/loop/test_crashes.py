@@ -44,9 +44,9 @@ def answered(client):
     "moment",
     [
         pytest.param("bide.presence.Presence._store", id="stored, and not yet queued"),
-        pytest.param("bide.loop.journal.Journal.record", id="the model's calls are recorded"),
-        pytest.param("bide.loop.inbox.Inbox.close", id="the reply is written, and not yet committed"),
-        pytest.param("bide.loop.worker.Worker._remember", id="the reply is committed"),
+        pytest.param("bide.work.journal.Journal.record", id="the model's calls are recorded"),
+        pytest.param("bide.work.inbox.Inbox.close", id="the reply is written, and not yet committed"),
+        pytest.param("bide.work.worker.Worker._remember", id="the reply is committed"),
     ],
 )
 @pytest.mark.database("sqlite")

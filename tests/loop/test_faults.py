@@ -17,8 +17,9 @@ pytestmark = pytest.mark.database("sqlite")
 # Each fault quotes the marker, which stands in no line of source that a stack could show.
 PLANTED = """
 import logging, os, threading, warnings
-from bide.loop import worker
-from bide.presence import Presence, Runtime
+from bide.work import worker
+from bide.presence import Presence
+from bide.runtime import Runtime
 from bide.server import logs
 logs.MOST_BYTES = 20_000
 marker = os.environ["MARKER"]
@@ -106,8 +107,8 @@ def test_a_workflow_whose_end_was_not_recorded_does_not_hold_up_the_next(daemon,
         return record(*arguments, **options)
 
     monkeypatch.setattr(SystemDatabase, "update_workflow_outcome", on_a_full_disk)
-    monkeypatch.setattr("bide.loop.engine.STRANDED_SECONDS", 0)
-    monkeypatch.setattr("bide.loop.attendance.STAY_SECONDS", 0)
+    monkeypatch.setattr("bide.work.engine.STRANDED_SECONDS", 0)
+    monkeypatch.setattr("bide.work.standby.STAY_SECONDS", 0)
     ada.say("one")
     assert refused.wait(60)
 

@@ -2,9 +2,9 @@ import threading
 
 import pytest
 
+from bide.faculties.memory.tools import forget_tool, memory_tools
 from bide.loop.think import MAX_ROUNDS
-from bide.tools.memory import forget_tool, memory_tools
-from bide.tools.tool import Occasion, offered
+from bide.loop.tools import Occasion, offered
 from support.daemon import eventually, files_holding
 from support.scripted import Call, Reply
 

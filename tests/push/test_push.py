@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from bide.errors import InvalidRequest, NotFound, ScopeMissing
-from bide.presence import pushes
+from bide.faculties import push as pushes
 from bide.push.outbox import MOST_WAITING, RETRIES, Outbox
 from support.commands import Commands
 from support.daemon import eventually, files_holding

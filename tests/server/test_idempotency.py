@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bide.errors import Conflict, InvalidRequest, NotFound, StorageFailed, Unavailable
-from bide.presence import batches
+from bide.faculties.memory import batches
 from bide.server import results
 from bide.server.keys import Keys
 from support.daemon import DaemonProcess, eventually, files_holding
@@ -18,7 +18,7 @@ FILE = [b"# Boat\n\n- The boat is in berth 42.\n", b"- The dinghy is called Pip.
 # Each fault strikes once, and leaves a file to say that it has.
 FAULTS = """
 import os, pathlib, signal, time
-from bide.presence import batches
+from bide.faculties.memory import batches
 from bide.server import keys, repeats
 def fault(owner, name, then):
     original, mark = getattr(owner, name), pathlib.Path({folder!r}, name)

@@ -22,7 +22,7 @@ def tell(daemon, *texts):
 
 
 def listeners(daemon):
-    return daemon.runtime.parts.broadcast._listeners.get(daemon.runtime.named("Ada").id, [])
+    return daemon.runtime.parts.bus._listeners.get(daemon.runtime.named("Ada").id, [])
 
 
 def test_a_stream_that_drops_before_its_first_event_misses_nothing(ada, daemon):
@@ -41,7 +41,7 @@ def test_a_stream_that_drops_before_its_first_event_misses_nothing(ada, daemon):
 
 
 def test_a_reader_is_told_of_events_that_are_no_longer_kept(ada, daemon, monkeypatch):
-    monkeypatch.setattr("bide.loop.events.KEPT", 2)
+    monkeypatch.setattr("bide.work.events.KEPT", 2)
     start = ada.me()["last_event"]
     tell(daemon, "One.", "Two.", "Three.", "Four.", "Five.")
 

@@ -7,8 +7,8 @@ import psutil
 import pytest
 
 from bide.errors import Conflict, InvalidRequest, NotFound, Unavailable
+from bide.faculties.shell import shell_tool
 from bide.space import Limits
-from bide.tools.shell import shell_tool
 from support.daemon import DaemonProcess, DaemonThread, eventually
 from support.scripted import Call, Reply
 

@@ -137,7 +137,7 @@ class DaemonProcess(_Daemon):
 
 def run_once(home):
     """Leaves the tables made and the engine's queues stored. A first start takes a second to notice those."""
-    from bide.presence import Runtime
+    from bide.runtime import Runtime
 
     home.create()
     runtime = Runtime(home, utc_now)

@@ -46,7 +46,7 @@ class Soak:
         """What is wrong afterwards, as sentences."""
         environment = {"BIDE_DATABASE_URL": self.postgres.new_database()} if self.postgres else {}
         # A pause then need not last long to be taken for a death.
-        prelude = "from bide.loop import crew; crew.SILENT_SECONDS = 4"
+        prelude = "from bide.work import cluster; cluster.SILENT_SECONDS = 4"
         with ExitStack() as stack:
             echo = ScriptedRoute(default=lambda request: Reply(f"Re: {request.last.split()[-1]}", delay=0.2))
             self.model = stack.enter_context(echo)

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from bide.errors import PolicyBlock
-from bide.tools.tool import Occasion, offered
+from bide.loop.tools import Occasion, offered
 from support.daemon import eventually
 from support.scripted import Call, Reply
 from support.wallet import ETH, USDC

@@ -8,9 +8,9 @@ import psycopg
 import pytest
 
 from bide.errors import BideError
-from bide.loop.crew import new_worker_id
-from bide.loop.inbox import Inbox
-from bide.loop.journal import scrub_steps
+from bide.work.cluster import new_worker_id
+from bide.work.inbox import Inbox
+from bide.work.journal import scrub_steps
 from support.daemon import DaemonProcess, eventually
 from support.scripted import Call, Reply
 
@@ -79,7 +79,7 @@ def test_the_heartbeat_outlasts_an_error_that_is_not_an_outage(daemon, sql, capl
 
 
 def test_a_worker_that_was_paused_before_its_first_beat_loses_its_locks(ada, sql, monkeypatch):
-    monkeypatch.setattr("bide.loop.crew.SILENT_SECONDS", 0.5)
+    monkeypatch.setattr("bide.work.cluster.SILENT_SECONDS", 0.5)
     other_program = connect(application_name="bide-report", autocommit=False)
     other_program.execute("SELECT 1")
     paused = connect(application_name=new_worker_id(), autocommit=False)
@@ -94,7 +94,7 @@ def test_a_worker_that_was_paused_before_its_first_beat_loses_its_locks(ada, sql
 
 def test_strange_notifications_do_not_end_the_relay(daemon, sql):
     heard = threading.Event()
-    with daemon.runtime.parts.broadcast.listening("topic", lambda *_: heard.set()):
+    with daemon.runtime.parts.bus.listening("topic", lambda *_: heard.set()):
         for payload in ("", "a 0 5", "b 0 [1]", "c 9 half", 'd 0 [["topic", "type", {}]]'):
             sql.execute("SELECT pg_notify('bide', %s)", [payload])
 

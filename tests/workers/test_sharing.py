@@ -84,7 +84,7 @@ def test_a_killed_workers_turn_is_taken_over(midstream, other, model):
 
 
 def test_a_worker_back_from_a_pause_does_not_act_again(other, model, request, monkeypatch):
-    monkeypatch.setattr("bide.loop.crew.SILENT_SECONDS", 2)
+    monkeypatch.setattr("bide.work.cluster.SILENT_SECONDS", 2)
     gate = threading.Event()
     late = Reply("Too late", calls=[Call("remember", {"text": "I promised to water the fern."})], gate=gate)
     model.script(late, "In time")

@@ -1,1 +1,1 @@
-"""The one loop (listen, think, act, remember), what it stores, and the engine that orders it."""
+"""One turn of the conversation: listen, think, act and remember. Start with `turn.py`."""

@@ -7,12 +7,12 @@ from dataclasses import replace
 from pydantic import ValidationError
 
 from bide.errors import BideError, StorageFailed
-from bide.loop.journal import Journal
+from bide.loop.tools import Occasion, Output, Tool
 from bide.loop.window import clip
 from bide.memory import mask
 from bide.routes.history import encodable
 from bide.routes.messages import ToolCall
-from bide.tools.tool import Occasion, Output, Tool
+from bide.work.journal import Journal
 
 RESULT_TOKENS = 8_000
 UNKNOWN = (

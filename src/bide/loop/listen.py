@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from bide.clock import zone
-from bide.loop.profiles import Profile
+from bide.loop.prompt import instructions, with_background, with_context
+from bide.loop.tools import Occasion, Tool, offered
 from bide.loop.window import Window, attributed, exchanges, newest, prompt_tokens
-from bide.loop.wording import instructions, with_background, with_context
 from bide.memory import Memory
 from bide.memory.notes import OWNER
+from bide.presence.profiles import Profile
 from bide.routes import Route
 from bide.routes.messages import Prompt, ToolSpec
 from bide.shapes import RecalledRef
 from bide.tokens import count_tokens
-from bide.tools.tool import Occasion, Tool, offered
 
 WINDOW_TOKENS = 128_000
 RECALL_TOKENS = 2_000

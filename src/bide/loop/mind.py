@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-from bide.loop.inbox import Stimulus
 from bide.loop.listen import Cue
-from bide.loop.profiles import Profile
-from bide.loop.usage import Meter
+from bide.loop.tools import Occasion, Output, Tool
 from bide.memory import Memory
-from bide.tools.tool import Occasion, Output, Tool
+from bide.presence.profiles import Profile
+from bide.presence.usage import Meter
+from bide.work.inbox import Stimulus
 
 
 class Mind(Protocol):

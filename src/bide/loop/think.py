@@ -8,16 +8,16 @@ from typing import Any
 from bide.clock import Clock
 from bide.errors import RouteFailed
 from bide.loop.act import act
-from bide.loop.journal import Journal
 from bide.loop.listen import Cue, capacity, listen
 from bide.loop.mind import Mind
-from bide.loop.models import Models
-from bide.loop.progress import Progress
 from bide.loop.rounds import Round
+from bide.loop.tools import Occasion, Output, Tool
 from bide.loop.window import Window, prompt_tokens, tokens_used
+from bide.presence.models import Models
 from bide.routes import Answer, ContextOverflow, Route, ToolCall
 from bide.shapes import Purpose, RecalledRef
-from bide.tools.tool import Occasion, Output, Tool
+from bide.work.journal import Journal
+from bide.work.progress import Progress
 
 MAX_ROUNDS = 16
 MAX_CALLS = 32

@@ -1,6 +1,5 @@
-"""The one place where the parts are wired together."""
+"""One presence: its profile, its models, its holds and its feed of events."""
 
 from bide.presence.presence import Presence
-from bide.presence.runtime import Runtime
 
-__all__ = ["Presence", "Runtime"]
+__all__ = ["Presence"]

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-from bide.loop.models import Models
-from bide.loop.usage import Meter
 from bide.loop.window import prompt_tokens, tokens_used
 from bide.memory.proposals import Misread
+from bide.presence.models import Models
+from bide.presence.usage import Meter
 from bide.routes import Route
 from bide.routes.failures import ContextOverflow, CutOff
 from bide.routes.messages import Message, Prompt

@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
-from bide.loop.events import Event
-from bide.loop.inbox import Stimulus
+from bide.loop.tools import Occasion, Output, Tool
 from bide.memory import ForgetPreview, Forgotten
 from bide.presence.parts import Parts
 from bide.presence.presence import Presence
 from bide.shapes import Scope
 from bide.shapes.holds import Item
-from bide.tools.tool import Kind, Occasion, Output, Tool
+from bide.work.events import Event
+from bide.work.inbox import Kind, Stimulus
 
 
 class Reading(NamedTuple):

@@ -5,11 +5,11 @@ from contextlib import suppress
 from typing import Any
 
 from bide.errors import NotFound
-from bide.loop.events import Event
 from bide.memory import ChangeKind
 from bide.presence.faculty import Faculty
 from bide.presence.presence import Presence
 from bide.shapes import Scope
+from bide.work.events import Event
 
 _NOTICES = {
     ChangeKind.PIN_REPLACED: "You had pinned “{note}”, and what you said since has replaced it. "

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from bide.errors import BideError
-from bide.loop.inbox import Stimulus
+from bide.faculties.memory.tools import memory_tools
 from bide.loop.listen import Cue
-from bide.loop.profiles import Profile
-from bide.loop.usage import Meter
+from bide.loop.tools import Occasion, Output, Tool
 from bide.memory import Memory
 from bide.memory.notes import OWNER
 from bide.presence.faculty import Faculty
 from bide.presence.presence import Presence
-from bide.tools.memory import memory_tools
-from bide.tools.tool import Occasion, Output, Tool
+from bide.presence.profiles import Profile
+from bide.presence.usage import Meter
+from bide.work.inbox import Stimulus
 
 
 class WholeMind:

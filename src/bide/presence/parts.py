@@ -9,24 +9,24 @@ from functools import partial
 from bide.clock import Clock
 from bide.database import Database
 from bide.errors import InvalidRequest
-from bide.loop.attendance import Attendance
-from bide.loop.background import Background
-from bide.loop.broadcast import Broadcast
-from bide.loop.crew import Crew, new_worker_id
-from bide.loop.engine import Engine
-from bide.loop.events import Events
-from bide.loop.inbox import Inbox
-from bide.loop.metrics import Metrics
 from bide.loop.mind import Mind
-from bide.loop.models import Models
-from bide.loop.profiles import Profiles
-from bide.loop.relay import Relay
-from bide.loop.route_keys import RouteKeys
-from bide.loop.worker import Worker
 from bide.memory import Change, ChangeKind, Forgotten, Memory
 from bide.presence.holds.store import HoldStore
+from bide.presence.models import Models
+from bide.presence.profiles import Profiles
+from bide.presence.route_keys import RouteKeys
 from bide.settings import Home, lasting_secret
 from bide.wallet.ledger import was_signed
+from bide.work.background import Background
+from bide.work.bus import Bus
+from bide.work.cluster import Cluster, new_worker_id
+from bide.work.engine import Engine
+from bide.work.events import Events
+from bide.work.inbox import Inbox
+from bide.work.metrics import Metrics
+from bide.work.relay import Relay
+from bide.work.standby import Standby
+from bide.work.worker import Worker
 
 MESSAGE_PREFIX = "msg_"
 _NOTICES = (ChangeKind.PIN_REPLACED, ChangeKind.PIN_REFUSED, ChangeKind.EVICTED)
@@ -52,13 +52,13 @@ class Parts:
             on_change=self._log_changes,
             is_transaction=partial(was_signed, self.database),
         )
-        self.broadcast = Broadcast()
-        self.attendance = Attendance(self.broadcast)
+        self.bus = Bus()
+        self.standby = Standby(self.bus)
         self.metrics = Metrics()
         self.profiles = Profiles(self.database)
         self.inbox = Inbox(self.database)
         self.holds = HoldStore(self.database)
-        self.events = Events(self.database, self.broadcast, clock)
+        self.events = Events(self.database, self.bus, clock)
         self.route_keys = RouteKeys(home.route_keys)
         self.models = Models(self.route_keys)
         self.background = Background(settle)
@@ -68,8 +68,8 @@ class Parts:
         self.worker = Worker(
             self.database,
             self.inbox,
-            self.broadcast,
-            self.attendance,
+            self.bus,
+            self.standby,
             self.models,
             self.metrics,
             clock,
@@ -78,25 +78,25 @@ class Parts:
         )
         self.engine = Engine(self.database, home.engine_file, self.worker_id)
         self.turns = self.engine.lane("turns", self.worker.drain, poll_seconds=1)
-        self.crew: Crew | None = None
+        self.cluster: Cluster | None = None
         self._relay: Relay | None = None
         if not self.database.is_sqlite:
             folder = lasting_secret(home.secrets / "folder.id", secrets.token_hex)
-            self.crew = Crew(self.database, self.engine, self.worker_id, folder)
-            self._relay = Relay(self.database, self.broadcast, self.worker_id)
+            self.cluster = Cluster(self.database, self.engine, self.worker_id, folder)
+            self._relay = Relay(self.database, self.bus, self.worker_id)
 
     def submit(self, presence_id: str) -> None:
         """Has its waiting stimuli handled."""
-        if not self.attendance.ring(presence_id):
+        if not self.standby.ring(presence_id):
             self.turns(presence_id)
 
     def start(self) -> None:
-        if self.crew and self._relay:
-            self.crew.join()
+        if self.cluster and self._relay:
+            self.cluster.join()
             self._relay.start()
         self.engine.start()
-        if self.crew:
-            self.crew.start()
+        if self.cluster:
+            self.cluster.start()
 
     def halt(self) -> None:
         self.background.stop()
@@ -105,7 +105,7 @@ class Parts:
 
     def join(self) -> None:
         """Waits for the work that `halt` has told to end."""
-        parting = (self.crew.leave, self._relay.stop) if self.crew and self._relay else ()
+        parting = (self.cluster.leave, self._relay.stop) if self.cluster and self._relay else ()
         _each(self.background.join, self.engine.stop, self.imports.shutdown, *parting)
 
     def close(self) -> None:

@@ -11,27 +11,27 @@ from typing import Any, Self, cast
 
 from bide.clock import zone
 from bide.errors import Conflict, InvalidRequest, NotFound, RateLimited, ScopeMissing, TooLarge
-from bide.loop.inbox import Stimulus
-from bide.loop.journal import scrub_steps
 from bide.loop.listen import capacity
-from bide.loop.profiles import Preferences, Profile
+from bide.loop.prompt import instructions
 from bide.loop.rounds import tools_used
-from bide.loop.usage import Meter
-from bide.loop.wording import instructions
 from bide.memory import Forgotten, Memory, MemorySettings
 from bide.memory.model_compactor import ModelCompactor
 from bide.memory.notes import OWNER
 from bide.memory.secrets import mask
 from bide.presence.compactor import complete
+from bide.presence.holds.messages import listed
 from bide.presence.holds.store import ROW as HOLD
-from bide.presence.holds.wording import listed
 from bide.presence.parts import MESSAGE_PREFIX, Parts
+from bide.presence.profiles import Preferences, Profile
+from bide.presence.usage import Meter
 from bide.routes import Route
 from bide.shapes import MessageResult, Problem, Purpose, Scope
 from bide.tokens import count_tokens
-from bide.tools.memory import PRESENCE
-from bide.tools.tool import Kind
+from bide.work.inbox import Kind, Stimulus
+from bide.work.journal import scrub_steps
 
+PRESENCE = "presence"
+"""The origin of the notes and turns that the presence writes by itself."""
 MAX_MESSAGE = 100_000
 """Characters."""
 MAX_WAITING = 100
@@ -284,7 +284,7 @@ class Presence:
 
     def _restart_turn(self) -> None:
         self.parts.turns(self.id)
-        self.parts.attendance.ring(self.id)
+        self.parts.standby.ring(self.id)
 
     def _retried(self, turn_id: str, origin: str) -> Stimulus:
         if (turn := self.memory.thread.get(turn_id)) is None:

@@ -10,7 +10,8 @@ from fastapi.dependencies.models import Dependant
 from fastapi.security import HTTPBearer, SecurityScopes
 
 from bide.errors import InvalidRequest, NotFound, ScopeMissing
-from bide.presence import Presence, Runtime
+from bide.presence import Presence
+from bide.runtime import Runtime
 from bide.server.keys import OPERATOR, Caller, Keys
 from bide.server.results import Results
 from bide.server.tickets import HEADER, Ticket

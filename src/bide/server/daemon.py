@@ -21,7 +21,7 @@ from filelock import FileLock, Timeout
 
 from bide.clock import Clock, utc_now
 from bide.errors import Conflict, InvalidRequest, StorageFailed
-from bide.presence import Runtime
+from bide.runtime import Runtime
 from bide.server.access import Services
 from bide.server.app import create_app
 from bide.server.keys import Keys
@@ -83,8 +83,8 @@ class Daemon(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self.on_stopping()
-        self.runtime.parts.broadcast.stopping = True
-        self.runtime.parts.broadcast.deliver(DAEMON, "stopping")
+        self.runtime.parts.bus.stopping = True
+        self.runtime.parts.bus.deliver(DAEMON, "stopping")
         await asyncio.to_thread(self.runtime.halt)
         await super().shutdown(sockets)
 

@@ -13,11 +13,11 @@ import sqlalchemy as sa
 from bide.clock import Clock, stamp
 from bide.database import Database
 from bide.errors import AuthFailed, Conflict, NotFound, ScopeMissing
-from bide.loop.tables import keys
 from bide.memory.notes import GUEST, OWNER
 from bide.server.sign_ins import SignIns
 from bide.settings import lasting_secret
 from bide.shapes import KeyInfo, NewKey, Scope
+from bide.work.tables import keys
 
 GRACE = timedelta(minutes=5)
 """How long a rotated key's old secret goes on working."""

@@ -15,10 +15,10 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from bide.database import Moment, metadata
 from bide.errors import Conflict, InvalidRequest, Unavailable
-from bide.loop.tables import workers
 from bide.presence.parts import Parts
 from bide.server.tickets import HEADER, Ticket
 from bide.settings import lasting_secret
+from bide.work.tables import workers
 
 KEPT = timedelta(hours=24)
 MOST_STORED = 256 * 2**20

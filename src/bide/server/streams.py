@@ -13,9 +13,9 @@ from fastapi.responses import StreamingResponse
 from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
 
 from bide.errors import BideError, Unavailable
-from bide.loop.broadcast import Broadcast
-from bide.loop.models import OnProgress
+from bide.presence.models import OnProgress
 from bide.server.problems import as_problem
+from bide.work.bus import Bus
 
 QUIET_SECONDS = 10
 DAEMON = "daemon"
@@ -75,10 +75,10 @@ class Mailbox:
 
 
 @contextmanager
-def subscribed(broadcast: Broadcast, topic: str, *, nudges: bool = False) -> Generator[Mailbox]:
+def subscribed(bus: Bus, topic: str, *, nudges: bool = False) -> Generator[Mailbox]:
     mailbox = Mailbox(nudges=nudges)
-    with broadcast.listening(topic, mailbox.post), broadcast.listening(DAEMON, mailbox.post):
-        if broadcast.stopping:
+    with bus.listening(topic, mailbox.post), bus.listening(DAEMON, mailbox.post):
+        if bus.stopping:
             mailbox.post("stopping", {})
         yield mailbox
 

@@ -9,8 +9,9 @@ from typing import cast
 from bide import shapes
 from bide.clock import stamp
 from bide.memory import Losses, Note, Tier
-from bide.presence import Presence, Runtime
+from bide.presence import Presence
 from bide.routes import Route
+from bide.runtime import Runtime
 
 
 def note_info(note: Note, now: datetime) -> shapes.NoteInfo:

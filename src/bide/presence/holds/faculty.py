@@ -6,20 +6,19 @@ from datetime import timedelta
 from typing import Any, ClassVar
 
 from bide.errors import BideError, InvalidRequest, NotFound, ScopeMissing, StorageFailed
-from bide.loop.events import Event
+from bide.loop.tools import Occasion, Output
 from bide.memory import Forgotten
 from bide.presence.faculty import Faculty, Reading
 from bide.presence.holds.kinds import Answer, By, Hold, Kind
+from bide.presence.holds.messages import listed, told
 from bide.presence.holds.store import Record
 from bide.presence.holds.stored import CarryOut, StoredKind
-from bide.presence.holds.wording import listed, told
 from bide.presence.parts import Parts
-from bide.presence.presence import Presence
+from bide.presence.presence import PRESENCE, Presence
 from bide.shapes import Scope
 from bide.shapes.wallet import Outcome
 from bide.text.answers import read_answer
-from bide.tools.memory import PRESENCE
-from bide.tools.tool import Occasion, Output
+from bide.work.events import Event
 
 EXPIRE_SECONDS = 5
 CLOSED_KEPT = timedelta(days=7)

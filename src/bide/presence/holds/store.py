@@ -9,9 +9,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from bide.database import Database, Moment, metadata
-from bide.loop.tables import presence_column
 from bide.shapes import Scope
 from bide.shapes.holds import Choice, HoldStatus, Item
+from bide.work.tables import presence_column
 
 holds = sa.Table(
     "bide_holds",

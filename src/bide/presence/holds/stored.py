@@ -7,8 +7,8 @@ from typing import Any
 
 from bide.errors import Conflict, NotFound, RateLimited
 from bide.presence.holds.kinds import Answer, By, Hold, Kind
+from bide.presence.holds.messages import shown, told
 from bide.presence.holds.store import ROW, Question, Record
-from bide.presence.holds.wording import shown, told
 from bide.presence.parts import Parts
 from bide.presence.presence import Presence
 from bide.shapes import Scope

@@ -8,7 +8,7 @@ from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from bide.errors import StorageFailed
-from bide.presence import backups
+from bide.runtime import backups
 from bide.server.access import Operator
 from bide.server.bodies import Body
 from bide.shapes.backups import Restored

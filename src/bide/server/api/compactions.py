@@ -4,8 +4,9 @@ from typing import Annotated, Any
 from fastapi import APIRouter
 from pydantic import Field
 
+from bide.faculties.memory import batches
 from bide.memory import CompactionDecision, CompactionDiff
-from bide.presence import Presence, batches
+from bide.presence import Presence
 from bide.server.access import ReadMemory, Who, WriteMemory
 from bide.server.bodies import Body
 from bide.server.results import atomic

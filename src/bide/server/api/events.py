@@ -41,7 +41,7 @@ async def follow_events(
 
     async def events() -> AsyncGenerator[bytes]:
         cursor, secret = start, bearer(request.headers)
-        with streams.subscribed(presence.parts.broadcast, presence.id, nudges=True) as mailbox:
+        with streams.subscribed(presence.parts.bus, presence.id, nudges=True) as mailbox:
             while True:
                 if batch := await run_in_threadpool(_read, daemon, presence, secret, cursor):
                     cursor, chunk = batch

@@ -12,8 +12,9 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from bide.errors import StorageFailed, Unavailable
-from bide.loop.models import OnProgress
-from bide.presence import Presence, batches
+from bide.faculties.memory import batches
+from bide.presence import Presence
+from bide.presence.models import OnProgress
 from bide.server import streams
 from bide.server.access import Admin, Who, WriteMemory
 from bide.server.problems import MAX_UPLOAD_BYTES

@@ -8,7 +8,6 @@ from starlette.concurrency import run_in_threadpool
 
 from bide.clock import stamp
 from bide.errors import Conflict, InvalidRequest, error_from_problem
-from bide.loop.inbox import Stimulus
 from bide.loop.rounds import tools_used
 from bide.memory import Turn
 from bide.presence import Presence
@@ -20,6 +19,7 @@ from bide.server.keys import Caller
 from bide.server.results import atomic
 from bide.server.tickets import Ticket
 from bide.shapes import MessageResult, Problem, TurnInfo
+from bide.work.inbox import Stimulus
 
 router = APIRouter(tags=["messages"])
 Events = AsyncGenerator[tuple[str, dict[str, Any]]]
@@ -45,7 +45,7 @@ async def send_message(
 
     async def converse() -> Events:
         id = presence.message_id(ticket and ticket.id)
-        with streams.subscribed(presence.parts.broadcast, id) as mailbox:
+        with streams.subscribed(presence.parts.bus, id) as mailbox:
             stimulus, fresh = await run_in_threadpool(_accept, presence, id, body, caller, ticket)
             yield "accepted", {"id": id, "turn_id": stimulus.turn_id, "masked": stimulus.masked}
             # A repeat has missed the start of the reply, so it gets only the result.
@@ -75,7 +75,7 @@ async def get_message(id: str, presence: Talk, wait: bool = False) -> MessageRes
     """What became of a message of the last week. With `wait`, answers once it is no longer waiting."""
     if not wait:
         return await run_in_threadpool(presence.result, id)
-    with streams.subscribed(presence.parts.broadcast, id) as mailbox:
+    with streams.subscribed(presence.parts.bus, id) as mailbox:
         return cast(MessageResult, await _result(_until_closed(presence, id, mailbox, look_first=True)))
 
 

@@ -43,7 +43,7 @@ def get_daemon(daemon: Operator) -> DaemonStatus:
         "home": str(parts.home.path),
         "database": "sqlite" if parts.database.is_sqlite else "postgresql",
         "presences": [profile.name for profile in parts.profiles.all()],
-        "workers": parts.crew.members() if parts.crew else [],
+        "workers": parts.cluster.members() if parts.cluster else [],
     }
 
 

@@ -11,13 +11,13 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from bide.clock import stamp
+from bide.faculties.shell import notices
 from bide.presence import Presence
 from bide.server.access import Admin, Daemon, UseSpace, Who
 from bide.server.bodies import Body
 from bide.shapes.space import CommandResult, FileListing, FileText, SpaceInfo, SpaceLimits
 from bide.space import Host
 from bide.space.limits import LONGEST_COMMAND
-from bide.tools.shell import notices
 
 router = APIRouter(tags=["space"])
 

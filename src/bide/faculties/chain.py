@@ -1,0 +1,183 @@
+"""The chain skill, joined to a presence."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from bide.chain.addresses import parse_address
+from bide.chain.amounts import rounded
+from bide.chain.checkup import check_up, finding
+from bide.chain.endpoints import default_rpc_url, has_devnet
+from bide.chain.erc20 import claims_of, find_token, unlisted
+from bide.chain.networks import DEVNET, NETWORKS, Network, Token, network_named
+from bide.chain.node import Node, node_at
+from bide.chain.prices import eth_price
+from bide.chain.tokens import TokenLists, Tokens
+from bide.chain.views import queries
+from bide.chain.views.history import history_view
+from bide.chain.views.holdings import tokens_view
+from bide.chain.views.pools import pools_view
+from bide.chain.views.positions import Readings, positions_view
+from bide.chain.views.safety import safety_view
+from bide.errors import ChainFailed, InvalidRequest
+from bide.faculties.chain_tools import asks_for_the_price, chain_tools, names_network
+from bide.faculties.wallet import Payments
+from bide.loop.tools import Occasion, Output, Tool
+from bide.presence.faculty import Faculty
+from bide.presence.parts import Parts
+from bide.presence.presence import Presence
+from bide.shapes import chain as shapes
+
+_NO_NETWORK = (
+    "I have no network to read the price from, and I contact none unasked. "
+    "`bide chain pools ETH-USDC --network base` reads it from Base, and with a wallet I use its network."
+)
+
+
+class Chains(Faculty):
+    """Most of this asks a node, so none of it belongs inside a write."""
+
+    def __init__(self, parts: Parts, payments: Payments) -> None:
+        super().__init__(parts)
+        self._payments = payments
+        self._lists = TokenLists(parts.database)
+
+    def node(self, presence: Presence, network: str | None = None) -> Node:
+        """The one that a view would ask. Presences with the same network and URL share it."""
+        chosen, account = self._network(presence, network), self._payments.account(presence)
+        if account and account.node.network == chosen:
+            return account.node
+        return node_at(chosen, default_rpc_url(chosen, self.parts.home))
+
+    # The views
+
+    def check(self, view: str, params: Mapping[str, object]) -> None:
+        """Refuses an unknown view or parameter, without asking a node."""
+        queries.parse_query(view, params)
+
+    def read(self, presence: Presence, view: str, params: Mapping[str, object]) -> dict[str, Any]:
+        """Any view by its name, ready for JSON."""
+        query = queries.parse_query(view, params)
+        return getattr(self, view)(presence, query)
+
+    def tokens(self, presence: Presence, query: queries.TokensQuery) -> shapes.TokensView:
+        owner = self._owner(presence, query.address)
+        node, listed = self._site(presence, query.network)
+        tokens = listed if query.token is None else [find_token(node, listed, query.token)]
+        return tokens_view(node, owner, tokens, self.parts.clock())
+
+    def pools(self, presence: Presence, query: queries.PoolsQuery) -> shapes.PoolsView:
+        return pools_view(*self._site(presence, query.network), query.pair, query.amount)
+
+    def positions(self, presence: Presence, query: queries.PositionsQuery) -> shapes.PositionsView:
+        owner = self._owner(presence, query.address)
+        node, listed = self._site(presence, query.network)
+        earlier = Readings(self.parts.database, presence.id, keep=query.keep)
+        return positions_view(node, owner, listed, earlier, self.parts.clock())
+
+    def safety(self, presence: Presence, query: queries.SafetyQuery) -> shapes.SafetyView:
+        return safety_view(*self._site(presence, query.network), query.token, self.parts.clock())
+
+    def history(self, presence: Presence, query: queries.HistoryQuery) -> shapes.HistoryView:
+        owner = self._owner(presence, query.address)
+        node, listed = self._site(presence, query.network)
+        account = self._payments.account(presence)
+        own = account and (account.node.network, account.address) == (node.network, owner)
+        ledger = self._payments.recent(presence, query.limit) if own and query.before is None else []
+        return history_view(node, owner, listed, query, ledger)
+
+    # The owner's list of tokens
+
+    def listed(self, presence: Presence, network: str | None) -> list[shapes.ListedToken]:
+        tokens = self._lists.of(presence.id, self._network(presence, network))
+        return [_listing(token, tokens) for token in tokens]
+
+    def add_token(
+        self, presence: Presence, address: str, symbol: str | None, network: str | None
+    ) -> shapes.ListedToken:
+        """Under the symbol that it claims, unless another is given."""
+        address = parse_address(address)
+        node, tokens = self._site(presence, network)
+        (claims,) = claims_of(node, [address])
+        token = replace(unlisted(node, address, claims), symbol=symbol or claims.symbol or "")
+        self._lists.add(presence.id, node.network, token)
+        return _listing(token, tokens)
+
+    def remove_token(self, presence: Presence, name: str, network: str | None) -> shapes.ListedToken:
+        tokens = self._lists.of(presence.id, self._network(presence, network))
+        token = tokens.named(name)
+        self._lists.remove(presence.id, tokens.network, token)
+        return _listing(token, tokens)
+
+    def check_up(self, presence: Presence, network: str | None) -> list[shapes.Finding]:
+        """Nothing, if no network is named and there is no wallet."""
+        try:
+            if network is None and self._payments.account(presence) is None:
+                return []
+            node = self.node(presence, network)
+        except ChainFailed as error:
+            return [{**finding("node", error.cause, error.fix), "status": "broken"}]
+        return check_up(node, self.parts.clock())
+
+    # A turn
+
+    def tools(self, presence: Presence, occasion: Occasion) -> Sequence[Tool]:
+        def read(view: str, params: Mapping[str, object]) -> dict[str, Any]:
+            # The small model fills in any argument that it is shown, and so would reach a network unasked.
+            unasked = occasion.small_model and not names_network(occasion.message, str(params.get("network")))
+            return self.read(presence, view, {**params, "network": None} if unasked else params)
+
+        return chain_tools(read)
+
+    def reflex(self, presence: Presence, occasion: Occasion) -> Output | None:
+        """The small model would sooner make a price up than look for it."""
+        if not (
+            occasion.small_model and occasion.may("wallet:read") and asks_for_the_price(occasion.message)
+        ):
+            return None
+        try:
+            if self._usual_network(presence) is None:
+                return Output(_NO_NETWORK, reply=_NO_NETWORK)
+            node = self.node(presence)
+            usd = rounded(eth_price(node, self.parts.clock()).usd, 2)
+            reply = f"ETH is at {usd} dollars, by the price feed on {node.network.name}."
+        except (ChainFailed, InvalidRequest) as error:
+            reply = f"I cannot tell the price just now. {error}"
+        return Output(reply, reply=reply)
+
+    def _site(self, presence: Presence, network: str | None) -> tuple[Node, Tokens]:
+        node = self.node(presence, network)
+        return node, self._lists.of(presence.id, node.network)
+
+    def _network(self, presence: Presence, name: str | None) -> Network:
+        if network := self._usual_network(presence) if name is None else network_named(name):
+            return network
+        raise InvalidRequest(
+            "There is no wallet, so the network has to be named.",
+            f"Give network (on the command line, --network): one of {', '.join(NETWORKS)}.",
+        )
+
+    def _usual_network(self, presence: Presence) -> Network | None:
+        if account := self._payments.account(presence):
+            return account.node.network
+        return DEVNET if has_devnet(self.parts.home) else None
+
+    def _owner(self, presence: Presence, address: str | None) -> str:
+        if address is not None:
+            return parse_address(address)
+        if account := self._payments.account(presence):
+            return account.address
+        raise InvalidRequest(
+            "There is no wallet, so the address has to be given.",
+            "Give any address, or make a wallet with `bide wallet create`.",
+        )
+
+
+def _listing(token: Token, tokens: Tokens) -> shapes.ListedToken:
+    return {
+        "network": tokens.network.name,
+        "symbol": token.symbol,
+        "address": token.address,
+        "decimals": token.decimals,
+        "built_in": token in tokens.built_in,
+    }

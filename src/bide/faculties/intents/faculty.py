@@ -1,0 +1,222 @@
+"""The faculty: it keeps time for all intents, and shows them to the loop."""
+
+import logging
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any, ClassVar
+
+from bide.clock import zone
+from bide.errors import BideError, NotFound, StorageFailed, Unavailable
+from bide.faculties.chain import Chains
+from bide.faculties.intents import wakeups
+from bide.faculties.intents.host import PresenceHost
+from bide.faculties.intents.tools import intent_tools, obey, set_up
+from bide.faculties.space import Spaces
+from bide.faculties.wallet import Payments
+from bide.intents import forgetting, revoking
+from bide.intents.briefing import briefing
+from bide.intents.desk import Desk
+from bide.intents.performing import Performance
+from bide.intents.phrases import Unclear
+from bide.intents.plans import Plan
+from bide.intents.records import Intent, Run
+from bide.intents.requests import ASKS_WHAT_HAPPENED, could_be_request, lacks_a_time, understand
+from bide.intents.starting import Starter
+from bide.intents.steps import Steps, lateness
+from bide.intents.store import Store
+from bide.intents.wording import clipped, when
+from bide.loop.tools import Occasion, Output, Tool
+from bide.memory import ForgetPreview, Forgotten
+from bide.presence.faculty import Faculty, Reading
+from bide.presence.parts import Parts
+from bide.presence.presence import Presence
+from bide.shapes import Scope
+from bide.shapes.holds import Item
+from bide.work.inbox import Stimulus
+
+TICK_SECONDS = 1
+DONE_KEPT = timedelta(days=30)
+LATELY = timedelta(hours=24)
+"""A question about what happened looks back at least this far."""
+AT_ONCE = 16
+"""Scripts and spends that one worker carries out."""
+_SAY_IT_ALL = (
+    "Say it all in one message, like “remind me at 5pm to stretch” or “remind me on 5 march to pack”."
+)
+
+log = logging.getLogger(__name__)
+
+
+class Automations(Faculty):
+    rouses = "wakeup"
+    events: ClassVar[Mapping[str, Scope]] = {"intent": "talk"}
+
+    def __init__(self, parts: Parts, payments: Payments, chains: Chains, spaces: Spaces) -> None:
+        super().__init__(parts)
+        self.store = Store(parts.database)
+        self._payments = payments
+        self._host = partial(PresenceHost, parts, payments, chains, spaces)
+        self._runs = parts.engine.lane("intent_runs", _put_off(self._carry_out), concurrency=AT_ONCE)
+        self.starter = Starter(self.store, parts.clock, self._host, self._runs, parts.background.give_way)
+        self._rounds = parts.engine.lane("intent_rounds", _put_off(self.starter.start_due))
+        payments.on_permission.append(self._permission_ended)
+        payments.lateness, payments.errand = self._lateness, self._errand
+
+    def desk(
+        self,
+        presence: Presence,
+        scopes: Collection[Scope],
+        turn_id: str | None = None,
+        key_id: str | None = None,
+    ) -> Desk:
+        return Desk(self.store, self.parts.clock, self._host_for(presence), scopes, turn_id, key_id)
+
+    def key_revoked(self, presence: Presence, key_id: str, label: str) -> None:
+        revoking.pause_for_key(self.store, self._host_for(presence), key_id, label)
+
+    def run_now(self, presence: Presence, intent: Intent) -> Run:
+        return self.starter.start_now(self._host_for(presence), intent)
+
+    def tick(self) -> None:
+        lanes, under_way = self.store.waiting(self.parts.clock())
+        self._rounds.ensure(lanes)
+        self._runs.ensure({*under_way})
+
+    def start(self) -> None:
+        self.parts.background.every(TICK_SECONDS, self.tick)
+
+    def tend(self) -> None:
+        for intent in self.store.done_before(self.parts.clock() - DONE_KEPT):
+            with suppress(NotFound):
+                self._own_desk(intent.presence_id).remove(intent)
+        for presence_id, timezone in self.store.timezones():
+            self.parts.background.give_way()
+            with suppress(NotFound):
+                if (desk := self._own_desk(presence_id)).host.timezone() != timezone:
+                    desk.follow_timezone()
+
+    def readings(self) -> Sequence[Reading]:
+        return [
+            Reading("intents_active", "Intents that will run again", self.store.count_active()),
+            Reading("intent_runs_missed", "Due times that passed without a run", self.store.missed()),
+        ]
+
+    def summary(self, presence: Presence) -> Mapping[str, Any]:
+        return {"intents": {"active": self.store.count_active(presence.id)}}
+
+    def quoting(self, presence: Presence, preview: ForgetPreview) -> Sequence[Item]:
+        return forgetting.quoting(self.store, self._host(presence.id), preview)
+
+    def forgotten(self, presence_id: str, forgotten: Forgotten) -> None:
+        forgetting.forget(self.store, self._host(presence_id), forgotten, self.parts.clock())
+
+    # A turn
+
+    def tools(self, presence: Presence, occasion: Occasion) -> Sequence[Tool]:
+        notify = wakeups.notifier(self.store, self._host_for(presence), occasion)
+        if occasion.kind != "message":
+            return [notify]
+        desk = self.desk(presence, occasion.scopes, occasion.id, occasion.key_id)
+        return [*intent_tools(desk, small_model=occasion.small_model), notify]
+
+    def reflex(self, presence: Presence, occasion: Occasion) -> Output | None:
+        if not could_be_request(occasion.message):
+            return None
+        desk = self.desk(presence, occasion.scopes, occasion.id, occasion.key_id)
+        name, is_payment = presence.profile.name, partial(self._payments.is_exact, presence)
+        try:
+            now, timezone = self.parts.clock(), zone(desk.host.timezone())
+            asked = understand(occasion.message, name, now, timezone, is_payment)
+            if isinstance(asked, Plan):
+                return set_up(desk, asked, occasion)
+            if occasion.small_model and lacks_a_time(occasion.message, name):
+                raise Unclear("When?")
+            return asked and obey(desk, asked, occasion)
+        except Unclear as doubt:
+            # The small model would make a time up, or promise and set up nothing.
+            question = f"{doubt.cause} {_SAY_IT_ALL}"
+            return Output(question, reply=question) if occasion.small_model else None
+        except StorageFailed:
+            raise
+        except BideError as error:
+            text = f"I could not do that. {error}"
+            return Output(text, reply=text)
+
+    def briefing(self, presence: Presence, occasion: Occasion) -> Sequence[str]:
+        now, desk = self.parts.clock(), self.desk(presence, occasion.scopes)
+        previous = occasion.previous_at or presence.profile.created_at
+        whole = bool(ASKS_WHAT_HAPPENED.search(occasion.message[:2000]))
+        lines, length = (6, 160) if occasion.small_model else (30, 400)
+        if not whole:
+            # What was said to the owner is in the thread already.
+            return [] if occasion.small_model else briefing(desk, previous, whole=False, lines=8, length=200)
+        since = self._away_since(presence, now)
+        told = briefing(desk, since, whole=True, lines=lines, length=length)
+        if not occasion.may("wallet:read"):
+            return told
+        # The wallet's own briefing has the payments since the previous message.
+        made = [
+            (datetime.fromisoformat(each["created_at"]), each) for each in self._payments.recent(presence)
+        ]
+        earlier = [(at, each) for at, each in made if since <= at < previous]
+        local = zone(desk.host.timezone())
+        return [*told, *(f"{when(at, local, now)}: {clipped(p['text'], 300)}" for at, p in earlier[:lines])]
+
+    def cue(self, presence: Presence, stimulus: Stimulus) -> str:
+        return wakeups.cue(self.store, self._host_for(presence), stimulus.turn_id)
+
+    def conclude(self, presence: Presence, stimulus: Stimulus, reply: str | None, payload: Any) -> None:
+        wakeups.conclude(self.store, self._host_for(presence), stimulus, reply)
+
+    def _away_since(self, presence: Presence, now: datetime) -> datetime:
+        """The owner may say hello before asking, so this looks for their last message before today's."""
+        times = (turn.at for turn in reversed(presence.memory.thread.page()) if turn.role == "user")
+        return next((at for at in times if at <= now - LATELY), presence.profile.created_at)
+
+    # Runs
+
+    def _carry_out(self, intent_id: str) -> None:
+        if (run := self.store.open_run(intent_id)) and (intent := self.store.get(intent_id)):
+            Performance(self.store, self.parts.clock, self._host(intent.presence_id), intent, run).carry_out()
+
+    def _lateness(self, _: Presence, run_id: str) -> str | None:
+        if (run := self.store.run(run_id)) and (intent := self.store.get(run.intent_id)):
+            return lateness(intent, run, self.parts.clock())
+        return None
+
+    def _errand(self, _: Presence, run_id: str) -> str | None:
+        run = self.store.run(run_id)
+        return intent.plan.think if run and (intent := self.store.get(run.intent_id)) else None
+
+    def _permission_ended(self, presence: Presence, intent_id: str, status: str) -> None:
+        reasons = {
+            "denied": "You declined its permission to spend.",
+            "expired": "Its permission went unanswered.",
+        }
+        if status in reasons:
+            with suppress(NotFound), self.store.changing(intent_id) as intent:
+                Steps(self.store, self._host_for(presence), intent, self.parts.clock()).pause(reasons[status])
+
+    def _host_for(self, presence: Presence) -> PresenceHost:
+        host = self._host(presence.id)
+        host.presence = presence
+        return host
+
+    def _own_desk(self, presence_id: str) -> Desk:
+        return Desk(self.store, self.parts.clock, self._host(presence_id), ["admin"])
+
+
+def _put_off(work: Callable[[str], None]) -> Callable[[str], None]:
+    """What a stopping daemon or a failing store leaves undone is still due at the next tick."""
+
+    def attempt(key: str) -> None:
+        try:
+            work(key)
+        except Unavailable:
+            pass
+        except StorageFailed as error:
+            log.warning("Intents wait until the store works again. %s", error)
+
+    return attempt

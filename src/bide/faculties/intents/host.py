@@ -1,0 +1,181 @@
+"""A presence with its wallet, chain and space, as its intents see it."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+from bide.chain.networks import BASE
+from bide.chain.node import Node
+from bide.errors import ChainFailed, InvalidRequest, NotFound
+from bide.faculties.chain import Chains
+from bide.faculties.push import has_push
+from bide.faculties.space import SCRIPT, Spaces
+from bide.faculties.wallet import Payments
+from bide.intents.durations import duration
+from bide.intents.host import ScriptEnd
+from bide.intents.records import Intent
+from bide.intents.watches import Subject
+from bide.memory import Note, Tier
+from bide.presence.parts import Parts
+from bide.presence.presence import Presence
+from bide.service import starts_at_boot
+from bide.shapes.wallet import Outcome, PermissionInfo
+from bide.work.tables import keys
+
+RELIED_ON = 3
+"""Of the notes that a script recalls, the best so many count as read. The rest are loose matches."""
+
+
+@dataclass
+class PresenceHost:
+    parts: Parts
+    payments: Payments
+    chains: Chains
+    spaces: Spaces
+    id: str
+
+    @cached_property
+    def presence(self) -> Presence:
+        return Presence.load(self.parts, self.id)
+
+    @property
+    def silent(self) -> bool:
+        return self.presence.profile.preferences.initiative == "silent"
+
+    def timezone(self) -> str:
+        return self.presence.memory.settings.timezone
+
+    def warnings(self, intent: Intent) -> list[str]:
+        warnings = {
+            "Nothing starts bide after a reboot: run `bide service install`.": not starts_at_boot(
+                self.parts.home
+            ),
+            "No push is set, so messages wait for your next visit: see `bide push add`.": not has_push(
+                self.parts, self.id
+            ),
+            "With initiative set to silent, its thoughts go only to the run log.": (
+                self.silent and intent.plan.think and not intent.plan.watch
+            ),
+        }
+        return [warning for warning, applies in warnings.items() if applies]
+
+    def write(self) -> AbstractContextManager[object]:
+        return self.parts.inbox.exclusively(self.id)
+
+    def has_key(self, key_id: str) -> bool:
+        with self.parts.database.read() as connection:
+            return connection.execute(keys.select().where(keys.c.id == key_id)).first() is not None
+
+    def tell(self, text: str, cause: str, id: str | None = None) -> None:
+        self.presence.tell(text, cause, id=id)
+
+    def announce(self, intent_id: str, change: str) -> None:
+        self.parts.events.append(self.id, [("intent", {"id": intent_id, "change": change})])
+
+    def rouse(self, intent: Intent, run_id: str) -> None:
+        acts = bool(intent.plan.may_spend)
+        self.presence.rouse("wakeup", run_id, scopes=intent.scopes, allow_act=acts, intent_id=intent.id)
+
+    # Memory
+
+    def keep(self, intent_id: str, key: str) -> str | None:
+        try:
+            return self.presence.memory.keep(key, needed_by=intent_id).content
+        except NotFound:
+            return None
+
+    def note(self, key: str) -> str | None:
+        return found.content if (found := self._note(key)) else None
+
+    def release(self, intent_id: str) -> None:
+        self.presence.memory.release(intent_id)
+
+    # Chain and wallet
+
+    def node(self, network: str) -> str:
+        node = self._node(network)
+        return f"{node.network.name}:{node.digest}"
+
+    def read(self, subject: Subject, network: str) -> Decimal:
+        def view(name: str, **params: str | None) -> Any:
+            given = {key: value for key, value in params.items() if value}
+            return self.chains.read(
+                self.presence, name, {**given, "network": self._node(network).network.name}
+            )
+
+        if subject.kind == "price":
+            value = view("pools", pair=f"{subject.token}-{subject.quote}")["price"]
+        elif subject.kind == "balance":
+            value = view("tokens", address=subject.address, token=subject.token)["tokens"][0]["balance"]
+        else:
+            value = view("positions", address=subject.address, keep="false")["total_usd"]
+        if value == "unknown":
+            raise ChainFailed(f"The chain does not show the {subject} just now.", "See `bide chain`.")
+        return Decimal(value)
+
+    def ask_permission(self, intent: Intent, ref: str, turn_id: str | None) -> Outcome:
+        plan = intent.plan
+        return self.payments.ask_permission(
+            self.presence,
+            intent.id,
+            plan.spending,
+            name=plan.name,
+            every=duration(plan.gap),
+            total=plan.total,
+            ref=ref,
+            turn_id=turn_id,
+        )
+
+    def permission(self, intent_id: str) -> PermissionInfo | None:
+        return self.payments.permission(self.presence, intent_id)
+
+    def withdraw_permission(self, intent_id: str) -> None:
+        self.payments.withdraw_permission(self.presence, intent_id)
+
+    def spend(self, do: str, intent_id: str, run_id: str, hold: str | None) -> Outcome:
+        return self.payments.spend(self.presence, do, intent_id=intent_id, run_id=run_id, hold=hold)
+
+    # Space
+
+    def require_sandbox(self) -> None:
+        self.spaces.require_sandbox()
+
+    def run_script(
+        self, intent: Intent, calls: Mapping[str, Callable[..., object]], reading: Callable[[str, str], None]
+    ) -> ScriptEnd:
+        touched: list[str] = []
+        usual = self.spaces.calls(self.presence, intent.scopes, touched)
+
+        def reported(read: Callable[..., object]) -> Callable[..., object]:
+            def call(**arguments: object) -> object:
+                touched.clear()
+                result = read(**arguments)
+                notes = [note for note in map(self._note, touched) if note and note.origin != SCRIPT]
+                for note in notes[:RELIED_ON]:
+                    reading(note.key, note.content)
+                return result
+
+            return call
+
+        every = {**usual, **{name: reported(usual[name]) for name in ("recall", "note")}, **calls}
+        end = self.spaces.run_script(self.presence, intent.plan.script, calls=every, state=intent.state)
+        return ScriptEnd(end.stdout, {**end.state}, end.failure)
+
+    def _node(self, network: str) -> Node:
+        try:
+            return self.chains.node(self.presence, network or None)
+        except InvalidRequest:
+            if network:
+                raise
+            # With no wallet and no devnet, a price is Base's.
+            return self.chains.node(self.presence, BASE.name)
+
+    def _note(self, key: str) -> Note | None:
+        try:
+            note = self.presence.memory.get(key)
+        except NotFound:
+            return None
+        return None if note.tier == Tier.FADED else note

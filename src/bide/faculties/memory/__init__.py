@@ -1,0 +1,1 @@
+"""Memory as a faculty: its tools, forgetting, and changes to many notes at once."""

@@ -1,0 +1,212 @@
+"""Messages and holds, sent on to the owner's push services."""
+
+import secrets
+import shutil
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from bide.clock import stamp
+from bide.errors import NotFound, TooLarge
+from bide.presence.faculty import Faculty
+from bide.presence.feed import Feed
+from bide.presence.parts import Parts
+from bide.presence.presence import Presence
+from bide.push import services
+from bide.push.outbox import Attempt, Outbox, Target, targets
+from bide.settings import write_private
+from bide.shapes.space import PushSummary, PushTarget
+from bide.work.events import Event
+from bide.work.tables import presences
+
+SWEEP_SECONDS = 1
+MOST_TARGETS = 10
+REPORT_AFTER = 3
+"""Failed attempts at one message. A shorter outage is not worth the owner's attention."""
+PUSH_FAILED = "push_failed"
+
+_HOLD = "needs_confirm"
+_BEHIND = (
+    targets.c.last_event
+    < sa.select(presences.c.last_event).where(presences.c.id == targets.c.presence_id).scalar_subquery()
+)
+
+
+def has_push(parts: Parts, presence_id: str) -> bool:
+    return bool(Outbox(parts.database).of(presence_id))
+
+
+class Pushes(Faculty):
+    """It follows each presence's event log, so a message that was stored is pushed, whoever stored it."""
+
+    def __init__(self, parts: Parts, feed: Feed) -> None:
+        super().__init__(parts)
+        self._feed = feed
+        self._outbox = Outbox(parts.database)
+        self._lane = parts.engine.lane("push", self.deliver, concurrency=8)
+        self._halted = False
+
+    def start(self) -> None:
+        self.parts.background.every(SWEEP_SECONDS, self._sweep)
+
+    def halt(self) -> None:
+        self._halted = True
+
+    def summary(self, presence: Presence) -> Mapping[str, Any]:
+        own = self._outbox.of(presence.id)
+        failing = [_failing(target, target.error) for target in own if target.error]
+        return {"push": PushSummary(targets=len(own), failing=failing)}
+
+    def deleted(self, presence_id: str) -> None:
+        shutil.rmtree(self._folder(presence_id), ignore_errors=True)
+
+    # The owner's doing
+
+    def all(self, presence: Presence) -> list[PushTarget]:
+        return [self._shown(target) for target in self._outbox.of(presence.id)]
+
+    def add(
+        self, presence: Presence, url: str, *, name: str | None, brief: bool, operator: bool
+    ) -> PushTarget:
+        """It gets what is said from now on. A URL that is there already keeps its place."""
+        parts, service = self.parts, services.service_of(url, may_read_files=operator)
+        with parts.database.write() as connection:
+            locked = sa.select(presences.c.last_event).where(presences.c.id == presence.id).with_for_update()
+            if (last_event := connection.scalar(locked)) is None:
+                raise NotFound("The presence has been deleted.")
+            own = self._outbox.of(presence.id)
+            if same := next((target for target in own if self._url(target) == url), None):
+                return self._shown(self._outbox.relabel(same, name or same.name, brief))
+            if len(own) >= MOST_TARGETS:
+                raise TooLarge(f"A presence has at most {MOST_TARGETS} push URLs.", "Remove one first.")
+            target = Target(
+                id=secrets.token_hex(4),
+                presence_id=presence.id,
+                service=service,
+                name=name or None,
+                brief=brief,
+                last_event=last_event,
+                created_at=parts.clock(),
+            )
+            self._outbox.add(target)
+            write_private(self._folder(presence.id) / target.id, url)
+        return self._shown(target)
+
+    def remove(self, presence: Presence, id: str) -> None:
+        target = self._own(presence, id)
+        self._outbox.remove(target.id)
+        (self._folder(presence.id) / target.id).unlink(missing_ok=True)
+
+    def try_out(self, presence: Presence, id: str) -> str | None:
+        """Sends a trial message now. Gives the reason if that fails."""
+        target = self._own(presence, id)
+        error = self._send(presence, target, "This is a test. My messages and holds will arrive here.")
+        self._record(target, error)
+        return error and _failing(target, error)
+
+    # Sending
+
+    def collect(self) -> None:
+        """Queues the new messages and holds for each service."""
+        parts = self.parts
+        for target in self._outbox.targets(_BEHIND):
+            if events := parts.events.after(target.presence_id, target.last_event, limit=1000):
+                wanted = [event.number for event in events if _is_for(target, event)]
+                self._outbox.queue(target, wanted, events[-1].number, parts.clock())
+
+    def deliver(self, id: str) -> None:
+        """Sends one service all that is due, oldest first."""
+        while not self._halted and (target := self._outbox.get(id)):
+            if (attempt := self._outbox.claim(id, self.parts.clock())) is None:
+                return
+            try:
+                self._attempt(Presence.load(self.parts, target.presence_id), target, attempt)
+            except NotFound:  # The presence was deleted meanwhile, or what the event was about.
+                self._outbox.drop(attempt)
+
+    def _sweep(self) -> None:
+        self.collect()
+        self._lane.ensure(self._outbox.due(self.parts.clock()))
+
+    def _attempt(self, presence: Presence, target: Target, attempt: Attempt) -> None:
+        if (body := self._body(presence, target, attempt.event)) is None:
+            self._outbox.drop(attempt)
+            return
+        error = self._send(presence, target, body)
+        with self.parts.database.write():
+            if error and attempt.number == REPORT_AFTER and self._outbox.claim_report(target.id):
+                advice = "I will keep trying, and my messages are here too. `bide push test` checks it."
+                id = f"{_report_prefix(target)}{secrets.token_hex(6)}"
+                presence.tell(f"{_failing(target, error)} {advice}", PUSH_FAILED, id=id)
+            self._record(target, error)
+            if error and not attempt.is_last:
+                self._outbox.put_back(attempt)
+            else:
+                self._outbox.drop(attempt)
+
+    def _body(self, presence: Presence, target: Target, number: int) -> str | None:
+        """None for what has been erased since, and for a hold that can no longer be answered."""
+        events = self.parts.events.after(presence.id, number - 1, limit=1)
+        if not events or events[0].number != number or not (data := self._feed.worded(presence, events[0])):
+            return None
+        if events[0].type != _HOLD:
+            return "I have a message for you." if target.brief else data["text"].strip() or None
+        if data["status"] != "held" or datetime.fromisoformat(data["expires_at"]) <= self.parts.clock():
+            return None
+        if target.brief:
+            return "Something needs your confirmation: run `bide confirm`."
+        what = f"Held for your answer: {data['summary']}. {data['reason'] or ''}".strip()
+        return f"{what}\nAnswer with `bide confirm {data['confirm_id']}`."
+
+    def _send(self, presence: Presence, target: Target, body: str) -> str | None:
+        url = self._url(target)
+        return services.send(url, presence.profile.name, body) if url else "its URL is lost, so add it again"
+
+    def _record(self, target: Target, error: str | None) -> None:
+        if error:
+            self._outbox.failed(target.id, error)
+        else:
+            self._outbox.worked(target.id, self.parts.clock())
+
+    def _own(self, presence: Presence, id: str) -> Target:
+        if (target := self._outbox.get(id)) and target.presence_id == presence.id:
+            return target
+        raise NotFound(f"There is no push URL {id!r}.", "`bide push ls` lists them.", value=id)
+
+    def _folder(self, presence_id: str) -> Path:
+        return self.parts.home.secrets / "push" / presence_id
+
+    def _url(self, target: Target) -> str | None:
+        try:
+            return (self._folder(target.presence_id) / target.id).read_text(encoding="utf-8")
+        except OSError:
+            return None
+
+    def _shown(self, target: Target) -> PushTarget:
+        return {
+            "id": target.id,
+            "service": target.service,
+            "name": target.name,
+            "brief": target.brief,
+            "created_at": stamp(target.created_at),
+            "sent_at": target.sent_at and stamp(target.sent_at),
+            "error": target.error and _failing(target, target.error),
+            "waiting": self._outbox.waiting(target.id),
+        }
+
+
+def _is_for(target: Target, event: Event) -> bool:
+    """A service is not sent the report of its own outage, nor the message that repeats a hold."""
+    own_report = str(event.data.get("turn_id")).startswith(_report_prefix(target))
+    return event.type in ("message", _HOLD) and event.data.get("cause") != "hold" and not own_report
+
+
+def _report_prefix(target: Target) -> str:
+    return f"push_{target.id}_"
+
+
+def _failing(target: Target, error: str) -> str:
+    return f"Push to {target.name or target.service} ({target.id}) is failing: {error}."

@@ -1,0 +1,161 @@
+"""The space, joined to a presence."""
+
+import hashlib
+import threading
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import IO, Any
+
+from bide.errors import Conflict, NotFound
+from bide.faculties.chain import Chains
+from bide.faculties.memory.tools import RECALL_TOKENS
+from bide.faculties.shell import shell_tool
+from bide.loop.tools import Occasion, Tool
+from bide.memory import Tier
+from bide.presence.faculty import Faculty
+from bide.presence.parts import Parts
+from bide.presence.presence import Presence
+from bide.shapes import Scope
+from bide.shapes.space import SpaceSummary
+from bide.space import Calls, Job, Outcome, Rules, Sandbox, Space, empty_trash
+from bide.space.limits import MB
+
+SCRIPT = "script"
+"""The origin of the notes, and the cause of the messages, that come from code in a space."""
+RESTORE_MARGIN_MB = 1024
+"""A command is ended a moment after it passes the disk limit, and its space must still be restorable."""
+
+
+class Spaces(Faculty):
+    def __init__(self, parts: Parts, chains: Chains) -> None:
+        super().__init__(parts)
+        self._chains = chains
+        self._sandbox = Sandbox([parts.home.path, parts.home.spaces, parts.home.secrets])
+        self._spaces: dict[str, Space] = {}
+        self._lock = threading.Lock()
+
+    def start(self) -> None:
+        self.parts.background.soon(self._sandbox.fault)
+
+    def halt(self) -> None:
+        self._sandbox.halt()
+
+    def tend(self) -> None:
+        empty_trash(self.parts.home.spaces)
+
+    def tools(self, presence: Presence, occasion: Occasion) -> Sequence[Tool]:
+        if self._sandbox.known_fault:
+            return ()
+        hosts, limits = self.rules(presence.id).get()
+        return [
+            shell_tool(partial(self._for_turn, presence), hosts, limits, small_model=occasion.small_model)
+        ]
+
+    def summary(self, presence: Presence) -> Mapping[str, Any]:
+        return {"space": self.status(presence.id)}
+
+    def deleted(self, presence_id: str) -> None:
+        self.space(presence_id).reset()
+        with self._lock:
+            self._spaces.pop(presence_id, None)
+
+    def space(self, presence_id: str) -> Space:
+        with self._lock:
+            return self._spaces.setdefault(presence_id, Space(self.parts.home.spaces / presence_id))
+
+    def rules(self, presence_id: str) -> Rules:
+        return Rules(self.parts.database, presence_id)
+
+    def status(self, presence_id: str) -> SpaceSummary:
+        fault = self._sandbox.fault()
+        return {
+            "available": fault is None,
+            "problem": fault and fault.cause,
+            "fix": fault and fault.fix,
+            "hosts": [*map(str, self.rules(presence_id).get()[0])],
+        }
+
+    def require_sandbox(self) -> None:
+        if fault := self._sandbox.fault():
+            raise fault
+
+    def archive(self, presence_id: str, stream: IO[bytes]) -> None:
+        self.space(presence_id).archive(stream)
+
+    def restore(self, presence_id: str, stream: IO[bytes]) -> None:
+        """Call it once the presence's rows are in place, since they hold its disk limit."""
+        _, limits = self.rules(presence_id).get()
+        self.space(presence_id).restore(stream, (limits.disk_mb + RESTORE_MARGIN_MB) * MB)
+
+    def run_command(self, presence: Presence, command: str, calls: Calls) -> Outcome:
+        return self._run(presence, Job(source=command, calls=calls))
+
+    def run_script(
+        self,
+        presence: Presence,
+        source: str,
+        *,
+        calls: Calls,
+        state: Mapping[str, Any] | None = None,
+        seconds: float | None = None,
+    ) -> Outcome:
+        """Python. Its calls are handled on another thread, so the caller must have no write open."""
+        return self._run(presence, Job(source=source, python=True, calls=calls, state=state or {}), seconds)
+
+    def calls(self, presence: Presence, scopes: Collection[Scope], touched: list[str] | None = None) -> Calls:
+        """What code may ask of the presence under these scopes. `touched` gets the keys that it reads."""
+        read = [] if touched is None else touched
+
+        def recall(query: str) -> str:
+            found = presence.memory.recall(query, budget=RECALL_TOKENS)
+            read.extend(item.key for item in found.items if item.key)
+            return found.text
+
+        def note(key: str) -> str:
+            found = presence.memory.get(key)
+            read.append(found.key)
+            return found.content
+
+        def notify(text: str) -> None:
+            presence.tell(text, SCRIPT)
+
+        def chain(view: str, params: Mapping[str, str]) -> Any:
+            return self._chains.read(presence, view, params)
+
+        by_scope: dict[Scope, dict[str, Callable[..., Any]]] = {
+            "talk": {"notify": notify},
+            "memory:read": {"recall": recall, "note": note},
+            "memory:write": {"remember": partial(_remember, presence)},
+            "wallet:read": {"chain": chain},
+        }
+        held = [calls for scope, calls in by_scope.items() if scope in scopes or "admin" in scopes]
+        return {name: handler for calls in held for name, handler in calls.items()}
+
+    def _for_turn(self, presence: Presence, command: str, occasion: Occasion, touched: list[str]) -> Outcome:
+        calls = {**self.calls(presence, occasion.scopes, touched)}
+        if occasion.intent_id and presence.profile.preferences.initiative == "silent":
+            calls.pop("notify", None)
+        job = Job(source=command, calls=calls)
+        if progress := self.parts.worker.running.get(presence.id):
+            job = replace(job, check=progress.check)
+        return self._run(presence, job)
+
+    def _run(self, presence: Presence, job: Job, seconds: float | None = None) -> Outcome:
+        hosts, limits = self.rules(presence.id).get()
+        limits = replace(limits, seconds=seconds or limits.seconds)
+        job = replace(job, hosts=hosts, limits=limits, timezone=presence.memory.settings.timezone)
+        return self.space(presence.id).run(self._sandbox, job)
+
+
+def _remember(presence: Presence, text: str, keyword: str | None) -> str:
+    """Without a keyword, the same words are still one note, however often they are given."""
+    memory = presence.memory
+    with presence.parts.database.write():
+        key = keyword or f"{SCRIPT}.{hashlib.sha256(text.casefold().encode()).hexdigest()[:10]}"
+        with suppress(NotFound):
+            held = memory.get(key)
+            if held.tier != Tier.FADED and (held.origin != SCRIPT or held.deliberate):
+                raise Conflict(f"The key {key!r} holds a note that a script may not replace.", "Use another.")
+        return memory.add(text, key=key, origin=SCRIPT).key

@@ -1,0 +1,254 @@
+"""The wallet as a faculty: for the loop, for the routes, and for intents."""
+
+import logging
+import shutil
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+from typing import Any, ClassVar
+
+from bide.chain.node import Account
+from bide.errors import ChainFailed, Conflict, NotFound
+from bide.faculties.wallet import reports
+from bide.faculties.wallet.chat import Talk
+from bide.faculties.wallet.holds import PaymentHolds
+from bide.faculties.wallet.tools import reading_tools, spending_tools
+from bide.loop.tools import Occasion, Output, Tool
+from bide.memory import ForgetPreview, Forgotten, Tier
+from bide.presence.faculty import Faculty, Reading
+from bide.presence.holds.faculty import Holds
+from bide.presence.parts import Parts
+from bide.presence.presence import Presence
+from bide.shapes import Scope
+from bide.shapes.holds import Item
+from bide.shapes.wallet import DryRun, Outcome, PaymentInfo, PaymentStatus, PermissionInfo
+from bide.wallet import following, life, permissions, spending, status
+from bide.wallet.holds import expire
+from bide.wallet.ledger import ROW, Origin, Payment, count_all, presences_due, prune_refusals
+from bide.wallet.requests import Request, understood
+from bide.wallet.rules import Verdict
+from bide.wallet.wallet import FOLDER, Wallet
+from bide.wallet.wording import outcome, summary, told
+from bide.work.events import Event
+from bide.work.inbox import Stimulus
+
+FOLLOW_SECONDS = 2
+REFUSALS_KEPT = timedelta(days=30)
+_WORDY = ROW.purpose.is_not(None) | ROW.kind.in_(("sign", "permission"))
+
+log = logging.getLogger(__name__)
+
+AboutRun = Callable[[Presence, str], str | None]
+
+
+class Payments(Faculty):
+    rouses = "resume"
+    events: ClassVar[Mapping[str, Scope]] = {"tx": "wallet:read"}
+
+    def __init__(self, parts: Parts, holds: Holds) -> None:
+        super().__init__(parts)
+        self._holds = holds
+        holds.kinds.append(PaymentHolds(parts.database, self.wallet, self.settled))
+        self.on_permission: list[Callable[[Presence, str, permissions.Standing], object]] = []
+        """Called with the intent's id, inside the write that answers, expires or withdraws its permission."""
+        self.lateness: AboutRun = lambda _presence, _run_id: None
+        """Why what the model spends in this run has to be held, if it has."""
+        self.errand: AboutRun = lambda _presence, _run_id: None
+        """What this run set the model to do."""
+        self._folder = parts.home.secrets / FOLDER
+        self._lane = parts.engine.lane("payments", self.follow)
+        self._halted = threading.Event()
+
+    def wallet(self, presence: Presence) -> Wallet:
+        """Whether or not it has been made."""
+        parts = self.parts
+
+        def instructions() -> list[str]:
+            return [note.content for note in presence.memory.notes(Tier.STANDING)]
+
+        on_status = partial(self._report, presence)
+        return Wallet(parts.database, parts.home, parts.clock, presence.id, instructions, on_status)
+
+    def settled(self, wallet: Wallet, payment: Payment) -> Payment:
+        """Waits a while for it. If it is still pending then, the owner will be told how it ends."""
+        return following.wait(wallet, payment, self._halted.wait)
+
+    def follow(self, presence_id: str) -> None:
+        """Expires its holds, watches what is not final, and takes each pending payment a step further."""
+        with suppress(NotFound):
+            wallet = self.wallet(Presence.load(self.parts, presence_id))
+            with wallet.locked():
+                expire(wallet)
+            try:
+                following.advance_all(wallet)
+            except (ChainFailed, Conflict) as error:
+                log.debug("A pending payment has to wait. %s", error)
+
+    def freeze(self, presence: Presence, frozen: bool) -> None:
+        wallet = self.wallet(presence)
+        wallet.update(frozen=frozen)
+        if frozen and wallet.ledger.with_status("pending"):
+            self.parts.database.after_commit(lambda: self._lane(presence.id))
+
+    # For the chain skill
+
+    def account(self, presence: Presence) -> Account | None:
+        wallet = self.wallet(presence)
+        return (state := wallet.find()) and Account(wallet.node(state), state.address)
+
+    def recent(self, presence: Presence, limit: int = 50) -> list[PaymentInfo]:
+        return status.ledger_page(self.wallet(presence), limit)
+
+    # For intents
+
+    def is_exact(self, presence: Presence, do: str) -> bool:
+        return self._talk(presence).exact_request(do) is not None
+
+    def dry_run(self, presence: Presence, do: str) -> DryRun:
+        return spending.dry_run(self.wallet(presence), understood(do))
+
+    def ask_permission(
+        self,
+        presence: Presence,
+        intent_id: str,
+        do: str,
+        *,
+        name: str,
+        every: timedelta,
+        total: str,
+        ref: str,
+        turn_id: str | None = None,
+    ) -> Outcome:
+        """Raises a hold, once for each `ref`. The amount in `do` is the most for one run."""
+        origin = Origin(
+            source="intent", ref=f"permission {intent_id} {ref}", turn_id=turn_id, intent_id=intent_id
+        )
+        wallet = self.wallet(presence)
+        return outcome(permissions.ask(wallet, understood(do), origin, name=name, every=every, total=total))
+
+    def permission(self, presence: Presence, intent_id: str) -> PermissionInfo | None:
+        return permissions.permission_info(self.wallet(presence), intent_id)
+
+    def withdraw_permission(self, presence: Presence, intent_id: str) -> None:
+        permissions.withdraw(self.wallet(presence), intent_id)
+
+    def spend(
+        self, presence: Presence, do: str, *, intent_id: str, run_id: str, hold: str | None = None
+    ) -> Outcome:
+        """Once for each run and action. `hold` is a reason to ask the owner even within the permission."""
+        wallet, origin = self.wallet(presence), Origin(source="intent", root_id=run_id, intent_id=intent_id)
+        caution = Verdict("hold", "late", hold) if hold else None
+        return outcome(self.settled(wallet, spending.spend(wallet, understood(do), origin, caution)))
+
+    # As a faculty
+
+    def start(self) -> None:
+        parts = self.parts
+        parts.background.every(
+            FOLLOW_SECONDS, lambda: self._lane.ensure(presences_due(parts.database, parts.clock()))
+        )
+
+    def halt(self) -> None:
+        self._halted.set()
+
+    def tend(self) -> None:
+        prune_refusals(self.parts.database, self.parts.clock() - REFUSALS_KEPT)
+
+    def readings(self) -> Sequence[Reading]:
+        pending = count_all(self.parts.database, "pending")
+        return [Reading("transactions_pending", "Payments that are signed and not mined", pending)]
+
+    def tools(self, presence: Presence, occasion: Occasion) -> Sequence[Tool]:
+        talk = self._talk(presence)
+        if talk.wallet.find() is None:
+            return ()
+
+        def spend(request: Request, occasion: Occasion) -> Output:
+            late = self.lateness(presence, talk.root_of(occasion)) if occasion.intent_id else None
+            return talk.propose(request, occasion, late)
+
+        return [*reading_tools(talk.wallet), *(spending_tools(spend) if occasion.allow_act else ())]
+
+    def briefing(self, presence: Presence, occasion: Occasion) -> Sequence[str]:
+        return self._talk(presence).briefing(occasion)
+
+    def reflex(self, presence: Presence, occasion: Occasion) -> Output | None:
+        return self._talk(presence).reflex(occasion)
+
+    def cue(self, presence: Presence, stimulus: Stimulus) -> str:
+        payment = self.wallet(presence).ledger.get(stimulus.turn_id)
+        root = payment.root_id or ""
+        message = presence.memory.thread.get(root)
+        task = self.errand(presence, root) if payment.intent_id else message and message.text
+        return (
+            f"The owner said yes to your hold, and has been told the result: {told(payment)}\n"
+            + (f"It was part of this task: {task}\n" if task else "")
+            + "Go on with whatever is left of the task, without repeating that action. "
+            "If nothing is left, say so in a few words."
+        )
+
+    def conclude(self, presence: Presence, stimulus: Stimulus, reply: str | None, payload: Any) -> None:
+        if stimulus.error:
+            reply = f"I could not go on after your answer. {stimulus.error['detail']} {stimulus.error['fix']}"
+        if reply:
+            presence.tell(reply, "resume", id=stimulus.reply_id, payload=payload)
+
+    def worded(self, presence: Presence, event: Event) -> dict[str, Any] | None:
+        return reports.worded(self.wallet(presence), event)
+
+    def summary(self, presence: Presence) -> Mapping[str, Any]:
+        return {"wallet": status.summary(self.wallet(presence))}
+
+    def quoting(self, presence: Presence, preview: ForgetPreview) -> Sequence[Item]:
+        return [
+            {
+                "label": "Words in the ledger, where the payment stays",
+                "text": payment.purpose or summary(payment),
+            }
+            for payment in self.wallet(presence).ledger.where(_WORDY)
+            if _scrubbed(payment, preview)
+        ]
+
+    def forgotten(self, presence_id: str, forgotten: Forgotten) -> None:
+        wallet = self.wallet(Presence.load(self.parts, presence_id))
+        if wallet.find() is None:
+            return
+        if any(_scrubbed(payment, forgotten) for payment in wallet.ledger.where(_WORDY)):
+            with wallet.locked():
+                for payment in wallet.ledger.where(_WORDY):
+                    if changes := _scrubbed(payment, forgotten):
+                        wallet.change(payment, **changes)
+
+    def check_deletion(self, presence: Presence, *, force: bool) -> None:
+        if not force:
+            life.check_empty(self.wallet(presence))
+
+    def deleted(self, presence_id: str) -> None:
+        shutil.rmtree(self._folder / presence_id, ignore_errors=True)
+
+    def _talk(self, presence: Presence) -> Talk:
+        wallet = self.wallet(presence)
+        return Talk(presence, wallet, self._holds, partial(self.settled, wallet))
+
+    def _report(self, presence: Presence, payment: Payment, was: PaymentStatus | None) -> None:
+        reports.report(presence, payment, was)
+        if payment.terms and payment.intent_id and was:
+            for listener in self.on_permission:
+                listener(presence, payment.intent_id, permissions.STANDINGS[payment.status])
+
+
+def _scrubbed(payment: Payment, forgotten: Forgotten | ForgetPreview) -> dict[str, Any]:
+    """The changes that take the forgotten words out. What moved, and where to, stays in the ledger."""
+    changes: dict[str, Any] = {}
+    if payment.purpose and (purpose := forgotten.scrub(payment.purpose)) != payment.purpose:
+        changes["purpose"] = purpose or None
+    if payment.terms and (name := forgotten.scrub(payment.terms.name)) != payment.terms.name:
+        changes["terms"] = replace(payment.terms, name=name)
+    if (message := payment.action.message) and (left := forgotten.scrub(message)) != message:
+        changes |= {"action": replace(payment.action, message=left), "signature": None}
+        if payment.status == "held":
+            changes |= {"status": "void", "reason": "Part of its text was forgotten.", "announce": False}
+    return changes

@@ -1,0 +1,90 @@
+"""What a tool is, and which tools a turn is given."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from bide.routes.messages import ToolSpec
+from bide.shapes import Scope
+from bide.work.inbox import Kind
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Occasion:
+    """The stimulus that a tool is called for. Unlike a tool's arguments, the model chooses none of this."""
+
+    id: str
+    """The same after a crash, and for a message that is sent again after it failed."""
+    kind: Kind
+    message: str
+    """The owner's own words. Empty unless the kind is "message"."""
+    scopes: Collection[Scope]
+    allow_act: bool
+    small_model: bool
+    """The route is `local`."""
+    intent_id: str | None = None
+    """The intent that it runs for. Such a turn is unattended, also when it goes on after a hold."""
+    key_id: str | None = None
+    """The API key that sent the message, unless it was the operator's."""
+    previous_id: str | None = None
+    """Of the owner's message before this one, if it came in the last week."""
+    previous_at: datetime | None = None
+
+    def may(self, scope: Scope) -> bool:
+        return "admin" in self.scopes or scope in self.scopes
+
+
+@dataclass(frozen=True)
+class Output:
+    text: str
+    touched: Sequence[str] = ()
+    """Keys of the notes that it read or changed."""
+    reply: str | None = None
+    """Ends the turn with these words, and without asking the model again."""
+    said: str | None = None
+    """Words for the owner, after which the model goes on. They stand even if the model then fails."""
+    shown: str | None = None
+    """Follows `reply` on the owner's screen, and is kept out of the thread and from the model."""
+    outcome: Mapping[str, Any] = field(default_factory=dict[str, Any])
+    """What the message's result reports: any of `acted`, `tx` and `confirm_id`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tool:
+    """`run` takes an instance of `arguments`. A `BideError` from it is reported to the model."""
+
+    name: str
+    description: str
+    arguments: type[Arguments]
+    run: Callable[[Any, Occasion], Output]
+    scope: Scope
+    repeatable: bool = False
+    """Safe to run again when the daemon died before its result was stored."""
+    called_for: Callable[[str], object] = lambda _message: False
+    """Whether a message asks for it. A small model calls whatever it is shown, so it is shown only these."""
+
+    @property
+    def spec(self) -> ToolSpec:
+        return ToolSpec(self.name, self.description, _schema(self.arguments))
+
+
+def offered(tools: Iterable[Tool], occasion: Occasion, text: str) -> list[Tool]:
+    """`text` is what the stimulus puts before the model."""
+    allowed = [tool for tool in tools if occasion.may(tool.scope)]
+    return [tool for tool in allowed if not occasion.small_model or tool.called_for(text)]
+
+
+@cache
+def _schema(arguments: type[Arguments]) -> dict[str, Any]:
+    schema = arguments.model_json_schema()
+    for described in (schema, *schema.setdefault("properties", {}).values()):
+        described.pop("title", None)
+    return schema

@@ -1,0 +1,136 @@
+"""Who each presence is: its name, the owner's preferences and its routes."""
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+import sqlalchemy as sa
+from sqlalchemy.exc import IntegrityError
+
+from bide.database import Database
+from bide.errors import Conflict, InvalidRequest, NotFound
+from bide.routes import Route
+from bide.shapes import Purpose
+from bide.work.tables import presences
+
+MAX_NAME = 60
+
+
+@dataclass(frozen=True)
+class Preferences:
+    """The time zone is among memory's settings, which dates notes by it."""
+
+    call_me: str | None = None
+    tone: str | None = None
+    language: str | None = None
+    initiative: Literal["silent", "normal", "forward"] = "normal"
+    daily_tokens: int | None = 500_000
+    """For the model calls that nobody is waiting for: intents' and the compactor's."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    id: str
+    name: str
+    routes: Mapping[Purpose, Route]
+    created_at: datetime
+    preferences: Preferences = field(default_factory=Preferences)
+
+    def route(self, purpose: Purpose) -> Route:
+        return self.routes.get(purpose) or self.routes["chat"]
+
+    def __post_init__(self) -> None:
+        name = self.name
+        if not 0 < len(name) <= MAX_NAME or name != name.strip() or not name.isprintable() or "/" in name:
+            raise InvalidRequest(
+                f"{name[:MAX_NAME]!r} cannot be a presence's name.",
+                f"Use 1 to {MAX_NAME} printable characters, without a slash.",
+                value=name[:MAX_NAME],
+            )
+
+
+class Profiles:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, profile: Profile) -> None:
+        fresh = {"id": profile.id, "created_at": profile.created_at, "compacted_at": profile.created_at}
+        self._write(presences.insert().values(last_event=0, **fresh), profile)
+
+    def save(self, profile: Profile) -> None:
+        self._write(presences.update().where(presences.c.id == profile.id), profile)
+
+    def delete(self, id: str) -> None:
+        with self._database.write() as connection:
+            connection.execute(presences.delete().where(presences.c.id == id))
+
+    def get(self, id: str) -> Profile:
+        """Inside a write, it keeps others from changing the profile until the commit."""
+        if found := self._select(presences.c.id == id):
+            return found[0]
+        raise NotFound("That presence has been deleted.")
+
+    def named(self, name: str) -> Profile:
+        if found := self._select(presences.c.folded_name == _folded(name)):
+            return found[0]
+        names = ", ".join(profile.name for profile in self.all(limit=20))
+        fix = f"There are: {names}." if names else "Raise one with `bide raise`."
+        raise NotFound(f"No presence is called {name!r}.", fix, value=name)
+
+    def all(self, limit: int | None = None) -> list[Profile]:
+        return self._select(sa.true(), limit)
+
+    def count(self) -> int:
+        with self._database.read() as connection:
+            return connection.scalar(sa.select(sa.func.count()).select_from(presences)) or 0
+
+    def compacted_before(self, moment: datetime) -> Sequence[str]:
+        with self._database.read() as connection:
+            return connection.scalars(
+                sa.select(presences.c.id).where(presences.c.compacted_at <= moment)
+            ).all()
+
+    def claim_compaction(self, id: str, *, last_before: datetime, now: datetime) -> bool:
+        """Whether its daily compaction is due, which this records as done."""
+        due = (presences.c.id == id) & (presences.c.compacted_at <= last_before)
+        with self._database.write() as connection:
+            return bool(connection.execute(presences.update().where(due).values(compacted_at=now)).rowcount)
+
+    def _select(self, condition: sa.ColumnElement[bool], limit: int | None = None) -> list[Profile]:
+        query = presences.select().where(condition).order_by(presences.c.folded_name).limit(limit)
+        with self._database.read() as connection:
+            rows = connection.execute(query.with_for_update() if self._database.writing else query).all()
+        return [_profile(row) for row in rows]
+
+    def _write(self, statement: sa.Insert | sa.Update, profile: Profile) -> None:
+        values = statement.values(
+            name=profile.name,
+            folded_name=_folded(profile.name),
+            preferences=asdict(profile.preferences),
+            routes={purpose: asdict(route) for purpose, route in profile.routes.items()},
+        )
+        try:
+            with self._database.write() as connection:
+                connection.execute(values)
+        except IntegrityError:
+            raise Conflict(
+                f"There already is a presence called {profile.name}.",
+                "Choose another name.",
+                value=profile.name,
+            ) from None
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
+def _profile(row: Any) -> Profile:
+    return Profile(
+        id=row.id,
+        name=row.name,
+        routes={purpose: Route(**route) for purpose, route in row.routes.items()},
+        created_at=row.created_at,
+        preferences=Preferences(**row.preferences),
+    )

@@ -1,1 +1,0 @@
-"""Thin wrappers that show the systems below to a model."""

@@ -1,0 +1,1 @@
+"""Durable work: the queues, the workers that take from them, and the events that they publish."""

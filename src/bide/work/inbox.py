@@ -1,0 +1,176 @@
+"""Stimuli: stored first, then handled one at a time and in order for each presence."""
+
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from datetime import datetime, timedelta
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from bide.database import Database
+from bide.shapes import RecalledRef, Scope
+from bide.work.tables import steps, stimuli
+
+Kind = Literal["message", "wakeup", "resume"]
+"""What set the loop going: the owner, an intent, or the answer to a hold."""
+Status = Literal["waiting", "answered", "stopped", "failed"]
+_MARKS_OUTLAST = timedelta(days=365)
+"""The record of an unanswered message is kept this much longer, since the thread may still show it."""
+
+
+class LeaseLost(Exception):
+    """The stimulus was closed, deleted or taken over while this worker had it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stimulus:
+    id: str
+    presence_id: str
+    turn_id: str
+    """What holds its text: a message's turn, a wake-up's run, or the hold that was answered.
+
+    A message that is sent again after a failure shares the first one's turn.
+    """
+    scopes: Sequence[Scope]
+    allow_act: bool
+    created_at: datetime
+    kind: Kind = "message"
+    intent_id: str | None = None
+    key_id: str | None = None
+    """The API key that sent a message, unless it was the operator's."""
+    status: Status = "waiting"
+    lease: int = 0
+    """Rises with each attempt. Only the holder of the latest may commit."""
+    digest: str | None = None
+    """Of the request, when it came with an idempotency key."""
+    masked: Sequence[str] = ()
+    recalled: Sequence[RecalledRef] | None = None
+    outcome: dict[str, Any] | None = None
+    error: dict[str, Any] | None = None
+
+    @property
+    def reply_id(self) -> str:
+        return f"{self.id}-reply"
+
+
+def held(stimulus: Stimulus) -> sa.ColumnElement[bool]:
+    """Matches the stimulus's row while this lease on it stands."""
+    return (
+        (stimuli.c.id == stimulus.id) & (stimuli.c.lease == stimulus.lease) & (stimuli.c.status == "waiting")
+    )
+
+
+class Inbox:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    @contextmanager
+    def exclusively(self, presence_id: str) -> Generator[None]:
+        """A write for changing a presence's stimuli and its memory together, in either order."""
+        with self._database.write() as connection:
+            if not self._database.is_sqlite:
+                lock = sa.func.pg_advisory_xact_lock(sa.func.hashtextextended(presence_id, 0))
+                connection.execute(sa.select(lock))
+            yield
+
+    def add(self, stimulus: Stimulus) -> None:
+        with self._database.write() as connection:
+            connection.execute(stimuli.insert(), vars(stimulus))
+
+    def get(self, presence_id: str, id: str) -> Stimulus | None:
+        return self._first(stimuli.select().where(stimuli.c.presence_id == presence_id, stimuli.c.id == id))
+
+    def latest_message(self, presence_id: str, *, before: str | None = None) -> Stimulus | None:
+        query = stimuli.select().where(stimuli.c.presence_id == presence_id, stimuli.c.kind == "message")
+        if before:
+            later = stimuli.alias()
+            query = query.where(
+                stimuli.c.position < sa.select(later.c.position).where(later.c.id == before).scalar_subquery()
+            )
+        return self._first(query.order_by(stimuli.c.position.desc()).limit(1))
+
+    def attempts(self, presence_id: str, turn_id: str) -> list[Stimulus]:
+        """Returns a message and each retry of it."""
+        mine = stimuli.select().where(stimuli.c.presence_id == presence_id)
+        return self._all(mine.where(stimuli.c.turn_id == turn_id))
+
+    def unanswered(self, presence_id: str) -> dict[str, Stimulus]:
+        """The latest attempt at each message that waits, was stopped or has failed, by the message's turn."""
+        query = stimuli.select().where(stimuli.c.presence_id == presence_id, _is_unanswered())
+        return {stimulus.turn_id: stimulus for stimulus in self._all(query)}
+
+    def claim(self, presence_id: str, *, take_over: bool) -> Stimulus | None:
+        """The oldest one that waits, under a new lease. One that has a lease already needs `take_over`."""
+        oldest = sa.select(sa.func.min(stimuli.c.position)).where(_waiting(presence_id)).scalar_subquery()
+        claim = stimuli.update().where(stimuli.c.position == oldest, stimuli.c.status == "waiting")
+        if not take_over:
+            claim = claim.where(stimuli.c.lease == 0)
+        with self._database.write():
+            return self._first(claim.values(lease=stimuli.c.lease + 1).returning(stimuli))
+
+    def revoke(self, presence_id: str, *, but: Stimulus | None) -> bool:
+        """Ends the lease on the one that is being handled. Says whether there was one."""
+        leased = stimuli.update().where(_waiting(presence_id), stimuli.c.lease > 0)
+        if but:
+            leased = leased.where(~held(but))
+        with self._database.write() as connection:
+            return bool(connection.execute(leased.values(lease=stimuli.c.lease + 1)).rowcount)
+
+    def close(self, stimulus: Stimulus) -> None:
+        """Stores how it ended, and drops its steps."""
+        end = {name: getattr(stimulus, name) for name in ("status", "recalled", "outcome", "error")}
+        with self._database.write() as connection:
+            if not connection.execute(stimuli.update().where(held(stimulus)).values(end)).rowcount:
+                raise LeaseLost
+            connection.execute(steps.delete().where(steps.c.stimulus_id == stimulus.id))
+
+    def waiting(self, presence_id: str) -> Sequence[str]:
+        with self._database.read() as connection:
+            return connection.scalars(sa.select(stimuli.c.id).where(_waiting(presence_id))).all()
+
+    def presences_waiting(self) -> Sequence[str]:
+        query = sa.select(stimuli.c.presence_id).where(stimuli.c.status == "waiting").distinct()
+        with self._database.read() as connection:
+            return connection.scalars(query).all()
+
+    def count_waiting(self) -> int:
+        with self._database.read() as connection:
+            return connection.scalar(sa.select(sa.func.count()).where(stimuli.c.status == "waiting")) or 0
+
+    def drop_recalled(self, presence_id: str) -> None:
+        """The record of what was recalled names keys and matching words, so it goes when words must go."""
+        recorded = (stimuli.c.presence_id == presence_id) & stimuli.c.recalled.is_not(None)
+        with self._database.write() as connection:
+            connection.execute(stimuli.update().where(recorded).values(recalled=None))
+
+    def prune(self, before: datetime) -> None:
+        marks_a_turn = _is_unanswered() & (stimuli.c.created_at > before - _MARKS_OUTLAST)
+        with self._database.write() as connection:
+            # Nobody asks later for the result of anything but a message.
+            old = (stimuli.c.created_at < before) | (stimuli.c.kind != "message")
+            connection.execute(stimuli.delete().where(stimuli.c.status != "waiting", old, ~marks_a_turn))
+
+    def _first(self, query: sa.Executable) -> Stimulus | None:
+        return next(iter(self._all(query)), None)
+
+    def _all(self, query: sa.Executable) -> list[Stimulus]:
+        with self._database.read() as connection:
+            rows = connection.execute(query).mappings().all()
+        return [Stimulus(**{field.name: row[field.name] for field in fields(Stimulus)}) for row in rows]
+
+
+def _is_unanswered() -> sa.ColumnElement[bool]:
+    later = stimuli.alias()
+    tried_again = sa.exists().where(
+        later.c.presence_id == stimuli.c.presence_id,
+        later.c.position > stimuli.c.position,
+        later.c.turn_id == stimuli.c.turn_id,
+    )
+    return (
+        (stimuli.c.kind == "message") & stimuli.c.status.in_(("waiting", "stopped", "failed")) & ~tried_again
+    )
+
+
+def _waiting(presence_id: str) -> sa.ColumnElement[bool]:
+    return (stimuli.c.status == "waiting") & (stimuli.c.presence_id == presence_id)
