@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock
 
-.PHONY: run install test lint wheel bench lock
+.PHONY: run install test lint wheel bench train lock
 
 run: install
 	@$(BIN)/bide
@@ -27,6 +27,11 @@ wheel: .venv/installed-dev
 bench: .venv/installed-dev
 	@$(BIN)/python -m benchmarks $(if $(DATA),--data "$(DATA)") $(ONLY)
 
+# Retrains the reader. DATA is the same folder.
+train: $(if $(DATA),.venv-train/installed)
+	$(if $(DATA),,$(error Name the folder of public data sets: make train DATA=FOLDER. See docs/quality.md))
+	HF_HUB_DISABLE_TELEMETRY=1 .venv-train/bin/python -m training "$(DATA)"
+
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--group dev pyproject.toml --output-file requirements.lock
@@ -42,4 +47,12 @@ $(BIN)/uv:
 
 .venv/installed-dev: .venv/installed
 	@$(INSTALL) --group dev </dev/null
+	@touch $@
+
+# PyTorch stays out of the product's environment. pip installs it, so that pip's settings choose the build.
+.venv-train/installed: pyproject.toml requirements.lock training/requirements.txt | $(BIN)/uv
+	@echo "Installing PyTorch and bide into .venv-train ..." >&2
+	@$(BIN)/uv venv --quiet --seed --allow-existing --python $(BIN)/python .venv-train
+	@.venv-train/bin/python -m pip install --quiet --disable-pip-version-check \
+		--constraint requirements.lock --requirement training/requirements.txt --editable . </dev/null
 	@touch $@

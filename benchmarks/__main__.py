@@ -6,8 +6,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-ON_DATA = ("recall", "updates", "retention", "statements", "merges", "readers", "speed", "scaling")
-SELF_CONTAINED = ("daemon", "imports", "chain", "wallet", "space", "intents", "page", "scale", "soak")
+ON_DATA = (
+    *("chats", "lasting", "personas", "chatter", "tastes"),
+    *("recall", "updates", "retention", "statements", "merges", "readers", "speed", "context", "scaling"),
+)
+SELF_CONTAINED = (
+    *("lives", "reading", "imports"),
+    *("daemon", "chain", "wallet", "space", "intents", "page", "scale", "soak"),
+)
 CHECKOUT = Path(__file__).parents[1]
 
 

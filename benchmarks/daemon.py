@@ -16,6 +16,7 @@ from statistics import median
 import httpx2
 import psutil
 
+from benchmarks import lives
 from benchmarks.imports import ANSWERED, ASKED, fill, write_chatgpt_export
 from benchmarks.replay import report
 from benchmarks.workload import milliseconds
@@ -28,6 +29,7 @@ from support.scripted import Reply, ScriptedRoute
 FIRST_TOKEN_SECONDS = 0.5
 MESSAGES = 15
 BACKLOG = 1000
+READ_BEFORE_IDLE = 30
 IDLE_SECONDS = 30
 
 
@@ -44,14 +46,14 @@ class Bench:
     def sentences(self, forms: list[str], count: int) -> str:
         return " ".join(fill(self.chance, form) for form in self.chance.choices(forms, k=count))
 
-    def fill_memory(self) -> None:
-        """Notes up to the budget, and a recent window that is full too."""
+    def fill_memory(self, share: float) -> None:
+        """With a share of 1: notes up to the budget, and a recent window that is full too."""
         settings, start = self.memory.settings, datetime.now(UTC) - timedelta(hours=12)
-        while self.memory.stats().tokens < settings.budget_tokens - 1000:
+        while self.memory.stats().tokens < share * (settings.budget_tokens - 1000):
             with self.database.write():
                 for _ in range(25):
                     self.memory.add(self.sentences(ASKED, 2))
-        for number in range(330):
+        for number in range(round(share * 330)):
             at = start + timedelta(minutes=number)
             self.memory.observe(self.sentences(ASKED, 2), at=at)
             self.memory.observe(self.sentences(ANSWERED, 5), "assistant", at=at)
@@ -140,6 +142,9 @@ class Bench:
         return report(f"A warm command, notes listed: {notes:,}", figures, {"ratio": (0, 3)})
 
     def idle(self) -> bool:
+        """After it has read an owner's messages, so that both of memory's models are loaded."""
+        for message in [message for day in lives.load()[0] for message in day.messages][:READ_BEFORE_IDLE]:
+            self.client.say(message.text)
         eventually(lambda: not self.memory.stats().backlog, 600)
         time.sleep(5)
         self.process.cpu_percent()
@@ -148,13 +153,15 @@ class Bench:
             "memory, MB": self.process.memory_info().rss / 1e6,
             "% of a core": self.process.cpu_percent(),
         }
-        return report("The idle daemon", figures, {"memory, MB": (0, 400), "% of a core": (0, 2)})
+        return report("The idle daemon", figures, {"memory, MB": (0, 500), "% of a core": (0, 2)})
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=float, default=175, help="of the import; 0 leaves it out")
-    megabytes = parser.parse_args().megabytes
+    parser.add_argument("--share", type=float, default=1, help="how much of the memory is filled, 0 to 1")
+    parser.add_argument("--idle", action="store_true", help="only the idle daemon")
+    options = parser.parse_args()
     answer = Reply("Quite so, I will keep it in mind.", delay=FIRST_TOKEN_SECONDS)
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -163,12 +170,15 @@ def main() -> None:
     ):
         bench = Bench(daemon, model, daemon.raise_presence(model, context=200_000))
         bench.client.say("I live in Lisbon.")
+        if options.idle:
+            bench.fill_memory(options.share)
+            sys.exit(not bench.idle())
         met = [bench.command()]
-        bench.fill_memory()
+        bench.fill_memory(options.share)
         bench.client.say("Hello.")
         met += [bench.first_token("with a full memory"), bench.command(), bench.idle()]
-        if megabytes:
-            met.append(bench.first_token_during_import(megabytes))
+        if options.megabytes:
+            met.append(bench.first_token_during_import(options.megabytes))
             daemon.client().delete_presence("Importer")
         bench.add_backlog()
         bench.client.say("Hello again.")

@@ -1,8 +1,7 @@
-"""Peak memory and time of importing a large ChatGPT export: `python -m benchmarks.imports`."""
+"""Peak memory and time of importing a large ChatGPT export, beside the time of release 0.1.0."""
 
 import argparse
 import json
-import multiprocessing
 import random
 import resource
 import sys
@@ -10,13 +9,13 @@ import tempfile
 import time
 import uuid
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from benchmarks import release
 from benchmarks.replay import report
 from bide.memory import Memory, MemorySettings
 
-TARGETS = {"peak, MB": (0, 1000)}
+TARGETS = {"peak, MB": (0, 1000), "CPU time beside the release's": (0, 3)}
 START = 1_700_000_000
 NAMES = ["Oda", "Marek", "Zoë", "Ifeoma", "Kenji", "Lucía", "Tomás", "Priya", "Anders", "Noor"]
 PLACES = ["Lisbon", "Málaga", "Ghent", "Kraków", "Osaka", "Tromsø", "Nairobi", "Quito", "Leeds", "東京"]
@@ -135,8 +134,12 @@ def main() -> bool:
         with tempfile.TemporaryDirectory() as folder:
             export = Path(folder) / "conversations.json"
             messages = write_chatgpt_export(export, options.megabytes, **SHAPES[shape])
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                summary, figures = pool.submit(measure, export, options.budget).result()
+            with release.process() as old:
+                _, before = old.submit(measure, export, options.budget).result()
+            with release.fresh_process() as new:
+                summary, figures = new.submit(measure, export, options.budget).result()
+        figures |= {f"the release, {name}": before[name] for name in ("peak, MB", "CPU seconds")}
+        figures["CPU time beside the release's"] = figures["CPU seconds"] / before["CPU seconds"]
         title = f"Importing {options.megabytes:g} MB, {messages:,} messages ({shape}). {summary}"
         met &= report(title, figures, TARGETS)
     return met

@@ -5,7 +5,7 @@ Ranking and gists were tuned on the first, third, fifth, seventh and ninth chats
 
 import random
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from datetime import timedelta
 from itertools import product
@@ -43,13 +43,17 @@ def replayed(chat: Chat, *, texting: bool = False) -> Replay:
 
 
 def credits(chat: Chat, replay: Replay, exclude: Collection[str] = ()) -> list[float]:
+    return evidence_shown(chat, lambda question: replay.recall(question, BUDGET, exclude))
+
+
+def evidence_shown(chat: Chat, items_for: Callable[[str], list]) -> list[float]:
     """For each question, the mean share of an evidence turn's telling words that the items citing it show.
 
     A turn's telling words are those that it shares with the question or the answer, or else all of them.
     """
     names, found = stems(" ".join(said.speaker for said in chat.turns.values())), []
     for question in chat.questions:
-        items, shares = replay.recall(question.text, BUDGET, exclude), []
+        items, shares = items_for(question.text), []
         for turn_id in question.evidence:
             said = stems(chat.turns[turn_id].text) - names
             telling = said & stems(f"{question.text} {question.answer}") or said

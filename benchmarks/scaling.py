@@ -12,41 +12,25 @@ import tracemalloc
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
-from functools import cache, partial
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from types import SimpleNamespace
-from unittest import mock
-
-import numpy as np
 
 from benchmarks.replay import report
-from benchmarks.workload import milliseconds, notes_and_queries, timing_arguments, unbounded
+from benchmarks.workload import MeanVectors, milliseconds, notes_and_queries, timing_arguments, unbounded
 from bide.database import Database
-from bide.memory.embedder import shared_embedder
-from bide.memory.words import sentences
 
 SIZES = (1_000, 10_000, 100_000)
 QUERIES = 50
 MOST_GROWTH = 15
-
-
-@cache
-def sentence_vector(sentence: str) -> np.ndarray:
-    return shared_embedder().embed([sentence])[0]
-
-
-def mean_vectors(texts: list[str]) -> np.ndarray:
-    sums = np.array([sum(map(sentence_vector, sentences(text))) for text in texts])
-    return sums / np.linalg.norm(sums, axis=1, keepdims=True)
+VECTORS = MeanVectors()
 
 
 def fill(path: Path, notes: list[str]) -> None:
-    embedder = partial(SimpleNamespace, embed=mean_vectors)
     with (
-        mock.patch("bide.memory.store.vectors.shared_embedder", embedder),
         closing(Database(path)) as database,
         unbounded(database) as memory,
+        VECTORS.in_use(),
         database.write(),
     ):
         for note in notes:

@@ -1,21 +1,15 @@
-"""Recall at 10,000 notes and a compaction preview of 1,000, beside Mneno and mem0.
+"""Recall at 10,000 notes and a compaction preview of 1,000, beside Mneno and mem0."""
 
-The peers are installed into a temporary environment. Their telemetry is off, and they get no API key.
-"""
-
-import json
 import math
-import os
-import subprocess
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
+from benchmarks import peers
 from benchmarks.replay import report, tokens
 from benchmarks.workload import milliseconds, notes_and_queries, timing_arguments, unbounded
 
-ROOT = Path(__file__).resolve().parent.parent
 SEARCHED, PREVIEWED, QUERIES = 10_000, 1_000, 50
 FULL_MEMORY = 100_000
 TARGETS = {
@@ -23,31 +17,6 @@ TARGETS = {
     "recall, times faster than mem0": (5, math.inf),
     "preview, times faster than Mneno": (100, math.inf),
 }
-
-
-def peers_python(folder: Path) -> Path:
-    uv, python = Path(sys.executable).with_name("uv"), folder / "bin" / "python"
-    subprocess.run([uv, "venv", "--quiet", "--python", sys.executable, folder], check=True)
-    subprocess.run(
-        [uv, "pip", "sync", "--quiet", "--python", python, ROOT / "benchmarks/peers.txt"], check=True
-    )
-    return python
-
-
-def time_peers(notes: list[str], queries: list[str], folder: Path, cpu: bool) -> dict[str, float]:
-    out = folder / "peers.json"
-    job = {"notes": notes, "queries": queries, "previewed": PREVIEWED, "cpu": cpu}
-    job |= {"folder": str(folder), "out": str(out), "path": sys.path}
-    # Enough to find the embedding model, which is on this machine by now.
-    kept = {
-        name: os.environ[name]
-        for name in ("HOME", "HF_HOME", "BIDE_HOME", "XDG_DATA_HOME")
-        if name in os.environ
-    }
-    environment = kept | {"MEM0_TELEMETRY": "False", "MEM0_DIR": str(folder / "mem0"), "HF_HUB_OFFLINE": "1"}
-    command = [peers_python(folder / "peers"), "-m", "benchmarks.peers"]
-    subprocess.run(command, input=json.dumps(job), text=True, cwd=ROOT, env=environment, check=True)
-    return json.loads(out.read_text())
 
 
 def time_bide(notes: list[str], queries: list[str], folder: Path, cpu: bool) -> dict[str, float]:
@@ -73,8 +42,8 @@ def main() -> bool:
     options = timing_arguments(__doc__).parse_args()
     notes, queries = notes_and_queries(options.data, SEARCHED, QUERIES)
     with tempfile.TemporaryDirectory() as folder:
-        job = notes, queries, Path(folder), options.cpu
-        times = time_bide(*job) | time_peers(*job)
+        times = time_bide(notes, queries, Path(folder), options.cpu)
+    times |= peers.run(peers.timed, notes=notes, queries=queries, previewed=PREVIEWED, cpu=options.cpu)
     report(f"Speed, median ms{' of CPU time' if options.cpu else ''}", times)
     ratios = {
         "recall, times faster than Mneno": times["Mneno search"] / times["bide recall"],

@@ -1,7 +1,7 @@
 """Two things said a day apart: does a repeat pin, a change fold, and a compatible pair both stay?
 
 The pairs are model-labelled and come with the project, so the data folder is not read. A held-out pair
-that has guided a fix belongs in training/data, with a fresh one in its place.
+that has guided a fix belongs in training/pairs, with a fresh one in its place.
 """
 
 import csv
@@ -9,11 +9,15 @@ from datetime import timedelta
 from pathlib import Path
 from statistics import mean
 
-from benchmarks.replay import Replay, arguments, report, utc
+from benchmarks.replay import START, Replay, add_limit, arguments, report
 
 TARGETS = {"repeat": (85, 100), "change": (85, 100), "both": (98, 100)}
 DATA = Path(__file__).parent / "data"
-SETS = {"tuning": DATA / "statements.tsv", "held-out": DATA / "statements-held-out.tsv"}
+SETS = {
+    "tuning": (DATA / "statements.tsv", TARGETS),
+    "held-out": (DATA / "statements-held-out.tsv", TARGETS),
+    "typed": (DATA / "statements-typed.tsv", TARGETS | {"repeat": (90, 100)}),
+}
 
 
 def read_pairs(path: Path) -> list[dict[str, str]]:
@@ -22,7 +26,7 @@ def read_pairs(path: Path) -> list[dict[str, str]]:
 
 
 def is_right(row: dict[str, str]) -> bool:
-    replay, monday = Replay(), utc("2026-03-02 10", "%Y-%m-%d %H")
+    replay, monday = Replay(), START
     replay.say("first", row["first"], monday)
     replay.say("second", row["second"], monday + timedelta(days=1))
     # The last two exchanges are never condensed, so filler has to follow.
@@ -39,9 +43,10 @@ def is_right(row: dict[str, str]) -> bool:
         return bool(new) and not any(_holds(text, row["a"]) for text in shown)
 
 
-def measure(rows: list[dict[str, str]]) -> dict[str, float]:
-    figures = {kind: 100 * mean(is_right(row) for row in rows if row["kind"] == kind) for kind in TARGETS}
-    return figures | {"pairs": len(rows)}
+def measure(rows: list[dict[str, str]], limit: int | None = None) -> dict[str, float]:
+    kinds = {kind: [row for row in rows if row["kind"] == kind][:limit] for kind in TARGETS}
+    figures = {kind: 100 * mean(map(is_right, pairs)) for kind, pairs in kinds.items()}
+    return figures | {"pairs": sum(map(len, kinds.values()))}
 
 
 def _holds(text: str, word: str) -> bool:
@@ -49,8 +54,11 @@ def _holds(text: str, word: str) -> bool:
 
 
 def main() -> int:
-    arguments(__doc__).parse_args()
-    met = [report(f"Statements, {name} set", measure(read_pairs(SETS[name])), TARGETS) for name in SETS]
+    limit = add_limit(arguments(__doc__), "pairs of each kind").parse_args().limit
+    met = [
+        report(f"Statements, {name} set", measure(read_pairs(path), limit), targets)
+        for name, (path, targets) in SETS.items()
+    ]
     return 0 if all(met) else 1
 
 

@@ -4,13 +4,19 @@ import argparse
 import random
 import time
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
-from statistics import median
+from statistics import median, quantiles
+from types import SimpleNamespace
+from unittest import mock
+
+import numpy as np
 
 from benchmarks import locomo
 from benchmarks.replay import arguments
 from bide.database import Database
 from bide.memory import Memory, MemorySettings
+from bide.memory.embedder import shared_embedder
 from bide.memory.words import sentences
 
 
@@ -23,6 +29,28 @@ def notes_and_queries(data: Path, notes: int, queries: int) -> tuple[list[str], 
     while len(made) < notes:
         made[" ".join(chance.sample(said, 2))] = None
     return list(made), asked
+
+
+class MeanVectors:
+    """Fills a store sooner than the embedder would: a text's vector is the mean of its sentences' vectors."""
+
+    def __init__(self) -> None:
+        self._of_sentences: dict[str, np.ndarray] = {}
+
+    def embed(self, texts: list[str]) -> np.ndarray:
+        sums = np.array([sum(map(self._vector, sentences(text))) for text in texts])
+        return sums / np.linalg.norm(sums, axis=1, keepdims=True)
+
+    def in_use(self):
+        """For what is stored. Queries still go to the embedder."""
+        return mock.patch(
+            "bide.memory.store.vectors.shared_embedder", partial(SimpleNamespace, embed=self.embed)
+        )
+
+    def _vector(self, sentence: str) -> np.ndarray:
+        if sentence not in self._of_sentences:
+            self._of_sentences[sentence] = shared_embedder().embed([sentence])[0]
+        return self._of_sentences[sentence]
 
 
 def unbounded(database: Path | Database) -> Memory:
@@ -43,3 +71,7 @@ def milliseconds(call: Callable, inputs: Iterable, *, cpu: bool = False) -> floa
         call(given)
         times.append(clock() - start)
     return 1000 * median(times)
+
+
+def percentile_95(times: Iterable[float]) -> float:
+    return quantiles(times, n=20, method="inclusive")[-1]
