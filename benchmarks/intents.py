@@ -14,8 +14,8 @@ import psutil
 
 from benchmarks.replay import report
 from bide import Client
-from bide.chain.endpoints import url_variable
 from bide.chain.networks import DEVNET
+from bide.chain.node import url_variable
 from bide.intents.store import RUNS_KEPT
 from bide.work import events
 from support.clock import ManualClock

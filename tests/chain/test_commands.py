@@ -8,8 +8,8 @@ import pytest
 
 from bide.chain.amounts import Amount
 from bide.chain.devnet import controls
+from bide.chain.devnet.anvil import serve
 from bide.chain.devnet.genesis import prepared
-from bide.chain.devnet.serving import serve
 from bide.chain.erc20 import balances
 from bide.chain.networks import DEVNET
 from bide.chain.node import Node

@@ -2,8 +2,8 @@
 
 import pytest
 
-from bide.chain.endpoints import url_variable
 from bide.chain.networks import DEVNET
+from bide.chain.node import url_variable
 from bide.errors import BideError
 from bide.faculties.intents.host import PresenceHost
 from support.daemon import eventually

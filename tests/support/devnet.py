@@ -17,10 +17,9 @@ from bide.chain.contracts import encode
 from bide.chain.devnet import controls
 from bide.chain.devnet.anvil import running
 from bide.chain.devnet.genesis import place, prepared
-from bide.chain.endpoints import url_variable
 from bide.chain.erc20 import balances
-from bide.chain.libraries import keep_recursion_limit
 from bide.chain.networks import BASE, BASE_SEPOLIA, DEVNET, Token
+from bide.chain.node import keep_recursion_limit, url_variable
 from bide.chain.tokens import Tokens
 from bide.chain.transactions import Call
 from support.flaky import FlakyNode

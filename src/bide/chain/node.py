@@ -1,21 +1,29 @@
-"""A JSON-RPC node. Whatever goes wrong with it is a `ChainFailed` that shows only its URL's host."""
+"""Finds a network's JSON-RPC node, and talks to it.
 
+Whatever goes wrong with a node is a `ChainFailed`. It shows only the host, since the rest of a node's URL
+often holds an API key.
+"""
+
+import base64
 import hashlib
+import importlib
 import json
 import logging
+import os
 import re
+import sys
 import time
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
-from bide.chain.endpoints import check_rpc_url, shown_url, url_variable, without_credentials
-from bide.chain.libraries import keep_recursion_limit
-from bide.chain.networks import NETWORKS, Network
-from bide.errors import ChainFailed
+from bide.chain.networks import DEVNET, NETWORKS, Network
+from bide.errors import ChainFailed, InvalidRequest
+from bide.settings import Home
 
 if TYPE_CHECKING:
     from web3 import HTTPProvider
@@ -25,6 +33,7 @@ TIMEOUT_SECONDS = 15.0
 BACK_OFF_SECONDS = 0.5
 """Before the second attempt. It doubles from there."""
 ATTEMPTS = 5
+MAX_URL = 2000
 LONGEST_WAIT_SECONDS = 8
 TRUSTED_SECONDS = 60
 """How long a checked chain id is relied on, unless the node fails sooner."""
@@ -32,6 +41,7 @@ TRUSTED_SECONDS = 60
 _LIMITED = re.compile(r"rate.?limit|too many requests|request limit|compute units|throughput", re.I)
 _REVERTED = re.compile(r"revert|out ?of ?gas|invalid ?(fe)?opcode|invalid ?jump|evm error", re.I)
 _HEX = re.compile(r"0x[0-9a-fA-F]*")
+_RAISED_RECURSION, _USUAL_RECURSION = 100_000, 1000
 
 
 class NodeRefused(ChainFailed):
@@ -249,3 +259,77 @@ def _back_off(state: RetryCallState) -> float:
     if isinstance(error, _Throttled):
         return max(error.wait, BACK_OFF_SECONDS * 2 ** (state.attempt_number - 1))
     return BACK_OFF_SECONDS / 5
+
+
+def check_rpc_url(url: str) -> str:
+    url = url.strip()
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        (parts.hostname or "").encode("idna")
+    except ValueError:
+        valid = False
+    if not valid or len(url) > MAX_URL or not re.fullmatch(r"[!-~]+", url):
+        raise InvalidRequest(
+            "That is not the URL of a node.",
+            "It starts with http:// or https://, such as https://mainnet.base.org.",
+        )
+    return url
+
+
+def shown_url(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+
+
+def without_credentials(text: str, url: str) -> str:
+    """For what a node says, which may repeat the key that it was called with."""
+    parts = urlsplit(url)
+    pieces = [piece for piece in re.split(r"[/&=]", f"{parts.path}/{parts.query}") if len(piece) >= 8]
+    if parts.username or parts.password:
+        login = unquote(f"{parts.username}:{parts.password or ''}")
+        pieces += [base64.b64encode(login.encode()).decode(), parts.username or "", parts.password or ""]
+    text = text.replace(url, shown_url(url))
+    for secret in sorted({*pieces, *map(unquote, pieces)} - {""}, key=len, reverse=True):
+        text = text.replace(secret, "…")
+    return text
+
+
+def url_variable(network: Network) -> str:
+    return f"BIDE_RPC_URL_{network.name.upper().replace('-', '_')}"
+
+
+def devnet_url_file(home: Home) -> Path:
+    """Written once this home's devnet answers, and left there when it stops."""
+    return home.path / "devnet" / "url"
+
+
+def has_devnet(home: Home) -> bool:
+    return bool(os.environ.get(url_variable(DEVNET))) or devnet_url_file(home).exists()
+
+
+def default_rpc_url(network: Network, home: Home) -> str:
+    """The one that the environment names; failing that, the public node, or this home's devnet."""
+    if chosen := os.environ.get(url_variable(network)):
+        try:
+            return check_rpc_url(chosen)
+        except InvalidRequest as error:
+            raise InvalidRequest(f"{url_variable(network)} is not the URL of a node.", error.fix) from None
+    if network.public_url:
+        return network.public_url
+    try:
+        return check_rpc_url(devnet_url_file(home).read_text())
+    except FileNotFoundError:
+        raise ChainFailed("The devnet is not running.", "Start it with `bide devnet`.") from None
+
+
+@cache
+def keep_recursion_limit() -> None:
+    """Has to run before web3 or eth_account is imported.
+
+    Both import py_ecc, which raises the recursion limit so far that deeply nested JSON would crash the
+    process. It does so only once, so this imports it first and puts the limit back.
+    """
+    before = sys.getrecursionlimit()
+    importlib.import_module("py_ecc")
+    sys.setrecursionlimit(_USUAL_RECURSION if before == _RAISED_RECURSION else before)

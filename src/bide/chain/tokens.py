@@ -8,8 +8,7 @@ from sqlalchemy.exc import IntegrityError
 
 from bide.chain.addresses import looks_like_address, parse_address
 from bide.chain.networks import Network, Token
-from bide.chain.tables import added_tokens
-from bide.database import Database
+from bide.database import Database, metadata
 from bide.errors import Conflict, InvalidRequest
 
 MAX_ADDED = 200
@@ -19,6 +18,20 @@ _ALIASES = {"ether": "eth", "ethereum": "eth", "usd": "usdc", "dollar": "usdc", 
 # These would be read as another amount: "5 gwei", "5k", "1e3".
 _MISLEADING = re.compile(r"g?wei|[kmb]|e[0-9]+|x[0-9a-f]*|0x.*|all|max", re.I)
 _SYMBOL = re.compile(r"[0-9]{0,3}[A-Za-z][A-Za-z0-9._]{0,15}")
+
+added_tokens = sa.Table(
+    "bide_chain_tokens",
+    metadata,
+    sa.Column(
+        "presence_id", sa.Text, sa.ForeignKey("bide_presences.id", ondelete="CASCADE"), primary_key=True
+    ),
+    sa.Column("network", sa.Text, primary_key=True),
+    sa.Column("address", sa.Text, primary_key=True),
+    sa.Column("symbol", sa.Text, nullable=False),
+    sa.Column("folded_symbol", sa.Text, nullable=False),
+    sa.Column("decimals", sa.Integer, nullable=False),
+    sa.UniqueConstraint("presence_id", "network", "folded_symbol"),
+)
 
 
 class Tokens:

@@ -7,10 +7,9 @@ from typing import Any
 from bide.chain.addresses import parse_address
 from bide.chain.amounts import rounded
 from bide.chain.checkup import check_up, finding
-from bide.chain.endpoints import default_rpc_url, has_devnet
 from bide.chain.erc20 import claims_of, find_token, unlisted
 from bide.chain.networks import DEVNET, NETWORKS, Network, Token, network_named
-from bide.chain.node import Node, node_at
+from bide.chain.node import Node, default_rpc_url, has_devnet, node_at
 from bide.chain.prices import eth_price
 from bide.chain.tokens import TokenLists, Tokens
 from bide.chain.views import queries

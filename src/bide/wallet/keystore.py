@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from bide.chain.libraries import keep_recursion_limit
+from bide.chain.node import keep_recursion_limit
 from bide.database import Database
 from bide.errors import Conflict
 from bide.sealing import check_passphrase

@@ -5,9 +5,8 @@ from typing import Any
 
 from sqlalchemy.exc import IntegrityError
 
-from bide.chain.endpoints import check_rpc_url
 from bide.chain.networks import Network
-from bide.chain.node import node_at
+from bide.chain.node import check_rpc_url, node_at
 from bide.errors import ChainFailed, Conflict
 from bide.shapes.wallet import Keystores
 from bide.wallet.emptying import known_tokens

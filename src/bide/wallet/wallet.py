@@ -7,9 +7,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from bide.chain.endpoints import default_rpc_url
 from bide.chain.networks import Network, network_named
-from bide.chain.node import Node, node_at
+from bide.chain.node import Node, default_rpc_url, node_at
 from bide.chain.tokens import TokenLists, Tokens
 from bide.clock import Clock
 from bide.database import Database

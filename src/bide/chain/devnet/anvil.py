@@ -1,19 +1,21 @@
-"""The anvil process."""
+"""Runs anvil: for a moment, or as a home's own devnet, which is the same chain after a restart."""
 
 import gzip
 import subprocess
 import tempfile
 import time
-from collections.abc import Generator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Generator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+from filelock import FileLock, Timeout
 
 from bide.chain.networks import DEVNET
-from bide.chain.node import Node, printable
+from bide.chain.node import Node, devnet_url_file, printable
 from bide.errors import ChainFailed, Conflict
+from bide.settings import Home, write_private
 
 START_SECONDS = 120
 BASE_FEE = 5_000_000
@@ -31,6 +33,34 @@ _OPTIONS = {
     # Otherwise it keeps every block's state, on disk.
     "--prune-history": 64,
 }
+
+DEFAULT_PORT = 8545
+SAVE_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class DevnetFiles:
+    """The files that a devnet starts from."""
+
+    folder: Path
+
+    @property
+    def anvil(self) -> Path:
+        return self.folder / "anvil"
+
+    @property
+    def genesis(self) -> Path:
+        return self.folder / "genesis.json"
+
+    @property
+    def code_file(self) -> Path:
+        """Each contract's init code, by its name."""
+        return self.folder / "code.json"
+
+    @property
+    def is_whole(self) -> bool:
+        """Whatever cleans a cache may have taken only some of it."""
+        return all(file.exists() for file in (self.anvil, self.genesis, self.code_file))
 
 
 @dataclass(frozen=True)
@@ -88,3 +118,71 @@ def _failure(said: str, port: int, state: Path | None) -> Conflict | ChainFailed
     if state and "--load-state" in said:
         return ChainFailed(f"The saved chain in {state} cannot be read.", "Start afresh with --reset.")
     return ChainFailed(f"anvil did not start. {printable(said, 300)}")
+
+
+def serve(
+    home: Home,
+    files: DevnetFiles,
+    stopping: Callable[[], bool],
+    ready: Callable[[str], object],
+    *,
+    port: int | None,
+    reset: bool,
+) -> None:
+    """Until `stopping` says so. `ready` gets its URL. With no port given, it prefers the one it had last."""
+    url_file = devnet_url_file(home)
+    saved = url_file.with_name("chain.json")
+    with _alone(home):
+        state = saved if saved.exists() and not reset else files.genesis
+        with _listening(files, state, port, _last_port(home)) as anvil:
+            # anvil's own saving would rewrite the file every second, changed or not, and in place.
+            def save(since: int | None) -> int:
+                if (block := anvil.node.block_number()) != since:
+                    write_private(saved, anvil.state())
+                return block
+
+            block = save(None)
+            write_private(url_file, anvil.url)
+            ready(anvil.url)
+            while not stopping():
+                time.sleep(SAVE_SECONDS)
+                if anvil.process.poll() is not None:
+                    raise ChainFailed("anvil has stopped.", "Run `bide devnet` again: the chain was saved.")
+                # A request may time out across the machine's sleep. The next one will do.
+                with suppress(ChainFailed):
+                    block = save(block)
+            save(None)
+
+
+@contextmanager
+def _alone(home: Home) -> Generator[None]:
+    url_file = devnet_url_file(home)
+    home.create()
+    url_file.parent.mkdir(exist_ok=True)
+    try:
+        held = FileLock(url_file.with_name("lock")).acquire(blocking=False)
+    except Timeout:
+        where = f" at {url_file.read_text()}" if url_file.exists() else ""
+        raise Conflict(f"The devnet is already running{where}.", "Stop it with Ctrl-C there.") from None
+    with held:
+        yield
+
+
+def _last_port(home: Home) -> int:
+    url_file = devnet_url_file(home)
+    port = url_file.read_text().rpartition(":")[2] if url_file.exists() else ""
+    return int(port) if port.isdecimal() else DEFAULT_PORT
+
+
+@contextmanager
+def _listening(files: DevnetFiles, state: Path, port: int | None, preferred: int) -> Generator[Anvil]:
+    with ExitStack() as stack:
+        try:
+            anvil = stack.enter_context(
+                running(files.anvil, port=preferred if port is None else port, state=state)
+            )
+        except Conflict:
+            if port is not None:
+                raise
+            anvil = stack.enter_context(running(files.anvil, state=state))
+        yield anvil

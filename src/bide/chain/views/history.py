@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 from bide.chain.amounts import Amount
 from bide.chain.contracts import topic
-from bide.chain.erc20 import Claims, claims_of
+from bide.chain.erc20 import Claims, claims_of, imitated
 from bide.chain.networks import Token
 from bide.chain.node import Node, NodeRefused
 from bide.chain.tokens import Tokens
 from bide.chain.transactions import TRANSFER_EVENT, Transfer, transfer_in
-from bide.chain.views.imitation import imitated
 from bide.chain.views.queries import HistoryQuery
 from bide.shapes.chain import UNKNOWN, HistoryView, Incoming
 from bide.shapes.wallet import PaymentInfo

@@ -1,5 +1,7 @@
-"""The `positions` view: all that an address has, and how that has changed since it was last looked at."""
+"""The `positions` view: an address's tokens and Uniswap liquidity, and their change since the last look."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
@@ -7,18 +9,85 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
+from bide.chain.addresses import checksummed
 from bide.chain.amounts import Amount
-from bide.chain.node import Node
-from bide.chain.tables import readings
+from bide.chain.contracts import Read, decode, encode, read_all, read_one
+from bide.chain.erc20 import claims_of
+from bide.chain.networks import Token
+from bide.chain.node import Node, Reverted
 from bide.chain.tokens import Tokens
+from bide.chain.uniswap import Q96, Pool, read_pools
 from bide.chain.views.holdings import Holdings, dollars, read_holdings, total
-from bide.chain.views.liquidity import MAX_POSITIONS, read_stakes
+from bide.chain.views.pools import fee_tier, significant
 from bide.clock import stamp
-from bide.database import Database
-from bide.shapes.chain import UNKNOWN, Change, PositionsView
+from bide.database import Database, Moment, metadata
+from bide.shapes.chain import UNKNOWN, Change, LiquidityPosition, PositionsView
 
 READINGS_KEPT = 200
 """For each presence: the addresses that it looked at last."""
+
+MAX_POSITIONS = 100
+
+_FIELDS = "uint96,address,address,address,uint24,int24,int24,uint128,uint256,uint256,uint128,uint128"
+_EVERYTHING = 2**128 - 1
+
+readings = sa.Table(
+    "bide_chain_readings",
+    metadata,
+    sa.Column(
+        "presence_id", sa.Text, sa.ForeignKey("bide_presences.id", ondelete="CASCADE"), primary_key=True
+    ),
+    sa.Column("network", sa.Text, primary_key=True),
+    sa.Column("address", sa.Text, primary_key=True),
+    sa.Column("block", sa.BigInteger, nullable=False),
+    sa.Column("read_at", Moment, nullable=False),
+    sa.Column("holdings", sa.JSON, nullable=False),
+)
+
+
+@dataclass(frozen=True)
+class Position:
+    id: int
+    pair: tuple[str, str]
+    fee: int
+    lower: int
+    upper: int
+    liquidity: int
+
+
+@dataclass(frozen=True)
+class Liquidity:
+    """A position, and what it would pay out now. The lists are empty where that is not known."""
+
+    position: Position
+    names: tuple[str, ...]
+    pool: Pool | None
+    amounts: list[Amount]
+    uncollected: list[Amount]
+
+    def usd(self, worth: Mapping[Amount, Decimal | None]) -> Decimal | None:
+        parts = [*self.amounts, *self.uncollected]
+        return total([worth[part] for part in parts]) if len(parts) == 4 else None
+
+    def shown(self, worth: Mapping[Amount, Decimal | None]) -> LiquidityPosition:
+        position = self.position
+        return {
+            "id": str(position.id),
+            "pair": "-".join(self.names),
+            "fee_tier": fee_tier(position.fee),
+            "in_range": position.lower <= self.pool.tick < position.upper if self.pool else UNKNOWN,
+            "lowest_price": self._price_at(position.lower),
+            "highest_price": self._price_at(position.upper),
+            "amounts": [*map(str, self.amounts)] or [UNKNOWN],
+            "uncollected": [*map(str, self.uncollected)] or [UNKNOWN],
+            "usd": dollars(self.usd(worth)),
+        }
+
+    def _price_at(self, tick: int) -> str:
+        if not self.amounts:
+            return UNKNOWN
+        first, second = (amount.token for amount in self.amounts)
+        return significant((_root(tick) ** 2).scaleb(first.decimals - second.decimals))
 
 
 class Readings:
@@ -49,9 +118,9 @@ class Readings:
 
 def positions_view(node: Node, owner: str, tokens: Tokens, earlier: Readings, now: datetime) -> PositionsView:
     holdings = read_holdings(node, owner, tokens, now)
-    stakes, complete = read_stakes(node, owner, tokens)
-    worth = holdings.appraise(node, [part for stake in stakes for part in stake.amounts + stake.uncollected])
-    values = [*holdings.values(worth), *(stake.usd(worth) for stake in stakes)]
+    provided, complete = _read_liquidity(node, owner, tokens)
+    worth = holdings.appraise(node, [part for each in provided for part in each.amounts + each.uncollected])
+    values = [*holdings.values(worth), *(each.usd(worth) for each in provided)]
     if not complete:
         holdings.notes.append(f"Not every liquidity position was read. The limit is {MAX_POSITIONS}.")
     view: PositionsView = {
@@ -59,7 +128,7 @@ def positions_view(node: Node, owner: str, tokens: Tokens, earlier: Readings, no
         "as_of_block": holdings.block,
         "address": owner,
         "holdings": [holding for holding in holdings.shown(worth) if holding["balance"] != "0"],
-        "liquidity": [stake.shown(worth) for stake in stakes],
+        "liquidity": [each.shown(worth) for each in provided],
         "total_usd": dollars(total(values) if complete else None),
         "change": None,
         "notes": holdings.notes,
@@ -95,3 +164,77 @@ def _change(before: sa.Row[Any], record: dict[str, Any], holdings: Holdings) -> 
 
 def _signed(number: str) -> str:
     return number if number == "0" or number.startswith("-") else f"+{number}"
+
+
+def _read_liquidity(node: Node, owner: str, tokens: Tokens) -> tuple[list[Liquidity], bool]:
+    """Those that hold or are owed anything, and whether every position was read."""
+    positions, complete = _positions(node, owner)
+    if not positions:
+        return [], complete
+    found = read_pools(node, ((position.pair, position.fee) for position in positions))[1]
+    pools = {((pool.token0, pool.token1), pool.fee): pool for pool in found}
+    known = _tokens(node, tokens, [address for position in positions for address in position.pair])
+    provided: list[Liquidity] = []
+    for position, owed in zip(positions, _uncollected(node, owner, positions), strict=True):
+        pool = pools.get((position.pair, position.fee))
+        pair = [known[address] for address in position.pair if address in known]
+        names = tuple(known[address].symbol if address in known else address for address in position.pair)
+        counted = len(pair) == 2
+        amounts = [*map(Amount, _underlying(position, pool), pair)] if pool and counted else []
+        provided.append(
+            Liquidity(position, names, pool, amounts, [*map(Amount, owed, pair)] if counted else [])
+        )
+    return provided, complete
+
+
+def _positions(node: Node, owner: str) -> tuple[list[Position], bool]:
+    manager = node.network.position_manager
+    count: int | None = read_one(node, Read(manager, "balanceOf(address)", "uint256", (owner,)))
+    if not count:
+        return [], count is not None
+    indexes = range(max(count - MAX_POSITIONS, 0), count)
+    reads = [Read(manager, "tokenOfOwnerByIndex(address,uint256)", "uint256", (owner, i)) for i in indexes]
+    ids = [id for id in read_all(node, reads).values if id is not None]
+    rows = read_all(node, [Read(manager, "positions(uint256)", _FIELDS, (id,)) for id in ids]).values
+    positions = [
+        Position(id, (checksummed(row[2]), checksummed(row[3])), *row[4:8])
+        for id, row in zip(ids, rows, strict=True)
+        if row and (row[7] or row[10] or row[11])
+    ]
+    return positions, len(ids) == count and None not in rows
+
+
+def _tokens(node: Node, tokens: Tokens, addresses: Sequence[str]) -> dict[str, Token]:
+    known = {address: token for address in addresses if (token := tokens.at(address))}
+    others = sorted({*addresses} - known.keys())
+    for address, claims in zip(others, claims_of(node, others), strict=True):
+        if claims.decimals is not None:
+            known[address] = Token(node.network.chain_id, address, address, claims.decimals)
+    return known
+
+
+def _uncollected(node: Node, owner: str, positions: Sequence[Position]) -> list[tuple[int, ...]]:
+    """What collecting would bring, found by simulating it. Empty for a position where that fails."""
+    collect = "collect((uint256,address,uint128,uint128))"
+    steps = [encode(collect, (position.id, owner, _EVERYTHING, _EVERYTHING)) for position in positions]
+    data = encode("multicall(bytes[])", steps)
+    call = {"from": owner, "to": node.network.position_manager, "data": f"0x{data.hex()}"}
+    try:
+        answers = decode("bytes[]", node.data(node.request("eth_call", call, "latest")))
+    except Reverted:
+        if not (middle := len(positions) // 2):
+            return [()]
+        return _uncollected(node, owner, positions[:middle]) + _uncollected(node, owner, positions[middle:])
+    if answers is None or len(answers) != len(positions):
+        raise node.garbled()
+    return [decode("uint256,uint256", answer) or () for answer in answers]
+
+
+def _underlying(position: Position, pool: Pool) -> tuple[int, int]:
+    low, high = _root(position.lower), _root(position.upper)
+    present = min(max(Decimal(pool.sqrt_price) / Q96, low), high)
+    return int(position.liquidity * (1 / present - 1 / high)), int(position.liquidity * (present - low))
+
+
+def _root(tick: int) -> Decimal:
+    return (Decimal("1.0001") ** tick).sqrt()

@@ -7,13 +7,12 @@ from decimal import Decimal
 
 from bide.chain.addresses import ZERO, checksummed, looks_like_address, parse_address
 from bide.chain.contracts import Read, read_all, read_one, topic
-from bide.chain.erc20 import claims_of
+from bide.chain.erc20 import claims_of, imitated
 from bide.chain.node import Node
 from bide.chain.prices import StalePrice, price_from, price_reads, usd_value
 from bide.chain.tokens import Tokens
 from bide.chain.uniswap import live_pools
 from bide.chain.views.holdings import dollars, total
-from bide.chain.views.imitation import imitated
 from bide.chain.views.pools import held_by
 from bide.errors import InvalidRequest
 from bide.shapes.chain import UNKNOWN, SafetyView

@@ -41,17 +41,17 @@ def devnet(
     if run.invoked_subcommand is not None:
         run.meta["port"] = port
         return
+    from bide.chain.devnet.anvil import serve
     from bide.chain.devnet.genesis import prepared
-    from bide.chain.devnet.serving import serve
 
     if reset:
         confirm("This discards every balance and transaction on the devnet.", "Reset it?", yes=yes)
-    kit, caught = prepared(announce=remark), list[int]()
+    files, caught = prepared(announce=remark), list[int]()
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) is not signal.SIG_IGN:
             signal.signal(ending, lambda number, _frame: caught.append(number))
     home = Home.from_environment()
-    serve(home, kit, lambda: bool(caught), lambda url: _announce(run, url), port=port, reset=reset)
+    serve(home, files, lambda: bool(caught), lambda url: _announce(run, url), port=port, reset=reset)
 
 
 @commands.command()
@@ -115,9 +115,8 @@ def _announce(run: Run, url: str) -> None:
 
 
 def _node(run: Run, port: int | None) -> "Node":
-    from bide.chain.endpoints import default_rpc_url
     from bide.chain.networks import DEVNET
-    from bide.chain.node import Node
+    from bide.chain.node import Node, default_rpc_url
 
     port = port or run.meta.get("port")
     return Node(
