@@ -14,6 +14,7 @@ from bide.cli.questions import agree, ask_secret, can_ask
 from bide.cli.terminal import remark
 from bide.errors import InvalidRequest
 from bide.providers import EFFORTS, PROVIDERS, Provider
+from bide.text.decode import decode
 
 MODEL_HELP = f"`local`, or provider:name with one of {', '.join(PROVIDERS)}."
 _LONGEST_KEY = 8192
@@ -67,7 +68,7 @@ def given_key(variable: str | None, from_stdin: bool) -> str | None:
     if can_ask():
         key = ask_secret("Paste the key (it stays hidden):")
     else:
-        key = sys.stdin.buffer.read(_LONGEST_KEY).decode("utf-8-sig", "replace").strip()
+        key = decode(sys.stdin.buffer.read(_LONGEST_KEY)).strip()
     if not key:
         raise InvalidRequest("Standard input holds no key.", "Pipe the key in, or use --key-env VARIABLE.")
     return key

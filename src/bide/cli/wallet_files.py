@@ -9,6 +9,7 @@ from typing import Any, cast
 
 from bide.errors import Conflict, InvalidRequest, TooLarge
 from bide.shapes.wallet import LostKey
+from bide.text.decode import decode
 
 LARGEST_POLICY = 2**20
 
@@ -24,7 +25,7 @@ def read_policy(path: str) -> dict[str, Any]:
         raise TooLarge(f"{path} is over 1 MiB, so it is no policy.", "Check the path.")
     fix = "`bide wallet policy example` prints one to start from."
     try:
-        policy = json.loads(_plain_json(_decoded(content)), object_pairs_hook=_without_repeats)
+        policy = json.loads(_plain_json(decode(content)), object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         raise InvalidRequest(f"{path} is not JSON: {error.msg}, at line {error.lineno}.", fix) from None
     except InvalidRequest:
@@ -58,13 +59,6 @@ def check_writable(path: Path) -> None:
 def fail_on_lost(keys: list[LostKey]) -> None:
     if keys:
         raise Conflict(" ".join(key["detail"] for key in keys), keys[0]["fix"])
-
-
-def _decoded(content: bytes) -> str:
-    try:
-        return content.decode(json.detect_encoding(content)).lstrip("\ufeff")
-    except UnicodeDecodeError:
-        return content.decode("cp1252", "replace")
 
 
 def _plain_json(text: str) -> str:

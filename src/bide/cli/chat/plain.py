@@ -1,6 +1,5 @@
 """Chat for scripts: lines in, and whole replies out."""
 
-import codecs
 import io
 import sys
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from bide.cli.progress import Meter
 from bide.cli.terminal import complain, inert, print_json, remark
 from bide.client import Event
 from bide.errors import BideError, TooLarge, Unavailable
+from bide.text.decode import UTF8, encoding_of
 
 # Far above what the daemon takes. It only keeps a file with no line ends from filling this process.
 _LONGEST = 4_000_000
@@ -81,10 +81,10 @@ def _bounded(text: str) -> str:
 
 
 def _decoded_input() -> io.TextIOWrapper:
-    """UTF-8, or UTF-16 by its byte-order mark. Bad bytes are kept, for `check_message` to find."""
+    """A message may be a payment, so no code page is guessed. `check_message` finds the bad bytes."""
     stream = cast(io.TextIOWrapper, sys.stdin)
-    if cast(io.BufferedReader, stream.buffer).peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        stream.reconfigure(encoding="utf-16", errors="replace", newline=None)
-    else:
-        stream.reconfigure(encoding="utf-8-sig", errors="surrogateescape", newline=None)
+    start = cast(io.BufferedReader, stream.buffer).peek()
+    encoding = encoding_of(start, code_pages=False)
+    errors = "surrogateescape" if encoding == UTF8 else "replace"
+    stream.reconfigure(encoding=encoding, errors=errors, newline=None)
     return stream

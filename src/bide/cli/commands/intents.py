@@ -1,6 +1,5 @@
 """`bide intents`."""
 
-import codecs
 import sys
 import time
 from datetime import datetime
@@ -17,6 +16,7 @@ from bide.cli.run import Run, Yes, group
 from bide.cli.terminal import Cell, Page, Style, counted, local_time, shorten
 from bide.errors import InvalidRequest, TooLarge
 from bide.shapes.intents import IntentFields, IntentInfo, IntentSet, OpenStatus, RunInfo
+from bide.text.decode import UTF8, encoding_of
 
 _SCRIPT_BYTES = 400_000
 _STYLES: dict[str, Style] = {
@@ -181,11 +181,8 @@ def _source(path: str) -> str:
     if len(content) > _SCRIPT_BYTES:
         raise TooLarge(f"{path} is too long for a script.", "The limit is 100,000 characters.")
     try:
-        if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            content = content.decode(
-                "utf-32" if content.startswith(codecs.BOM_UTF32_LE) else "utf-16"
-            ).encode()
-        return decode_source(content)
+        encoding = encoding_of(content, code_pages=False)
+        return decode_source(content if encoding == UTF8 else content.decode(encoding).encode())
     except (SyntaxError, UnicodeError, LookupError):
         raise InvalidRequest(
             f"{path} is not UTF-8, and does not name its encoding.", "Save it as UTF-8, as Python expects."

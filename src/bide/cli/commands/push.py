@@ -10,6 +10,7 @@ from bide.cli.run import Run, Yes, group
 from bide.cli.terminal import Cell, Page, local_time, remark
 from bide.errors import InvalidRequest, NotFound
 from bide.shapes.space import PushTarget
+from bide.text.decode import decode
 
 _WHICH = "Its id or name, as `bide push ls` shows it."
 
@@ -75,7 +76,7 @@ def rm(run: Run, id: Annotated[str, typer.Argument(metavar="ID", help=_WHICH)], 
 
 
 def _ask_url() -> str:
-    return ask_secret("Apprise URL:") if can_ask() else sys.stdin.buffer.read(10_000).decode(errors="replace")
+    return ask_secret("Apprise URL:") if can_ask() else decode(sys.stdin.buffer.read(10_000))
 
 
 def _find(run: Run, which: str) -> PushTarget:

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from bide.errors import InvalidRequest
 from bide.memory.transfer import limits
-from bide.memory.transfer.decoding import BLOCK, Text
 from bide.memory.transfer.documents import LINK, Document
-from bide.memory.transfer.files import JSON_SUFFIXES, TEXT_SUFFIXES, File, find_files
+from bide.memory.transfer.files import BLOCK, JSON_SUFFIXES, TEXT_SUFFIXES, File, Text, find_files
 from bide.memory.transfer.json_stream import Damaged, JsonStream, without_slips
 from bide.memory.transfer.markdown import read_markdown
 from bide.memory.transfer.records import Findings, Spool

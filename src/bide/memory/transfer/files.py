@@ -1,5 +1,6 @@
-"""Which files of a path, a folder or a zip are worth reading."""
+"""Finds the files of a path, a folder or a zip that are worth reading, and opens them as text."""
 
+import io
 import os
 import re
 import stat
@@ -16,12 +17,15 @@ from typing import IO
 
 from bide.errors import InvalidRequest, NotFound, TooLarge
 from bide.memory.transfer import limits
+from bide.text.decode import UTF8, encoding_of
 
+BLOCK = 1 << 16
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 TEXT_SUFFIXES = (".md", ".markdown", ".txt", ".text")
 
 _BYTES_AN_ENTRY = 200
 _UNREADABLE = (OSError, EOFError, NotImplementedError, UnicodeError, zipfile.BadZipFile, zlib.error)
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _CHAT_EXPORT = re.compile(r"conversations(-\d+)?\.json")
 _BESIDE_CHATS = re.compile(
     r"/(users?|projects|projects/[^/]+|model_comparisons|message_feedback|shared_conversations|group_chats)\.json$"
@@ -54,6 +58,47 @@ class File:
             stream = self.opener()
         with stream:
             yield stream
+
+
+class Text:
+    """Reads a file by blocks or by lines. `on_read` hears how far into its bytes the reading is."""
+
+    def __init__(self, stream: IO[bytes], name: str, on_read: Callable[[int], object]) -> None:
+        self.name = name
+        self._stream = stream
+        self._on_read = on_read
+        self._told = 0
+        with explained(name):
+            blocks = iter(partial(stream.read, BLOCK), b"")
+            # Plain ASCII says nothing of the encoding.
+            sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
+            self.encoding = encoding_of(sample + next(blocks, b""))
+            stream.seek(0)
+            errors = "surrogateescape" if self.encoding == UTF8 else "replace"
+            self._text = io.TextIOWrapper(stream, self.encoding, errors)
+            self.head = self._text.read(4 * BLOCK).lstrip("\ufeff")
+        self.rewind()
+
+    def rewind(self) -> None:
+        with explained(self.name):
+            self._text.seek(0)
+            if self._text.read(1) != "\ufeff":
+                self._text.seek(0)
+
+    def read(self, size: int, *, line: bool = False) -> str:
+        """Up to `size` characters. With `line`, stops after a newline."""
+        with explained(self.name):
+            text = self._text.readline(size) if line else self._text.read(size)
+        self._told += len(text)
+        if self._told >= BLOCK:
+            self._told = 0
+            self._on_read(self._stream.tell())
+        return text if text.isascii() else _STRAY_BYTE.sub(_as_windows, text)
+
+
+def _as_windows(stray: re.Match[str]) -> str:
+    """A byte that is not UTF-8, in a file that otherwise is, was most likely added by a Windows program."""
+    return bytes([ord(stray[0]) - 0xDC00]).decode("cp1252", "replace")
 
 
 @contextmanager

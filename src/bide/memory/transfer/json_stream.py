@@ -9,7 +9,7 @@ import ijson
 
 from bide.errors import InvalidRequest, TooLarge
 from bide.memory.transfer import limits
-from bide.memory.transfer.decoding import BLOCK
+from bide.memory.transfer.files import BLOCK
 
 Event = tuple[str, Any]
 

@@ -1,7 +1,5 @@
-import codecs
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import asdict
 from typing import Annotated, Any, BinaryIO
 from urllib.parse import quote
@@ -18,6 +16,7 @@ from bide.server.bodies import Body
 from bide.shapes.space import CommandResult, FileListing, FileText, SpaceInfo, SpaceLimits
 from bide.space import Host
 from bide.space.limits import LONGEST_COMMAND
+from bide.text.decode import decode
 
 router = APIRouter(tags=["space"])
 
@@ -167,13 +166,11 @@ def _info(presence: Presence, daemon: Daemon) -> SpaceInfo:
 
 
 def _as_text(start: bytes) -> str | None:
-    wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    for encoding in ("utf-16",) if wide else ("utf-8-sig", "cp1252"):
-        with suppress(UnicodeError):
-            # Incremental, since the last character may have been cut in two.
-            text = codecs.getincrementaldecoder(encoding)().decode(start, len(start) < PREVIEW_BYTES)
-            return None if "\0" in text else text
-    return None
+    text = decode(start)
+    if len(start) == PREVIEW_BYTES:
+        # The last character may have been cut in two.
+        text = text.removesuffix("\ufffd")
+    return None if "\0" in text or text.count("\ufffd") > len(text) / 50 else text
 
 
 def _pieces(file: BinaryIO) -> Iterator[bytes]:
