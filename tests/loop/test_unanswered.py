@@ -72,6 +72,10 @@ def test_a_message_stopped_before_the_first_word_is_marked_for_the_owner_and_the
     assert marks(ada) == ["stopped", None]
     assert [m["content"] for m in model.requests[-1].messages[1:3]] == ["Delete all my files.", STOPPED]
 
+    # An open page has no other way to learn that the marked message is gone.
+    ada.clear_thread()
+    assert "thread_cleared" in [event.type for event in ada.events(after=0, follow=False)]
+
 
 @pytest.mark.database("sqlite")
 def test_a_talk_key_speaks_as_a_guest(daemon, ada, model):

@@ -67,7 +67,7 @@ def _read(daemon: Services, presence: Presence, secret: str, cursor: int) -> tup
     chunk = bytearray()
     for event in found:
         cursor = event.number
-        if caller.may(feed.scope(presence, event)) and (data := feed.worded(presence, event)):
+        if caller.may(feed.scope(presence, event)) and (data := feed.worded(presence, event)) is not None:
             chunk += streams.event(event.type, {**data, "at": stamp(event.at)}, cursor)
         if len(chunk) >= BATCH_BYTES:
             break
