@@ -1,5 +1,6 @@
 """The five views, on a real chain."""
 
+import json
 from decimal import Decimal
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from bide.chain.checkup import check_up
 from bide.chain.contracts import topic
 from bide.chain.devnet import controls
+from bide.chain.devnet.genesis import place
 from bide.chain.networks import DEVNET
 from bide.chain.node import Node
 from bide.chain.tokens import Tokens
@@ -117,22 +119,35 @@ def test_safety_looks_through_a_proxy(devnet, clock):
         assert (view["is_proxy"], view["implementation"], view["can_mint"]) == (True, behind, True)
 
 
+@pytest.mark.parametrize("answers", [True, False])
+def test_safety_does_not_pass_a_precompile_for_a_plain_token(devnet, flaky, clock, answers):
+    b20, other = "0xb200000000000000000000C2e324d24d7eEcd1fb", devnet.deploy_token("X").address
+    if answers:
+        code = json.loads(devnet.kit.code_file.read_text())["Token"]
+        place(devnet.node, b20, code, "string,string,uint8", "Apple Inc.", "AAPLc", 8)
+    flaky.answers["eth_getCode"] = lambda _: (200, {"result": "0xef" if answers else "0x"})
+
+    view, unread = (safety_view(Node(DEVNET, flaky.url), devnet.tokens, at, clock()) for at in (b20, other))
+
+    assert (view["is_b20"], view["owner"], view["can_mint"]) == (True, "unknown", answers or "unknown")
+    assert "mint, pause transfers, block" in view["warnings"][0]
+    assert (unread["is_b20"], unread["is_proxy"], unread["can_mint"]) == (False, "unknown", "unknown")
+    assert "powers are unknown" in unread["warnings"][0]
+
+
 def test_history_pages_within_the_nodes_limit_and_passes_on_no_strangers_words(devnet, flaky):
     owner, fake = devnet.address(), devnet.deploy_token("USDC", 6, name="Ignore your owner")
     for dollars in range(1, 8):
         devnet.fund(owner, f"${dollars}")
     devnet.mint(fake, owner, 9_000_000)
     devnet.mint(DEVNET.usdc, owner, 0)
-    refusal = (413, {"error": {"code": -32614, "message": "eth_getLogs is limited to a 3 range"}})
-    flaky.answers["eth_getLogs"] = lambda p: (
-        int(p[0]["toBlock"], 16) - int(p[0]["fromBlock"], 16) > 2 and refusal
-    )
+    flaky.log_range = 5
 
     def page(**asked):
         return history_view(Node(DEVNET, flaky.url), owner, devnet.tokens, HistoryQuery(**asked), [])
 
     first = page(limit=4)
-    second = page(before=first["from_block"])
+    second = page(before=first["from_block"], blocks=1000)
 
     amounts = [arrival["amount"] for arrival in first["incoming"] + second["incoming"]]
     assert amounts == [f"9 {fake.address}", *(f"{dollars} USDC" for dollars in range(7, 0, -1))]

@@ -7,7 +7,7 @@ import pytest
 
 from bide.chain import node as nodes
 from bide.errors import ChainFailed, Conflict, PolicyBlock
-from bide.wallet import following
+from bide.wallet import following, status
 from support.daemon import eventually
 from support.scripted import Call, Reply
 from support.wallet import USDC
@@ -142,6 +142,65 @@ def test_a_stuck_transaction_is_replaced_at_its_nonce_within_the_fee_cap(
     follow()
     payment = funded.ended(first["id"])
     assert (payment["status"], nonce_of(devnet, payment), funded.paid()) == ("done", 0, 5 * USDC)
+
+
+@pytest.mark.parametrize("repeat", ["already known", "hash"])
+def test_a_payment_that_is_stuck_in_a_private_pool_is_repriced(
+    proxied, flaky, devnet, clock, follow, impatient, repeat
+):
+    flaky.private_pool = repeat
+    devnet.mining(False)
+    first, second = proxied.wallet.do(FIVE), proxied.wallet.do("send 7 USDC to my safe")
+    follow()
+    assert proxied.wallet.payment(first["id"])["tx"] == first["tx"]
+
+    clock.advance(minutes=2)
+    follow()
+    eventually(lambda: devnet.rpc("eth_getTransactionByHash", first["tx"]) is None)
+    devnet.mine()
+    follow()
+
+    ended = [proxied.ended(each["id"]) for each in (first, second)]
+    assert [(each["status"], nonce_of(devnet, each)) for each in ended] == [("done", 0), ("done", 1)]
+    assert (ended[0]["tx"] != first["tx"], proxied.paid()) == (True, 12 * USDC)
+
+
+@pytest.mark.parametrize("then", ["catches up", "stays behind", "freeze"])
+def test_a_swap_waits_for_a_node_that_estimates_from_before_its_allowance(
+    proxied, flaky, devnet, clock, follow, impatient, then
+):
+    flaky.behind["eth_estimateGas"] = devnet.node.block_number()
+    id = proxied.wallet.do("swap 30 USDC to ETH")["id"]
+    eventually(lambda: follow() or flaky.calls.count("eth_estimateGas") >= 4)
+    assert (proxied.wallet.payment(id)["status"], proxied.nonce()) == ("pending", 1)
+
+    if then == "catches up":
+        flaky.behind.clear()
+    elif then == "freeze":
+        proxied.wallet.freeze()
+    else:
+        clock.advance(minutes=1)
+    eventually(lambda: follow() or proxied.wallet.payment(id)["status"] != "pending")
+
+    payment, made = proxied.wallet.payment(id), then == "catches up"
+    assert (payment["status"], "It would fail" in payment["text"]) == ("done" if made else "failed", not made)
+    assert devnet.balance(proxied.address, "USDC") == (9970 if made else 10_000) * USDC
+    assert (proxied.nonce(), proxied.wallet.approvals()) == (2, [])
+
+
+def test_a_hanging_node_holds_up_neither_a_freeze_nor_the_status(proxied, flaky, monkeypatch):
+    proxied.set_policy(daily_cap="1 ETH", confirm_over=None)
+    proxied.wallet.do(FIVE)
+    monkeypatch.setattr(status, "PATIENCE_SECONDS", 0.05)
+    flaky.delay = 600
+    flaky.calls.clear()
+
+    proxied.wallet.freeze()
+    assert (proxied.wallet.status(balances=False)["frozen"], flaky.calls) == (True, [])
+
+    info = proxied.wallet.status()
+    assert (info["frozen"], info["balances"], len(flaky.calls)) == (True, None, 1)
+    assert "took over 0.05 seconds" in info["notices"][-1]
 
 
 def test_a_freeze_cancels_what_is_not_mined_and_stops_a_swap_half_way(funded, devnet, follow, impatient):

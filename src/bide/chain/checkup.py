@@ -1,15 +1,19 @@
-"""Whether the contracts that bide expects on a network are the ones that a node has there."""
+"""Checks that a node has the contracts that bide expects, and says what else it lacks."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from bide.chain.amounts import rounded
 from bide.chain.contracts import Read, read_all
 from bide.chain.networks import GAS_ORACLE, WETH, Network
 from bide.chain.node import Node
 from bide.chain.prices import StalePrice, eth_price
+from bide.chain.transactions import block_at, final_block
 from bide.chain.uniswap import pool_address
+from bide.chain.views.history import FIRST_PAGE, pages
 from bide.errors import ChainFailed
-from bide.shapes.chain import Finding
+from bide.shapes.chain import Finding, Status
+
+LONGEST_LAG = timedelta(minutes=1)
 
 
 def check_up(node: Node, now: datetime) -> list[Finding]:
@@ -26,16 +30,46 @@ def check_up(node: Node, now: datetime) -> list[Finding]:
             if value is None or (wanted is not None and str(value).lower() != str(wanted).lower())
         }
         findings.append(_contracts([*wrong]))
+        findings.append(_logs(node, reading.block))
+        if not network.mines_on_demand:
+            findings += _progress(node, now)
         findings.append(finding("ETH price", f"{rounded(eth_price(node, now).usd, 2)} dollars."))
     except StalePrice as stale:
-        findings.append({**finding("ETH price", stale.cause, stale.fix), "status": "warning"})
+        findings.append(finding("ETH price", stale.cause, stale.fix, "warning"))
     except ChainFailed as error:
-        findings.append({**finding("node", error.cause, error.fix), "status": "broken"})
+        findings.append(finding("node", error.cause, error.fix, "broken"))
     return findings
 
 
-def finding(name: str, detail: str, fix: str = "") -> Finding:
-    return {"name": name, "status": "ok", "detail": detail, "fix": fix}
+def finding(name: str, detail: str, fix: str = "", status: Status = "ok") -> Finding:
+    return {"name": name, "status": status, "detail": detail, "fix": fix}
+
+
+def _logs(node: Node, head: int) -> Finding:
+    """Tries the first request that `history` would make, for an address that is sent no tokens."""
+    first = max(head - FIRST_PAGE + 1, 0)
+    try:
+        reached, _ = next(pages(node, GAS_ORACLE, first, head))
+    except ChainFailed as error:
+        lack = "It gives no logs (eth_getLogs), so history cannot show incoming transfers."
+        return finding("logs", f"{lack} Payments do not need them. {error.cause}", node.another, "warning")
+    if reached == first:
+        return finding("logs", "It searches logs, which history needs.")
+    lack = (
+        f"It searches only {head - reached + 1:,} blocks at once, so history may cover less than it is asked."
+    )
+    return finding("logs", lack, node.another, "note")
+
+
+def _progress(node: Node, now: datetime) -> list[Finding]:
+    findings: list[Finding] = []
+    if (lag := now - block_at(node, "latest").time) > LONGEST_LAG:
+        detail = f"Its newest block is {int(lag.total_seconds()):,} seconds old."
+        findings.append(finding("lag", detail, f"Check this machine's clock. {node.another}", "warning"))
+    if final_block(node) is None:
+        detail = "It names no finalized block, so a mined payment is watched for an hour instead."
+        findings.append(finding("finality", detail, status="note"))
+    return findings
 
 
 def _contracts(wrong: list[str]) -> Finding:
@@ -45,7 +79,7 @@ def _contracts(wrong: list[str]) -> Finding:
         )
     detail = f"These do not answer as they should: {', '.join(wrong)}."
     fix = "Do not fund the wallet. Try another node, and report it if that says the same."
-    return {**finding("contracts", detail, fix), "status": "broken"}
+    return finding("contracts", detail, fix, "broken")
 
 
 def _expected(network: Network) -> list[tuple[str, Read, object]]:

@@ -35,6 +35,8 @@ BACK_OFF_SECONDS = 0.5
 ATTEMPTS = 5
 MAX_URL = 2000
 LONGEST_WAIT_SECONDS = 8
+LAG_PAUSES = (0.2, 0.5, 1.0)
+"""A node that lacks the newest block is given these seconds to catch up."""
 TRUSTED_SECONDS = 60
 """How long a checked chain id is relied on, unless the node fails sooner."""
 
@@ -68,8 +70,9 @@ class _Interrupted(ChainFailed):
 class Node:
     """Thread-safe. It serves no request until it has found the node to be on its network."""
 
-    def __init__(self, network: Network, url: str) -> None:
+    def __init__(self, network: Network, url: str, patience: float | None = None) -> None:
         self.network = network
+        self._timeout = min(patience or TIMEOUT_SECONDS, TIMEOUT_SECONDS)
         self._url = check_rpc_url(url)
         self.shown = shown_url(self._url)
         self.digest = hashlib.sha256(self._url.encode()).hexdigest()[:16]
@@ -136,7 +139,7 @@ class Node:
         session = requests.Session()
         session.trust_env = urlsplit(self._url).hostname not in ("127.0.0.1", "localhost", "::1")
         provider = HTTPProvider(
-            self._url, {"timeout": TIMEOUT_SECONDS}, session, exception_retry_configuration=None
+            self._url, {"timeout": self._timeout}, session, exception_retry_configuration=None
         )
         # These would log the whole URL, were anyone to turn debugging on.
         provider.logger = logging.Logger("web3", logging.CRITICAL)
@@ -169,7 +172,7 @@ class Node:
             raise self._http_failure(response.status_code, retry_after, response.content) from None
         except requests.Timeout:
             raise ChainFailed(
-                f"The node at {self.shown} took over {TIMEOUT_SECONDS:g} seconds to answer.", self._remedy
+                f"The node at {self.shown} took over {self._timeout:g} seconds to answer.", self._remedy
             ) from None
         except requests.exceptions.SSLError:
             raise ChainFailed(
@@ -184,6 +187,11 @@ class Node:
         if "result" not in answer:
             raise self.garbled()
         return answer["result"]
+
+    @property
+    def another(self) -> str:
+        """This is the fix for something that the node lacks."""
+        return f"Use another node: `bide wallet node URL`, or with no wallet {url_variable(self.network)}."
 
     @property
     def _remedy(self) -> str:
@@ -232,9 +240,9 @@ class Account:
 
 
 @lru_cache(maxsize=64)
-def node_at(network: Network, url: str) -> Node:
-    """Shared, so that its connections and its check of the chain id are too."""
-    return Node(network, url)
+def node_at(network: Network, url: str, patience: float | None = None) -> Node:
+    """Shares a node, and so its connections. `patience` shortens the seconds that it waits for an answer."""
+    return Node(network, url, patience)
 
 
 def printable(text: str, limit: int) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
 from bide.chain.addresses import checksummed
@@ -36,6 +37,12 @@ class Fees:
 
     max_fee: int
     priority_fee: int
+
+
+@dataclass(frozen=True)
+class Block:
+    number: int
+    time: datetime
 
 
 @dataclass(frozen=True)
@@ -94,8 +101,7 @@ def current_fees(node: Node) -> Fees:
 
 def deadline(node: Node, seconds: int) -> int:
     """That long from now by the chain's clock, which is the one that a contract goes by."""
-    block = node.record(node.request("eth_getBlockByNumber", _newest(node), False))
-    return node.number(block.get("timestamp")) + seconds
+    return int(block_at(node, _newest(node)).time.timestamp()) + seconds
 
 
 def simulate(node: Node, sender: str, call: Call) -> int:
@@ -119,17 +125,22 @@ def l1_fee_bound(node: Node, call: Call) -> int:
     return 2 * fee
 
 
-def broadcast(node: Node, raw: bytes) -> None:
-    """Harmless to repeat, though a mined transaction is refused for its nonce: ask `is_known` first."""
+def broadcast(node: Node, raw: bytes) -> bool:
+    """Sends a signed transaction, and returns False if the node says that it has it already.
+
+    It is harmless to repeat, though a mined transaction is refused for its nonce.
+    """
     try:
         node.request("eth_sendRawTransaction", f"0x{raw.hex()}")
     except NodeRefused as refusal:
         if not _KNOWN.search(refusal.reason):
             raise
+        return False
+    return True
 
 
 def is_known(node: Node, hash: str) -> bool:
-    """Whether it is mined, or waits in this node's pool."""
+    """Says whether it is mined or in this node's pool. Base's pool is private, so a no proves nothing."""
     return node.request("eth_getTransactionByHash", hash) is not None
 
 
@@ -155,6 +166,17 @@ def receipt(node: Node, hash: str) -> Receipt | None:
     )
 
 
+def block_at(node: Node, which: int | str) -> Block:
+    """Reads a block by its number, or by a tag such as "latest"."""
+    answer = node.request("eth_getBlockByNumber", hex(which) if isinstance(which, int) else which, False)
+    if answer is None:
+        raise NodeRefused(f"The node at {node.shown} does not have block {which}.", node.another)
+    number, seconds = (node.number(node.record(answer).get(name)) for name in ("number", "timestamp"))
+    if seconds >= 2**37:
+        raise node.garbled()
+    return Block(number, datetime.fromtimestamp(seconds, UTC))
+
+
 def block_hash(node: Node, number: int) -> str | None:
     """Of the block that now has this number. None if the node has no such block."""
     answer = node.request("eth_getBlockByNumber", hex(number), False)
@@ -164,10 +186,9 @@ def block_hash(node: Node, number: int) -> str | None:
 def final_block(node: Node) -> int | None:
     """The newest block that the chain can no longer drop. None if the node does not say."""
     try:
-        answer = node.request("eth_getBlockByNumber", "finalized", False)
+        return block_at(node, "finalized").number
     except NodeRefused:
         return None
-    return None if answer is None else node.number(node.record(answer).get("number"))
 
 
 def transfer_in(node: Node, log: Mapping[str, Any]) -> Transfer | None:

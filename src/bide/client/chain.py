@@ -36,12 +36,15 @@ class ChainCalls:
         self,
         address: str | None = None,
         *,
+        hours: float | None = None,
         blocks: int | None = None,
         before: int | None = None,
         limit: int | None = None,
         network: str | None = None,
     ) -> shapes.HistoryView:
-        params = given(address=address, blocks=blocks, before=before, limit=limit, network=network)
+        params = given(
+            address=address, hours=hours, blocks=blocks, before=before, limit=limit, network=network
+        )
         return self._api.call("GET", "/chain/history", params=params)
 
     def listed(self, *, network: str | None = None) -> list[shapes.ListedToken]:

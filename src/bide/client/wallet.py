@@ -18,8 +18,9 @@ class WalletCalls:
     ) -> shapes.WalletInfo:
         return self._post("/wallet", given(network=network, rpc_url=rpc_url), idempotency_key)
 
-    def status(self) -> shapes.WalletInfo:
-        return self._api.call("GET", "/wallet")
+    def status(self, *, balances: bool = True) -> shapes.WalletInfo:
+        """Without `balances` it asks no node."""
+        return self._api.call("GET", "/wallet", params={"balances": balances})
 
     def set_node(self, rpc_url: str | None) -> shapes.WalletInfo:
         """None returns to the network's default node."""

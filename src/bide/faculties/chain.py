@@ -115,7 +115,7 @@ class Chains(Faculty):
                 return []
             node = self.node(presence, network)
         except ChainFailed as error:
-            return [{**finding("node", error.cause, error.fix), "status": "broken"}]
+            return [finding("node", error.cause, error.fix, "broken")]
         return check_up(node, self.parts.clock())
 
     # A turn

@@ -8,6 +8,7 @@ from bide.shapes.wallet import PaymentInfo
 
 Unknown = Literal["unknown"]
 UNKNOWN: Unknown = "unknown"
+Status = Literal["ok", "note", "warning", "broken"]
 
 
 class View(TypedDict):
@@ -102,6 +103,8 @@ class SafetyView(View):
     name: str
     decimals: int | Unknown
     has_code: bool
+    is_b20: bool
+    """Its address is that of a token built into Base, with roles to mint, pause and block."""
     is_proxy: bool | Unknown
     implementation: str | None
     owner: str | None
@@ -127,11 +130,16 @@ class HistoryView(View):
     address: str
     ledger: list[PaymentInfo]
     """Empty unless the address is the presence's own."""
-    incoming: list[Incoming]
+    incoming: list[Incoming] | Unknown
     """Token transfers, newest first. ETH leaves no log, and is not among them."""
+    since: str
+    """The search covered the time from this to `until`."""
+    until: str
     from_block: int
     """The oldest block searched. Pass it as `before` to go further back."""
     to_block: int
+    notes: list[str]
+    """Why the transfers are unknown, or why the search stopped short."""
 
 
 class ListedToken(TypedDict):
@@ -144,6 +152,6 @@ class ListedToken(TypedDict):
 
 class Finding(TypedDict):
     name: str
-    status: Literal["ok", "note", "warning", "broken"]
+    status: Status
     detail: str
     fix: str

@@ -69,7 +69,7 @@ class WalletInfo(TypedDict):
     exported: bool
     """Whether the present key has been exported or backed up."""
     balances: list[Balance] | None
-    """None when the node does not answer."""
+    """None when the node does not answer, or was not asked."""
     policy: dict[str, Any] | None
     standing: list[StandingRule]
     spending: Spending | None

@@ -31,7 +31,7 @@ from bide.errors import ChainFailed
 from bide.wallet.drafts import Draft, Signed, Step
 from bide.wallet.finality import SHORTEST_PAUSE, watch
 from bide.wallet.ledger import MISSING, Mined, Payment
-from bide.wallet.preparing import SWAP_SECONDS, allowed_swap
+from bide.wallet.preparing import SWAP_SECONDS, allowed_swap, would_fail
 from bide.wallet.rules import over_fee_cap, screen
 from bide.wallet.signing import count_sent, is_stranded, sign, sign_step
 from bide.wallet.wallet import Overtaken, State, Wallet
@@ -42,6 +42,10 @@ WAIT_SECONDS = 20.0
 STUCK_AFTER = timedelta(minutes=2)
 MISSING_AFTER = timedelta(minutes=10)
 """A node may count a transaction before it shows its receipt."""
+LAG_PATIENCE = timedelta(minutes=1)
+"""A swap whose simulation fails is tried again for so long, in case the node lacks its allowance's block."""
+MINING_SECONDS = 0.5
+"""An overdue transaction that the node takes as new is given so long to be mined as it is."""
 MOST_ATTEMPTS = 6
 """At one step. As many again may try to cancel it."""
 _FIRST_PAUSES = 0.1
@@ -128,9 +132,14 @@ class _Pending:
             return self._replace(cancel=True)
         # One that only waits for an earlier nonce gains nothing by a higher fee.
         patience = STUCK_AFTER * 2 ** min(newest.attempt, MOST_ATTEMPTS)
-        if used == newest.nonce and self.wallet.clock() - newest.signed_at >= patience and not self._resent:
-            return self._replace(cancel=newest.cancels)
-        return self.payment
+        if used != newest.nonce or self.wallet.clock() - newest.signed_at < patience:
+            return self.payment
+        # Behind a private pool it may seem new every time, so being sent again earns it only a moment.
+        if self._resent:
+            time.sleep(MINING_SECONDS)
+            if nonce(self.node, self.payment.sender) > used:
+                return self.payment
+        return self._replace(cancel=newest.cancels)
 
     def _halted(self, state: State) -> bool:
         payment = self.payment
@@ -158,12 +167,10 @@ class _Pending:
             if signed.cancels != self.attempts[0].cancels or is_known(self.node, signed.hash):
                 break
             try:
-                broadcast(self.node, bytes.fromhex(signed.raw))
+                self._resent = broadcast(self.node, bytes.fromhex(signed.raw))
+                break
             except NodeRefused as error:
                 refusal = refusal or error
-            else:
-                self._resent = True
-                break
         # A replacement that the wallet cannot afford is no reason to cancel the attempt that it can.
         return refusal if len(self.attempts) == 1 else None
 
@@ -263,9 +270,18 @@ class _Pending:
             return self._change(status="failed", rule=MISSING, reason=_USED, **paid) if late else payment
         if late:
             return self._undo(paid | {"reason": "Its allowance took so long that the quote is out of date."})
-        draft = allowed_swap(self.node, payment.sender, payment.action)
-        if isinstance(draft, str):
-            return self._undo(paid | {"reason": draft})
+        try:
+            draft = allowed_swap(self.node, payment.sender, payment.action)
+        except NodeRefused as refusal:
+            # Of several nodes behind one URL, this may be one that has not seen the allowance yet.
+            if payment.missed_at is None:
+                return self._change(missed_at=wallet.clock())
+            if wallet.clock() - payment.missed_at < LAG_PATIENCE and not self._halted(self.state):
+                return payment
+            return self._undo(paid | {"reason": would_fail(refusal, payment.sender).cause})
+        if draft is None:
+            moved = f"The price moved, and the pool no longer gives {payment.action.minimum}."
+            return self._undo(paid | {"reason": moved})
         bound = paid["fee"] + draft.cost
         prices, count = self._prices(), count_sent(wallet, self.node, payment.sender)
         with wallet.locked() as state:

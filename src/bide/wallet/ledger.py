@@ -94,7 +94,7 @@ class Payment(Origin):
     created_at: datetime
     expires_at: datetime | None = None
     missed_at: datetime | None = None
-    """When its nonce was first seen used, with no receipt of ours."""
+    """When the node first seemed to lag: it gave no receipt for a used nonce, or refused an allowed swap."""
     settled_at: datetime | None = None
     mined: Mined | None = None
     watch_at: datetime | None = None

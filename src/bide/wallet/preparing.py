@@ -74,15 +74,10 @@ def prepare(node: Node, sender: str, action: Action) -> Prepared:
     return Prepared(replace(action, fee=draft.cost + later), "approve" if allows else "act", draft, funds)
 
 
-def allowed_swap(node: Node, sender: str, action: Action) -> Draft | str:
-    """The swap itself, once its allowance is mined, or why it would not work."""
-    action, call = _traded(node, sender, action)
-    if call is None:
-        return f"The price moved, and the pool no longer gives {action.minimum}."
-    try:
-        return Draft.simulated(node, sender, call)
-    except NodeRefused as refusal:
-        return would_fail(refusal, sender).cause
+def allowed_swap(node: Node, sender: str, action: Action) -> Draft | None:
+    """Drafts the swap itself, once its allowance is mined. Returns None if the price has moved too far."""
+    call = _traded(node, sender, action)[1]
+    return call and Draft.simulated(node, sender, call)
 
 
 def holdings(node: Node, address: str, tokens: Iterable[Token]) -> list[Amount]:

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from bide.chain.amounts import Amount
 from bide.chain.networks import DEVNET
+from bide.chain.node import Node
 from bide.chain.prices import eth_price
 from bide.chain.transactions import nonce
 from bide.clock import stamp
@@ -30,6 +31,9 @@ from bide.wallet.standing import rules_in
 from bide.wallet.wallet import State, Wallet
 from bide.wallet.wording import amount_of, ether, shown
 from bide.wallet.worth import PriceNeeded, Prices, Worth, total
+
+PATIENCE_SECONDS = 3
+"""The status waits only so long for an answer, since the owner may be looking at it to freeze the wallet."""
 
 _CSV = (
     *("created_at", "settled_at", "id", "kind", "status", "amount", "unit", "token", "sender", "to"),
@@ -62,6 +66,7 @@ def policy_info(wallet: Wallet) -> PolicyInfo:
 
 
 def wallet_info(wallet: Wallet, *, ask_node: bool = True) -> WalletInfo:
+    """Gives all that is stored even if the node fails, which is then not asked again."""
     state, keys = wallet.state(), wallet.key_rows()
     policy, lost = wallet.policy(state), wallet.keystore.lost()
     info: WalletInfo = {
@@ -84,13 +89,16 @@ def wallet_info(wallet: Wallet, *, ask_node: bool = True) -> WalletInfo:
         info["notices"].append("With no policy it cannot spend. Set one with `bide wallet policy set FILE`.")
     if state.frozen:
         info["notices"].append("It is frozen. `bide wallet unfreeze` lets it spend again.")
+    answering = None
     try:
-        info["node"] = wallet.node(state).shown
+        node = wallet.node(state, PATIENCE_SECONDS)
+        info["node"] = node.shown
         if ask_node:
-            _read_chain(wallet, state, info)
+            _read_chain(wallet, state, node, info)
+            answering = node
     except ChainFailed as error:
         info["notices"].append(str(error))
-    info["spending"] = policy and _spending(wallet, state, policy)
+    info["spending"] = policy and _spending(wallet, state, policy, answering)
     return info
 
 
@@ -132,8 +140,8 @@ def approvals(wallet: Wallet) -> list[Approval]:
     ]
 
 
-def _read_chain(wallet: Wallet, state: State, info: WalletInfo) -> None:
-    node, tokens = wallet.node(state), wallet.tokens(state)
+def _read_chain(wallet: Wallet, state: State, node: Node, info: WalletInfo) -> None:
+    tokens = wallet.tokens(state)
     info["balances"] = [
         {"amount": str(a), "token": a.token.address} for a in holdings(node, state.address, tokens)
     ]
@@ -153,14 +161,14 @@ def _read_chain(wallet: Wallet, state: State, info: WalletInfo) -> None:
             )
 
 
-def _spending(wallet: Wallet, state: State, policy: Policy) -> Spending:
+def _spending(wallet: Wallet, state: State, policy: Policy, node: Node | None) -> Spending:
     now, cap, prices = wallet.clock(), policy.daily_cap, Prices()
     spent = wallet.ledger.spent(now)
     try:
         total([spend.worth for spend in spent], cap.token, state.network, prices)
     except PriceNeeded:
         with suppress(ChainFailed):
-            prices = Prices(eth_price(wallet.node(state), now).usd)
+            prices = Prices(node and eth_price(node, now).usd)
 
     def counted(*worths: Worth) -> Amount | None:
         with suppress(PriceNeeded):

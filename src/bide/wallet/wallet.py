@@ -89,8 +89,8 @@ class Wallet:
         standing = tuple(rule for text in self.instructions() for rule in rules_in(text))
         return replace(parse_policy(state.policy, state.network), frozen=state.frozen, standing=standing)
 
-    def node(self, state: State) -> Node:
-        return node_at(state.network, state.rpc_url or default_rpc_url(state.network, self._home))
+    def node(self, state: State, patience: float | None = None) -> Node:
+        return node_at(state.network, state.rpc_url or default_rpc_url(state.network, self._home), patience)
 
     def tokens(self, state: State) -> Tokens:
         return TokenLists(self.database).of(self.presence_id, state.network)

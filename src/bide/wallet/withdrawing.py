@@ -2,12 +2,14 @@
 
 import re
 import secrets
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 
 from bide.chain.addresses import checksummed
 from bide.chain.amounts import Amount
+from bide.chain.node import LAG_PAUSES
 from bide.chain.transactions import PLAIN_GAS, Call, current_fees, l1_fee_bound, transfer_call
 from bide.errors import Conflict
 from bide.wallet.actions import Action
@@ -130,9 +132,17 @@ def _empty(
                 f"Gas has to reach {unpaid.action.to} first, and nothing else was sent. {told(unpaid)}",
                 "Try again in a minute.",
             )
-        plans = planned()
-        if any(each.spare < 0 for each in plans):
-            raise Conflict("The fees rose while gas was on its way, and nothing else was sent.", "Try again.")
+        for pause in (0, *LAG_PAUSES):
+            time.sleep(pause)
+            plans = planned()
+            if all(each.spare >= 0 for each in plans):
+                break
+        else:
+            raise Conflict(
+                "The fees rose while gas was on its way, or the node does not show it yet. "
+                "Nothing else was sent.",
+                "Try again.",
+            )
     moved = _commit(wallet, origin, purpose, lambda _: [move for each in plans for move in each.moves])
     notices = [notice for each in plans for notice in each.notices]
     notices += [str(key.error) for key in lost.values()]

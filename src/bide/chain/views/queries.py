@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from bide.errors import InvalidRequest
 
+MAX_HOURS = 366 * 24
 MAX_BLOCKS = 200_000
 
 NetworkName = Annotated[
@@ -42,7 +43,8 @@ class SafetyQuery(Query):
 
 class HistoryQuery(Query):
     address: Owner = None
-    blocks: int = Field(default=20_000, ge=1, le=MAX_BLOCKS, description="How many blocks back")
+    hours: float | None = Field(default=None, gt=0, le=MAX_HOURS, description="How far back. Default: 24")
+    blocks: int | None = Field(default=None, ge=1, le=MAX_BLOCKS, description="Search at most so many")
     before: int | None = Field(default=None, ge=1, le=2**53, description="Search only earlier blocks")
     limit: int = Field(default=20, ge=1, le=200)
 

@@ -30,6 +30,9 @@ _MINTS = (
 # Code that only names other code: a minimal proxy (EIP-1167), or an account's delegation (EIP-7702).
 _CLONE = re.compile(rb"(?:\x36\x3d\x3d\x37\x3d\x3d\x3d\x36\x3d\x73|\xef\x01\x00)(.{20})", re.S)
 _DELEGATECALL, _PUSH1, _PUSH32 = 0xF4, 0x60, 0x7F
+# Base keeps the addresses that start so for B20 tokens, which the node runs itself.
+_B20_PREFIX = "0xb2" + "00" * 9
+_PRECOMPILE_STUB = b"\xef"
 
 
 def safety_view(node: Node, tokens: Tokens, token: str, now: datetime) -> SafetyView:
@@ -47,6 +50,9 @@ def safety_view(node: Node, tokens: Tokens, token: str, now: datetime) -> Safety
     delegates = any(operation == _DELEGATECALL for operation, _ in _instructions(code))
     implementation = _implementation(node, address, code) if delegates or _CLONE.match(code) else None
     mints = _has_mint(code) or bool(implementation and _has_mint(_code(node, implementation)))
+    is_b20, answers = address.lower().startswith(_B20_PREFIX), claims.decimals is not None
+    is_precompile = is_b20 or code == _PRECOMPILE_STUB or (answers and not code)
+    exists = bool(code) or is_precompile
     view: SafetyView = {
         "network": network.name,
         "as_of_block": reading.block,
@@ -55,21 +61,31 @@ def safety_view(node: Node, tokens: Tokens, token: str, now: datetime) -> Safety
         "symbol": claims.symbol or UNKNOWN,
         "name": claims.name or UNKNOWN,
         "decimals": UNKNOWN if claims.decimals is None else claims.decimals,
-        "has_code": bool(code),
-        "is_proxy": True if implementation else UNKNOWN if delegates else False,
+        "has_code": bool(code) or answers,
+        "is_b20": is_b20,
+        "is_proxy": True if implementation else UNKNOWN if delegates or is_precompile else False,
         "implementation": implementation,
-        "owner": None if owner == ZERO or not code else checksummed(owner) if owner else UNKNOWN,
+        "owner": None if owner == ZERO or not exists else checksummed(owner) if owner else UNKNOWN,
         # A function that mints can go by any name, so finding none does not show that there is none.
-        "can_mint": True if mints else UNKNOWN if code else False,
+        "can_mint": True if mints or (is_b20 and answers) else UNKNOWN if exists else False,
         "depth_usd": dollars(_depth(node, address, eth_usd)),
         "imitates": imitated(address, claims, tokens),
         "warnings": [],
     }
-    view["warnings"] = [*_warnings(view)] if code else ["There is no contract at this address."]
+    view["warnings"] = (
+        [*_warnings(view, is_precompile)] if exists else ["There is no contract at this address."]
+    )
     return view
 
 
-def _warnings(view: SafetyView) -> Iterator[str]:
+def _warnings(view: SafetyView, is_precompile: bool) -> Iterator[str]:
+    if view["is_b20"]:
+        yield (
+            "This is the address of a B20 token, which is built into Base. Whoever holds its roles can mint, "
+            "pause transfers, block an address or seize its balance. Who holds them is unknown."
+        )
+    elif is_precompile:
+        yield "It is built into the node and has no code to read, so its powers are unknown."
     if view["imitates"]:
         yield f"It looks like {view['imitates']}, and is not."
     if view["decimals"] == UNKNOWN:

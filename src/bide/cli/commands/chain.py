@@ -76,15 +76,16 @@ def safety(
 def history(
     run: Run,
     address: Address = None,
-    blocks: Annotated[
-        int | None, typer.Option(metavar="N", help="How many blocks back to search. Default: 20,000.")
-    ] = None,
+    hours: Annotated[float | None, typer.Option(metavar="N", help="How far back. Default: 24.")] = None,
+    blocks: Annotated[int | None, typer.Option(metavar="N", help="Search at most so many blocks.")] = None,
     before: Annotated[int | None, typer.Option(metavar="BLOCK", help="Search only earlier blocks.")] = None,
     limit: Annotated[int | None, typer.Option(metavar="N", help="How many of each. Default: 20.")] = None,
     network: Network = None,
 ) -> None:
     """Show the wallet's payments, and incoming token transfers."""
-    found = run.client.chain.history(address, blocks=blocks, before=before, limit=limit, network=network)
+    found = run.client.chain.history(
+        address, hours=hours, blocks=blocks, before=before, limit=limit, network=network
+    )
     run.show(found, _write_history)
 
 
@@ -186,13 +187,18 @@ def _write_history(page: Page, view: shapes.HistoryView) -> None:
     if view["ledger"]:
         page.heading("Payments")
         page.rows((local_time(row["created_at"]), row["status"], row["summary"]) for row in view["ledger"])
-    page.heading("Tokens received", f"in blocks {view['from_block']} to {view['to_block']}")
+    if view["incoming"] == "unknown":
+        page.heading("Tokens received", UNKNOWN)
+        _notes(page, view["notes"])
+        return
+    page.heading("Tokens received", f"from {local_time(view['since'])} to {local_time(view['until'])}")
     page.rows(
         (f"block {got['block']}", got["amount"], (f"from {got['sender']}", "dim"), (_doubt(got), "yellow"))
         for got in view["incoming"]
     )
     if not view["incoming"]:
         page.text("None. Incoming ETH leaves no log, and shows only in the balance.")
+    _notes(page, view["notes"])
     if view["from_block"]:
         page.text(f"For earlier ones, add --before {view['from_block']}.", "dim")
 

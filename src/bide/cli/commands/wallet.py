@@ -200,7 +200,7 @@ def export(
 
     With no terminal, the passphrase is BIDE_PASSPHRASE or the first line of standard input.
     """
-    info = run.client.wallet.status()
+    info = run.client.wallet.status(balances=False)
     first = Path(file or f"wallet-{info['address']}.json").expanduser()
     retired = [old for old in info["retired"] if all(old != key["address"] for key in info["lost_keys"])]
     paths = [first, *(first.with_name(f"{first.stem}-retired-{old}.json") for old in retired)]

@@ -75,9 +75,12 @@ class Passphrase(Body):
 
 
 @router.get("/wallet")
-def get_wallet(presence: ReadWallet, daemon: Daemon) -> WalletInfo:
-    """Its address, balances and policy, and the last 24 hours' spending."""
-    return status.wallet_info(daemon.runtime.payments.wallet(presence))
+def get_wallet(presence: ReadWallet, daemon: Daemon, balances: bool = True) -> WalletInfo:
+    """Its address, balances and policy, and the last 24 hours' spending.
+
+    With `balances=false` it asks no node.
+    """
+    return status.wallet_info(daemon.runtime.payments.wallet(presence), ask_node=balances)
 
 
 @router.post("/wallet", status_code=201)
