@@ -77,3 +77,5 @@ class Note:
     """Pinned by hand or at the owner's word, not by repetition. The budget never removes it."""
     reason: str | None = None
     """Why it is in the bin, if it is."""
+    imported_from: str | None = None
+    """The file that it came from, if it was imported. It is empty where the name was not kept."""

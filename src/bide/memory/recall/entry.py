@@ -47,6 +47,8 @@ class Entry:
     """It is a preference, which may bear on a request that shares no word with it."""
     follows: Sequence[str] = ()
     """The older notes that must never be given without it."""
+    imported: bool = False
+    """It came from another tool, so an assistant that said it was not the presence."""
     vector: Vectors | None = field(default=None, compare=False, repr=False)
     """The embedding of `embedded_text(entry)`. Without one the entry is found by words alone, which is enough
     for the turns in the bin."""

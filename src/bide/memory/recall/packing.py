@@ -27,7 +27,7 @@ from bide.tokens import count_tokens
 
 _ORDER = "Newest first.\n"
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
-_LABELS = ("owner", "assistant")
+_LABELS = ("owner", "assistant", "another assistant")
 _SHORTEST_EXCERPT = 12
 _NEVER_CUT_UNDER = 120
 _MOST_MISSES = 12
@@ -180,6 +180,8 @@ def _label(entry: Entry) -> str:
         source = "Assistant" if entry.role == "assistant" else f"From {_name(entry.origin)}"
         if entry.role == "assistant" and entry.origin.startswith(GUEST):
             source = "Assistant, to a guest"
+        elif entry.role == "assistant" and entry.imported:
+            source = "Another assistant"
         label = f"{source} ({label})" if entry.speaker else source
     return f"{label} (faded)" if entry.tier == Tier.FADED else label
 

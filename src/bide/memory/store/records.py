@@ -153,6 +153,7 @@ class NoteRecord(Note):
             expired=self.lapsed,
             taste=self.memory_type == MemoryType.PREFERENCE,
             follows=self.follows,
+            imported=self.imported_from is not None,
         )
 
 
@@ -183,6 +184,7 @@ class TurnRecord(Turn):
     crashes: int = 0
     """How often a compactor has raised an unforeseen error on it."""
     import_id: str | None = None
+    imported_from: str | None = None
 
     def public(self) -> Turn:
         shown = {name: getattr(self, name) for name in _TURN_FIELDS}
@@ -223,6 +225,7 @@ class TurnRecord(Turn):
             sources=(self.id,),
             position=self.seq,
             asked=self.asked,
+            imported=self.imported_from is not None,
         )
 
 

@@ -41,6 +41,7 @@ def drafted(turn: TurnRecord, content: str) -> NoteRecord:
         asked=turn.asked,
         position=turn.seq,
         import_id=turn.import_id,
+        imported_from=turn.imported_from,
     )
 
 

@@ -124,6 +124,7 @@ def edit(tx: Transaction, key: str, content: str) -> NoteRecord:
         asked="",
         position=None,
         import_id=None,
+        imported_from=None,
         unmatched=True,
     )
     if note.tier == Tier.FADING:
