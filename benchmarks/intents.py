@@ -117,13 +117,11 @@ def growth(folder: Path) -> bool:
 
         def idle() -> bool:
             runtime.automations.tick()
-            return not any(
-                (*runtime.automations.store.waiting(clock()), runtime.parts.inbox.presences_waiting())
-            )
+            return not any((*runtime.automations.store.waiting(clock()), runtime.inbox.presences_waiting()))
 
         # The event log is bounded too, and is filled beforehand rather than by 5,000 more minutes.
         filler = [("intent", {"id": f"in_{0:016}", "change": "thought"})] * events.KEPT
-        runtime.parts.events.append(runtime.named("Ada").id, filler)
+        runtime.events.append(runtime.named("Ada").id, filler)
         for minute in range(1, 3 * RUNS_KEPT + 1):
             clock.advance(minutes=1)
             eventually(idle)

@@ -83,7 +83,7 @@ def stored() -> bool:
         daemon.stop()
         with closing(Runtime(daemon.home, utc_now)) as runtime:
             route = Route("scripted", model.url)
-            with patch("bide.presence.Presence.warm"), runtime.parts.database.write():
+            with patch("bide.presence.Presence.warm"), runtime.database.write():
                 for number in range(10, STORED):
                     memory = runtime.raise_presence(f"Ada{number}", "Be honest.", route, None, {}).memory
                     memory.add(sentence(chance))
@@ -119,7 +119,7 @@ def year() -> bool:
             clock.now += timedelta(days=1)
             daemon.runtime.tend()
             if day in (30, 182, 274, 365):
-                daemon.runtime.parts.database.scrub()
+                daemon.runtime.database.scrub()
                 latency[day] = median(times[-20 * MESSAGES_A_DAY :])
                 size[day] = os.path.getsize(daemon.home.database) / 1e6  # noqa: PTH202
     figures = {f"a turn on day {day}, ms": took for day, took in latency.items()}

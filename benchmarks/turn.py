@@ -96,7 +96,7 @@ def main() -> None:
         # A profile function reaches only the threads that start after it is set.
         threading.setprofile(trace.on_call)
         daemon.restart()
-        event.listen(daemon.runtime.parts.database.engine, "before_cursor_execute", trace.on_statement)
+        event.listen(daemon.runtime.database.engine, "before_cursor_execute", trace.on_statement)
         for text in ("Hello again.", "It is a fine day.", "I had soup for lunch."):
             trace.start()
             client.say(text)
@@ -108,7 +108,9 @@ def main() -> None:
     figures = {
         "window, tokens": window,
         "SQL statements": len(statements),
-        "of them BEGIN, SAVEPOINT or RELEASE": sum(s.startswith(("BEGIN", "SAVE", "RELE")) for s in statements),
+        "of them BEGIN, SAVEPOINT or RELEASE": sum(
+            s.startswith(("BEGIN", "SAVE", "RELE")) for s in statements
+        ),
         "CPU, ms": median(times),
         "source files": len(files),
     }

@@ -35,7 +35,7 @@ def main():
         copy = Path(folder, "copy.db")
         with DaemonThread(Path(folder, "home"), ManualClock()) as daemon:
             furnish(daemon, model, devnet)
-            migrations.snapshot(daemon.runtime.parts.database, copy)
+            migrations.snapshot(daemon.runtime.database, copy)
         with closing(sqlite3.connect(copy)) as store:
             (revision,) = store.execute(f"SELECT * FROM {migrations.VERSION_TABLE}").fetchone()
             dump = Path(__file__).parent / "stores" / f"{revision}.sql"

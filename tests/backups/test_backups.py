@@ -135,7 +135,7 @@ def test_a_restore_that_fails_midway_leaves_nothing(daemon, model, home, monkeyp
     def then_the_commit_fails(*arguments):
         unpack(*arguments)
         assert files_holding(home, "dummy-route-key")
-        with daemon.runtime.parts.database.write() as connection:
+        with daemon.runtime.database.write() as connection:
             sa.event.listen(connection, "commit", disk_fills_up)
 
     unpack = backups._unpack

@@ -47,8 +47,8 @@ def test_an_upgrade_gives_back_exactly_the_lasting_facts_unasked(
     # By now the bin is due to be emptied, too.
     clock.advance(days=200)
     with DaemonThread(home, clock) as daemon:
-        ada, bo = (daemon.runtime.presence(p.id).memory for p in daemon.runtime.parts.profiles.all())
-        eventually(lambda: not scopes_with_work(daemon.runtime.parts.database, clock()))
+        ada, bo = (daemon.runtime.presence(p.id).memory for p in daemon.runtime.profiles.all())
+        eventually(lambda: not scopes_with_work(daemon.runtime.database, clock()))
         assert live(ada) == LASTING
 
         clock.advance(days=2)

@@ -16,7 +16,7 @@ def passing(daemon, clock):
         # The daemon's own timer would take up to a second to get here.
         for lane in lanes:
             automations.starter.start_due(lane)
-        return not (lanes or under_way or daemon.runtime.parts.inbox.presences_waiting())
+        return not (lanes or under_way or daemon.runtime.inbox.presences_waiting())
 
     def move(**delta):
         clock.advance(**delta)
@@ -52,10 +52,10 @@ def logged(ada):
 @pytest.fixture
 def small(daemon, ada, model, monkeypatch):
     """Puts Ada on the local route, with the scripted model answering for it."""
-    parts, scripted = daemon.runtime.parts, Route("scripted", base_url=model.url)
-    ask = parts.models.ask
-    monkeypatch.setattr(parts.models, "ask", lambda id, _, *more: ask(id, scripted, *more))
-    parts.profiles.save(replace(parts.profiles.named("Ada"), routes={"chat": Route("local")}))
+    runtime, scripted = daemon.runtime, Route("scripted", base_url=model.url)
+    ask = runtime.models.ask
+    monkeypatch.setattr(runtime.models, "ask", lambda id, _, *more: ask(id, scripted, *more))
+    runtime.profiles.save(replace(runtime.profiles.named("Ada"), routes={"chat": Route("local")}))
 
 
 @pytest.fixture

@@ -50,7 +50,7 @@ def test_what_a_key_set_up_or_edited_is_paused_and_the_owner_is_told(daemon, ada
 @pytest.mark.database("sqlite")
 def test_what_a_key_left_waiting_neither_runs_nor_sets_anything_up(daemon, ada, model, passing):
     key, gate = ada.create_key(["talk", "memory:read"]), threading.Event()
-    guest, presence = daemon.client(key=key["secret"]), daemon.runtime.parts.profiles.named("Ada").id
+    guest, presence = daemon.client(key=key["secret"]), daemon.runtime.profiles.named("Ada").id
     guest.intents.add(name="made", schedule="every 1h", think="Read the notes.")
     model.script(Reply("One moment", gate=gate))
     senders = [
@@ -61,7 +61,7 @@ def test_what_a_key_left_waiting_neither_runs_nor_sets_anything_up(daemon, ada, 
     model.wait_for_requests(1)
     guest.intents.run("made")
     senders[1].start()
-    eventually(lambda: len(daemon.runtime.parts.inbox.waiting(presence)) == 3)
+    eventually(lambda: len(daemon.runtime.inbox.waiting(presence)) == 3)
 
     ada.revoke_key(key["id"])
     gate.set()

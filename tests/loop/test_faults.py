@@ -119,7 +119,7 @@ def test_a_workflow_whose_end_was_not_recorded_does_not_hold_up_the_next(daemon,
 
 def test_work_runs_outside_the_workflow_so_that_what_it_queues_is_never_replayed(daemon, ada, monkeypatch):
     seen = []
-    monkeypatch.setattr(daemon.runtime.parts.worker, "on_remembered", lambda _: seen.append(DBOS.workflow_id))
+    monkeypatch.setattr(daemon.runtime.worker, "on_remembered", lambda _: seen.append(DBOS.workflow_id))
 
     ada.say("Hello.")
 

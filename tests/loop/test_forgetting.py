@@ -170,7 +170,7 @@ def test_the_copy_that_an_upgrade_left_is_offered_if_it_has_the_words(daemon, ad
     for key, text in {"a": "The safe's code is 90417.", "b": "Quentin owes me money."}.items():
         ada.add_note(text, key=key)
     copy = home / "bide.db.before-0009"
-    snapshot(daemon.runtime.parts.database, copy)
+    snapshot(daemon.runtime.database, copy)
     assert ada.holds.forgetting(ada.add_note("Ilse is away.")["key"])["choices"] == []
     writer = daemon.client(key=ada.create_key(["memory:read", "memory:write"])["secret"])
     assert writer.holds.forgetting("b")["choices"] == []

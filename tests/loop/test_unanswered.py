@@ -44,7 +44,7 @@ def test_a_retry_names_its_turn_and_every_other_message_keeps_its_mark(daemon, a
     with pytest.raises(InvalidRequest):
         ada.say("Hello.", retry=second)
     clock.advance(days=8)
-    daemon.runtime.parts.inbox.prune(clock())
+    daemon.runtime.inbox.prune(clock())
     assert marks(ada) == [None, "failed"]
     assert ada.thread()[2]["unanswered"]["error"]["type"] == "route_failed"
 

@@ -56,7 +56,7 @@ def tell(daemon, text):
 def sweep(daemon):
     faculty = daemon.runtime.pushes
     faculty.collect()
-    for id in Outbox(daemon.runtime.parts.database).due(daemon.clock()):
+    for id in Outbox(daemon.runtime.database).due(daemon.clock()):
         faculty.deliver(id)
 
 
@@ -109,7 +109,7 @@ def test_a_message_in_a_dead_workers_hand_is_sent_later(by_hand, daemon, ada, ph
     id = ada.push.add(phone.url)["id"]
     tell(daemon, "Hello.")
     daemon.runtime.pushes.collect()
-    Outbox(daemon.runtime.parts.database).claim(id, daemon.clock())
+    Outbox(daemon.runtime.database).claim(id, daemon.clock())
 
     sweep(daemon)
     assert phone.got == []
@@ -156,7 +156,7 @@ def test_retries_end_and_one_bad_message_holds_up_no_other(by_hand, daemon, ada,
 def test_the_queue_is_bounded_and_erased_words_are_not_sent(by_hand, daemon, ada, phone):
     ada.push.add(phone.url)
     erased = ("message", {"turn_id": "gone", "cause": "test"})
-    daemon.runtime.parts.events.append(daemon.runtime.named("Ada").id, [erased] * (MOST_WAITING + 5))
+    daemon.runtime.events.append(daemon.runtime.named("Ada").id, [erased] * (MOST_WAITING + 5))
     daemon.runtime.pushes.collect()
 
     assert ada.push.all()[0]["waiting"] == MOST_WAITING

@@ -26,7 +26,7 @@ def lasting(client):
 
 
 def test_each_offered_model_is_held_to_the_schema_with_room_for_a_long_answer(daemon, model, monkeypatch):
-    urls = daemon.runtime.parts.models._routes._urls
+    urls = daemon.runtime.models._routes._urls
     for offer in daemon.client().providers()["providers"]:
         if (name := offer["name"]) == "ollama":
             assert offer["compactor_offer"] is None

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bide.errors import Conflict, InvalidRequest, NotFound, StorageFailed, Unavailable
-from bide.faculties.memory import batches
+from bide.memory import Memory
 from bide.server import results
 from bide.server.keys import Keys
 from support.daemon import DaemonProcess, eventually, files_holding
@@ -18,7 +18,7 @@ FILE = [b"# Boat\n\n- The boat is in berth 42.\n", b"- The dinghy is called Pip.
 # Each fault strikes once, and leaves a file to say that it has.
 FAULTS = """
 import os, pathlib, signal, time
-from bide.faculties.memory import batches
+from bide.memory import Memory
 from bide.server import keys, repeats
 def fault(owner, name, then):
     original, mark = getattr(owner, name), pathlib.Path({folder!r}, name)
@@ -45,8 +45,8 @@ def stores(monkeypatch):
     """Of results, for each daemon in this process."""
     made = []
 
-    def init(self, parts, original=results.Results.__init__):
-        original(self, parts)
+    def init(self, runtime, original=results.Results.__init__):
+        original(self, runtime)
         made.append(self)
 
     monkeypatch.setattr(results.Results, "__init__", init)
@@ -54,7 +54,7 @@ def stores(monkeypatch):
 
 
 def rows(daemon):
-    with daemon.runtime.parts.database.read() as connection:
+    with daemon.runtime.database.read() as connection:
         return connection.execute(results.requests.select()).all()
 
 
@@ -149,7 +149,7 @@ def test_stored_results_are_unreadable_and_go_with_what_is_forgotten(ada, daemon
 def test_a_repeat_waits_for_an_import_whose_client_has_left(ada, http, monkeypatch, stores):
     gate, runs = threading.Event(), []
 
-    def slow_import(*arguments, run=batches.import_file, **options):
+    def slow_import(*arguments, run=Memory.import_from, **options):
         runs.append(gate.wait(60))
         return run(*arguments, **options)
 
@@ -157,7 +157,7 @@ def test_a_repeat_waits_for_an_import_whose_client_has_left(ada, http, monkeypat
         *_, done = ada.import_memory(content, "notes.md", idempotency_key="i")
         return done.data
 
-    monkeypatch.setattr(batches, "import_file", slow_import)
+    monkeypatch.setattr(Memory, "import_from", slow_import)
     params = {"name": "notes.md", "preview": False, "use_model": False, "standing": False}
     headers = {**once("i"), "Bide-Presence": "Ada"}
     with http.stream("POST", "/imports", content=b"".join(FILE), params=params, headers=headers):
@@ -174,7 +174,7 @@ def test_a_repeat_waits_for_an_import_whose_client_has_left(ada, http, monkeypat
     def stopping(*_, **__):
         raise Unavailable("The daemon is stopping.")
 
-    monkeypatch.setattr(batches, "import_file", stopping)
+    monkeypatch.setattr(Memory, "import_from", stopping)
     for error in (Unavailable, Conflict):
         with pytest.raises(error):
             list(ada.import_memory(FILE, "notes.md", idempotency_key="stopped"))
@@ -191,7 +191,7 @@ def test_a_message_happens_once_for_each_caller(ada, daemon, model, clock):
     assert other.say("Ho", idempotency_key="m")["id"] != first["id"]
     assert len(model.requests) == 2
 
-    daemon.runtime.parts.inbox.prune(clock.now.replace(year=2030))
+    daemon.runtime.inbox.prune(clock.now.replace(year=2030))
     with pytest.raises(Conflict, match="over a week ago"):
         ada.say("Something new", idempotency_key="m")
 
@@ -214,7 +214,7 @@ def test_a_write_happens_once_on_whichever_side_of_its_commit_the_daemon_dies(ho
 
 @pytest.mark.parametrize("backend", ["postgresql"])
 def test_another_worker_gives_the_result_or_waits_and_takes_over(home, daemon, ada, tmp_path, stores):
-    faults = "fault(keys.Keys, 'rotate', hang); fault(batches, 'import_file', hang)"
+    faults = "fault(keys.Keys, 'rotate', hang); fault(Memory, 'import_from', hang)"
     with (
         DaemonProcess(home, prelude=FAULTS.format(folder=str(tmp_path)) + faults) as other,
         ThreadPoolExecutor(4) as pool,

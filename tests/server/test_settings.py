@@ -45,7 +45,7 @@ def test_a_presence_is_raised_whole_or_not_at_all(daemon, ada, arguments, error,
         daemon.client().raise_presence(**{"name": "Bo", "instruction": "Be brief.", **arguments})
 
     assert daemon.client().status()["presences"] == ["Ada"]
-    assert len(daemon.runtime.parts.memory.scopes()) == 1
+    assert len(daemon.runtime.memory.scopes()) == 1
 
 
 def test_deleting_a_presence_leaves_none_of_its_words_or_keys(daemon, model, home):

@@ -16,13 +16,13 @@ from support.daemon import eventually
 
 def tell(daemon, *texts):
     presence = daemon.runtime.named("Ada")
-    with presence.parts.database.write():
+    with presence.database.write():
         for text in texts:
             presence.tell(text, "intent")
 
 
 def listeners(daemon):
-    return daemon.runtime.parts.bus._listeners.get(daemon.runtime.named("Ada").id, [])
+    return daemon.runtime.bus._listeners.get(daemon.runtime.named("Ada").id, [])
 
 
 def test_a_stream_that_drops_before_its_first_event_misses_nothing(ada, daemon):
@@ -73,7 +73,7 @@ def test_a_reader_that_stops_reading_holds_up_nobody_and_is_read_no_further_for(
     monkeypatch.setattr(route, "_read", counted)
     tell(daemon, "word " * 18_000)
     presence = daemon.runtime.named("Ada")
-    (long,) = presence.parts.events.of_types(presence.id, "message")
+    (long,) = presence.events.of_types(presence.id, "message")
     with socket.socket() as reader:
         reader.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
         reader.connect(("127.0.0.1", daemon.port))
@@ -82,7 +82,7 @@ def test_a_reader_that_stops_reading_holds_up_nobody_and_is_read_no_further_for(
         )
         eventually(lambda: listeners(daemon))
         # 27 MB, of which the kernel's buffers take a few.
-        presence.parts.events.append(presence.id, [("message", long.data)] * 300)
+        presence.events.append(presence.id, [("message", long.data)] * 300)
 
         assert sum(event.type == "message" for event in ada.events(after=long.number, follow=False)) == 300
         assert ada.say("Hello.")["reply"] == "Noted."

@@ -124,7 +124,7 @@ def test_stopping_a_reply_ends_its_command(daemon, ada, model):
     with ThreadPoolExecutor() as pool:
         reply = pool.submit(ada.say, "Use your shell.")
         eventually(lambda: sleepers("876.5"))
-        ada.stop(*daemon.runtime.parts.inbox.waiting(daemon.runtime.named("Ada").id))
+        ada.stop(*daemon.runtime.inbox.waiting(daemon.runtime.named("Ada").id))
 
         assert reply.result()["status"] == "stopped"
     assert not sleepers("876.5")

@@ -141,7 +141,7 @@ def run_once(home):
 
     home.create()
     runtime = Runtime(home, utc_now)
-    runtime.parts.start()
+    runtime.start_engine()
     runtime.close()
 
 

@@ -162,7 +162,7 @@ def test_a_restored_wallet_is_frozen_without_holds_and_agrees_with_the_chain(pro
     flaky.swallow = {"eth_getTransactionReceipt", "eth_sendRawTransaction"}
     unsent = proxied.wallet.do("send 7 USDC to my safe")
 
-    assert backups.after_restore(daemon.runtime.parts.database, clock()) == 1
+    assert backups.after_restore(daemon.runtime.database, clock()) == 1
     flaky.swallow = set()
 
     with pytest.raises(Conflict, match="restored from a backup"):

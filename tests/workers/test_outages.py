@@ -94,7 +94,7 @@ def test_a_worker_that_was_paused_before_its_first_beat_loses_its_locks(ada, sql
 
 def test_strange_notifications_do_not_end_the_relay(daemon, sql):
     heard = threading.Event()
-    with daemon.runtime.parts.bus.listening("topic", lambda *_: heard.set()):
+    with daemon.runtime.bus.listening("topic", lambda *_: heard.set()):
         for payload in ("", "a 0 5", "b 0 [1]", "c 9 half", 'd 0 [["topic", "type", {}]]'):
             sql.execute("SELECT pg_notify('bide', %s)", [payload])
 
@@ -102,14 +102,14 @@ def test_strange_notifications_do_not_end_the_relay(daemon, sql):
 
 
 def test_no_step_of_another_workers_turn_is_stored_behind_the_back_of_forget(daemon, ada, model, monkeypatch):
-    gate, parts = threading.Event(), daemon.runtime.parts
+    gate = threading.Event()
     ada.add_note("The safe opens with 7741.", key="safe")
     model.script(Reply("The safe opens with 7741.", calls=[Call("recall", {"query": "x"})], gate=gate))
     events = ada.stream("Hello.")
     id = next(events).data["id"]
     next(event for event in events if event.type == "token")
     # As another worker sees it.
-    parts.worker.running.clear()
+    daemon.runtime.worker.running.clear()
 
     def scrub_and_let_it_go_on(*arguments):
         scrub_steps(*arguments)

@@ -1,7 +1,7 @@
 """The chain skill, joined to a presence."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from bide.chain.addresses import parse_address
@@ -18,13 +18,15 @@ from bide.chain.views.holdings import tokens_view
 from bide.chain.views.pools import pools_view
 from bide.chain.views.positions import Readings, positions_view
 from bide.chain.views.safety import safety_view
+from bide.clock import Clock
+from bide.database import Database
 from bide.errors import ChainFailed, InvalidRequest
 from bide.faculties.chain_tools import asks_for_the_price, chain_tools, names_network
 from bide.faculties.wallet import Payments
 from bide.loop.tools import Occasion, Output, Tool
 from bide.presence.faculty import Faculty
-from bide.presence.parts import Parts
 from bide.presence.presence import Presence
+from bide.settings import Home
 from bide.shapes import chain as shapes
 
 _NO_NETWORK = (
@@ -33,20 +35,24 @@ _NO_NETWORK = (
 )
 
 
+@dataclass(kw_only=True, eq=False)
 class Chains(Faculty):
     """Most of this asks a node, so none of it belongs inside a write."""
 
-    def __init__(self, parts: Parts, payments: Payments) -> None:
-        super().__init__(parts)
-        self._payments = payments
-        self._lists = TokenLists(parts.database)
+    home: Home
+    database: Database
+    clock: Clock
+    payments: Payments
+
+    def __post_init__(self) -> None:
+        self._lists = TokenLists(self.database)
 
     def node(self, presence: Presence, network: str | None = None) -> Node:
         """The one that a view would ask. Presences with the same network and URL share it."""
-        chosen, account = self._network(presence, network), self._payments.account(presence)
+        chosen, account = self._network(presence, network), self.payments.account(presence)
         if account and account.node.network == chosen:
             return account.node
-        return node_at(chosen, default_rpc_url(chosen, self.parts.home))
+        return node_at(chosen, default_rpc_url(chosen, self.home))
 
     # The views
 
@@ -63,7 +69,7 @@ class Chains(Faculty):
         owner = self._owner(presence, query.address)
         node, listed = self._site(presence, query.network)
         tokens = listed if query.token is None else [find_token(node, listed, query.token)]
-        return tokens_view(node, owner, tokens, self.parts.clock())
+        return tokens_view(node, owner, tokens, self.clock())
 
     def pools(self, presence: Presence, query: queries.PoolsQuery) -> shapes.PoolsView:
         return pools_view(*self._site(presence, query.network), query.pair, query.amount)
@@ -71,18 +77,18 @@ class Chains(Faculty):
     def positions(self, presence: Presence, query: queries.PositionsQuery) -> shapes.PositionsView:
         owner = self._owner(presence, query.address)
         node, listed = self._site(presence, query.network)
-        earlier = Readings(self.parts.database, presence.id, keep=query.keep)
-        return positions_view(node, owner, listed, earlier, self.parts.clock())
+        earlier = Readings(self.database, presence.id, keep=query.keep)
+        return positions_view(node, owner, listed, earlier, self.clock())
 
     def safety(self, presence: Presence, query: queries.SafetyQuery) -> shapes.SafetyView:
-        return safety_view(*self._site(presence, query.network), query.token, self.parts.clock())
+        return safety_view(*self._site(presence, query.network), query.token, self.clock())
 
     def history(self, presence: Presence, query: queries.HistoryQuery) -> shapes.HistoryView:
         owner = self._owner(presence, query.address)
         node, listed = self._site(presence, query.network)
-        account = self._payments.account(presence)
+        account = self.payments.account(presence)
         own = account and (account.node.network, account.address) == (node.network, owner)
-        ledger = self._payments.recent(presence, query.limit) if own and query.before is None else []
+        ledger = self.payments.recent(presence, query.limit) if own and query.before is None else []
         return history_view(node, owner, listed, query, ledger)
 
     # The owner's list of tokens
@@ -111,12 +117,12 @@ class Chains(Faculty):
     def check_up(self, presence: Presence, network: str | None) -> list[shapes.Finding]:
         """Nothing, if no network is named and there is no wallet."""
         try:
-            if network is None and self._payments.account(presence) is None:
+            if network is None and self.payments.account(presence) is None:
                 return []
             node = self.node(presence, network)
         except ChainFailed as error:
             return [finding("node", error.cause, error.fix, "broken")]
-        return check_up(node, self.parts.clock())
+        return check_up(node, self.clock())
 
     # A turn
 
@@ -138,7 +144,7 @@ class Chains(Faculty):
             if self._usual_network(presence) is None:
                 return Output(_NO_NETWORK, reply=_NO_NETWORK)
             node = self.node(presence)
-            usd = rounded(eth_price(node, self.parts.clock()).usd, 2)
+            usd = rounded(eth_price(node, self.clock()).usd, 2)
             reply = f"ETH is at {usd} dollars, by the price feed on {node.network.name}."
         except (ChainFailed, InvalidRequest) as error:
             reply = f"I cannot tell the price just now. {error}"
@@ -157,14 +163,14 @@ class Chains(Faculty):
         )
 
     def _usual_network(self, presence: Presence) -> Network | None:
-        if account := self._payments.account(presence):
+        if account := self.payments.account(presence):
             return account.node.network
-        return DEVNET if has_devnet(self.parts.home) else None
+        return DEVNET if has_devnet(self.home) else None
 
     def _owner(self, presence: Presence, address: str | None) -> str:
         if address is not None:
             return parse_address(address)
-        if account := self._payments.account(presence):
+        if account := self.payments.account(presence):
             return account.address
         raise InvalidRequest(
             "There is no wallet, so the address has to be given.",

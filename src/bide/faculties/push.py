@@ -3,23 +3,26 @@
 import secrets
 import shutil
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
-from bide.clock import stamp
+from bide.clock import Clock, stamp
+from bide.database import Database
 from bide.errors import NotFound, TooLarge
 from bide.presence.faculty import Faculty
 from bide.presence.feed import Feed
-from bide.presence.parts import Parts
-from bide.presence.presence import Presence
+from bide.presence.presence import LoadPresence, Presence
 from bide.push import services
 from bide.push.outbox import Attempt, Outbox, Target, targets
-from bide.settings import write_private
+from bide.settings import Home, write_private
 from bide.shapes.space import PushSummary, PushTarget
-from bide.work.events import Event
+from bide.work.background import Background
+from bide.work.engine import Engine
+from bide.work.events import Event, Events
 from bide.work.tables import presences
 
 SWEEP_SECONDS = 1
@@ -35,22 +38,26 @@ _BEHIND = (
 )
 
 
-def has_push(parts: Parts, presence_id: str) -> bool:
-    return bool(Outbox(parts.database).of(presence_id))
-
-
+@dataclass(kw_only=True, eq=False)
 class Pushes(Faculty):
     """It follows each presence's event log, so a message that was stored is pushed, whoever stored it."""
 
-    def __init__(self, parts: Parts, feed: Feed) -> None:
-        super().__init__(parts)
-        self._feed = feed
-        self._outbox = Outbox(parts.database)
-        self._lane = parts.engine.lane("push", self.deliver, concurrency=8)
+    home: Home
+    database: Database
+    clock: Clock
+    engine: Engine
+    background: Background
+    log: Events
+    load_presence: LoadPresence
+    feed: Feed
+
+    def __post_init__(self) -> None:
+        self._outbox = Outbox(self.database)
+        self._lane = self.engine.lane("push", self.deliver, concurrency=8)
         self._halted = False
 
     def start(self) -> None:
-        self.parts.background.every(SWEEP_SECONDS, self._sweep)
+        self.background.every(SWEEP_SECONDS, self._sweep)
 
     def halt(self) -> None:
         self._halted = True
@@ -72,8 +79,8 @@ class Pushes(Faculty):
         self, presence: Presence, url: str, *, name: str | None, brief: bool, operator: bool
     ) -> PushTarget:
         """It gets what is said from now on. A URL that is there already keeps its place."""
-        parts, service = self.parts, services.service_of(url, may_read_files=operator)
-        with parts.database.write() as connection:
+        service = services.service_of(url, may_read_files=operator)
+        with self.database.write() as connection:
             locked = sa.select(presences.c.last_event).where(presences.c.id == presence.id).with_for_update()
             if (last_event := connection.scalar(locked)) is None:
                 raise NotFound("The presence has been deleted.")
@@ -89,7 +96,7 @@ class Pushes(Faculty):
                 name=name or None,
                 brief=brief,
                 last_event=last_event,
-                created_at=parts.clock(),
+                created_at=self.clock(),
             )
             self._outbox.add(target)
             write_private(self._folder(presence.id) / target.id, url)
@@ -111,32 +118,31 @@ class Pushes(Faculty):
 
     def collect(self) -> None:
         """Queues the new messages and holds for each service."""
-        parts = self.parts
         for target in self._outbox.targets(_BEHIND):
-            if events := parts.events.after(target.presence_id, target.last_event, limit=1000):
+            if events := self.log.after(target.presence_id, target.last_event, limit=1000):
                 wanted = [event.number for event in events if _is_for(target, event)]
-                self._outbox.queue(target, wanted, events[-1].number, parts.clock())
+                self._outbox.queue(target, wanted, events[-1].number, self.clock())
 
     def deliver(self, id: str) -> None:
         """Sends one service all that is due, oldest first."""
         while not self._halted and (target := self._outbox.get(id)):
-            if (attempt := self._outbox.claim(id, self.parts.clock())) is None:
+            if (attempt := self._outbox.claim(id, self.clock())) is None:
                 return
             try:
-                self._attempt(Presence.load(self.parts, target.presence_id), target, attempt)
+                self._attempt(self.load_presence(target.presence_id), target, attempt)
             except NotFound:  # The presence was deleted meanwhile, or what the event was about.
                 self._outbox.drop(attempt)
 
     def _sweep(self) -> None:
         self.collect()
-        self._lane.ensure(self._outbox.due(self.parts.clock()))
+        self._lane.ensure(self._outbox.due(self.clock()))
 
     def _attempt(self, presence: Presence, target: Target, attempt: Attempt) -> None:
         if (body := self._body(presence, target, attempt.event)) is None:
             self._outbox.drop(attempt)
             return
         error = self._send(presence, target, body)
-        with self.parts.database.write():
+        with self.database.write():
             if error and attempt.number == REPORT_AFTER and self._outbox.claim_report(target.id):
                 advice = "I will keep trying, and my messages are here too. `bide push test` checks it."
                 id = f"{_report_prefix(target)}{secrets.token_hex(6)}"
@@ -149,12 +155,12 @@ class Pushes(Faculty):
 
     def _body(self, presence: Presence, target: Target, number: int) -> str | None:
         """None for what has been erased since, and for a hold that can no longer be answered."""
-        events = self.parts.events.after(presence.id, number - 1, limit=1)
-        if not events or events[0].number != number or not (data := self._feed.worded(presence, events[0])):
+        events = self.log.after(presence.id, number - 1, limit=1)
+        if not events or events[0].number != number or not (data := self.feed.worded(presence, events[0])):
             return None
         if events[0].type != _HOLD:
             return "I have a message for you." if target.brief else data["text"].strip() or None
-        if data["status"] != "held" or datetime.fromisoformat(data["expires_at"]) <= self.parts.clock():
+        if data["status"] != "held" or datetime.fromisoformat(data["expires_at"]) <= self.clock():
             return None
         if target.brief:
             return "Something needs your confirmation: run `bide confirm`."
@@ -169,7 +175,7 @@ class Pushes(Faculty):
         if error:
             self._outbox.failed(target.id, error)
         else:
-            self._outbox.worked(target.id, self.parts.clock())
+            self._outbox.worked(target.id, self.clock())
 
     def _own(self, presence: Presence, id: str) -> Target:
         if (target := self._outbox.get(id)) and target.presence_id == presence.id:
@@ -177,7 +183,7 @@ class Pushes(Faculty):
         raise NotFound(f"There is no push URL {id!r}.", "`bide push ls` lists them.", value=id)
 
     def _folder(self, presence_id: str) -> Path:
-        return self.parts.home.secrets / "push" / presence_id
+        return self.home.secrets / "push" / presence_id
 
     def _url(self, target: Target) -> str | None:
         try:

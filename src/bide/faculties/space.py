@@ -4,10 +4,11 @@ import hashlib
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import IO, Any
 
+from bide.database import Database
 from bide.errors import Conflict, NotFound
 from bide.faculties.chain import Chains
 from bide.faculties.memory.tools import RECALL_TOKENS
@@ -15,12 +16,13 @@ from bide.faculties.shell import shell_tool
 from bide.loop.tools import Occasion, Tool
 from bide.memory import Tier
 from bide.presence.faculty import Faculty
-from bide.presence.parts import Parts
 from bide.presence.presence import Presence
+from bide.settings import Home
 from bide.shapes import Scope
 from bide.shapes.space import SpaceSummary
 from bide.space import Calls, Job, Outcome, Rules, Sandbox, Space, empty_trash
 from bide.space.limits import MB
+from bide.work.background import Background
 
 SCRIPT = "script"
 """The origin of the notes, and the cause of the messages, that come from code in a space."""
@@ -28,22 +30,26 @@ RESTORE_MARGIN_MB = 1024
 """A command is ended a moment after it passes the disk limit, and its space must still be restorable."""
 
 
+@dataclass(kw_only=True, eq=False)
 class Spaces(Faculty):
-    def __init__(self, parts: Parts, chains: Chains) -> None:
-        super().__init__(parts)
-        self._chains = chains
-        self._sandbox = Sandbox([parts.home.path, parts.home.spaces, parts.home.secrets])
+    home: Home
+    database: Database
+    background: Background
+    chains: Chains
+
+    def __post_init__(self) -> None:
+        self._sandbox = Sandbox([self.home.path, self.home.spaces, self.home.secrets])
         self._spaces: dict[str, Space] = {}
         self._lock = threading.Lock()
 
     def start(self) -> None:
-        self.parts.background.soon(self._sandbox.fault)
+        self.background.soon(self._sandbox.fault)
 
     def halt(self) -> None:
         self._sandbox.halt()
 
     def tend(self) -> None:
-        empty_trash(self.parts.home.spaces)
+        empty_trash(self.home.spaces)
 
     def tools(self, presence: Presence, occasion: Occasion) -> Sequence[Tool]:
         if self._sandbox.known_fault:
@@ -63,10 +69,10 @@ class Spaces(Faculty):
 
     def space(self, presence_id: str) -> Space:
         with self._lock:
-            return self._spaces.setdefault(presence_id, Space(self.parts.home.spaces / presence_id))
+            return self._spaces.setdefault(presence_id, Space(self.home.spaces / presence_id))
 
     def rules(self, presence_id: str) -> Rules:
-        return Rules(self.parts.database, presence_id)
+        return Rules(self.database, presence_id)
 
     def status(self, presence_id: str) -> SpaceSummary:
         fault = self._sandbox.fault()
@@ -122,7 +128,7 @@ class Spaces(Faculty):
             presence.tell(text, SCRIPT)
 
         def chain(view: str, params: Mapping[str, str]) -> Any:
-            return self._chains.read(presence, view, params)
+            return self.chains.read(presence, view, params)
 
         by_scope: dict[Scope, dict[str, Callable[..., Any]]] = {
             "talk": {"notify": notify},
@@ -138,7 +144,7 @@ class Spaces(Faculty):
         if occasion.intent_id and presence.profile.preferences.initiative == "silent":
             calls.pop("notify", None)
         job = Job(source=command, calls=calls)
-        if progress := self.parts.worker.running.get(presence.id):
+        if progress := presence.worker.running.get(presence.id):
             job = replace(job, check=progress.check)
         return self._run(presence, job)
 
@@ -152,7 +158,7 @@ class Spaces(Faculty):
 def _remember(presence: Presence, text: str, keyword: str | None) -> str:
     """Without a keyword, the same words are still one note, however often they are given."""
     memory = presence.memory
-    with presence.parts.database.write():
+    with presence.database.write():
         key = keyword or f"{SCRIPT}.{hashlib.sha256(text.casefold().encode()).hexdigest()[:10]}"
         with suppress(NotFound):
             held = memory.get(key)

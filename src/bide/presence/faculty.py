@@ -5,7 +5,6 @@ from typing import Any, ClassVar, NamedTuple
 
 from bide.loop.tools import Occasion, Output, Tool
 from bide.memory import ForgetPreview, Forgotten
-from bide.presence.parts import Parts
 from bide.presence.presence import Presence
 from bide.shapes import Scope
 from bide.shapes.holds import Item
@@ -22,20 +21,20 @@ class Reading(NamedTuple):
 
 
 class Faculty:
-    """One for each daemon, serving all its presences. Each overrides only what concerns it."""
+    """A daemon has one of each faculty for all its presences. Each overrides only what concerns it.
+
+    It is added in `runtime/runtime.py`, which hands it what it needs.
+    """
 
     rouses: ClassVar[Kind | None] = None
     """The kind of stimulus that it queues with `Presence.rouse`, and has `cue` and `conclude` for."""
     events: ClassVar[Mapping[str, Scope]] = {}
     """The types of event that it logs and words, each with the scope that may see it."""
 
-    def __init__(self, parts: Parts) -> None:
-        self.parts = parts
-
     # The daemon's life. Workflows are defined in the constructor, before the engine starts.
 
     def start(self) -> None:
-        """The engine is running. Anything slow belongs in `parts.background`."""
+        """The engine is running. Anything slow belongs in the background."""
 
     def halt(self) -> None:
         """Has its work put down. What is unfinished stays stored."""
@@ -87,7 +86,7 @@ class Faculty:
         """Lists what it has stored that `forgotten` would take words out of."""
         return ()
 
-    def forgotten(self, presence_id: str, forgotten: Forgotten) -> None:
+    def forgotten(self, presence: Presence, forgotten: Forgotten) -> None:
         """Inside the write that forgets: takes the words out of what it has stored."""
 
     def check_deletion(self, presence: Presence, *, force: bool) -> None:

@@ -39,7 +39,7 @@ class WholeMind:
             if (turn := self.memory.thread.get(stimulus.turn_id)) is None:
                 raise BideError("The message was erased before it could be answered.")
             message, origin = turn.text, turn.origin
-            previous = presence.parts.inbox.latest_message(presence.id, before=stimulus.id)
+            previous = presence.inbox.latest_message(presence.id, before=stimulus.id)
         occasion = Occasion(
             id=stimulus.turn_id,
             kind=stimulus.kind,
@@ -52,7 +52,7 @@ class WholeMind:
             previous_id=previous and previous.turn_id,
             previous_at=previous and previous.created_at,
         )
-        unanswered = presence.parts.inbox.unanswered(presence.id)
+        unanswered = presence.inbox.unanswered(presence.id)
         stopped = {id for id, attempt in unanswered.items() if attempt.status == "stopped"}
         if stimulus.kind != "message":
             text = self._rouser(stimulus).cue(presence, stimulus)
@@ -79,7 +79,7 @@ class WholeMind:
             stimulus.turn_id, reply=reply, reply_id=stimulus.reply_id, payload=payload, further=True
         )
         event = ("reply", {"id": stimulus.id, "status": stimulus.status})
-        self._presence.parts.events.append(stimulus.presence_id, [event])
+        self._presence.events.append(stimulus.presence_id, [event])
 
     def _rouser(self, stimulus: Stimulus) -> Faculty:
         return next(faculty for faculty in self._faculties if faculty.rouses == stimulus.kind)

@@ -19,18 +19,18 @@ OnProgress = Callable[[str, int, int], None]
 
 class Models:
     def __init__(self, keys: RouteKeys) -> None:
-        self._keys = keys
+        self.keys = keys
         self._routes = Routes()
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="routes", daemon=True)
         self._thread.start()
 
     def prepare(self, presence_id: str, route: Route, on_progress: OnProgress | None = None) -> Future[None]:
-        return self._start(self._routes.prepare(route, self._keys.get(presence_id, route), on_progress))
+        return self._start(self._routes.prepare(route, self.keys.get(presence_id, route), on_progress))
 
     def ask(self, presence_id: str, route: Route, prompt: Prompt, progress: Progress) -> Answer:
         """Streams the answer into `progress`."""
-        key = self._keys.get(presence_id, route)
+        key = self.keys.get(presence_id, route)
 
         def on_progress(label: str, done: int, total: int) -> None:
             progress.tell("progress", label=label, done=done, total=total or None)
@@ -42,7 +42,7 @@ class Models:
         return progress.wait(self._start(ask()))
 
     def ask_json(self, presence_id: str, route: Route, prompt: Prompt, schema: dict[str, Any]) -> Answer:
-        key = self._keys.get(presence_id, route)
+        key = self.keys.get(presence_id, route)
         try:
             return self._start(self._routes.ask_json(route, key, prompt, schema)).result()
         except CancelledError:

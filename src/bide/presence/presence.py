@@ -1,15 +1,17 @@
-"""One presence: what its owner can do that touches more than one of its parts."""
+"""One presence: what its owner can do that touches more than one of its self."""
 
 import hashlib
 import secrets
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields, replace
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from functools import cached_property, partial
 from itertools import takewhile
-from typing import Any, Self, cast
+from typing import Any, cast
 
-from bide.clock import zone
+from bide.clock import Clock, zone
+from bide.database import Database
 from bide.errors import Conflict, InvalidRequest, NotFound, RateLimited, ScopeMissing, TooLarge
 from bide.loop.listen import capacity
 from bide.loop.prompt import instructions
@@ -21,45 +23,66 @@ from bide.memory.secrets import mask
 from bide.presence.compactor import complete
 from bide.presence.holds.messages import listed
 from bide.presence.holds.store import ROW as HOLD
-from bide.presence.parts import MESSAGE_PREFIX, Parts
-from bide.presence.profiles import Preferences, Profile
+from bide.presence.holds.store import HoldStore
+from bide.presence.models import Models
+from bide.presence.profiles import Preferences, Profile, Profiles
 from bide.presence.usage import Meter
 from bide.routes import Route
 from bide.shapes import MessageResult, Problem, Purpose, Scope
 from bide.tokens import count_tokens
-from bide.work.inbox import Kind, Stimulus
+from bide.work.bus import Bus
+from bide.work.events import Events
+from bide.work.inbox import Inbox, Kind, Stimulus
 from bide.work.journal import scrub_steps
+from bide.work.metrics import Metrics
+from bide.work.worker import Worker
 
 PRESENCE = "presence"
 """The origin of the notes and turns that the presence writes by itself."""
+MESSAGE_PREFIX = "msg_"
 MAX_MESSAGE = 100_000
 """Characters."""
 MAX_WAITING = 100
 
 
+@dataclass(kw_only=True, eq=False)
 class Presence:
     """Made for one request or one turn: `profile` is as it stood then."""
 
-    def __init__(self, parts: Parts, profile: Profile) -> None:
-        self.parts = parts
-        self.profile = profile
-        self.id = profile.id
+    profile: Profile
+    clock: Clock
+    database: Database
+    profiles: Profiles
+    all_memory: Memory
+    """The store of every presence's memory. This one's is `memory`."""
+    models: Models
+    inbox: Inbox
+    events: Events
+    bus: Bus
+    metrics: Metrics
+    worker: Worker
+    call_compactor: Callable[[str], object]
+    on_forget: Sequence[Callable[["Presence", Forgotten], object]]
+    """Each is called inside the write that forgets."""
+
+    def __post_init__(self) -> None:
+        self.id = self.profile.id
 
     @cached_property
     def memory(self) -> Memory:
         route = self.profile.routes.get("compactor")
-        return self.parts.memory.scope(self.id, route and ModelCompactor(partial(self._complete, route)))
+        return self.all_memory.scope(self.id, route and ModelCompactor(partial(self._complete, route)))
 
-    @classmethod
-    def load(cls, parts: Parts, id: str) -> Self:
-        return cls(parts, parts.profiles.get(id))
+    def locked(self) -> AbstractContextManager[None]:
+        """Opens a write in which its messages and its memory can be changed together, in either order."""
+        return self.inbox.exclusively(self.id)
 
     def local_time(self) -> datetime:
-        return self.parts.clock().astimezone(zone(self.memory.settings.timezone))
+        return self.clock().astimezone(zone(self.memory.settings.timezone))
 
     def meter(self) -> Meter:
         budget = self.profile.preferences.daily_tokens
-        return Meter(self.parts.database, self.id, self.local_time().date(), budget, self.parts.metrics)
+        return Meter(self.database, self.id, self.local_time().date(), budget, self.metrics)
 
     # Messages
 
@@ -92,11 +115,11 @@ class Presence:
             allow_act=allow_act,
             digest=digest,
             key_id=key_id,
-            created_at=self.parts.clock(),
+            created_at=self.clock(),
         )
         stimulus, fresh = self._store(stimulus, text, origin, retry)
         if fresh:
-            self.parts.submit(self.id)
+            self.worker.submit(self.id)
         elif stimulus.digest != digest:
             raise InvalidRequest(
                 "This Idempotency-Key was used for another message.", "Give each message its own."
@@ -118,24 +141,24 @@ class Presence:
             intent_id=intent_id,
             scopes=scopes,
             allow_act=allow_act,
-            created_at=self.parts.clock(),
+            created_at=self.clock(),
         )
-        with self.parts.database.write():
-            if self.parts.inbox.get(self.id, stimulus.id) is None:
-                self.parts.inbox.add(stimulus)
-                self.parts.database.after_commit(lambda: self.parts.submit(self.id))
+        with self.database.write():
+            if self.inbox.get(self.id, stimulus.id) is None:
+                self.inbox.add(stimulus)
+                self.database.after_commit(lambda: self.worker.submit(self.id))
 
     def tell(self, text: str, cause: str, *, id: str | None = None, payload: object = None) -> str:
         """Says something to the owner unasked: in the thread, as a `message` event, and so by push.
 
         It joins the caller's write, and happens once for each `id`. Returns the turn's id.
         """
-        with self.parts.database.write():
+        with self.database.write():
             if id and self.memory.thread.get(id):
                 return id
             id = self.memory.thread.volunteer(text, origin=PRESENCE, id=id, payload=payload)
-            self.parts.events.append(self.id, [("message", {"turn_id": id, "cause": cause})])
-            self.parts.database.after_commit(lambda: self.parts.background.request(self.id))
+            self.events.append(self.id, [("message", {"turn_id": id, "cause": cause})])
+            self.database.after_commit(lambda: self.call_compactor(self.id))
         return id
 
     def result(self, id: str) -> MessageResult:
@@ -153,7 +176,7 @@ class Presence:
         }
         result = cast(MessageResult, result | (stimulus.outcome or {}))
         if reply and (raised := result.get("confirm_id")):
-            result["reply"] += "".join(map(listed, self.parts.holds.where(HOLD.id == raised)))
+            result["reply"] += "".join(map(listed, HoldStore(self.database).where(HOLD.id == raised)))
         return {**result, "error": cast(Problem, stimulus.error)} if stimulus.error else result
 
     def stop(self, id: str, origin: str) -> None:
@@ -162,7 +185,7 @@ class Presence:
         if origin != OWNER and (turn := self.memory.thread.get(stimulus.turn_id)) and turn.origin != origin:
             raise ScopeMissing("Another key sent that message.", "Only a key with memory:write can stop it.")
         if stimulus.status == "waiting":
-            self.parts.worker.stop(stimulus)
+            self.worker.stop(stimulus)
 
     # Erasing
 
@@ -171,61 +194,60 @@ class Presence:
 
     def erase(self, forget: Callable[[], Forgotten]) -> Forgotten:
         """Takes what `forget` erases from memory out of stored results too, and out of a turn in progress."""
-        with self.parts.inbox.exclusively(self.id):
+        with self.locked():
             forgotten = forget()
-            if progress := self.parts.worker.running.get(self.id):
+            if progress := self.worker.running.get(self.id):
                 progress.scrubs.append(forgotten.scrub)
             # Another worker's window may hold the words, so its turn starts over.
-            if self.parts.inbox.revoke(self.id, but=progress and progress.stimulus):
-                self.parts.database.after_commit(self._restart_turn)
+            if self.inbox.revoke(self.id, but=progress and progress.stimulus):
+                self.database.after_commit(lambda: self.worker.restart(self.id))
             # Only now can no further step be stored with the words in it.
-            scrub_steps(self.parts.database, self.id, forgotten.scrub)
-            self.parts.inbox.drop_recalled(self.id)
-            for listener in self.parts.on_forget:
-                listener(self.id, forgotten)
+            scrub_steps(self.database, self.id, forgotten.scrub)
+            self.inbox.drop_recalled(self.id)
+            for listener in self.on_forget:
+                listener(self, forgotten)
         return forgotten
 
     def clear_thread(self) -> None:
-        with self.parts.database.write():
+        with self.database.write():
             self.memory.thread.clear()
-            self.parts.events.append(self.id, [("thread_cleared", {})])
-            self.parts.inbox.drop_recalled(self.id)
-        self.parts.background.request(self.id)
+            self.events.append(self.id, [("thread_cleared", {})])
+            self.inbox.drop_recalled(self.id)
+        self.call_compactor(self.id)
 
     def wipe_memory(self) -> None:
-        with self.parts.database.write():
+        with self.database.write():
             self.memory.wipe()
-            self.parts.inbox.drop_recalled(self.id)
+            self.inbox.drop_recalled(self.id)
 
     # Settings
 
     def rename(self, name: str) -> None:
-        with self.parts.database.write():
-            self._save(replace(self.parts.profiles.get(self.id), name=name.strip()))
+        with self.database.write():
+            self._save(replace(self.profiles.get(self.id), name=name.strip()))
 
     def set_route(self, purpose: Purpose, route: Route | None, key: str | None = None) -> None:
         """None returns automations to the chat's route, and the compactor to the embedded one."""
-        parts = self.parts
         if route is None and purpose == "chat":
             raise InvalidRequest("The chat must have a route.", "Set another instead.")
-        with parts.database.write():
-            profile = parts.profiles.get(self.id)
+        with self.database.write():
+            profile = self.profiles.get(self.id)
             routes: dict[Purpose, Route] = {use: old for use, old in profile.routes.items() if use != purpose}
             self._save(replace(profile, routes={**routes, purpose: route} if route else routes))
             if route:
-                parts.route_keys.check(self.id, route, key)
+                self.models.keys.check(self.id, route, key)
             if route and key:
-                parts.route_keys.put(self.id, route, key)
-        parts.database.after_commit(self.warm)
+                self.models.keys.put(self.id, route, key)
+        self.database.after_commit(self.warm)
 
     def set_preferences(self, changes: Mapping[str, Any]) -> None:
         """Takes fields of `Preferences`, `timezone`, and under `memory` fields of `MemorySettings`."""
         own = {field.name: changes[field.name] for field in fields(Preferences) if field.name in changes}
-        with self.parts.database.write():
+        with self.database.write():
             self.memory.configure(self.settings_after(changes))
-            profile = self.parts.profiles.get(self.id)
+            profile = self.profiles.get(self.id)
             self._save(replace(profile, preferences=replace(profile.preferences, **own)))
-        self.parts.database.after_commit(lambda: self.parts.background.request(self.id))
+        self.database.after_commit(lambda: self.call_compactor(self.id))
 
     def settings_after(self, changes: Mapping[str, Any]) -> MemorySettings:
         """Returns the memory's settings as these changes to the preferences would leave them."""
@@ -235,17 +257,17 @@ class Presence:
     def warm(self) -> None:
         """Loads a hosted route's library ahead of the first message. A local model waits to be asked."""
         if not (route := self.profile.routes["chat"]).is_local:
-            self.parts.models.prepare(self.id, route)
+            self.models.prepare(self.id, route)
 
     def _complete(self, route: Route, system: str, text: str, schema: dict[str, Any]) -> str:
-        return complete(self.parts.models, self.meter(), self.id, route, system, text, schema)
+        return complete(self.models, self.meter(), self.id, route, system, text, schema)
 
     def _save(self, profile: Profile) -> None:
-        self.parts.profiles.save(profile)
+        self.profiles.save(profile)
         self.profile = profile
 
     def _stimulus(self, id: str) -> Stimulus:
-        if stimulus := self.parts.inbox.get(self.id, id):
+        if stimulus := self.inbox.get(self.id, id):
             return stimulus
         raise NotFound(
             "No message of the last week has that id.", "`bide thread show` has older replies.", value=id
@@ -268,7 +290,7 @@ class Presence:
                 )
 
     def _store(self, stimulus: Stimulus, text: str, origin: str, retry: str | None) -> tuple[Stimulus, bool]:
-        inbox = self.parts.inbox
+        inbox = self.inbox
         with inbox.exclusively(self.id):
             if earlier := inbox.get(self.id, stimulus.id):
                 return earlier, False
@@ -282,14 +304,10 @@ class Presence:
             inbox.add(stimulus)
         return stimulus, True
 
-    def _restart_turn(self) -> None:
-        self.parts.turns(self.id)
-        self.parts.standby.ring(self.id)
-
     def _retried(self, turn_id: str, origin: str) -> Stimulus:
         if (turn := self.memory.thread.get(turn_id)) is None:
             raise NotFound("The thread has no turn with that id.", "Write the message anew.", value=turn_id)
-        attempt = self.parts.inbox.unanswered(self.id).get(turn_id)
+        attempt = self.inbox.unanswered(self.id).get(turn_id)
         if attempt is None or attempt.status == "waiting":
             raise Conflict("That message has its reply, or is getting it.", "The thread shows it.")
         # Otherwise a guest's words would be carried out with the owner's scopes.
@@ -299,7 +317,7 @@ class Presence:
 
     def _failed_with(self, text: str, origin: str) -> Stimulus | None:
         """A message in the same words that has failed, if none has been answered since."""
-        if not (unanswered := self.parts.inbox.unanswered(self.id)):
+        if not (unanswered := self.inbox.unanswered(self.id)):
             return None
         stored, messages = (
             mask(text).text,
@@ -309,6 +327,10 @@ class Presence:
             if (turn.text, turn.origin, unanswered[turn.id].status) == (stored, origin, "failed"):
                 return unanswered[turn.id]
         return None
+
+
+LoadPresence = Callable[[str], Presence]
+"""Takes its id, and raises `NotFound` if it has been deleted."""
 
 
 def merged(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

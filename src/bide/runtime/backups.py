@@ -32,16 +32,15 @@ _SQLITE = b"SQLite format 3\0"
 def back_up(runtime: Runtime, passphrase: str, *, without_lost_keys: bool = False) -> Iterator[bytes]:
     """All is gathered before this returns, so that any failure comes before the first byte."""
     sealing.check_passphrase(passphrase)
-    parts = runtime.parts
     with _workshop(runtime) as folder, ExitStack() as unless_packed:
         plain = unless_packed.enter_context(tempfile.TemporaryFile(dir=folder))
         # A secret is written before the row that needs it and deleted after, so it is in one of the readings.
-        secrets = _secrets(parts.home.secrets)
-        migrations.snapshot(parts.database, folder / STORE)
-        secrets |= _secrets(parts.home.secrets)
+        secrets = _secrets(runtime.home.secrets)
+        migrations.snapshot(runtime.database, folder / STORE)
+        secrets |= _secrets(runtime.home.secrets)
         with closing(Database(folder / STORE)) as copy:
             ids = [profile.id for profile in Profiles(copy).all()]
-            lost = prove_keys(copy, parts.home.secrets, secrets)
+            lost = prove_keys(copy, runtime.home.secrets, secrets)
             covered = [*{*wallet_keys(copy)} - {key["address"] for key in lost}]
         if lost and not without_lost_keys:
             raise Conflict(
@@ -53,7 +52,7 @@ def back_up(runtime: Runtime, passphrase: str, *, without_lost_keys: bool = Fals
             for name, content in secrets.items():
                 archive.writestr(f"secrets/{name}", content)
             for id in ids:
-                if (parts.home.spaces / id).exists():
+                if (runtime.home.spaces / id).exists():
                     with archive.open(f"spaces/{id}.tar", "w", force_zip64=True) as stream:
                         runtime.spaces.archive(id, stream)
         unless_packed.pop_all()
@@ -62,13 +61,13 @@ def back_up(runtime: Runtime, passphrase: str, *, without_lost_keys: bool = Fals
         with plain:
             plain.seek(0)
             yield from sealing.seal(plain, passphrase)
-        mark_backed_up(parts.database, covered)
+        mark_backed_up(runtime.database, covered)
 
     return sealed()
 
 
 def _check_empty(runtime: Runtime) -> None:
-    with runtime.parts.database.read() as connection:
+    with runtime.database.read() as connection:
         if holds_rows(connection):
             raise Conflict(
                 "There is data here already, and a restore never replaces any.",
@@ -78,7 +77,6 @@ def _check_empty(runtime: Runtime) -> None:
 
 def restore(runtime: Runtime, file: IO[bytes], passphrase: str) -> Restored:
     """Also takes the bare SQLite file that an upgrade leaves as its copy."""
-    parts = runtime.parts
     _check_empty(runtime)
     with _workshop(runtime) as folder, ExitStack() as stack:
         archive = _open(file, passphrase, folder, stack)
@@ -89,16 +87,16 @@ def restore(runtime: Runtime, file: IO[bytes], passphrase: str) -> Restored:
         with (
             _undone_unless_stored(runtime) as undoing,
             source.read() as rows,
-            parts.database.write() as target,
+            runtime.database.write() as target,
         ):
-            if not parts.database.is_sqlite:
+            if not runtime.database.is_sqlite:
                 target.execute(sa.text("LOCK TABLE bide_presences IN EXCLUSIVE MODE"))
             _check_empty(runtime)
             copy_rows(rows, target)
-            frozen = after_restore(parts.database, parts.clock())
+            frozen = after_restore(runtime.database, runtime.clock())
             if archive:
                 _unpack(runtime, archive, {profile.id for profile in profiles}, undoing)
-        lost = prove_keys(source, parts.home.secrets)
+        lost = prove_keys(source, runtime.home.secrets)
     return {"presences": [profile.name for profile in profiles], "frozen_wallets": frozen, "lost_keys": lost}
 
 
@@ -146,7 +144,7 @@ def _open(file: IO[bytes], passphrase: str, folder: Path, stack: ExitStack) -> z
 
 def _unpack(runtime: Runtime, archive: zipfile.ZipFile, ids: set[str], undoing: ExitStack) -> None:
     """What is there stays: in a home that moves to another database, it is newer than the backup's."""
-    home = runtime.parts.home
+    home = runtime.home
     for name in archive.namelist():
         kind, *rest = name.split("/")
         if kind == "secrets" and len(rest) > 1 and not {"", ".", ".."} & {*rest}:
@@ -184,7 +182,7 @@ def _unreadable(error: OSError) -> None:
 
 @contextmanager
 def _workshop(runtime: Runtime) -> Generator[Path]:
-    uploads = runtime.parts.home.uploads
+    uploads = runtime.home.uploads
     try:
         uploads.mkdir(mode=0o700, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=uploads) as folder:

@@ -1,35 +1,53 @@
-"""All the presences of a daemon: raising and deleting them, and the work that goes on between messages."""
+"""A daemon's runtime: its wiring, its start and stop, its presences, and the work between messages."""
 
 import logging
 import secrets
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import timedelta
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from bide.clock import Clock
-from bide.errors import BideError, NotFound
+from bide.database import Database
+from bide.errors import BideError, InvalidRequest, NotFound
 from bide.faculties.chain import Chains
 from bide.faculties.intents import Automations
+from bide.faculties.intents.host import PresenceHost
 from bide.faculties.memory import batches
 from bide.faculties.memory.forgetting import Forgetting
 from bide.faculties.push import Pushes
 from bide.faculties.space import Spaces
 from bide.faculties.wallet import Payments
+from bide.intents.store import Store
+from bide.memory import Forgotten, Memory
 from bide.memory.embedder import shared_embedder
 from bide.memory.store.overview import scopes_with_work, total_backlog
 from bide.presence.faculty import Faculty, Reading
-from bide.presence.feed import Feed
+from bide.presence.feed import Feed, log_changes
 from bide.presence.holds.faculty import Holds
 from bide.presence.mind import WholeMind
-from bide.presence.parts import Parts
+from bide.presence.models import Models
 from bide.presence.presence import Presence
-from bide.presence.profiles import Profile
+from bide.presence.profiles import Profile, Profiles
+from bide.presence.route_keys import RouteKeys
 from bide.presence.usage import prune_usage
 from bide.routes import Route
-from bide.settings import Home
-from bide.work.worker import orders
+from bide.settings import Home, lasting_secret
+from bide.wallet.ledger import was_signed
+from bide.wallet.permissions import Standing
+from bide.work.background import Background
+from bide.work.bus import Bus
+from bide.work.cluster import Cluster, new_worker_id
+from bide.work.engine import Engine
+from bide.work.events import Events
+from bide.work.inbox import Inbox
+from bide.work.metrics import Metrics
+from bide.work.relay import Relay
+from bide.work.standby import Standby
+from bide.work.worker import Worker, orders
 
 SWEEP_SECONDS = 3
 TEND_SECONDS = 600
@@ -38,133 +56,274 @@ WARMED = 20
 """Presences whose routes and indexes are loaded at start-up, so that no first message waits for them."""
 
 log = logging.getLogger(__name__)
+F = TypeVar("F", bound=Faculty)
 
 
 class Runtime:
     def __init__(self, home: Home, clock: Clock) -> None:
-        parts = self.parts = Parts(home, clock, self._mind, self._settle)
-        self.holds = Holds(parts)
-        self.payments = Payments(parts, self.holds)
-        self.chains = Chains(parts, self.payments)
-        self.spaces = Spaces(parts, self.chains)
-        self.automations = Automations(parts, self.payments, self.chains, self.spaces)
-        self.forgetting = Forgetting(parts, self.holds, [self.payments, self.automations])
-        self.feed = Feed([self.holds, self.payments, self.spaces, self.automations])
-        self.pushes = Pushes(parts, self.feed)
-        self.faculties: list[Faculty] = [
-            self.holds,
-            self.forgetting,
+        self.home = home
+        self.clock = clock
+        self.worker_id = new_worker_id()
+        self._open_stores()
+        self._set_up_work()
+        self.faculties: list[Faculty] = []
+        self.feed = Feed(self.faculties)
+        self.on_forget: list[Callable[[Presence, Forgotten], object]] = []
+        """Each is called inside the write that forgets."""
+        self._add_faculties()
+
+    # Wiring
+
+    def _open_stores(self) -> None:
+        self.database = Database(self.home.database, client=self.worker_id)
+        if self.database.in_memory:
+            raise InvalidRequest(
+                "BIDE_DATABASE_URL names no file, so nothing would be kept.", "Correct it, or unset it."
+            )
+        self.bus = Bus()
+        self.events = Events(self.database, self.bus, self.clock)
+        self.memory = Memory(
+            self.database,
+            clock=self.clock,
+            on_change=partial(log_changes, self.events),
+            is_transaction=partial(was_signed, self.database),
+        )
+        self.profiles = Profiles(self.database)
+        self.inbox = Inbox(self.database)
+
+    def _set_up_work(self) -> None:
+        self.metrics = Metrics()
+        self.models = Models(RouteKeys(self.home.route_keys))
+        self.background = Background(self._settle)
+        self.imports = ThreadPoolExecutor(1, thread_name_prefix="import")
+        self.engine = Engine(self.database, self.home.engine_file, self.worker_id)
+        self.standby = Standby(self.bus)
+        self.worker = Worker(
+            database=self.database,
+            inbox=self.inbox,
+            bus=self.bus,
+            standby=self.standby,
+            models=self.models,
+            metrics=self.metrics,
+            clock=self.clock,
+            mind=self._mind,
+            engine=self.engine,
+            on_remembered=self.background.request,
+        )
+        self.cluster: Cluster | None = None
+        self._relay: Relay | None = None
+        if not self.database.is_sqlite:
+            folder = lasting_secret(self.home.secrets / "folder.id", secrets.token_hex)
+            self.cluster = Cluster(self.database, self.engine, self.worker_id, folder)
+            self._relay = Relay(self.database, self.bus, self.worker_id)
+
+    def _add_faculties(self) -> None:
+        """A new faculty is added here and nowhere else. A turn asks the faculties in this order."""
+        home, database, clock = self.home, self.database, self.clock
+        engine, background, intents = self.engine, self.background, Store(database)
+        self.holds = self._add(
+            Holds(database=database, clock=clock, background=background, load_presence=self.presence)
+        )
+        self.forgetting = self._add(Forgetting(holds=self.holds, faculties=self.faculties))
+        self.payments = self._add(
+            Payments(
+                home=home,
+                database=database,
+                clock=clock,
+                engine=engine,
+                background=background,
+                load_presence=self.presence,
+                holds=self.holds,
+                intents=intents,
+                on_permission=self._permission_ended,
+            )
+        )
+        self.chains = self._add(Chains(home=home, database=database, clock=clock, payments=self.payments))
+        self.spaces = self._add(
+            Spaces(home=home, database=database, background=background, chains=self.chains)
+        )
+        host = partial(
+            PresenceHost,
+            home,
+            database,
+            self.inbox,
+            self.events,
+            self.presence,
             self.payments,
             self.chains,
             self.spaces,
-            self.automations,
-            self.pushes,
-        ]
-        parts.on_forget += [faculty.forgotten for faculty in self.faculties]
+        )
+        self.automations = self._add(
+            Automations(
+                store=intents,
+                clock=clock,
+                engine=engine,
+                background=background,
+                payments=self.payments,
+                host=host,
+            )
+        )
+        self.pushes = self._add(
+            Pushes(
+                home=home,
+                database=database,
+                clock=clock,
+                engine=engine,
+                background=background,
+                log=self.events,
+                load_presence=self.presence,
+                feed=self.feed,
+            )
+        )
+
+    def _add(self, faculty: F) -> F:
+        self.faculties.append(faculty)
+        self.on_forget.append(faculty.forgotten)
+        return faculty
+
+    # Start and stop
 
     def start(self) -> None:
-        parts = self.parts
         # What a killed daemon was importing or exporting is in plain text there.
-        shutil.rmtree(parts.home.uploads, ignore_errors=True)
-        parts.start()
+        shutil.rmtree(self.home.uploads, ignore_errors=True)
+        self.start_engine()
         for faculty in self.faculties:
             faculty.start()
         self._sweep()
-        parts.background.soon(self._warm)
-        parts.background.soon(self.tend)
-        parts.background.every(SWEEP_SECONDS, self._sweep)
-        parts.background.every(TEND_SECONDS, self.tend)
+        self.background.soon(self._warm)
+        self.background.soon(self.tend)
+        self.background.every(SWEEP_SECONDS, self._sweep)
+        self.background.every(TEND_SECONDS, self.tend)
+
+    def start_engine(self) -> None:
+        if self.cluster and self._relay:
+            self.cluster.join()
+            self._relay.start()
+        self.engine.start()
+        if self.cluster:
+            self.cluster.start()
 
     def halt(self) -> None:
         """Has all work put down. What is unfinished stays stored, for the next daemon."""
-        self.parts.halt()
+        self.background.stop()
+        self.worker.halt()
+        self.models.cancel_all()
         for faculty in self.faculties:
             faculty.halt()
 
     def close(self) -> None:
+        """Takes these steps in order, each even if the one before it fails."""
+        steps = [
+            self.halt,
+            self.background.join,
+            self.engine.stop,
+            self.imports.shutdown,
+            *((self.cluster.leave, self._relay.stop) if self.cluster and self._relay else ()),
+            *(faculty.close for faculty in reversed(self.faculties)),
+            self.models.close,
+            self.memory.close,
+            self.database.close,
+        ]
         with ExitStack() as last_first:
-            last_first.callback(self.parts.close)
-            for faculty in self.faculties:
-                last_first.callback(faculty.close)
-            last_first.callback(self.parts.join)
-            last_first.callback(self.halt)
+            for step in reversed(steps):
+                last_first.callback(step)
+
+    # Presences
 
     def presence(self, id: str) -> Presence:
-        return Presence.load(self.parts, id)
+        return self.presence_of(self.profiles.get(id))
 
     def named(self, name: str) -> Presence:
-        return Presence(self.parts, self.parts.profiles.named(name))
+        return self.presence_of(self.profiles.named(name))
+
+    def presence_of(self, profile: Profile) -> Presence:
+        return Presence(
+            profile=profile,
+            clock=self.clock,
+            database=self.database,
+            profiles=self.profiles,
+            all_memory=self.memory,
+            models=self.models,
+            inbox=self.inbox,
+            events=self.events,
+            bus=self.bus,
+            metrics=self.metrics,
+            worker=self.worker,
+            call_compactor=self.background.request,
+            on_forget=self.on_forget,
+        )
 
     def raise_presence(
         self, name: str, instruction: str, route: Route, key: str | None, preferences: Mapping[str, Any]
     ) -> Presence:
-        parts = self.parts
         profile = Profile(
-            id=secrets.token_hex(12), name=name.strip(), routes={"chat": route}, created_at=parts.clock()
+            id=secrets.token_hex(12), name=name.strip(), routes={"chat": route}, created_at=self.clock()
         )
-        presence = Presence(parts, profile)
-        with parts.database.write():
-            parts.profiles.add(profile)
+        presence = self.presence_of(profile)
+        with self.database.write():
+            self.profiles.add(profile)
             presence.memory.add_standing(instruction, founding=True)
             presence.set_preferences(preferences)
             presence.set_route("chat", route, key)
         return presence
 
     def delete(self, presence: Presence, *, force: bool = False) -> None:
-        parts = self.parts
         for faculty in self.faculties:
             faculty.check_deletion(presence, force=force)
-        waiting = parts.inbox.waiting(presence.id)
-        with parts.inbox.exclusively(presence.id):
+        waiting = self.inbox.waiting(presence.id)
+        with presence.locked():
             presence.memory.erase()
-            parts.profiles.delete(presence.id)
-            parts.route_keys.delete_all(presence.id)
+            self.profiles.delete(presence.id)
+            self.models.keys.delete_all(presence.id)
         for id in waiting:
-            parts.bus.publish(orders(id), "stop")
-            parts.bus.publish(id, "closed")
+            self.bus.publish(orders(id), "stop")
+            self.bus.publish(id, "closed")
         for faculty in self.faculties:
             faculty.deleted(presence.id)
 
+    # Between messages
+
     def tend(self) -> None:
         """What time alone brings about: notes age, each presence compacts once a day, old records go."""
-        parts, now = self.parts, self.parts.clock()
+        now = self.clock()
         yesterday = now - timedelta(days=1)
-        for id in parts.profiles.compacted_before(yesterday):
-            parts.background.give_way()
+        for id in self.profiles.compacted_before(yesterday):
+            self.background.give_way()
             try:
-                if parts.profiles.claim_compaction(id, last_before=yesterday, now=now):
+                if self.profiles.claim_compaction(id, last_before=yesterday, now=now):
                     batches.compact(self.presence(id))
             except BideError as error:
                 log.warning("A daily compaction failed. %s", error)
         self._sweep()
-        parts.inbox.prune(now - RESULTS_KEPT)
-        prune_usage(parts.database, now.date())
-        parts.engine.prune()
+        self.inbox.prune(now - RESULTS_KEPT)
+        prune_usage(self.database, now.date())
+        self.engine.prune()
         for faculty in self.faculties:
             faculty.tend()
 
     def readings(self) -> list[Reading]:
-        parts = self.parts
         return [
-            Reading("presences", "Presences stored", parts.profiles.count()),
-            Reading("stimuli_waiting", "Stimuli not yet handled to the end", parts.inbox.count_waiting()),
-            Reading("compactor_backlog", "Turns not yet read by a compactor", total_backlog(parts.database)),
+            Reading("presences", "Presences stored", self.profiles.count()),
+            Reading("stimuli_waiting", "Stimuli not yet handled to the end", self.inbox.count_waiting()),
+            Reading("compactor_backlog", "Turns not yet read by a compactor", total_backlog(self.database)),
             Reading(
-                "workers", "Daemons on this database", len(parts.cluster.members()) if parts.cluster else 1
+                "workers", "Daemons on this database", len(self.cluster.members()) if self.cluster else 1
             ),
             *(reading for faculty in self.faculties for reading in faculty.readings()),
         ]
+
+    def _permission_ended(self, presence: Presence, intent_id: str, standing: Standing) -> None:
+        self.automations.permission_ended(presence, intent_id, standing)
 
     def _mind(self, id: str) -> WholeMind:
         return WholeMind(self.presence(id), self.faculties)
 
     def _sweep(self) -> None:
         """Takes up what has come due, or what a crash, a full disk or a failing compactor left waiting."""
-        parts = self.parts
-        waiting = {*parts.inbox.presences_waiting()} - {*parts.worker.running}
-        parts.turns.ensure([id for id in waiting if not parts.standby.ring(id)])
-        for id in scopes_with_work(parts.database, parts.clock()):
-            parts.background.request(id)
+        waiting = {*self.inbox.presences_waiting()} - {*self.worker.running}
+        self.worker.lane.ensure([id for id in waiting if not self.standby.ring(id)])
+        for id in scopes_with_work(self.database, self.clock()):
+            self.background.request(id)
 
     def _settle(self, id: str) -> bool:
         try:
@@ -175,7 +334,7 @@ class Runtime:
 
     def _warm(self) -> None:
         shared_embedder()
-        for profile in self.parts.profiles.all(limit=WARMED):
-            presence = Presence(self.parts, profile)
+        for profile in self.profiles.all(limit=WARMED):
+            presence = self.presence_of(profile)
             presence.warm()
             presence.memory.recall("anything")

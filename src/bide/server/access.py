@@ -30,7 +30,7 @@ class Services:
     results: Results = field(init=False)
 
     def __post_init__(self) -> None:
-        self.results = Results(self.runtime.parts)
+        self.results = Results(self.runtime)
 
 
 async def _services(request: Request) -> Services:
@@ -76,7 +76,7 @@ def chosen(runtime: Runtime, caller: Caller, header: str | None) -> Presence:
                 "This key belongs to another presence.", "Use that presence's key.", value=name
             )
         return presence
-    profiles = runtime.parts.profiles
+    profiles = runtime.profiles
     candidates = [profiles.named(name)] if name else profiles.all(limit=20)
     if not candidates:
         raise NotFound("There is no presence yet.", "Run `bide` to raise one.")
@@ -84,7 +84,7 @@ def chosen(runtime: Runtime, caller: Caller, header: str | None) -> Presence:
         names = [profile.name for profile in candidates]
         fix = "Choose one with --presence NAME or BIDE_PRESENCE (over HTTP, the Bide-Presence header)."
         raise InvalidRequest(f"There are several presences: {', '.join(names)}.", fix, value=names)
-    return Presence(runtime.parts, candidates[0])
+    return runtime.presence_of(candidates[0])
 
 
 async def _ticket(request: Request, daemon: Daemon, caller: Who) -> Ticket | None:

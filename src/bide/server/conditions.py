@@ -21,9 +21,9 @@ class Condition:
     @contextmanager
     def unchanged(self, presence: Presence, what: str, read: Callable[[], object]) -> Generator[None]:
         """Opens a write, if `read` still gives what the caller saw. Such writes take turns."""
-        with presence.parts.inbox.exclusively(presence.id):
+        with presence.locked():
             if self.expected is not None:
-                presence.profile = presence.parts.profiles.get(presence.id)
+                presence.profile = presence.profiles.get(presence.id)
                 # A proxy that compresses marks the tag as weak.
                 tags = {tag.strip().removeprefix("W/") for tag in self.expected.split(",")}
                 if tags.isdisjoint(("*", etag(read()))):

@@ -59,7 +59,7 @@ class Daemon(uvicorn.Server):
         self.runtime = runtime
         self.on_stopping: Callable[[], object] = lambda: None
         self._listener = listener
-        keys = Keys(runtime.parts.database, home.operator_key_file, runtime.parts.clock)
+        keys = Keys(runtime.database, home.operator_key_file, runtime.clock)
         metrics_key = lasting_secret(home.secrets / "metrics.key", secrets.token_urlsafe)
         services = Services(runtime, keys, self.url, self.stop, metrics_key)
         hosts = [host, *os.environ.get("BIDE_ALLOWED_HOSTS", "").replace(",", " ").split()]
@@ -83,8 +83,8 @@ class Daemon(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self.on_stopping()
-        self.runtime.parts.bus.stopping = True
-        self.runtime.parts.bus.deliver(DAEMON, "stopping")
+        self.runtime.bus.stopping = True
+        self.runtime.bus.deliver(DAEMON, "stopping")
         await asyncio.to_thread(self.runtime.halt)
         await super().shutdown(sockets)
 

@@ -23,7 +23,7 @@ class Health(TypedDict):
 def get_health(daemon: Daemon) -> Health:
     """Needs no key. It fails while the database is out of reach."""
     try:
-        with daemon.runtime.parts.database.read() as connection:
+        with daemon.runtime.database.read() as connection:
             connection.execute(sa.select(1))
     except StorageFailed:
         # The cause names the database, which is nothing to tell a caller without a key.
@@ -46,5 +46,5 @@ def get_metrics(daemon: Daemon, request: Request) -> Response:
     stored = CollectorRegistry()
     for reading in daemon.runtime.readings():
         Gauge(f"bide_{reading.name}", reading.meaning, registry=stored).set(reading.value)
-    text = generate_latest(daemon.runtime.parts.metrics.registry) + generate_latest(stored)
+    text = generate_latest(daemon.runtime.metrics.registry) + generate_latest(stored)
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -15,7 +15,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from bide.database import Moment, metadata
 from bide.errors import Conflict, InvalidRequest, Unavailable
-from bide.presence.parts import Parts
+from bide.runtime import Runtime
 from bide.server.tickets import HEADER, Ticket
 from bide.settings import lasting_secret
 from bide.work.tables import workers
@@ -116,14 +116,15 @@ class Ended:
 
 
 class Results:
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
-        self._database = parts.database
-        self._secret = lasting_secret(parts.home.secrets / "requests.key", secrets.token_urlsafe)
+    def __init__(self, runtime: Runtime) -> None:
+        self._clock = runtime.clock
+        self._worker_id = runtime.worker_id
+        self._database = runtime.database
+        self._secret = lasting_secret(runtime.home.secrets / "requests.key", secrets.token_urlsafe)
         self.running: set[str] = set()
         """The tokens of this worker's attempts."""
-        parts.on_forget.append(lambda presence_id, _: self.erase(presence_id))
-        parts.background.every(TEND_SECONDS, self.tend)
+        runtime.on_forget.append(lambda presence, _: self.erase(presence.id))
+        runtime.background.every(TEND_SECONDS, self.tend)
 
     def ticket(self, caller_id: str, key: str) -> Ticket:
         return Ticket.issue(self._secret, caller_id, key)
@@ -139,7 +140,7 @@ class Results:
             row = connection.execute(requests.select().where(mine)).first()
         if row is None:
             return self._take(attempt, replacing=None)
-        if row.created_at <= self._parts.clock() - KEPT:
+        if row.created_at <= self._clock() - KEPT:
             return self._take(attempt, replacing=requests.c.attempt == row.attempt)
         if row.status is not None:
             return Ended(row.digest, row.status, row.sealed)
@@ -191,20 +192,20 @@ class Results:
         sizes = sa.select(requests.c.id, newer.label("total")).where(requests.c.size > 0).subquery()
         excess = requests.c.id.in_(sa.select(sizes.c.id).where(sizes.c.total > MOST_STORED))
         with self._database.write() as connection:
-            connection.execute(requests.delete().where(requests.c.created_at <= self._parts.clock() - KEPT))
+            connection.execute(requests.delete().where(requests.c.created_at <= self._clock() - KEPT))
             connection.execute(requests.update().where(excess).values(erased=True, sealed=None, size=0))
 
     def _take(self, attempt: Attempt, *, replacing: sa.ColumnElement[bool] | None) -> bool:
         insert = (sqlite.insert if self._database.is_sqlite else postgresql.insert)(requests).values(
             id=attempt.ticket.id,
             presence_id=attempt.presence_id,
-            worker=self._parts.worker_id,
+            worker=self._worker_id,
             attempt=attempt.token,
             atomic=attempt.atomic,
             wordless=attempt.wordless,
             erased=False,
             size=0,
-            created_at=self._parts.clock(),
+            created_at=self._clock(),
         )
         with self._database.write() as connection:
             if replacing is not None:
@@ -212,7 +213,7 @@ class Results:
             return bool(connection.execute(insert.on_conflict_do_nothing().returning(requests.c.id)).all())
 
     def _lives(self, worker: str, token: str) -> bool:
-        if worker == self._parts.worker_id:
+        if worker == self._worker_id:
             return token in self.running
         if self._database.is_sqlite:
             return False

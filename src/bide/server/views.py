@@ -41,11 +41,11 @@ def note_info(note: Note, now: datetime) -> shapes.NoteInfo:
 
 
 def shown(presence: Presence, note: Note) -> shapes.NoteInfo:
-    return note_info(note, presence.parts.clock())
+    return note_info(note, presence.clock())
 
 
 def all_shown(presence: Presence, notes: Iterable[Note]) -> list[shapes.NoteInfo]:
-    now = presence.parts.clock()
+    now = presence.clock()
     return [note_info(note, now) for note in notes]
 
 
@@ -56,8 +56,8 @@ def route_info(presence: Presence, route: Route) -> shapes.RouteInfo:
         "base_url": route.base_url,
         "context": route.context_tokens,
         "context_assumed": route.context is None,
-        "has_key": presence.parts.route_keys.get(presence.id, route) is not None,
-        "notice": presence.parts.models.notice(route),
+        "has_key": presence.models.keys.get(presence.id, route) is not None,
+        "notice": presence.models.notice(route),
     }
 
 
@@ -68,8 +68,8 @@ def presence_info(runtime: Runtime, presence: Presence) -> shapes.PresenceInfo:
         "created_at": stamp(profile.created_at),
         "route": route_info(presence, profile.routes["chat"]),
         "memory": shapes.MemoryStatus(**{name: stats[name] for name in shapes.MemoryStatus.__annotations__}),
-        "waiting_messages": len(presence.parts.inbox.waiting(presence.id)),
-        "last_event": presence.parts.events.last(presence.id),
+        "waiting_messages": len(presence.inbox.waiting(presence.id)),
+        "last_event": presence.events.last(presence.id),
         "usage": usage_info(presence, days=1),
     }
     summaries = {name: value for f in runtime.faculties for name, value in f.summary(presence).items()}

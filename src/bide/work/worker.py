@@ -17,6 +17,7 @@ from bide.loop.think import Thinking
 from bide.presence.models import Models
 from bide.routes import Route
 from bide.work.bus import Bus
+from bide.work.engine import Engine
 from bide.work.inbox import Inbox, LeaseLost, Status, Stimulus
 from bide.work.journal import Journal
 from bide.work.metrics import Metrics
@@ -48,11 +49,25 @@ class Worker:
     metrics: Metrics
     clock: Clock
     mind: Callable[[str], Mind]
+    engine: Engine
     on_remembered: Callable[[str], object]
     running: dict[str, Progress] = field(default_factory=dict[str, Progress])
     """By presence."""
     _limits: dict[Route, int] = field(default_factory=dict[Route, int])
     _halted: bool = False
+
+    def __post_init__(self) -> None:
+        self.lane = self.engine.lane("turns", self.drain, poll_seconds=1)
+
+    def submit(self, presence_id: str) -> None:
+        """Has its waiting stimuli handled."""
+        if not self.standby.ring(presence_id):
+            self.lane(presence_id)
+
+    def restart(self, presence_id: str) -> None:
+        """Has the turn whose lease was revoked taken again."""
+        self.lane(presence_id)
+        self.standby.ring(presence_id)
 
     def drain(self, presence_id: str) -> None:
         """Handles all that waits. If the store fails, the rest stays waiting, for a later call."""

@@ -3,17 +3,16 @@
 import logging
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any, ClassVar
 
-from bide.clock import zone
+from bide.clock import Clock, zone
 from bide.errors import BideError, NotFound, StorageFailed, Unavailable
-from bide.faculties.chain import Chains
 from bide.faculties.intents import wakeups
 from bide.faculties.intents.host import PresenceHost
 from bide.faculties.intents.tools import intent_tools, obey, set_up
-from bide.faculties.space import Spaces
 from bide.faculties.wallet import Payments
 from bide.intents import forgetting, revoking
 from bide.intents.briefing import briefing
@@ -24,16 +23,17 @@ from bide.intents.plans import Plan
 from bide.intents.records import Intent, Run
 from bide.intents.requests import ASKS_WHAT_HAPPENED, could_be_request, lacks_a_time, understand
 from bide.intents.starting import Starter
-from bide.intents.steps import Steps, lateness
+from bide.intents.steps import Steps
 from bide.intents.store import Store
 from bide.intents.wording import clipped, when
 from bide.loop.tools import Occasion, Output, Tool
 from bide.memory import ForgetPreview, Forgotten
 from bide.presence.faculty import Faculty, Reading
-from bide.presence.parts import Parts
 from bide.presence.presence import Presence
 from bide.shapes import Scope
 from bide.shapes.holds import Item
+from bide.work.background import Background
+from bide.work.engine import Engine
 from bide.work.inbox import Stimulus
 
 TICK_SECONDS = 1
@@ -49,20 +49,23 @@ _SAY_IT_ALL = (
 log = logging.getLogger(__name__)
 
 
+@dataclass(kw_only=True, eq=False)
 class Automations(Faculty):
     rouses = "wakeup"
     events: ClassVar[Mapping[str, Scope]] = {"intent": "talk"}
 
-    def __init__(self, parts: Parts, payments: Payments, chains: Chains, spaces: Spaces) -> None:
-        super().__init__(parts)
-        self.store = Store(parts.database)
-        self._payments = payments
-        self._host = partial(PresenceHost, parts, payments, chains, spaces)
-        self._runs = parts.engine.lane("intent_runs", _put_off(self._carry_out), concurrency=AT_ONCE)
-        self.starter = Starter(self.store, parts.clock, self._host, self._runs, parts.background.give_way)
-        self._rounds = parts.engine.lane("intent_rounds", _put_off(self.starter.start_due))
-        payments.on_permission.append(self._permission_ended)
-        payments.lateness, payments.errand = self._lateness, self._errand
+    store: Store
+    clock: Clock
+    engine: Engine
+    background: Background
+    payments: Payments
+    host: Callable[[str], PresenceHost]
+    """Takes a presence's id."""
+
+    def __post_init__(self) -> None:
+        self._runs = self.engine.lane("intent_runs", _put_off(self._carry_out), concurrency=AT_ONCE)
+        self.starter = Starter(self.store, self.clock, self.host, self._runs, self.background.give_way)
+        self._rounds = self.engine.lane("intent_rounds", _put_off(self.starter.start_due))
 
     def desk(
         self,
@@ -71,7 +74,7 @@ class Automations(Faculty):
         turn_id: str | None = None,
         key_id: str | None = None,
     ) -> Desk:
-        return Desk(self.store, self.parts.clock, self._host_for(presence), scopes, turn_id, key_id)
+        return Desk(self.store, self.clock, self._host_for(presence), scopes, turn_id, key_id)
 
     def key_revoked(self, presence: Presence, key_id: str, label: str) -> None:
         revoking.pause_for_key(self.store, self._host_for(presence), key_id, label)
@@ -80,19 +83,19 @@ class Automations(Faculty):
         return self.starter.start_now(self._host_for(presence), intent)
 
     def tick(self) -> None:
-        lanes, under_way = self.store.waiting(self.parts.clock())
+        lanes, under_way = self.store.waiting(self.clock())
         self._rounds.ensure(lanes)
         self._runs.ensure({*under_way})
 
     def start(self) -> None:
-        self.parts.background.every(TICK_SECONDS, self.tick)
+        self.background.every(TICK_SECONDS, self.tick)
 
     def tend(self) -> None:
-        for intent in self.store.done_before(self.parts.clock() - DONE_KEPT):
+        for intent in self.store.done_before(self.clock() - DONE_KEPT):
             with suppress(NotFound):
                 self._own_desk(intent.presence_id).remove(intent)
         for presence_id, timezone in self.store.timezones():
-            self.parts.background.give_way()
+            self.background.give_way()
             with suppress(NotFound):
                 if (desk := self._own_desk(presence_id)).host.timezone() != timezone:
                     desk.follow_timezone()
@@ -107,10 +110,10 @@ class Automations(Faculty):
         return {"intents": {"active": self.store.count_active(presence.id)}}
 
     def quoting(self, presence: Presence, preview: ForgetPreview) -> Sequence[Item]:
-        return forgetting.quoting(self.store, self._host(presence.id), preview)
+        return forgetting.quoting(self.store, self.host(presence.id), preview)
 
-    def forgotten(self, presence_id: str, forgotten: Forgotten) -> None:
-        forgetting.forget(self.store, self._host(presence_id), forgotten, self.parts.clock())
+    def forgotten(self, presence: Presence, forgotten: Forgotten) -> None:
+        forgetting.forget(self.store, self.host(presence.id), forgotten, self.clock())
 
     # A turn
 
@@ -125,9 +128,9 @@ class Automations(Faculty):
         if not could_be_request(occasion.message):
             return None
         desk = self.desk(presence, occasion.scopes, occasion.id, occasion.key_id)
-        name, is_payment = presence.profile.name, partial(self._payments.is_exact, presence)
+        name, is_payment = presence.profile.name, partial(self.payments.is_exact, presence)
         try:
-            now, timezone = self.parts.clock(), zone(desk.host.timezone())
+            now, timezone = self.clock(), zone(desk.host.timezone())
             asked = understand(occasion.message, name, now, timezone, is_payment)
             if isinstance(asked, Plan):
                 return set_up(desk, asked, occasion)
@@ -145,7 +148,7 @@ class Automations(Faculty):
             return Output(text, reply=text)
 
     def briefing(self, presence: Presence, occasion: Occasion) -> Sequence[str]:
-        now, desk = self.parts.clock(), self.desk(presence, occasion.scopes)
+        now, desk = self.clock(), self.desk(presence, occasion.scopes)
         previous = occasion.previous_at or presence.profile.created_at
         whole = bool(ASKS_WHAT_HAPPENED.search(occasion.message[:2000]))
         lines, length = (6, 160) if occasion.small_model else (30, 400)
@@ -157,9 +160,7 @@ class Automations(Faculty):
         if not occasion.may("wallet:read"):
             return told
         # The wallet's own briefing has the payments since the previous message.
-        made = [
-            (datetime.fromisoformat(each["created_at"]), each) for each in self._payments.recent(presence)
-        ]
+        made = [(datetime.fromisoformat(each["created_at"]), each) for each in self.payments.recent(presence)]
         earlier = [(at, each) for at, each in made if since <= at < previous]
         local = zone(desk.host.timezone())
         return [*told, *(f"{when(at, local, now)}: {clipped(p['text'], 300)}" for at, p in earlier[:lines])]
@@ -179,33 +180,24 @@ class Automations(Faculty):
 
     def _carry_out(self, intent_id: str) -> None:
         if (run := self.store.open_run(intent_id)) and (intent := self.store.get(intent_id)):
-            Performance(self.store, self.parts.clock, self._host(intent.presence_id), intent, run).carry_out()
+            Performance(self.store, self.clock, self.host(intent.presence_id), intent, run).carry_out()
 
-    def _lateness(self, _: Presence, run_id: str) -> str | None:
-        if (run := self.store.run(run_id)) and (intent := self.store.get(run.intent_id)):
-            return lateness(intent, run, self.parts.clock())
-        return None
-
-    def _errand(self, _: Presence, run_id: str) -> str | None:
-        run = self.store.run(run_id)
-        return intent.plan.think if run and (intent := self.store.get(run.intent_id)) else None
-
-    def _permission_ended(self, presence: Presence, intent_id: str, status: str) -> None:
+    def permission_ended(self, presence: Presence, intent_id: str, status: str) -> None:
         reasons = {
             "denied": "You declined its permission to spend.",
             "expired": "Its permission went unanswered.",
         }
         if status in reasons:
             with suppress(NotFound), self.store.changing(intent_id) as intent:
-                Steps(self.store, self._host_for(presence), intent, self.parts.clock()).pause(reasons[status])
+                Steps(self.store, self._host_for(presence), intent, self.clock()).pause(reasons[status])
 
     def _host_for(self, presence: Presence) -> PresenceHost:
-        host = self._host(presence.id)
+        host = self.host(presence.id)
         host.presence = presence
         return host
 
     def _own_desk(self, presence_id: str) -> Desk:
-        return Desk(self.store, self.parts.clock, self._host(presence_id), ["admin"])
+        return Desk(self.store, self.clock, self.host(presence_id), ["admin"])
 
 
 def _put_off(work: Callable[[str], None]) -> Callable[[str], None]:

@@ -9,9 +9,9 @@ from typing import Any
 
 from bide.chain.networks import BASE
 from bide.chain.node import Node
+from bide.database import Database
 from bide.errors import ChainFailed, InvalidRequest, NotFound
 from bide.faculties.chain import Chains
-from bide.faculties.push import has_push
 from bide.faculties.space import SCRIPT, Spaces
 from bide.faculties.wallet import Payments
 from bide.intents.durations import duration
@@ -19,10 +19,13 @@ from bide.intents.host import ScriptEnd
 from bide.intents.records import Intent
 from bide.intents.watches import Subject
 from bide.memory import Note, Tier
-from bide.presence.parts import Parts
-from bide.presence.presence import Presence
+from bide.presence.presence import LoadPresence, Presence
+from bide.push.outbox import Outbox
 from bide.service import starts_at_boot
+from bide.settings import Home
 from bide.shapes.wallet import Outcome, PermissionInfo
+from bide.work.events import Events
+from bide.work.inbox import Inbox
 from bide.work.tables import keys
 
 RELIED_ON = 3
@@ -31,7 +34,11 @@ RELIED_ON = 3
 
 @dataclass
 class PresenceHost:
-    parts: Parts
+    home: Home
+    database: Database
+    inbox: Inbox
+    events: Events
+    load_presence: LoadPresence
     payments: Payments
     chains: Chains
     spaces: Spaces
@@ -39,7 +46,7 @@ class PresenceHost:
 
     @cached_property
     def presence(self) -> Presence:
-        return Presence.load(self.parts, self.id)
+        return self.load_presence(self.id)
 
     @property
     def silent(self) -> bool:
@@ -49,13 +56,10 @@ class PresenceHost:
         return self.presence.memory.settings.timezone
 
     def warnings(self, intent: Intent) -> list[str]:
+        has_push = Outbox(self.database).of(self.id)
         warnings = {
-            "Nothing starts bide after a reboot: run `bide service install`.": not starts_at_boot(
-                self.parts.home
-            ),
-            "No push is set, so messages wait for your next visit: see `bide push add`.": not has_push(
-                self.parts, self.id
-            ),
+            "Nothing starts bide after a reboot: run `bide service install`.": not starts_at_boot(self.home),
+            "No push is set, so messages wait for your next visit: see `bide push add`.": not has_push,
             "With initiative set to silent, its thoughts go only to the run log.": (
                 self.silent and intent.plan.think and not intent.plan.watch
             ),
@@ -63,17 +67,17 @@ class PresenceHost:
         return [warning for warning, applies in warnings.items() if applies]
 
     def write(self) -> AbstractContextManager[object]:
-        return self.parts.inbox.exclusively(self.id)
+        return self.inbox.exclusively(self.id)
 
     def has_key(self, key_id: str) -> bool:
-        with self.parts.database.read() as connection:
+        with self.database.read() as connection:
             return connection.execute(keys.select().where(keys.c.id == key_id)).first() is not None
 
     def tell(self, text: str, cause: str, id: str | None = None) -> None:
         self.presence.tell(text, cause, id=id)
 
     def announce(self, intent_id: str, change: str) -> None:
-        self.parts.events.append(self.id, [("intent", {"id": intent_id, "change": change})])
+        self.events.append(self.id, [("intent", {"id": intent_id, "change": change})])
 
     def rouse(self, intent: Intent, run_id: str) -> None:
         acts = bool(intent.plan.may_spend)

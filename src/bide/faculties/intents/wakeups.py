@@ -56,7 +56,7 @@ def conclude(store: Store, host: PresenceHost, stimulus: Stimulus, reply: str | 
     # An intent that was removed meanwhile has no log.
     with suppress(NotFound), store.changing(stimulus.intent_id or "") as intent:
         _, run = _thinking(store, stimulus.turn_id)
-        steps, reply = Steps(store, host, intent, host.parts.clock()), loggable(reply or "")
+        steps, reply = Steps(store, host, intent, host.presence.clock()), loggable(reply or "")
         if stimulus.error:
             intent.noticed |= intent.status == "paused"
             # What a check found would otherwise be lost with the thought.

@@ -2,13 +2,11 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from bide.errors import Conflict, NotFound
-from bide.memory import CompactionDiff, CompactionPolicy, ImportReport
+from bide.memory import CompactionDiff, CompactionPolicy
 from bide.memory.transfer import ID_PREFIX
-from bide.presence.models import OnProgress
 from bide.presence.presence import Presence, merged
 from bide.shapes import Undone
 
@@ -22,23 +20,13 @@ def compact(presence: Presence, overrides: Mapping[str, Any] | None = None) -> C
     # Planned outside the write if it can be, so that chat waits only for the changes.
     with suppress(Conflict):
         return apply(presence, presence.memory.preview_compaction(policy))
-    with presence.parts.database.write():
+    with presence.database.write():
         return _logged(presence, presence.memory.compact(policy))
 
 
 def apply(presence: Presence, preview: CompactionDiff | str) -> CompactionDiff:
-    with presence.parts.database.write():
+    with presence.database.write():
         return _logged(presence, presence.memory.apply(preview))
-
-
-def import_file(presence: Presence, path: Path, on_progress: OnProgress, **options: Any) -> ImportReport:
-    """`options` are those of `Memory.import_from`."""
-
-    def pace(done: int, total: int) -> None:
-        on_progress("Importing", done, total)
-        presence.parts.background.give_way()
-
-    return presence.memory.import_from(path, on_progress=pace, **options)
 
 
 def undo(presence: Presence, id: str | None, *, preview: bool) -> Undone:
@@ -47,13 +35,13 @@ def undo(presence: Presence, id: str | None, *, preview: bool) -> Undone:
     erases = sum(past.notes + past.turns for past in presence.memory.past_imports() if past.id == id)
     if not preview:
         presence.memory.undo(id)
-        presence.parts.events.append(presence.id, [("undo", {"id": id})])
+        presence.events.append(presence.id, [("undo", {"id": id})])
     return {"id": id, "kind": "import" if id.startswith(ID_PREFIX) else "compaction", "erases": erases}
 
 
 def _latest(presence: Presence) -> str:
     # Whichever of a compaction and its undo came last says whether it stands.
-    states = {e.data["id"]: e for e in presence.parts.events.of_types(presence.id, "compaction", "undo")}
+    states = {e.data["id"]: e for e in presence.events.of_types(presence.id, "compaction", "undo")}
     standing = [(event.at, event.number, id) for id, event in states.items() if event.type == "compaction"]
     standing += [(past.at, 0, past.id) for past in presence.memory.past_imports()[:1]]
     if not standing:
@@ -63,7 +51,7 @@ def _latest(presence: Presence) -> str:
 
 def _logged(presence: Presence, diff: CompactionDiff) -> CompactionDiff:
     if diff.merged or diff.discarded:
-        presence.parts.events.append(presence.id, [("compaction", {"id": diff.id, "summary": diff.summary})])
+        presence.events.append(presence.id, [("compaction", {"id": diff.id, "summary": diff.summary})])
     return diff
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,6 @@ from bide.migrations import copies_with
 from bide.presence.faculty import Faculty
 from bide.presence.holds.faculty import Holds
 from bide.presence.holds.store import Question, Record
-from bide.presence.parts import Parts
 from bide.presence.presence import Presence
 from bide.shapes.holds import Choice, Item
 
@@ -24,14 +24,17 @@ _NOTES = {Tier.STANDING: "Standing instruction", Tier.PINNED: "Pinned note", Tie
 _COPY = "The whole copy of the store that would take you back to the older bide"
 
 
+@dataclass(kw_only=True, eq=False)
 class Forgetting(Faculty):
-    """`others` are the faculties that keep words of their own, which an erasure also cuts."""
+    """`faculties` are asked for the words that they keep, which an erasure also cuts."""
 
-    def __init__(self, parts: Parts, holds: Holds, others: Sequence[Faculty]) -> None:
-        super().__init__(parts)
-        self._holds = holds
-        self._others = others
-        self._kind = holds.define("forgetting", _erase, seen_with="memory:read", answered_with="memory:write")
+    holds: Holds
+    faculties: Sequence[Faculty]
+
+    def __post_init__(self) -> None:
+        self._kind = self.holds.define(
+            "forgetting", _erase, seen_with="memory:read", answered_with="memory:write"
+        )
 
     def ask(
         self, presence: Presence, key: str | None, about: str | None, *, as_admin: bool, announce: bool
@@ -40,7 +43,7 @@ class Forgetting(Faculty):
         if (key is None) == (about is None):
             raise InvalidRequest("Say what to forget.", "Give either a note's key or a subject.")
         # Under the lock, no other erasure comes between the list and the hold that quotes it.
-        with self.parts.inbox.exclusively(presence.id):
+        with presence.locked():
             preview = presence.memory.preview_forget(() if key is None else key, subject=about)
             question = self._question(presence, preview, with_standing=as_admin, with_copies=as_admin)
             return self._kind.ask(presence, question, announce=announce)
@@ -54,13 +57,13 @@ class Forgetting(Faculty):
         return [forget_tool(partial(self._propose, presence))] if attended else []
 
     def _propose(self, presence: Presence, about: str, occasion: Occasion) -> Output:
-        with self.parts.inbox.exclusively(presence.id):
+        with presence.locked():
             preview = _meant(presence.memory, about, occasion.id)
             question = self._question(
                 presence, preview, with_standing=False, with_copies=occasion.may("admin"), request=occasion.id
             )
             record = self._kind.ask(presence, question, turn_id=occasion.id)
-        return self._holds.put_to_owner(presence, record, occasion)
+        return self.holds.put_to_owner(presence, record, occasion)
 
     def _question(
         self,
@@ -88,9 +91,9 @@ class Forgetting(Faculty):
         choices = [
             Choice(**item(one), along=[*map(item, one.along), *further.get(one.id, ())]) for one in offered
         ]
-        copies = copies_with(self.parts.database, [one.id for one in going])
+        copies = copies_with(presence.database, [one.id for one in going])
         # A copy has every presence in it, and one presence's key has no say over another's.
-        deletable = copies if with_copies and self.parts.profiles.count() == 1 else []
+        deletable = copies if with_copies and presence.profiles.count() == 1 else []
         choices += [Choice(label=_COPY, text=path.name, along=[]) for path in deletable]
         notes = sum(one.kind == "note" for one in going)
         return Question(
@@ -109,7 +112,7 @@ class Forgetting(Faculty):
         )
 
     def _elsewhere(self, presence: Presence, preview: ForgetPreview) -> list[Item]:
-        return [each for other in self._others for each in other.quoting(presence, preview)]
+        return [each for other in self.faculties for each in other.quoting(presence, preview)]
 
     def _further(
         self, presence: Presence, offered: Sequence[Listed], listed: Sequence[Item]
@@ -141,7 +144,7 @@ def _erase(presence: Presence, work: Any, numbers: Sequence[int]) -> str:
     also = [id for number, id in enumerate(choices, 1) if number in numbers]
     # Each reply to the request has the model's calls, whose arguments name what is to go.
     request = work["request"]
-    attempts = presence.parts.inbox.attempts(presence.id, request) if request else []
+    attempts = presence.inbox.attempts(presence.id, request) if request else []
     replies = [attempt.reply_id for attempt in attempts]
     exchange = [id for id in (request, *replies) if id and memory.thread.get(id)]
     gone = presence.erase(lambda: memory.apply_forget(work["ticket"], [*also, *exchange]))

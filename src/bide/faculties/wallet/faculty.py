@@ -5,23 +5,27 @@ import shutil
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
 from typing import Any, ClassVar
 
 from bide.chain.node import Account
+from bide.clock import Clock
+from bide.database import Database
 from bide.errors import ChainFailed, Conflict, NotFound
 from bide.faculties.wallet import reports
 from bide.faculties.wallet.chat import Talk
 from bide.faculties.wallet.holds import PaymentHolds
 from bide.faculties.wallet.tools import reading_tools, spending_tools
+from bide.intents.steps import lateness
+from bide.intents.store import Store
 from bide.loop.tools import Occasion, Output, Tool
 from bide.memory import ForgetPreview, Forgotten, Tier
 from bide.presence.faculty import Faculty, Reading
 from bide.presence.holds.faculty import Holds
-from bide.presence.parts import Parts
-from bide.presence.presence import Presence
+from bide.presence.presence import LoadPresence, Presence
+from bide.settings import Home
 from bide.shapes import Scope
 from bide.shapes.holds import Item
 from bide.shapes.wallet import DryRun, Outcome, PaymentInfo, PaymentStatus, PermissionInfo
@@ -32,6 +36,8 @@ from bide.wallet.requests import Request, understood
 from bide.wallet.rules import Verdict
 from bide.wallet.wallet import FOLDER, Wallet
 from bide.wallet.wording import outcome, summary, told
+from bide.work.background import Background
+from bide.work.engine import Engine
 from bide.work.events import Event
 from bide.work.inbox import Stimulus
 
@@ -41,36 +47,37 @@ _WORDY = ROW.purpose.is_not(None) | ROW.kind.in_(("sign", "permission"))
 
 log = logging.getLogger(__name__)
 
-AboutRun = Callable[[Presence, str], str | None]
 
-
+@dataclass(kw_only=True, eq=False)
 class Payments(Faculty):
     rouses = "resume"
     events: ClassVar[Mapping[str, Scope]] = {"tx": "wallet:read"}
 
-    def __init__(self, parts: Parts, holds: Holds) -> None:
-        super().__init__(parts)
-        self._holds = holds
-        holds.kinds.append(PaymentHolds(parts.database, self.wallet, self.settled))
-        self.on_permission: list[Callable[[Presence, str, permissions.Standing], object]] = []
-        """Called with the intent's id, inside the write that answers, expires or withdraws its permission."""
-        self.lateness: AboutRun = lambda _presence, _run_id: None
-        """Why what the model spends in this run has to be held, if it has."""
-        self.errand: AboutRun = lambda _presence, _run_id: None
-        """What this run set the model to do."""
-        self._folder = parts.home.secrets / FOLDER
-        self._lane = parts.engine.lane("payments", self.follow)
+    home: Home
+    database: Database
+    clock: Clock
+    engine: Engine
+    background: Background
+    load_presence: LoadPresence
+    holds: Holds
+    intents: Store
+    on_permission: Callable[[Presence, str, permissions.Standing], object]
+    """Called with the intent's id, inside the write that answers, expires or withdraws its permission."""
+
+    def __post_init__(self) -> None:
+        self.holds.kinds.append(PaymentHolds(self.database, self.wallet, self.settled))
+        self._folder = self.home.secrets / FOLDER
+        self._lane = self.engine.lane("payments", self.follow)
         self._halted = threading.Event()
 
     def wallet(self, presence: Presence) -> Wallet:
         """Whether or not it has been made."""
-        parts = self.parts
 
         def instructions() -> list[str]:
             return [note.content for note in presence.memory.notes(Tier.STANDING)]
 
         on_status = partial(self._report, presence)
-        return Wallet(parts.database, parts.home, parts.clock, presence.id, instructions, on_status)
+        return Wallet(self.database, self.home, self.clock, presence.id, instructions, on_status)
 
     def settled(self, wallet: Wallet, payment: Payment) -> Payment:
         """Waits a while for it. If it is still pending then, the owner will be told how it ends."""
@@ -79,7 +86,7 @@ class Payments(Faculty):
     def follow(self, presence_id: str) -> None:
         """Expires its holds, watches what is not final, and takes each pending payment a step further."""
         with suppress(NotFound):
-            wallet = self.wallet(Presence.load(self.parts, presence_id))
+            wallet = self.wallet(self.load_presence(presence_id))
             with wallet.locked():
                 expire(wallet)
             try:
@@ -91,7 +98,7 @@ class Payments(Faculty):
         wallet = self.wallet(presence)
         wallet.update(frozen=frozen)
         if frozen and wallet.ledger.with_status("pending"):
-            self.parts.database.after_commit(lambda: self._lane(presence.id))
+            self.database.after_commit(lambda: self._lane(presence.id))
 
     # For the chain skill
 
@@ -146,19 +153,18 @@ class Payments(Faculty):
     # As a faculty
 
     def start(self) -> None:
-        parts = self.parts
-        parts.background.every(
-            FOLLOW_SECONDS, lambda: self._lane.ensure(presences_due(parts.database, parts.clock()))
+        self.background.every(
+            FOLLOW_SECONDS, lambda: self._lane.ensure(presences_due(self.database, self.clock()))
         )
 
     def halt(self) -> None:
         self._halted.set()
 
     def tend(self) -> None:
-        prune_refusals(self.parts.database, self.parts.clock() - REFUSALS_KEPT)
+        prune_refusals(self.database, self.clock() - REFUSALS_KEPT)
 
     def readings(self) -> Sequence[Reading]:
-        pending = count_all(self.parts.database, "pending")
+        pending = count_all(self.database, "pending")
         return [Reading("transactions_pending", "Payments that are signed and not mined", pending)]
 
     def tools(self, presence: Presence, occasion: Occasion) -> Sequence[Tool]:
@@ -167,7 +173,7 @@ class Payments(Faculty):
             return ()
 
         def spend(request: Request, occasion: Occasion) -> Output:
-            late = self.lateness(presence, talk.root_of(occasion)) if occasion.intent_id else None
+            late = self._lateness(talk.root_of(occasion)) if occasion.intent_id else None
             return talk.propose(request, occasion, late)
 
         return [*reading_tools(talk.wallet), *(spending_tools(spend) if occasion.allow_act else ())]
@@ -182,7 +188,7 @@ class Payments(Faculty):
         payment = self.wallet(presence).ledger.get(stimulus.turn_id)
         root = payment.root_id or ""
         message = presence.memory.thread.get(root)
-        task = self.errand(presence, root) if payment.intent_id else message and message.text
+        task = self._errand(root) if payment.intent_id else message and message.text
         return (
             f"The owner said yes to your hold, and has been told the result: {told(payment)}\n"
             + (f"It was part of this task: {task}\n" if task else "")
@@ -212,8 +218,8 @@ class Payments(Faculty):
             if _scrubbed(payment, preview)
         ]
 
-    def forgotten(self, presence_id: str, forgotten: Forgotten) -> None:
-        wallet = self.wallet(Presence.load(self.parts, presence_id))
+    def forgotten(self, presence: Presence, forgotten: Forgotten) -> None:
+        wallet = self.wallet(presence)
         if wallet.find() is None:
             return
         if any(_scrubbed(payment, forgotten) for payment in wallet.ledger.where(_WORDY)):
@@ -231,13 +237,23 @@ class Payments(Faculty):
 
     def _talk(self, presence: Presence) -> Talk:
         wallet = self.wallet(presence)
-        return Talk(presence, wallet, self._holds, partial(self.settled, wallet))
+        return Talk(presence, wallet, self.holds, partial(self.settled, wallet))
 
     def _report(self, presence: Presence, payment: Payment, was: PaymentStatus | None) -> None:
         reports.report(presence, payment, was)
         if payment.terms and payment.intent_id and was:
-            for listener in self.on_permission:
-                listener(presence, payment.intent_id, permissions.STANDINGS[payment.status])
+            self.on_permission(presence, payment.intent_id, permissions.STANDINGS[payment.status])
+
+    def _lateness(self, run_id: str) -> str | None:
+        """Returns why what the model spends in this run of an intent has to be held, if it has."""
+        if (run := self.intents.run(run_id)) and (intent := self.intents.get(run.intent_id)):
+            return lateness(intent, run, self.clock())
+        return None
+
+    def _errand(self, run_id: str) -> str | None:
+        """Returns what this run of an intent set the model to do."""
+        run = self.intents.run(run_id)
+        return intent.plan.think if run and (intent := self.intents.get(run.intent_id)) else None
 
 
 def _scrubbed(payment: Payment, forgotten: Forgotten | ForgetPreview) -> dict[str, Any]:

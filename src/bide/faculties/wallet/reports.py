@@ -35,9 +35,7 @@ def report(presence: Presence, payment: Payment, was: PaymentStatus | None) -> N
         ended or (was in ("done", "failed") and status == "pending" and payment.announce)
     )
     happened = {"needs_confirm": status == "held", "hold_closed": was == "held", "tx": on_chain}
-    presence.parts.events.append(
-        presence.id, [(type, {"id": payment.id}) for type, so in happened.items() if so]
-    )
+    presence.events.append(presence.id, [(type, {"id": payment.id}) for type, so in happened.items() if so])
     if ended and payment.approved and payment.resume_scopes is not None:
         presence.rouse(
             "resume", payment.id, scopes=payment.resume_scopes, allow_act=True, intent_id=payment.intent_id

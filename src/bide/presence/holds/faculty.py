@@ -1,23 +1,26 @@
 """The one way to list and answer holds of every kind. No tool, intent or script is given it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any, ClassVar
 
+from bide.clock import Clock
+from bide.database import Database
 from bide.errors import BideError, InvalidRequest, NotFound, ScopeMissing, StorageFailed
 from bide.loop.tools import Occasion, Output
 from bide.memory import Forgotten
 from bide.presence.faculty import Faculty, Reading
 from bide.presence.holds.kinds import Answer, By, Hold, Kind
 from bide.presence.holds.messages import listed, told
-from bide.presence.holds.store import Record
+from bide.presence.holds.store import ROW, HoldStore, Record
 from bide.presence.holds.stored import CarryOut, StoredKind
-from bide.presence.parts import Parts
-from bide.presence.presence import PRESENCE, Presence
+from bide.presence.presence import PRESENCE, LoadPresence, Presence
 from bide.shapes import Scope
 from bide.shapes.wallet import Outcome
 from bide.text.answers import read_answer
+from bide.work.background import Background
 from bide.work.events import Event
 
 EXPIRE_SECONDS = 5
@@ -27,17 +30,23 @@ _MOST_BRIEFED = 5
 May = Callable[[Scope], bool]
 
 
+@dataclass(kw_only=True, eq=False)
 class Holds(Faculty):
     events: ClassVar[Mapping[str, Scope]] = dict.fromkeys(("needs_confirm", "hold_closed"), "admin")
 
-    def __init__(self, parts: Parts) -> None:
-        super().__init__(parts)
+    database: Database
+    clock: Clock
+    background: Background
+    load_presence: LoadPresence
+
+    def __post_init__(self) -> None:
+        self._store = HoldStore(self.database)
         self.kinds: list[Kind] = []
         self._stored: list[StoredKind] = []
 
     def define(self, name: str, carry_out: CarryOut, *, seen_with: Scope, answered_with: Scope) -> StoredKind:
         """Adds a kind. Its holds are then listed, answered and expired in every front end."""
-        kind = StoredKind(self.parts, name, carry_out, seen_with=seen_with, answered_with=answered_with)
+        kind = StoredKind(self._store, name, carry_out, seen_with=seen_with, answered_with=answered_with)
         self.kinds.append(kind)
         self._stored.append(kind)
         return kind
@@ -72,11 +81,18 @@ class Holds(Faculty):
     # As a faculty
 
     def start(self) -> None:
-        for kind in self._stored:
-            self.parts.background.every(EXPIRE_SECONDS, kind.expire)
+        self.background.every(EXPIRE_SECONDS, self.expire)
+
+    def expire(self) -> None:
+        """Closes the stored holds whose time is up."""
+        due = self._store.where(ROW.status == "held", ROW.expires_at <= self.clock())
+        for id in {record.presence_id for record in due}:
+            with suppress(NotFound):
+                for kind in self._stored:
+                    kind.expire(self.load_presence(id))
 
     def tend(self) -> None:
-        self.parts.holds.prune(self.parts.clock() - CLOSED_KEPT)
+        self._store.prune(self.clock() - CLOSED_KEPT)
 
     def readings(self) -> Sequence[Reading]:
         count = sum(kind.count_open() for kind in self.kinds)
@@ -125,14 +141,14 @@ class Holds(Faculty):
     def summary(self, presence: Presence) -> Mapping[str, Any]:
         return {"holds": len(self.open(presence))}
 
-    def forgotten(self, presence_id: str, forgotten: Forgotten) -> None:
+    def forgotten(self, presence: Presence, forgotten: Forgotten) -> None:
         def quotes_it(record: Record) -> bool:
             along = [item for choice in record.choices for item in choice["along"]]
             quoted = [[item["text"] for item in (*record.items, *record.choices, *along)], record.work]
             return forgotten.scrub(quoted) != quoted
 
         for kind in self._stored:
-            kind.withdraw(Presence.load(self.parts, presence_id), "Part of it was forgotten.", quotes_it)
+            kind.withdraw(presence, "Part of it was forgotten.", quotes_it)
 
     def _find(self, presence: Presence, by: By, value: str) -> Hold | None:
         return next(filter(None, (kind.find(presence, by, value) for kind in self.kinds)), None)
@@ -154,7 +170,7 @@ class Holds(Faculty):
         if not occasion.may(hold.scope):
             return "This key cannot answer a hold of this kind"
         # Or a lesser key could slip its request in just before the owner says yes to something else.
-        asked = self.parts.inbox.get(presence.id, occasion.previous_id or "")
+        asked = presence.inbox.get(presence.id, occasion.previous_id or "")
         if asked is None or not replace(occasion, scopes=asked.scopes).may(hold.scope):
             return "Another key asked for this"
         # The yes may be meant for that: "Reminder: have you taken your pills?"

@@ -1,15 +1,13 @@
 """The life of a stored hold: it is raised, and then answered once, withdrawn, or left to expire."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
-from bide.errors import Conflict, NotFound, RateLimited
+from bide.errors import Conflict, RateLimited
 from bide.presence.holds.kinds import Answer, By, Hold, Kind
 from bide.presence.holds.messages import shown, told
-from bide.presence.holds.store import ROW, Question, Record
-from bide.presence.parts import Parts
+from bide.presence.holds.store import ROW, HoldStore, Question, Record
 from bide.presence.presence import Presence
 from bide.shapes import Scope
 from bide.shapes.holds import HoldStatus
@@ -30,11 +28,11 @@ class StoredKind(Kind):
     """
 
     def __init__(
-        self, parts: Parts, name: str, carry_out: CarryOut, *, seen_with: Scope, answered_with: Scope
+        self, store: HoldStore, name: str, carry_out: CarryOut, *, seen_with: Scope, answered_with: Scope
     ) -> None:
         self.seen_with = seen_with
         self.answered_with = answered_with
-        self._parts = parts
+        self._store = store
         self._name = name
         self._carry_out = carry_out
 
@@ -42,7 +40,7 @@ class StoredKind(Kind):
         self, presence: Presence, question: Question, *, turn_id: str | None = None, announce: bool = False
     ) -> Record:
         """Raises a hold. One that a message raises takes the place of any that an earlier message raised."""
-        now = self._parts.clock()
+        now = presence.clock()
         record = Record(
             **vars(question),
             presence_id=presence.id,
@@ -52,32 +50,26 @@ class StoredKind(Kind):
             created_at=now,
             expires_at=now + LIFE,
         )
-        with self._parts.inbox.exclusively(presence.id):
+        with presence.locked():
             if turn_id:
                 self.withdraw(presence, "A newer one took its place.", lambda old: old.turn_id is not None)
             if len(self.open(presence)) >= MOST_OPEN:
                 raise RateLimited(
                     f"{MOST_OPEN} holds are waiting already.", "Answer some with `bide confirm`."
                 )
-            self._parts.holds.add(record)
+            self._store.add(record)
             if announce:
                 presence.tell(told(record), "hold", id=f"{record.id}-held")
-            self._log(record, "needs_confirm")
+            self._log(presence, record, "needs_confirm")
         return record
 
     def withdraw(self, presence: Presence, why: str, which: Callable[[Record], bool]) -> None:
-        with self._parts.inbox.exclusively(presence.id):
+        with presence.locked():
             for record in filter(which, self._records(presence, _HELD)):
                 self._end(presence, record, "void", why)
 
-    def expire(self) -> None:
-        due = (ROW.kind == self._name, _HELD, ROW.expires_at <= self._parts.clock())
-        for id in {record.presence_id for record in self._parts.holds.where(*due)}:
-            with suppress(NotFound):
-                self._expire(Presence.load(self._parts, id))
-
     def open(self, presence: Presence) -> Sequence[Hold]:
-        return [*map(self._hold, self._records(presence, _HELD, ROW.expires_at > self._parts.clock()))]
+        return [*map(self._hold, self._records(presence, _HELD, ROW.expires_at > presence.clock()))]
 
     def find(self, presence: Presence, by: By, value: str) -> Hold | None:
         unanswered = [ROW.status.in_(("held", "expired", "void"))] if by == "turn_id" else []
@@ -85,10 +77,10 @@ class StoredKind(Kind):
         return self._hold(found[-1]) if found else None
 
     def answer(self, presence: Presence, id: str, answer: Answer) -> Outcome:
-        self._expire(presence)
+        self.expire(presence)
         record = None
         try:
-            with self._parts.inbox.exclusively(presence.id):
+            with presence.locked():
                 record = self._answerable(presence, id, answer)
                 if record.status == "held":
                     record = self._answered(presence, record, answer)
@@ -99,7 +91,7 @@ class StoredKind(Kind):
         return {"id": id, "status": "done" if record.status == "done" else "denied", "text": told(record)}
 
     def count_open(self) -> int:
-        return len(self._parts.holds.where(ROW.kind == self._name, _HELD))
+        return len(self._store.where(ROW.kind == self._name, _HELD))
 
     def _answerable(self, presence: Presence, id: str, answer: Answer) -> Record:
         """Returns the open hold, or what this same answer has made of it."""
@@ -115,7 +107,7 @@ class StoredKind(Kind):
         return record
 
     def _answered(self, presence: Presence, record: Record, answer: Answer) -> Record:
-        store = self._parts.holds
+        store = self._store
         if answer.approve:
             # It is closed first, since carrying it out may withdraw the holds that are still open.
             store.close(record, "done", "")
@@ -126,26 +118,26 @@ class StoredKind(Kind):
             closed = store.close(record, "denied", _not_done(record, "The answer was no."), answer.ref)
         if not answer.in_chat and (record.announce or record.turn_id):
             presence.tell(told(closed), "hold", id=f"{record.id}-end")
-        self._log(record, "hold_closed")
+        self._log(presence, record, "hold_closed")
         return closed
 
-    def _expire(self, presence: Presence) -> None:
-        with self._parts.inbox.exclusively(presence.id):
-            for record in self._records(presence, _HELD, ROW.expires_at <= self._parts.clock()):
+    def expire(self, presence: Presence) -> None:
+        with presence.locked():
+            for record in self._records(presence, _HELD, ROW.expires_at <= presence.clock()):
                 self._end(presence, record, "expired", "It expired without an answer.")
 
     def _end(self, presence: Presence, record: Record, status: HoldStatus, why: str) -> None:
-        closed = self._parts.holds.close(record, status, _not_done(record, why))
+        closed = self._store.close(record, status, _not_done(record, why))
         if record.announce or (record.turn_id and status == "expired"):
             presence.tell(told(closed), "hold", id=f"{record.id}-end")
-        self._log(record, "hold_closed")
+        self._log(presence, record, "hold_closed")
 
-    def _log(self, record: Record, type: str) -> None:
+    def _log(self, presence: Presence, record: Record, type: str) -> None:
         if record.announce or record.turn_id:
-            self._parts.events.append(record.presence_id, [(type, {"id": record.id})])
+            presence.events.append(presence.id, [(type, {"id": record.id})])
 
     def _records(self, presence: Presence, *conditions: Any) -> Sequence[Record]:
-        return self._parts.holds.where(ROW.presence_id == presence.id, ROW.kind == self._name, *conditions)
+        return self._store.where(ROW.presence_id == presence.id, ROW.kind == self._name, *conditions)
 
     def _hold(self, record: Record) -> Hold:
         return Hold(

@@ -41,7 +41,7 @@ async def restore_backup(
 ) -> Restored:
     """The body is a backup. A daemon that holds any data refuses it."""
     try:
-        with tempfile.TemporaryFile(dir=daemon.runtime.parts.home.path) as file:
+        with tempfile.TemporaryFile(dir=daemon.runtime.home.path) as file:
             async for chunk in request.stream():
                 file.write(chunk)
             file.seek(0)

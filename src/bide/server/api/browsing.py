@@ -27,7 +27,7 @@ def get_outlook(presence: ReadMemory, days: Annotated[int, Query(ge=0, le=3660)]
     settings = presence.memory.settings
     with _view(presence) as view:
         totals = shelves.totals(view)
-        departures = shelves.departures(view, presence.parts.clock(), days)
+        departures = shelves.departures(view, presence.clock(), days)
     left = [_amount(*totals.get(Tier.FADING, (0, 0)))]
     for notes, tokens in departures:
         left.append(_amount(left[-1]["notes"] - notes, left[-1]["tokens"] - tokens))
@@ -50,7 +50,7 @@ def list_notes(
     limit: Annotated[int, Query(ge=1, le=1000)] = 50,
 ) -> NotePage:
     """One tier, a page at a time: facts before gists, then the soonest to fade, or else the newest."""
-    outliving = presence.parts.clock() + timedelta(days=in_days) if in_days else None
+    outliving = presence.clock() + timedelta(days=in_days) if in_days else None
     with _view(presence) as view:
         notes, total = shelves.page(
             view, Tier(tier), search=search, outliving=outliving, offset=offset, limit=limit
@@ -88,7 +88,7 @@ def list_recalled(id: str, presence: Talk, _: ReadMemory) -> list[Recollection]:
 
 @contextmanager
 def _view(presence: Presence) -> Generator[View]:
-    with presence.parts.database.read() as connection:
+    with presence.database.read() as connection:
         yield View(connection, presence.id, first_settings="{}")
 
 

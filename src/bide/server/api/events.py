@@ -36,12 +36,12 @@ async def follow_events(
     follow: Annotated[bool, Query(description="If false, it ends once it has caught up")] = True,
 ) -> Response:
     """What happens to the presence, as far as the key's scopes show it."""
-    last = await run_in_threadpool(presence.parts.events.last, presence.id)
+    last = await run_in_threadpool(presence.events.last, presence.id)
     start = last if last_event_id is None else min(last_event_id, last)
 
     async def events() -> AsyncGenerator[bytes]:
         cursor, secret = start, bearer(request.headers)
-        with streams.subscribed(presence.parts.bus, presence.id, nudges=True) as mailbox:
+        with streams.subscribed(presence.bus, presence.id, nudges=True) as mailbox:
             while True:
                 if batch := await run_in_threadpool(_read, daemon, presence, secret, cursor):
                     cursor, chunk = batch
@@ -60,7 +60,7 @@ def _read(daemon: Services, presence: Presence, secret: str, cursor: int) -> tup
     """The new cursor and the events up to it, or None when the reader has caught up."""
     # A stream outlives its request's check, and must end when its key does.
     caller, feed = daemon.keys.authenticate(secret), daemon.runtime.feed
-    if not (found := presence.parts.events.after(presence.id, cursor)):
+    if not (found := presence.events.after(presence.id, cursor)):
         return None
     if missed := found[0].number - cursor - 1:
         return cursor + missed, streams.event("gap", {"missed": missed}, cursor + missed)

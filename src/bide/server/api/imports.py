@@ -12,12 +12,11 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from bide.errors import StorageFailed, Unavailable
-from bide.faculties.memory import batches
-from bide.presence import Presence
 from bide.presence.models import OnProgress
 from bide.server import streams
-from bide.server.access import Admin, Who, WriteMemory
+from bide.server.access import Admin, Daemon, Who, WriteMemory
 from bide.server.problems import MAX_UPLOAD_BYTES
+from bide.settings import Home
 
 router = APIRouter(tags=["import and export"])
 
@@ -38,6 +37,7 @@ _FILE: dict[str, Any] = {
 async def import_memory(
     request: Request,
     presence: WriteMemory,
+    daemon: Daemon,
     caller: Who,
     name: Annotated[str, Query(description="The file's, which can date a Markdown note")] = "upload",
     preview: bool = False,
@@ -51,31 +51,34 @@ async def import_memory(
     """
     if standing:
         caller.require("admin")
-    path = await _receive(request, presence, name)
+    path = await _receive(request, daemon.runtime.home, name)
     abandoned = threading.Event()
 
     def run(on_progress: OnProgress) -> dict[str, Any]:
-        def go_on(label: str, done: int, total: int) -> None:
+        def go_on(done: int, total: int) -> None:
             if abandoned.is_set():
                 raise Unavailable("The import was stopped.", "Send the same file again to finish it.")
-            on_progress(label, done, total)
+            on_progress("Importing", done, total)
+            daemon.runtime.background.give_way()
 
         try:
-            options = {"preview": preview, "user": user, "embedded": not use_model, "standing": standing}
-            return asdict(batches.import_file(presence, path, go_on, **options))
+            report = presence.memory.import_from(
+                path, preview=preview, user=user, on_progress=go_on, embedded=not use_model, standing=standing
+            )
+            return asdict(report)
         finally:
             shutil.rmtree(path.parent)
 
-    response = streams.progress_stream(lambda on_progress: presence.parts.imports.submit(run, on_progress))
+    response = streams.progress_stream(lambda on_progress: daemon.runtime.imports.submit(run, on_progress))
     response.body_iterator = _until(response.body_iterator, abandoned)
     return response
 
 
 @router.get("/export", response_class=Response, responses={200: _FILE})
-def export_memory(presence: Admin, format: str = "bide") -> Response:
+def export_memory(presence: Admin, daemon: Daemon, format: str = "bide") -> Response:
     """The whole memory as one file. Only the `bide` format keeps tiers, timers and history."""
     with _explained(), ExitStack() as unless_sent:
-        file = unless_sent.enter_context(tempfile.TemporaryFile(dir=_uploads(presence)))
+        file = unless_sent.enter_context(tempfile.TemporaryFile(dir=_uploads(daemon.runtime.home)))
         presence.memory.export_to(file, format=format)
         unless_sent.pop_all()
 
@@ -96,9 +99,9 @@ async def _until(chunks: AsyncIterable[T], ended: threading.Event) -> AsyncItera
         ended.set()
 
 
-async def _receive(request: Request, presence: Presence, name: str) -> Path:
+async def _receive(request: Request, home: Home, name: str) -> Path:
     with _explained(), ExitStack() as unless_whole:
-        folder = tempfile.mkdtemp(dir=_uploads(presence))
+        folder = tempfile.mkdtemp(dir=_uploads(home))
         unless_whole.callback(shutil.rmtree, folder)
         path = Path(folder, re.sub(r"[^\w. -]", "_", name)[-60:].lstrip(". ") or "upload")
         with path.open("wb") as file:
@@ -108,9 +111,9 @@ async def _receive(request: Request, presence: Presence, name: str) -> Path:
     return path
 
 
-def _uploads(presence: Presence) -> Path:
-    presence.parts.home.uploads.mkdir(mode=0o700, exist_ok=True)
-    return presence.parts.home.uploads
+def _uploads(home: Home) -> Path:
+    home.uploads.mkdir(mode=0o700, exist_ok=True)
+    return home.uploads
 
 
 @contextmanager

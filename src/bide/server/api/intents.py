@@ -117,7 +117,7 @@ def preview_schedule(
     timezone: Annotated[str | None, Query(max_length=100)] = None,
 ) -> ScheduleInfo:
     """How a schedule is understood, and its next three times. Saves nothing."""
-    now, timezone = presence.parts.clock(), timezone or presence.memory.settings.timezone
+    now, timezone = presence.clock(), timezone or presence.memory.settings.timezone
     schedule = phrases.schedule(text, now, zone(timezone))
     coming = islice(schedule.after(now, zone(timezone)), 3)
     return {"schedule": schedule.text, "timezone": timezone, "next_runs": [*map(stamp, coming)]}

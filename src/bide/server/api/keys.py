@@ -42,6 +42,6 @@ def rotate_key(id: str, presence: Admin, daemon: Daemon) -> NewKey:
 @atomic
 def revoke_key(id: str, presence: Admin, daemon: Daemon) -> None:
     """It stops working at once, its event streams end, and the intents that it set up or edited pause."""
-    with presence.parts.inbox.exclusively(presence.id):
+    with presence.locked():
         key = daemon.keys.revoke(presence.id, id)
         daemon.runtime.automations.key_revoked(presence, id, key["name"] or id)

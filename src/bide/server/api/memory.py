@@ -142,7 +142,7 @@ def list_forgetting(
 @atomic
 def wipe_memory(presence: Admin, daemon: Daemon) -> None:
     """Erases every note. The thread and the standing instructions stay."""
-    with presence.parts.inbox.exclusively(presence.id):
+    with presence.locked():
         daemon.runtime.forgetting.withdraw(presence)
         presence.wipe_memory()
     daemon.results.erase(presence.id)

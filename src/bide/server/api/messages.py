@@ -45,7 +45,7 @@ async def send_message(
 
     async def converse() -> Events:
         id = presence.message_id(ticket and ticket.id)
-        with streams.subscribed(presence.parts.bus, id) as mailbox:
+        with streams.subscribed(presence.bus, id) as mailbox:
             stimulus, fresh = await run_in_threadpool(_accept, presence, id, body, caller, ticket)
             yield "accepted", {"id": id, "turn_id": stimulus.turn_id, "masked": stimulus.masked}
             # A repeat has missed the start of the reply, so it gets only the result.
@@ -75,7 +75,7 @@ async def get_message(id: str, presence: Talk, wait: bool = False) -> MessageRes
     """What became of a message of the last week. With `wait`, answers once it is no longer waiting."""
     if not wait:
         return await run_in_threadpool(presence.result, id)
-    with streams.subscribed(presence.parts.bus, id) as mailbox:
+    with streams.subscribed(presence.bus, id) as mailbox:
         return cast(MessageResult, await _result(_until_closed(presence, id, mailbox, look_first=True)))
 
 
@@ -92,7 +92,7 @@ def get_thread(
 ) -> list[TurnInfo]:
     """The latest turns, or those before a turn, oldest first. Condensed ones show while in the bin."""
     # In this order, a message that is answered meanwhile shows its reply or still its mark.
-    unanswered = presence.parts.inbox.unanswered(presence.id)
+    unanswered = presence.inbox.unanswered(presence.id)
     turns = presence.memory.thread.page(before=before, limit=limit)
     return [_turn_info(turn, unanswered.get(turn.id)) for turn in turns]
 
@@ -101,7 +101,7 @@ def get_thread(
 @atomic
 def clear_thread(presence: Admin, daemon: Daemon) -> None:
     """Deletes the turns, once the compactor has read them. Notes stay."""
-    with presence.parts.inbox.exclusively(presence.id):
+    with presence.locked():
         presence.clear_thread()
         daemon.runtime.forgetting.withdraw(presence)
     daemon.results.erase(presence.id)
@@ -129,7 +129,7 @@ def _accept(
     if ("text" in body.model_fields_set) == (body.retry is not None):
         raise InvalidRequest("A message has either `text` or `retry`.", "Give one of them.")
     # A turn outlasts the record of its message, and has the same id.
-    if ticket and presence.memory.thread.get(id) and not presence.parts.inbox.get(presence.id, id):
+    if ticket and presence.memory.thread.get(id) and not presence.inbox.get(presence.id, id):
         raise Conflict("This Idempotency-Key was used over a week ago.", "Give each message its own.")
     digest = ticket and ticket.digest(body.text, body.allow_act, *filter(None, [body.retry]))
     return presence.accept(

@@ -35,15 +35,15 @@ class PresenceChanges(Body):
 @router.get("/daemon")
 def get_daemon(daemon: Operator) -> DaemonStatus:
     """Where it runs, and on what."""
-    parts = daemon.runtime.parts
+    runtime = daemon.runtime
     return {
         "url": daemon.url,
         "pid": os.getpid(),
         "version": version("bide"),
-        "home": str(parts.home.path),
-        "database": "sqlite" if parts.database.is_sqlite else "postgresql",
-        "presences": [profile.name for profile in parts.profiles.all()],
-        "workers": parts.cluster.members() if parts.cluster else [],
+        "home": str(runtime.home.path),
+        "database": "sqlite" if runtime.database.is_sqlite else "postgresql",
+        "presences": [profile.name for profile in runtime.profiles.all()],
+        "workers": runtime.cluster.members() if runtime.cluster else [],
     }
 
 
@@ -56,7 +56,7 @@ def stop_daemon(daemon: Operator) -> None:
 @router.get("/presences")
 def list_presences(daemon: Operator) -> list[PresenceName]:
     """All that this daemon has."""
-    return [{"name": p.name, "created_at": stamp(p.created_at)} for p in daemon.runtime.parts.profiles.all()]
+    return [{"name": p.name, "created_at": stamp(p.created_at)} for p in daemon.runtime.profiles.all()]
 
 
 @router.post("/presences", status_code=201)
@@ -85,7 +85,7 @@ def get_presence(presence: AnyScope, daemon: Daemon) -> PresenceInfo:
 @atomic
 def change_presence(body: PresenceChanges, presence: Admin, daemon: Daemon) -> PresenceInfo:
     """Changes the fields that are given: all of them, or none."""
-    with presence.parts.database.write():
+    with presence.database.write():
         if body.preferences:
             presence.set_preferences(body.preferences.given())
         if body.name is not None:

@@ -36,7 +36,7 @@ def set_route(purpose: Purpose, body: RouteRequest, presence: Admin, condition: 
     A key is kept for its provider or base URL, and is never shown again.
     """
     with condition.unchanged(presence, "a route", lambda: _routes(presence)):
-        old = presence.parts.profiles.get(presence.id).routes.get(purpose)
+        old = presence.profiles.get(presence.id).routes.get(purpose)
         presence.set_route(purpose, body.route(old), body.api_key)
     return _routes(presence)
 
@@ -53,7 +53,7 @@ def unset_route(purpose: Purpose, presence: Admin) -> RouteChoices:
 def prepare_route(presence: Talk) -> Response:
     """Downloads and starts a local model ahead of the first message: `progress` events, then `done`."""
     route = presence.profile.routes["chat"]
-    return streams.progress_stream(lambda report: presence.parts.models.prepare(presence.id, route, report))
+    return streams.progress_stream(lambda report: presence.models.prepare(presence.id, route, report))
 
 
 @router.get("/preferences")

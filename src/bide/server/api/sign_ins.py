@@ -19,13 +19,13 @@ router = APIRouter(tags=["web page"])
 def invite_browser(request: Request, daemon: Daemon, _: Who) -> SignInLink:
     """A link that signs one browser in with this key's rights, if it is opened within five minutes."""
     code = daemon.keys.sign_ins.invite(bearer(request.headers))
-    return {"path": f"/#code={code}", "expires_at": stamp(daemon.runtime.parts.clock() + CODE_LIFE)}
+    return {"path": f"/#code={code}", "expires_at": stamp(daemon.runtime.clock() + CODE_LIFE)}
 
 
 @router.get("/sign-ins/current")
 def get_sign_in(daemon: Daemon, caller: Who) -> SignedIn:
     """What the caller may do."""
-    now = stamp(daemon.runtime.parts.clock())
+    now = stamp(daemon.runtime.clock())
     return {"operator": caller.presence_id is None, "scopes": [*caller.scopes], "now": now}
 
 
