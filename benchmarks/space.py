@@ -10,7 +10,7 @@ from statistics import median
 
 from benchmarks.replay import report
 from bide.clock import utc_now
-from bide.faculties.shell import Shell
+from bide.faculties.space import Shell
 from bide.loop.tools import Occasion
 from bide.space import layout
 from support.daemon import DaemonThread

@@ -4,7 +4,7 @@ import pytest
 
 from bide.errors import Conflict, InvalidRequest, NotFound, RateLimited, RouteFailed, ScopeMissing
 from bide.migrations import snapshot
-from bide.presence.holds import stored
+from bide.presence.holds import kinds
 from support.daemon import eventually, files_holding
 from support.manual import snippets
 from support.scripted import Call, Reply, Status
@@ -224,7 +224,7 @@ def test_a_list_needs_something_to_list_and_lists_cannot_pile_up(ada, model, mon
     model.script(forget("Sabine"), "I know no Sabine.")
     assert "confirm_id" not in ada.say("Forget Sabine.")
 
-    monkeypatch.setattr(stored, "MOST_OPEN", 1)
+    monkeypatch.setattr(kinds, "MOST_OPEN", 1)
     ada.holds.forgetting(about="Sabine")
     with pytest.raises(RateLimited, match="waiting already"):
         ada.holds.forgetting(about="Sabine")

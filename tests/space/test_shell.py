@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from bide.errors import Conflict, InvalidRequest, NotFound, Unavailable
-from bide.faculties.shell import shell_tool
+from bide.faculties.space import shell_tool
 from bide.space import Limits
 from support.daemon import DaemonProcess, DaemonThread, eventually
 from support.scripted import Call, Reply

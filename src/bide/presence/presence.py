@@ -21,9 +21,8 @@ from bide.memory.model_compactor import ModelCompactor
 from bide.memory.notes import OWNER
 from bide.memory.secrets import mask
 from bide.presence.compactor import complete
-from bide.presence.holds.messages import listed
 from bide.presence.holds.store import ROW as HOLD
-from bide.presence.holds.store import HoldStore
+from bide.presence.holds.store import HoldStore, listed
 from bide.presence.models import Models
 from bide.presence.profiles import Preferences, Profile, Profiles
 from bide.presence.usage import Meter

@@ -12,10 +12,8 @@ from bide.errors import BideError, InvalidRequest, NotFound, ScopeMissing, Stora
 from bide.loop.tools import Occasion, Output
 from bide.memory import Forgotten
 from bide.presence.faculty import Faculty, Reading
-from bide.presence.holds.kinds import Answer, By, Hold, Kind
-from bide.presence.holds.messages import listed, told
-from bide.presence.holds.store import ROW, HoldStore, Record
-from bide.presence.holds.stored import CarryOut, StoredKind
+from bide.presence.holds.kinds import Answer, By, CarryOut, Hold, Kind, StoredKind
+from bide.presence.holds.store import ROW, HoldStore, Record, listed, told
 from bide.presence.presence import PRESENCE, LoadPresence, Presence
 from bide.shapes import Scope
 from bide.shapes.wallet import Outcome

@@ -10,7 +10,7 @@ from bide.errors import NotFound, ScopeMissing
 from bide.memory import Tier
 from bide.memory.notes import OWNER
 from bide.presence import Presence
-from bide.presence.holds import messages
+from bide.presence.holds import store
 from bide.server.access import Admin, Daemon, ReadMemory, Who, WriteMemory
 from bide.server.bodies import Body
 from bide.server.conditions import IfMatch, tagged
@@ -135,7 +135,7 @@ def list_forgetting(
     record = daemon.runtime.forgetting.ask(
         presence, body.key, body.about, as_admin=caller.may("admin"), announce=body.announce
     )
-    return messages.shown(record)
+    return store.shown(record)
 
 
 @router.post("/memory/wipe", status_code=204)

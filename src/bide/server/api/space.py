@@ -9,7 +9,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from bide.clock import stamp
-from bide.faculties.shell import notices
+from bide.faculties.space import notices
 from bide.presence import Presence
 from bide.server.access import Admin, Daemon, UseSpace, Who
 from bide.server.bodies import Body
