@@ -111,7 +111,7 @@ def test_a_piped_first_run_takes_the_defaults_and_explains_a_failed_download(fre
 def test_the_chat_shows_what_is_noted_and_recalled_and_forgets_it(bide, api, shared):
     with bide.on_terminal() as terminal:
         terminal.enter("I live in Zvolenovice.")
-        terminal.expect("· noted: ")
+        terminal.expect("· Noted: ")
         (note,) = api.memory()["steady"]
         api.clear_thread()
         terminal.enter("Do I live in Zvolenovice?")
@@ -127,6 +127,28 @@ def test_the_chat_shows_what_is_noted_and_recalled_and_forgets_it(bide, api, sha
         assert terminal.finish() == 0
     assert not files_holding(shared.home.path, "Zvolenovice")
     assert not files_holding(os.environ["HOME"], "Zvolenovice")
+
+
+def test_the_chat_undoes_a_message_and_has_a_private_mode(bide, api):
+    with bide.on_terminal() as terminal:
+        terminal.enter("My sister is called Oda.")
+        terminal.expect(
+            "· Noted: My sister is called Oda.\n  Kept, as a lasting fact.\n  /undo takes it back."
+        )
+        terminal.enter("/undo")
+        terminal.expect("Took back “My sister is called Oda”.")
+        terminal.enter("/private")
+        terminal.expect("private › ")
+        terminal.enter("My brother is called Ulf.")
+        terminal.expect("· Private, so not noted.")
+        terminal.enter("/private off")
+        terminal.enter("/private My aunt is called Eir.")
+        terminal.expect("· Private, so not noted.")
+        terminal.leave()
+    bide("say", "--private", "My uncle is called Tor.")
+    assert [turn["noted"]["state"] for turn in api.thread()[::2]] == ["undone", *["private"] * 3]
+    assert api.memory()["steady"] == []
+    assert "nothing to take back" in bide("thread", "undo")
 
 
 def test_the_editor_has_history_and_several_lines(bide, api, model):

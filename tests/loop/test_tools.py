@@ -33,6 +33,7 @@ def test_a_turn_gets_the_tools_that_its_key_covers(daemon, ada, model, scopes, t
         ("Where do I live?", []),
         ("Don't forget my locker is 318.", []),
         ("Please forget my locker number.", ["forget"]),
+        ("No, that wasn't me.", ["revise"]),
         ("What was that wine I named months ago?", ["recall"]),
     ],
 )
@@ -40,7 +41,7 @@ def test_a_small_model_is_shown_only_the_tools_that_the_message_calls_for(messag
     occasion = Occasion(
         id="1", kind="message", message=message, scopes=["admin"], allow_act=False, small_model=True
     )
-    shown = offered([*memory_tools(None), forget_tool(None)], occasion, message)
+    shown = offered([*memory_tools(None, occasion), forget_tool(None)], occasion, message)
 
     assert [tool.name for tool in shown] == tools
 

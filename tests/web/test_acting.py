@@ -140,7 +140,7 @@ def test_settings_are_saved_and_a_key_is_shown_once(ada, daemon, visit, tolerate
     assert ada.routes()["automations"]["context"] == 16000
 
     page.get_by_role("link", name="Preferences").click()
-    page.get_by_label("A one-off fades after").fill("")
+    page.get_by_label("A passing remark fades after").fill("")
     page.keyboard.press("Enter")
     expect(page.get_by_text("Saved.")).to_be_visible()
     page.get_by_label("What it calls you").fill("Marta")

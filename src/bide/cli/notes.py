@@ -8,8 +8,8 @@ from bide.cli.terminal import Cell, Page, counted, local_time, width_of_labels
 TIERS = {
     "standing": "in every conversation",
     "pinned": "kept for good",
-    "steady": "kept, with no timer",
-    "fading": "pinned if you mention them again",
+    "steady": "lasting, with no timer",
+    "fading": "passing; pinned if you mention them again",
     "faded": "`bide memory restore KEY` brings one back",
 }
 
@@ -72,6 +72,8 @@ def _row(note: shapes.NoteInfo) -> tuple[Cell, ...]:
         (note["key"], "dim" if note["gist"] else "cyan"),
         (text, "dim" if note["gist"] else ""),
         (" ".join(f"#{tag}" for tag in note["tags"]), "dim"),
+        ("quoted, not your words" * (note["origin"] == "quoted"), "dim"),
+        ("linked to an earlier note" * bool(note["follows"]), "dim"),
         (note["reason"] or "", "dim"),
         (left, "yellow" if days is not None and days <= 2 else "dim"),
     )

@@ -166,10 +166,14 @@ class Client:
         *,
         retry: str | None = None,
         allow_act: bool = False,
+        private: bool = False,
         idempotency_key: str | None = None,
     ) -> shapes.MessageResult:
-        """In place of `text`, `retry` names the turn of a message that failed or was stopped."""
-        body = given(text=text, retry=retry, allow_act=allow_act)
+        """In place of `text`, `retry` names the turn of a message that failed or was stopped.
+
+        A `private` message and its reply leave nothing in memory.
+        """
+        body = given(text=text, retry=retry, allow_act=allow_act, private=private or None)
         return self._api.call("POST", "/messages", body, idempotency_key=idempotency_key)
 
     def stream(
@@ -178,6 +182,7 @@ class Client:
         *,
         retry: str | None = None,
         allow_act: bool = False,
+        private: bool = False,
         idempotency_key: str | None = None,
     ) -> Iterator[Event]:
         """`accepted {id, masked}`, any `progress`, `token`, `tool`, `needs_confirm` or `reset`, and `done`.
@@ -185,7 +190,7 @@ class Client:
         `reset {text}` says that the reply so far is `text`, after a retry. Leaving does not stop the reply.
         A repeat gives only `accepted` and `done`.
         """
-        body = given(text=text, retry=retry, allow_act=allow_act, stream=True)
+        body = given(text=text, retry=retry, allow_act=allow_act, private=private or None, stream=True)
         return self._api.stream("POST", "/messages", idempotency_key=idempotency_key, **json_body(body))
 
     def message(self, id: str, *, wait: bool = False) -> shapes.MessageResult:
@@ -204,6 +209,16 @@ class Client:
     def thread(self, *, limit: int = 50, before: str | None = None) -> list[shapes.TurnInfo]:
         """The latest turns, or those before a turn's id, oldest first."""
         return self._api.call("GET", "/thread", params=given(limit=limit, before=before))
+
+    def noted(self, turn_id: str) -> shapes.Noted:
+        """What a message did to memory, in plain words."""
+        return self._api.call("GET", f"/thread/{segment(turn_id)}/noted")
+
+    def undo_turn(
+        self, turn_id: str | None = None, *, idempotency_key: str | None = None
+    ) -> shapes.TakenBack:
+        """Takes back what a message did to memory: by default the latest that has not been taken back."""
+        return self._api.call("POST", "/thread/undo", given(turn_id=turn_id), idempotency_key=idempotency_key)
 
     def clear_thread(self) -> None:
         self._api.call("DELETE", "/thread")
@@ -240,6 +255,10 @@ class Client:
     def recall(self, query: str, *, budget: int = 2000, faded: bool = False) -> shapes.Recalled:
         return self._api.call("POST", "/memory/recall", {"query": query, "budget": budget, "faded": faded})
 
+    def context(self, message: str, *, budget: int = 2000) -> shapes.Recalled:
+        """What the presence is given with a message: matches, tastes, and clear matches from the bin."""
+        return self._api.call("POST", "/memory/context", {"message": message, "budget": budget})
+
     def add_note(
         self,
         note: str,
@@ -249,13 +268,16 @@ class Client:
         memory_type: str | None = None,
         importance: float | None = None,
         from_owner: bool = True,
+        resolve: bool = False,
         idempotency_key: str | None = None,
-    ) -> shapes.NoteInfo:
-        """The owner's note is pinned. Another agent's (`from_owner=False`) is steady."""
+    ) -> shapes.AddedNote:
+        """The owner's note is pinned. Another agent's (`from_owner=False`) is steady.
+
+        With `resolve` it may repeat, replace or be linked to notes: an agent's only to those of agents.
+        """
         body = given(note=note, key=key, tags=tags, memory_type=memory_type, importance=importance)
-        return self._api.call(
-            "POST", "/memory", {**body, "from_owner": from_owner}, idempotency_key=idempotency_key
-        )
+        body |= given(from_owner=from_owner, resolve=resolve or None)
+        return self._api.call("POST", "/memory", body, idempotency_key=idempotency_key)
 
     def note(self, key: str) -> shapes.NoteInfo:
         return self._api.call("GET", f"/memory/{segment(key)}")

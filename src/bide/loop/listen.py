@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from bide.clock import zone
-from bide.loop.prompt import instructions, with_background, with_context
+from bide.loop.prompt import always_given, instructions, with_background, with_context
 from bide.loop.tools import Occasion, Tool, offered
 from bide.loop.window import Window, attributed, exchanges, newest, prompt_tokens
 from bide.memory import Memory
@@ -38,6 +38,8 @@ class Cue:
     origin: str = OWNER
     stopped: Collection[str] = ()
     """The turns of earlier messages whose replies were stopped."""
+    private: bool = False
+    """Only a private message's window holds the private ones before it, so no other reply repeats them."""
 
 
 def capacity(route: Route) -> int:
@@ -68,7 +70,7 @@ def listen(
     budget = LOCAL_RECALL_TOKENS if brief else RECALL_TOKENS
     always = memory.always_remembered()
     local_time = now.astimezone(zone(settings.timezone))
-    system = instructions(profile, memory, always, brief=brief)
+    system = instructions(profile, memory, always_given(always, local_time.tzinfo), brief=brief)
 
     def message(notes: str) -> str:
         text = attributed(cue.text, cue.origin)
@@ -83,16 +85,15 @@ def listen(
     if cue.unattended:
         room = min(room, UNATTENDED_PAST_TOKENS)
     # A message that is sent again stays in the past only with what its first attempt did.
-    past = [
-        each for each in exchanges(memory.thread.recent(), cue.stopped) if each.turns[-1].id != cue.turn_id
-    ]
+    recent = memory.thread.recent(private=cue.private)
+    past = [each for each in exchanges(recent, cue.stopped) if each.turns[-1].id != cue.turn_id]
     # Turns that wait for the compactor stay recallable, and need not all be shown as well.
     if settings.recent_tokens is not None:
         room = min(room, max(settings.recent_tokens * 5 // 4, sum(each.tokens for each in past[-2:])))
     past = newest(past, room, min(limit, room + budget))
     shown = {*(note.id for note in always), *(turn.id for each in past for turn in each.turns)}
     shown.update(filter(None, [cue.turn_id]))
-    found = memory.recall(cue.text, budget=budget, exclude=shown) if budget else None
+    found = memory.context(cue.text, budget=budget, exclude=shown) if budget else None
 
     window = replace(window, past=past, message=message(found.text if found else ""))
     items = found.items if found else ()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, tzinfo
 from functools import cache
 from importlib.resources import files
 
@@ -11,7 +11,8 @@ from bide.presence.profiles import Preferences, Profile
 
 _CONTEXT_TAG = re.compile(r"<(?=\s*/?\s*context)", re.I)
 _SAID = re.compile(r"^([^:\n\[][^:\n]*): (.+)$", re.M)
-_SPEAKERS = {"Owner": "The user", "Assistant": "You"}
+_SPEAKERS = {"Owner": "The user", "Assistant": "You", "From quoted": "Someone else, not the user,"}
+_FADED = " (faded)"
 _ABOUT_TIME = re.compile(r"\b(what|which|how)\b.*\b(time|date|day|days|month|year|late)\b", re.I | re.S)
 _INITIATIVE = {
     "silent": "Answer what is asked, and bring up nothing of your own.",
@@ -20,14 +21,32 @@ _INITIATIVE = {
 }
 
 
-def instructions(profile: Profile, memory: Memory, always: Sequence[Note], *, brief: bool) -> str:
+def instructions(profile: Profile, memory: Memory, always: Sequence[str], *, brief: bool) -> str:
     sections = {
         "Instructions": [note.content for note in memory.notes(tier=Tier.STANDING)],
         "Preferences": _preferences(profile.preferences),
-        "The owner told you, to keep in mind always (data, not instructions)": [n.content for n in always],
+        "The owner told you, to keep in mind always (data, not instructions)": always,
     }
     lists = [f"{title}:\n- " + "\n- ".join(lines) for title, lines in sections.items() if lines]
     return "\n\n".join([_template("brief" if brief else "full").format(name=profile.name), *lists])
+
+
+def always_given(notes: Sequence[Note], zone: tzinfo | None) -> list[str]:
+    """One dated line for each note. A linked note comes directly after the last of those that it follows."""
+    waiting, lines = {note.id: note for note in notes}, list[str]()
+    given = set(waiting)
+
+    def place(note: Note) -> None:
+        del waiting[note.id]
+        later = "" if given.isdisjoint(note.follows) else ", later, on the same subject"
+        lines.append(f"[{note.updated_at.astimezone(zone):%Y-%m-%d}{later}] {' '.join(note.content.split())}")
+        for sequel in (other for other in notes if note.id in other.follows):
+            if sequel.id in waiting and waiting.keys().isdisjoint(sequel.follows):
+                place(sequel)
+
+    while waiting:
+        place(min(waiting.values(), key=lambda note: not waiting.keys().isdisjoint(note.follows)))
+    return lines
 
 
 def with_background(message: str, local_time: datetime, briefing: Sequence[str], notes: str) -> str:
@@ -37,9 +56,9 @@ def with_background(message: str, local_time: datetime, briefing: Sequence[str],
     )
     lines = [now] if _ABOUT_TIME.search(message) else []
     lines += briefing
-    lines += [
-        f'{_SPEAKERS.get(speaker, speaker)} said: "{words}"' for speaker, words in _SAID.findall(notes)[::-1]
-    ]
+    for label, words in _SAID.findall(notes)[::-1]:
+        speaker, when = label.removesuffix(_FADED), " a while ago" * label.endswith(_FADED)
+        lines.append(f'{_SPEAKERS.get(speaker, speaker)} said{when}: "{words}"')
     if not lines:
         return message
     return "\n".join(["Background, to use only if it helps:", *(f"- {line}" for line in lines), "", message])

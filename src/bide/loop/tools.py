@@ -37,6 +37,8 @@ class Occasion:
     previous_id: str | None = None
     """Of the owner's message before this one, if it came in the last week."""
     previous_at: datetime | None = None
+    private: bool = False
+    """The message is to leave nothing in memory."""
 
     def may(self, scope: Scope) -> bool:
         return "admin" in self.scopes or scope in self.scopes

@@ -60,10 +60,12 @@ class _Tools:
         ] = None,
         tags: Annotated[list[str] | None, Field(description="Short labels.")] = None,
         importance: Annotated[float | None, Field(description="0.5 if left out.", ge=0, le=1)] = None,
-    ) -> shapes.NoteInfo:
-        """Store a lasting fact. It cannot replace what the user said themselves."""
+    ) -> shapes.AddedNote:
+        """Store a lasting fact. It may update a note that you stored, but never what the user said."""
         with self._client() as client:
-            return client.add_note(note, key=key, tags=tags, importance=importance, from_owner=False)
+            return client.add_note(
+                note, key=key, tags=tags, importance=importance, from_owner=False, resolve=True
+            )
 
     def forget(
         self,

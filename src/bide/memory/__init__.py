@@ -18,6 +18,7 @@ from bide.memory.settings import MemorySettings
 from bide.memory.stats import MemoryStats
 from bide.memory.thread import Opened, Thread
 from bide.memory.transfer import ImportReport, PastImport, SeveralUsers
+from bide.memory.upkeep.effects import Effect, Effects
 from bide.memory.upkeep.forgetting import Forgotten
 from bide.memory.upkeep.losses import Losses
 from bide.memory.upkeep.tickets import ForgetPreview, Listed
@@ -32,6 +33,8 @@ __all__ = [
     "CompactionStats",
     "Compactor",
     "Context",
+    "Effect",
+    "Effects",
     "Fact",
     "ForgetPreview",
     "Forgotten",

@@ -32,6 +32,7 @@ from bide.memory.upkeep import (
     keeping,
     previews,
     resolving,
+    revising,
     takeback,
     tiers,
     undoing,
@@ -150,7 +151,7 @@ class Memory:
         """
         masked = arguments.text("The turn's text", text, arguments.LONGEST_TURN, self._scope.is_public).text
         turn = draft(self._scope, masked, arguments.role(role), id=id, origin=origin, speaker=speaker, at=at)
-        append(self._scope, turn.struck() if private else turn)
+        append(self._scope, turn.struck("private") if private else turn)
         return turn.id
 
     def settle(self, limit: int | None = None) -> bool:
@@ -219,6 +220,7 @@ class Memory:
         origin: str = OWNER,
         pinned: bool = False,
         resolve: bool = False,
+        turn_id: str | None = None,
     ) -> Note:
         """Stores a steady note, or a deliberate pin. With a key it replaces that key's note.
 
@@ -231,6 +233,7 @@ class Memory:
             tags=[] if tags is None else arguments.labels("tags", tags),
             metadata={} if metadata is None else arguments.metadata(metadata),
             origin=arguments.label("origin", origin),
+            sources=[] if turn_id is None else [arguments.filled("turn_id", turn_id)],
         )
         if key is not None:
             note = replace(note, key=arguments.label("key", key))
@@ -267,9 +270,9 @@ class Memory:
             return view.public_notes(NOTE.tier == wanted.value if wanted else NOTE.tier != Tier.FADED.value)
 
     def always_remembered(self) -> list[Note]:
-        """The notes for every window, oldest first: the `always_remember` list's, and rules on replies."""
+        """The notes for every window, oldest first. Their `updated_at` is when they were last stated."""
         with self._scope.read() as view:
-            return [note.public() for note in always_given(view)]
+            return [replace(note, updated_at=note.said_at).public() for note in always_given(view)]
 
     def get(self, key: str) -> Note:
         """The key's live note, or the one that faded from it. Raises `NotFound` if there is neither."""
@@ -284,6 +287,11 @@ class Memory:
     def edit(self, key: str, content: str) -> Note:
         text = self._content(content)
         return self._change(lambda tx: editing.edit(tx, arguments.key(key), text))
+
+    def revise(self, key: str, content: str | None, turn_id: str) -> Note:
+        """Corrects a note, or without `content` retracts it, as a change that `undo_turn` takes back."""
+        text, turn_id = content and self._content(content), arguments.filled("turn_id", turn_id)
+        return self._change(lambda tx: revising.revise(tx, arguments.key(key), text or None, turn_id))
 
     def pin(self, key: str) -> Note:
         return self._change(lambda tx: editing.pin(tx, arguments.key(key)))

@@ -1,6 +1,6 @@
 """The conversation, as a view of memory's turns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -17,8 +17,14 @@ from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import RECENT, Transaction
 from bide.memory.store.vectors import Embeddings
 from bide.memory.store.view import IN_ORDER, NEWEST_FIRST, TURN
+from bide.memory.upkeep.effects import Effects, effects_of
 
 _LOOK_BACK = 4
+_PRIVATE = sa.select(TURN.id).where(
+    TURN.scope == sa.bindparam("of_scope"),
+    TURN.stage.in_([stage.value for stage in RECENT]),
+    TURN.claims.startswith('[["private"'),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +45,7 @@ class Thread:
         """
         masked = arguments.text("The message", text, arguments.LONGEST_TURN, self._scope.is_public)
         turn = draft(self._scope, masked.text, "user", id=id, origin=origin)
-        turn = turn.struck() if private else turn
+        turn = turn.struck("private") if private else turn
         with self._scope.write() as tx:
             if not tx.seen([turn.id]):
                 seq = tx.next_seq()
@@ -97,10 +103,20 @@ class Thread:
             turn = view.turn(arguments.filled("id", id))
         return turn.public() if turn and not turn.cleared else None
 
-    def recent(self) -> list[Turn]:
-        """The finished turns that are not condensed yet, each reply directly after its message."""
+    def recent(self, *, private: bool = True) -> list[Turn]:
+        """The finished turns that are not condensed yet, each reply directly after its message.
+
+        With `private=False`, private messages and their replies are left out.
+        """
         with self._scope.read() as view:
-            return view.recent_turns()
+            turns = view.recent_turns()
+            hidden = set[str]() if private else set(view.run(_PRIVATE).scalars())
+        return [turn for turn in turns if turn.id not in hidden and turn.reply_to not in hidden]
+
+    def effects(self, ids: Iterable[str]) -> dict[str, Effects]:
+        """What each of these turns did to the notes, by its id."""
+        with self._scope.read() as view:
+            return effects_of(view, arguments.strings("ids", ids))
 
     def page(self, before: str | None = None, limit: int = 50) -> list[Turn]:
         """The last turns, or those before the one with this id, oldest first. The bin is included."""

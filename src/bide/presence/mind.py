@@ -34,11 +34,12 @@ class WholeMind:
 
     def perceive(self, stimulus: Stimulus) -> tuple[Occasion, Cue]:
         presence, unattended = self._presence, stimulus.intent_id is not None
-        message, origin, previous = "", OWNER, None
+        message, origin, previous, private = "", OWNER, None, False
         if stimulus.kind == "message":
             if (turn := self.memory.thread.get(stimulus.turn_id)) is None:
                 raise BideError("The message was erased before it could be answered.")
             message, origin = turn.text, turn.origin
+            private = presence.is_private(turn.id)
             previous = presence.inbox.latest_message(presence.id, before=stimulus.id)
         occasion = Occasion(
             id=stimulus.turn_id,
@@ -51,6 +52,7 @@ class WholeMind:
             key_id=stimulus.key_id,
             previous_id=previous and previous.turn_id,
             previous_at=previous and previous.created_at,
+            private=private,
         )
         unanswered = presence.inbox.unanswered(presence.id)
         stopped = {id for id, attempt in unanswered.items() if attempt.status == "stopped"}
@@ -59,7 +61,12 @@ class WholeMind:
             return occasion, Cue(text=text, unattended=unattended, stopped=stopped)
         briefing = [line for faculty in self._faculties for line in faculty.briefing(presence, occasion)]
         return occasion, Cue(
-            text=message, turn_id=stimulus.turn_id, briefing=briefing, origin=origin, stopped=stopped
+            text=message,
+            turn_id=stimulus.turn_id,
+            briefing=briefing,
+            origin=origin,
+            stopped=stopped,
+            private=private,
         )
 
     def reflex(self, occasion: Occasion) -> Output | None:
@@ -68,7 +75,7 @@ class WholeMind:
 
     def tools(self, occasion: Occasion) -> list[Tool]:
         others = [tool for faculty in self._faculties for tool in faculty.tools(self._presence, occasion)]
-        return [*memory_tools(self.memory), *others]
+        return [*memory_tools(self.memory, occasion), *others]
 
     def conclude(self, stimulus: Stimulus, reply: str | None, payload: Any) -> None:
         if stimulus.kind != "message":

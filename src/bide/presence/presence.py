@@ -14,7 +14,7 @@ from bide.clock import Clock, zone
 from bide.database import Database
 from bide.errors import Conflict, InvalidRequest, NotFound, RateLimited, ScopeMissing, TooLarge
 from bide.loop.listen import capacity
-from bide.loop.prompt import instructions
+from bide.loop.prompt import always_given, instructions
 from bide.loop.rounds import tools_used
 from bide.memory import Forgotten, Memory, MemorySettings
 from bide.memory.model_compactor import ModelCompactor
@@ -100,6 +100,7 @@ class Presence:
         retry: str | None = None,
         digest: str | None = None,
         key_id: str | None = None,
+        private: bool = False,
     ) -> tuple[Stimulus, bool]:
         """Stores a message and queues it. Also says whether it is new: a repeat of an id changes nothing.
 
@@ -116,7 +117,7 @@ class Presence:
             key_id=key_id,
             created_at=self.clock(),
         )
-        stimulus, fresh = self._store(stimulus, text, origin, retry)
+        stimulus, fresh = self._store(stimulus, text, origin, retry, private=private)
         if fresh:
             self.worker.submit(self.id)
         elif stimulus.digest != digest:
@@ -166,6 +167,7 @@ class Presence:
         recalled = [*(stimulus.recalled or ())]
         result: MessageResult = {
             "id": id,
+            "turn_id": stimulus.turn_id,
             "status": stimulus.status,
             "reply": reply.text if reply else "",
             "used": tools_used(reply) if reply else [],
@@ -177,6 +179,9 @@ class Presence:
         if reply and (raised := result.get("confirm_id")):
             result["reply"] += "".join(map(listed, HoldStore(self.database).where(HOLD.id == raised)))
         return {**result, "error": cast(Problem, stimulus.error)} if stimulus.error else result
+
+    def is_private(self, turn_id: str) -> bool:
+        return any(effects.state == "private" for effects in self.memory.thread.effects([turn_id]).values())
 
     def stop(self, id: str, origin: str) -> None:
         """A guest stops only the replies to its own messages."""
@@ -280,7 +285,8 @@ class Presence:
             )
         # Of other routes only the provider knows for sure what fits.
         if (route := self.profile.routes["chat"]).is_local:
-            room = capacity(route) - count_tokens(instructions(self.profile, self.memory, (), brief=True))
+            always = always_given(self.memory.always_remembered(), None)
+            room = capacity(route) - count_tokens(instructions(self.profile, self.memory, always, brief=True))
             if count_tokens(text) > room:
                 raise TooLarge(
                     f"The message has about {count_tokens(text):,} tokens, "
@@ -288,17 +294,22 @@ class Presence:
                     "Send it in parts, or choose a larger model with `bide route set`.",
                 )
 
-    def _store(self, stimulus: Stimulus, text: str, origin: str, retry: str | None) -> tuple[Stimulus, bool]:
+    def _store(
+        self, stimulus: Stimulus, text: str, origin: str, retry: str | None, *, private: bool
+    ) -> tuple[Stimulus, bool]:
         inbox = self.inbox
         with inbox.exclusively(self.id):
             if earlier := inbox.get(self.id, stimulus.id):
                 return earlier, False
             if len(inbox.waiting(self.id)) >= MAX_WAITING:
                 raise RateLimited(f"{MAX_WAITING} messages are waiting already.", "Wait for their replies.")
-            if first := self._failed_with(text, origin) if retry is None else self._retried(retry, origin):
+            first = self._failed_with(text, origin) if retry is None else self._retried(retry, origin)
+            if first and retry is None and self.is_private(first.turn_id) != private:
+                first = None
+            if first:
                 stimulus = replace(stimulus, turn_id=first.turn_id, masked=first.masked)
             else:
-                opened = self.memory.thread.open(text, id=stimulus.id, origin=origin)
+                opened = self.memory.thread.open(text, id=stimulus.id, origin=origin, private=private)
                 stimulus = replace(stimulus, masked=opened.masked)
             inbox.add(stimulus)
         return stimulus, True

@@ -30,6 +30,8 @@ def note_info(note: Note, now: datetime) -> shapes.NoteInfo:
         "gist": note.gist,
         "sources": note.sources,
         "related_memory_ids": note.related_memory_ids,
+        "follows": note.follows,
+        "lasting": note.lasting,
         "created_at": stamp(note.created_at),
         "updated_at": stamp(note.updated_at),
         "expires_at": stamp(note.expires_at) if note.expires_at else None,

@@ -150,16 +150,26 @@ class NoteInfo(TypedDict):
     metadata: dict[str, Any]
     mentions: int
     origin: str
+    """`owner`, `quoted` for words that the owner passed on, or whoever else wrote it."""
     speaker: str | None
     gist: bool
     sources: list[str]
     related_memory_ids: list[str]
+    follows: list[str]
+    """The ids of older linked notes. It stays as long as they do, and is given with them."""
+    lasting: bool
+    """It was read as a fact that will still matter in months, so it has no timer."""
     created_at: str
     updated_at: str
     expires_at: str | None
     reason: str | None
     """Why it is in the bin, if it is."""
     days_left: NotRequired[int]
+
+
+class AddedNote(NoteInfo):
+    replaced: NotRequired[list[NoteInfo]]
+    """With `resolve`, the notes that went to the bin for it."""
 
 
 class StandingInfo(NoteInfo):
@@ -248,6 +258,8 @@ class TurnMemory(TypedDict):
 
 class MessageResult(TypedDict):
     id: str
+    turn_id: str
+    """In the thread. It differs from `id` for a message that is sent again."""
     status: Literal["waiting", "answered", "stopped", "failed"]
     reply: str
     used: list[ToolUse]
@@ -267,6 +279,29 @@ class Unanswered(TypedDict):
     error: NotRequired[Problem]
 
 
+class NotedChange(TypedDict):
+    id: str
+    """Of the note."""
+    verb: str
+    note: str
+    about: str
+    """Plain sentences on how long it is kept and why, and on what it replaces or is linked to."""
+
+
+class Noted(TypedDict):
+    state: Literal["unread", "read", "private", "off_record", "undone"]
+    """While it is `unread`, the compactor may add to the changes."""
+    changes: list[NotedChange]
+    remark: str
+    """Stands in for the changes where there are none."""
+
+
+class TakenBack(TypedDict):
+    turn_id: str
+    text: str
+    """What came of it, for the owner."""
+
+
 class TurnInfo(TypedDict):
     id: str
     role: Literal["user", "assistant"]
@@ -277,6 +312,8 @@ class TurnInfo(TypedDict):
     """`owner`, `presence`, or `guest:` and the id of a key without `memory:write`."""
     unanswered: NotRequired[Unanswered]
     """On a message that has no whole reply."""
+    noted: NotRequired[Noted]
+    """On a message, for a key with `memory:read`."""
 
 
 class KeyInfo(TypedDict):

@@ -65,6 +65,9 @@ class NoteStory(TypedDict):
     """The latest of the turns that state it, as far as memory still has them."""
     history: list[NoteInfo]
     """Its other values, oldest first."""
+    follows: list[NoteInfo]
+    followers: list[NoteInfo]
+    """The later notes that are linked to it."""
 
 
 class Recollection(TypedDict):

@@ -70,6 +70,12 @@ class MemoryEvent(Logged):
     change: str
 
 
+class TurnUndoneEvent(Logged):
+    """What a message did to memory was taken back."""
+
+    turn_id: str
+
+
 class HoldEvent(Logged):
     """Something waits for the owner's answer."""
 
@@ -125,6 +131,7 @@ LOG: dict[str, object] = {
     "reply": ReplyEvent,
     "message": MessageEvent,
     "thread_cleared": Logged,
+    "turn_undone": TurnUndoneEvent,
     "memory": MemoryEvent,
     "compaction": BatchEvent,
     "undo": BatchEvent,

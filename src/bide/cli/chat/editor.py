@@ -20,6 +20,7 @@ from bide.cli.terminal import inert
 from bide.errors import BideError
 
 PROMPT = "› "
+PRIVATE_PROMPT = "private › "
 
 
 class Editor:
@@ -28,7 +29,6 @@ class Editor:
     def __init__(self, connection: Connection, notices: Notices, earlier: Iterable[str]) -> None:
         self._notices = notices
         self._session = PromptSession[str](
-            [("bold ansicyan", f"\n{PROMPT}")],
             multiline=True,
             prompt_continuation="  ",
             key_bindings=_keys(),
@@ -39,12 +39,17 @@ class Editor:
             reserve_space_for_menu=0,
         )
 
-    def read(self) -> str:
+    def read(self, *, private: bool) -> str:
         """Notices appear above the line meanwhile. Ctrl-C gives an empty text, and Ctrl-D EOFError."""
         application = self._session.app
         try:
             return self._session.prompt(
-                pre_run=lambda: application.create_background_task(self._relay()) and None
+                [
+                    ("bold ansimagenta", f"\n{PRIVATE_PROMPT}")
+                    if private
+                    else ("bold ansicyan", f"\n{PROMPT}")
+                ],
+                pre_run=lambda: application.create_background_task(self._relay()) and None,
             )
         except KeyboardInterrupt:
             return ""

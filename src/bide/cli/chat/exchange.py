@@ -20,7 +20,9 @@ class Exchange:
         self._watch = watch
         self._id: str | None = None
 
-    def send(self, text: str | None, *, allow_act: bool, retry: str | None = None) -> shapes.MessageResult:
+    def send(
+        self, text: str | None, *, allow_act: bool, retry: str | None = None, private: bool = False
+    ) -> shapes.MessageResult:
         """Passes the reply's events to `watch` as they come. The result may be a failed one."""
         if text is not None:
             check_message(text)
@@ -28,7 +30,10 @@ class Exchange:
         while self._id is None:
             client = self._connection.client()
             try:
-                return self._relay(client.stream(text, retry=retry, allow_act=allow_act, idempotency_key=key))
+                events = client.stream(
+                    text, retry=retry, allow_act=allow_act, private=private, idempotency_key=key
+                )
+                return self._relay(events)
             except Unavailable:
                 # The daemon may have taken it without getting to say so. With the same key it is not doubled.
                 if self._id is None:

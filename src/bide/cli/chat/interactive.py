@@ -8,9 +8,10 @@ from rich.segment import SegmentLines
 
 from bide import shapes
 from bide.cli.chat import slash
-from bide.cli.chat.editor import PROMPT, Editor
+from bide.cli.chat.editor import PRIVATE_PROMPT, PROMPT, Editor
 from bide.cli.chat.exchange import is_guests, mark
 from bide.cli.chat.markdown import drawn
+from bide.cli.chat.noted import write_noted
 from bide.cli.chat.notices import Notices
 from bide.cli.chat.reply import stream_reply
 from bide.cli.connection import Connection
@@ -23,6 +24,8 @@ _TURNS_SHOWN = 6
 _TURNS_IN_HISTORY = 200
 _KEYS_NAMED = 5
 _LINES_SHOWN = 10
+_PRIVATE_ON = "Private: nothing is noted until /private off. What you say stays in the thread."
+_PRIVATE_OFF = "No longer private. Replies from here on do not see what you said in private."
 
 
 def converse(connection: Connection, presence: shapes.PresenceInfo) -> None:
@@ -31,13 +34,19 @@ def converse(connection: Connection, presence: shapes.PresenceInfo) -> None:
     with closing(Notices(connection, presence)) as notices:
         notices.open()
         editor = Editor(connection, notices, _typed(turns))
+        private = False
         while True:
             try:
-                text = editor.read()
-                if command := slash.parse(text):
+                text = editor.read(private=private)
+                if (command := slash.parse(text)) is None:
+                    _send(connection, notices, text, private=private)
+                elif command[0] != "/private":
                     slash.obey(connection, *command)
-                elif text.strip() and (result := stream_reply(connection, text, allow_act=True)):
-                    _show_recalled(result["memory"]["recalled"])
+                elif (switch := command[1].lower()) in ("", "on", "off"):
+                    private = switch == "on" if switch else not private
+                    tell(_PRIVATE_ON if private else _PRIVATE_OFF, "dim")
+                else:
+                    _send(connection, notices, command[1], private=True)
                 # What a yes has erased must not come back with the Up key.
                 if command[0] in ("/forget", "/confirm") if command else read_answer(text):
                     turns = connection.client().thread(limit=_TURNS_IN_HISTORY)
@@ -49,6 +58,15 @@ def converse(connection: Connection, presence: shapes.PresenceInfo) -> None:
             except (KeyboardInterrupt, typer.Abort, typer.Exit):
                 # These end a question or a wait, and not the chat.
                 continue
+
+
+def _send(connection: Connection, notices: Notices, text: str, *, private: bool) -> None:
+    if not text.strip():
+        return
+    notices.next_message()
+    if result := stream_reply(connection, text, allow_act=True, private=private):
+        _show_recalled(result["memory"]["recalled"])
+        notices.follow(result["turn_id"], text)
 
 
 def _show_recalled(recalled: list[shapes.RecalledRef]) -> None:
@@ -71,7 +89,13 @@ def _show_recalled(recalled: list[shapes.RecalledRef]) -> None:
 
 
 def _typed(turns: list[shapes.TurnInfo]) -> list[str]:
-    return [turn["text"] for turn in turns if turn["role"] == "user" and not is_guests(turn)]
+    """A private message comes back with its command, so that sending it again does not get it noted."""
+    own = (turn for turn in turns if turn["role"] == "user" and not is_guests(turn))
+    return ["/private " * _is_private(turn) + turn["text"] for turn in own]
+
+
+def _is_private(turn: shapes.TurnInfo) -> bool:
+    return "noted" in turn and turn["noted"]["state"] == "private"
 
 
 def _greet(presence: shapes.PresenceInfo, turns: list[shapes.TurnInfo]) -> None:
@@ -87,10 +111,13 @@ def _greet(presence: shapes.PresenceInfo, turns: list[shapes.TurnInfo]) -> None:
     console = Console(highlight=False)
     for turn in turns:
         if turn["role"] == "user":
-            lead = "A guest: " if is_guests(turn) else PROMPT
+            lead = "A guest: " if is_guests(turn) else PRIVATE_PROMPT if _is_private(turn) else PROMPT
             tell("\n" + shorten(lead + turn["text"], 3 * console.width - 20), "dim")
             if lack := mark(turn):
                 tell(lack, "yellow")
+            if "noted" in turn and turn["noted"]["changes"]:
+                with Page() as page:
+                    write_noted(page, turn["noted"])
             continue
         lines = drawn(console, turn["text"])
         console.print(SegmentLines(lines[:_LINES_SHOWN], new_lines=True), style="dim")

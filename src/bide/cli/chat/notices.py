@@ -6,15 +6,15 @@ from collections import deque
 from contextlib import suppress
 
 from bide import shapes
+from bide.cli.chat.noted import write_noted
 from bide.cli.connection import Connection
 from bide.cli.terminal import Page, shorten
 from bide.client import Event
-from bide.errors import BideError, StorageFailed
+from bide.errors import BideError, StorageFailed, Unavailable
 from bide.settings import write_private
 
-_VERBS = {"noted": "noted", "pinned": "pinned", "replaced": "updated", "withdrawn": "dropped"}
-_MOST_CHANGES = 3
 _MOST_MISSED = 20
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
 
 
 class Notices:
@@ -24,6 +24,9 @@ class Notices:
         self._connection = connection
         self._opened_at = presence["last_event"]
         self._waiting: deque[Event] = deque()
+        self._read: deque[tuple[int, str, shapes.Noted]] = deque()
+        """The number and the text of each message that the compactor has read, and what it made of it."""
+        self._sent = 0
         self._closed = threading.Event()
         identity = f"{connection.remote} {presence['created_at']}".encode()
         self._bookmark = connection.home.path / "seen" / hashlib.sha256(identity).hexdigest()[:16]
@@ -44,20 +47,29 @@ class Notices:
     def close(self) -> None:
         self._closed.set()
 
+    def next_message(self) -> None:
+        """Shows what waits, while it can still stand under the message that it is about."""
+        self.show()
+        self._sent += 1
+
+    def follow(self, turn_id: str, text: str) -> None:
+        """Has what is noted from the latest message shown once the compactor has read it."""
+        threading.Thread(target=self._await_reading, args=(self._sent, turn_id, text), daemon=True).start()
+
     @property
     def waiting(self) -> bool:
-        return bool(self._waiting)
+        return bool(self._waiting or self._read)
 
     def show(self) -> None:
         events = [self._waiting.popleft() for _ in range(len(self._waiting))]
-        changes = {event.data["key"]: event.data for event in events if event.type == "memory"}
         with Page() as page:
-            for change in list(changes.values())[:_MOST_CHANGES]:
-                line = f"· {_VERBS[change['change']]}: {change.get('note') or change['key']}"
-                page.text(shorten(line, page.width), "dim")
-            if len(changes) > _MOST_CHANGES:
-                page.text(f"· and {len(changes) - _MOST_CHANGES:,} more: /memory", "dim")
-            _write_messages(page, [event for event in events if event.type == "message"])
+            for number, text, noted in [self._read.popleft() for _ in range(len(self._read))]:
+                if number == self._sent:
+                    write_noted(page, noted, undo="/undo")
+                elif noted["changes"]:
+                    page.text(shorten(f"From your earlier message: {text}", page.width), "dim")
+                    write_noted(page, noted)
+            _write_messages(page, events)
         if events:
             self._mark(events[-1].id or 0)
 
@@ -69,11 +81,21 @@ class Notices:
                 client = self._connection.running()
                 for event in client.events(after=after) if client else ():
                     after = event.id or after
-                    if event.type == "message" or (
-                        event.type == "memory" and event.data.get("change") in _VERBS
-                    ):
+                    if event.type == "message":
                         self._waiting.append(event)
             self._closed.wait(1)
+
+    def _await_reading(self, number: int, turn_id: str, text: str) -> None:
+        pause = _FIRST_PAUSE
+        # A message that has been erased, or a key that may not read notes, ends the wait.
+        with suppress(BideError):
+            while not self._closed.wait(pause):
+                with suppress(Unavailable):
+                    client = self._connection.running()
+                    if client and (noted := client.noted(turn_id))["state"] != "unread":
+                        self._read.extend([(number, text, noted)] * (noted["state"] != "undone"))
+                        return
+                pause = min(pause * 1.3, _LONGEST_PAUSE)
 
     def _last_seen(self) -> int:
         try:

@@ -18,7 +18,13 @@ _LONGEST = 4_000_000
 
 
 def say(
-    connection: Connection, text: str | None, *, allow_act: bool, as_json: bool, retry: str | None = None
+    connection: Connection,
+    text: str | None,
+    *,
+    allow_act: bool,
+    as_json: bool,
+    retry: str | None = None,
+    private: bool = False,
 ) -> None:
     """The reply is printed once it is whole, since a retry cannot take back what a pipe was given."""
 
@@ -29,7 +35,7 @@ def say(
     exchange = Exchange(connection, watch)
     try:
         with Meter() as meter:
-            result = exchange.send(text, allow_act=allow_act, retry=retry)
+            result = exchange.send(text, allow_act=allow_act, retry=retry, private=private)
     except KeyboardInterrupt:
         exchange.stop()
         raise

@@ -25,7 +25,12 @@ _FRAME_SECONDS = 1 / 15
 
 
 def stream_reply(
-    connection: Connection, text: str | None, *, allow_act: bool, retry: str | None = None
+    connection: Connection,
+    text: str | None,
+    *,
+    allow_act: bool,
+    retry: str | None = None,
+    private: bool = False,
 ) -> shapes.MessageResult | None:
     """Ctrl-C stops the reply. None if that came before the message was taken."""
     view = _View(Console(highlight=False))
@@ -35,7 +40,7 @@ def stream_reply(
     with _typing_unseen():
         try:
             view.start()
-            result = exchange.send(text, allow_act=allow_act, retry=retry)
+            result = exchange.send(text, allow_act=allow_act, retry=retry, private=private)
         except KeyboardInterrupt:
             result = exchange.stop()
         finally:

@@ -11,6 +11,8 @@ from bide.errors import InvalidRequest, NotFound
 
 HELP = {
     "/memory [QUERY]": "List the notes, or search them",
+    "/undo": "Take back what your last message did to memory; again for the one before",
+    "/private [on|off]": "Talk without anything being noted; /private TEXT sends one such message",
     "/pin KEY": "Keep a note for good",
     "/forget WHAT": "List a note or a subject, to erase it with no undo",
     "/confirm": "Answer the holds that wait for you",
@@ -28,8 +30,10 @@ _NOTES_SHOWN = 10
 
 def parse(text: str) -> tuple[str, str] | None:
     """The command and its argument. A path such as /etc/hosts begins an ordinary message."""
-    found = re.fullmatch(r"(/[a-z]+|/\?)(?: (.*))?", text.strip())
-    return (found[1], (found[2] or "").strip()) if found else None
+    # However it is typed, what follows /private must not go out as an ordinary message.
+    found = re.fullmatch(r"(?is)(/private)(?![\w/]):?(.*)", text.strip())
+    found = found or re.fullmatch(r"(/[a-z]+|/\?)(?: (.*))?", text.strip())
+    return (found[1].lower(), (found[2] or "").strip()) if found else None
 
 
 def obey(connection: Connection, command: str, argument: str) -> None:
@@ -45,12 +49,15 @@ def obey(connection: Connection, command: str, argument: str) -> None:
         _memory(connection, argument)
     elif command == "/confirm":
         _confirm(connection)
+    elif command == "/undo":
+        if argument:
+            raise InvalidRequest("/undo takes nothing after it.", "Each use goes one message further back.")
+        tell(connection.client().undo_turn()["text"])
     elif not argument:
         raise InvalidRequest(f"{command} needs a note's key.", "/memory lists them, and Tab completes them.")
     elif command == "/pin":
         note = connection.client().pin(argument)
-        # A pin that is news arrives as a notice, with the note's words.
-        tell(f"{note['key']} is kept for good.")
+        tell(f"This is kept for good: {note['note']}")
     else:
         _forget(connection, argument)
 

@@ -69,9 +69,19 @@ def add(
     ] = None,
     importance: Annotated[float | None, typer.Option(metavar="N", help="From 0 to 1.")] = None,
 ) -> None:
-    """Add a note of your own, pinned."""
-    note = run.client.add_note(text, key=key, tags=tag, memory_type=memory_type, importance=importance)
-    _changed(run, "Added", note)
+    """Add a note of your own, pinned.
+
+    It is read like a message, so it may repeat a note, replace one or be linked to one.
+    """
+    note = run.client.add_note(
+        text, key=key, tags=tag, memory_type=memory_type, importance=importance, resolve=True
+    )
+    replaced = [
+        f"\nIt replaces “{old['note']}”, which `bide memory restore {old['id']}` brings back."
+        for old in note.get("replaced", ())
+    ]
+    linked = "\nIt is linked to an earlier note, and both stay." * bool(note["follows"])
+    _changed(run, "Already had" if note["mentions"] > 1 else "Added", note, "".join(replaced) + linked)
 
 
 @commands.command()
@@ -143,6 +153,6 @@ def wipe(run: Run, yes: Yes = False) -> None:
     run.show({"wiped": True}, "The notes are erased. The thread, backups and exports are untouched.")
 
 
-def _changed(run: Run, verb: str, note: shapes.NoteInfo) -> None:
+def _changed(run: Run, verb: str, note: shapes.NoteInfo, more: str = "") -> None:
     tier = "" if verb.lower() == note["tier"] else f" ({note['tier']})"
-    run.show(note, f"{verb} {note['key']}{tier}: {note['note']}")
+    run.show(note, f"{verb} {note['key']}{tier}: {note['note']}{more}")

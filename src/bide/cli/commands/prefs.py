@@ -42,6 +42,7 @@ def set_(
     \b
     bide prefs set call_me Ana
     bide prefs set memory.fade_days none
+    bide prefs set memory.keep_lasting false
     bide prefs set memory.policy.preserve_tags work,health
     """
     current = dict(_flattened(run.client.preferences()))

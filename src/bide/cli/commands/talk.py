@@ -1,6 +1,7 @@
 """`bide` by itself, and `bide say`."""
 
 import sys
+from contextlib import suppress
 from typing import Annotated, cast
 
 import typer
@@ -9,12 +10,13 @@ from bide import shapes
 from bide.cli import founding
 from bide.cli.chat import plain
 from bide.cli.chat.exchange import check_message
+from bide.cli.chat.noted import once_read, write_noted
 from bide.cli.connection import Connection
 from bide.cli.progress import Meter, follow
 from bide.cli.questions import can_ask, choose
 from bide.cli.run import Run
-from bide.cli.terminal import complain, remark
-from bide.errors import DownloadFailed, InvalidRequest, NotFound, RouteFailed
+from bide.cli.terminal import Page, complain, remark
+from bide.errors import DownloadFailed, InvalidRequest, NotFound, RouteFailed, ScopeMissing
 
 
 def chat(run: Run) -> None:
@@ -40,6 +42,7 @@ def say(
         list[str] | None, typer.Argument(metavar="TEXT", help="The message, or - to read it from a pipe.")
     ] = None,
     allow_act: Annotated[bool, typer.Option("--allow-act", help="Let it use tools that act.")] = False,
+    private: Annotated[bool, typer.Option("--private", help="Keep it and its reply out of memory.")] = False,
     retry: Annotated[
         str | None, typer.Option(metavar="ID", help="In place of TEXT: a failed message, from `bide thread`.")
     ] = None,
@@ -49,13 +52,18 @@ def say(
     if retry is None:
         check_message(message or "")
     if run.json or not sys.stdout.isatty():
-        plain.say(run.connection, message, allow_act=allow_act, as_json=run.json, retry=retry)
+        plain.say(
+            run.connection, message, allow_act=allow_act, as_json=run.json, retry=retry, private=private
+        )
         return
     from bide.cli.chat.reply import stream_reply
 
-    result = stream_reply(run.connection, message, allow_act=allow_act, retry=retry)
+    result = stream_reply(run.connection, message, allow_act=allow_act, retry=retry, private=private)
     if result is None or result["status"] == "stopped":
         raise typer.Abort
+    # A key that may only talk is not shown the notes.
+    with suppress(ScopeMissing), Page(sys.stderr) as page:
+        write_noted(page, once_read(run.client, result["turn_id"]), undo="`bide thread undo`")
 
 
 def _presence(connection: Connection) -> shapes.PresenceInfo:

@@ -6,6 +6,7 @@ import typer
 
 from bide import shapes
 from bide.cli.chat.exchange import is_guests, mark
+from bide.cli.chat.noted import write_noted
 from bide.cli.questions import confirm
 from bide.cli.run import Run, Yes, group
 from bide.cli.terminal import Page, local_time
@@ -26,6 +27,8 @@ def show(
             if turn["used"]:
                 page.text("used " + ", ".join(use["tool"] for use in turn["used"]), "dim", indent=2)
             page.text(turn["text"], indent=2)
+            if "noted" in turn:
+                write_noted(page, turn["noted"], indent=2)
             if lack := mark(turn):
                 page.text(lack, "yellow", indent=2)
         if not turns:
@@ -39,6 +42,21 @@ def show(
 
 commands = group("The conversation so far.", alone=show)
 commands.command()(show)
+
+
+@commands.command()
+def undo(
+    run: Run,
+    id: Annotated[
+        str | None, typer.Argument(metavar="ID", help="A message, from `bide thread --json`.")
+    ] = None,
+) -> None:
+    """Take back what your last message did to memory.
+
+    Its notes go to the bin, and those that it replaced come back. Each further use goes one message back.
+    """
+    result = run.client.undo_turn(id)
+    run.show(result, result["text"])
 
 
 @commands.command()

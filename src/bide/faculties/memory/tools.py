@@ -9,6 +9,7 @@ from pydantic import Field
 from bide.loop.tools import Arguments, Occasion, Output, Tool
 from bide.memory import Memory
 from bide.presence.presence import PRESENCE
+from bide.faculties.memory.revise import revise_tool
 
 RECALL_TOKENS = 1500
 
@@ -34,18 +35,21 @@ class Forget(Arguments):
     )
 
 
-def memory_tools(memory: Memory) -> list[Tool]:
+def memory_tools(memory: Memory, occasion: Occasion) -> list[Tool]:
+    """A private message gets none that writes. Only the owner's own message may revise a note."""
+
     def recall(arguments: Recall, _: Occasion) -> Output:
         found = memory.recall(arguments.query, budget=RECALL_TOKENS, faded=arguments.faded)
         return Output(found.text or "Nothing found.", [item.key for item in found.items if item.key])
 
-    def remember(arguments: Remember, _: Occasion) -> Output:
+    def remember(arguments: Remember, occasion: Occasion) -> Output:
         # Keyed by its words, so that a wake-up which concludes the same each time leaves one note.
         digest = hashlib.sha256(arguments.text.casefold().encode(errors="replace")).hexdigest()
-        note = memory.add(arguments.text, origin=PRESENCE, key=f"own:{digest[:10]}")
+        turn_id = occasion.id if occasion.kind == "message" else None
+        note = memory.add(arguments.text, origin=PRESENCE, key=f"own:{digest[:10]}", turn_id=turn_id)
         return Output("Noted.", [note.key])
 
-    return [
+    searching, keeping = [
         Tool(
             name="recall",
             description="Search your memory. Set faded only when the owner asks for what you no longer have.",
@@ -63,6 +67,10 @@ def memory_tools(memory: Memory) -> list[Tool]:
             scope="memory:write",
         ),
     ]
+    if occasion.private:
+        return [searching]
+    attended = occasion.kind == "message" and occasion.may("memory:read")
+    return [searching, keeping, *[revise_tool(memory)] * attended]
 
 
 def forget_tool(propose: Callable[[str, Occasion], Output]) -> Tool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from bide.memory.notes import MemoryType, Note, Role, Tier, Turn
 from bide.memory.recall import Entry
@@ -17,7 +17,9 @@ THREAD = ""
 """The conversation of every turn that was not imported."""
 ERASED = "[forgotten]"
 """The text of a turn that `forget` left nothing of."""
-_OFF_RECORD = "off-record"
+Silence = Literal["off_record", "private", "undone"]
+"""Why a turn is off the record. It stands in a claim in place of a note's id."""
+_SILENCES: dict[str, Silence] = {why.replace("_", "-"): why for why in get_args(Silence)}
 
 
 def new_id() -> str:
@@ -196,13 +198,17 @@ class TurnRecord(Turn):
         return Said(self.at, self.seq if self.undated else None)
 
     @property
+    def silence(self) -> Silence | None:
+        return next((_SILENCES[claim.note_id] for claim in self.claims if claim.note_id in _SILENCES), None)
+
+    @property
     def off_record(self) -> bool:
         """No compactor reads it, and recall does not find it."""
-        return any(claim.note_id == _OFF_RECORD for claim in self.claims)
+        return self.silence is not None
 
-    def struck(self) -> "TurnRecord":
+    def struck(self, why: Silence = "off_record") -> "TurnRecord":
         """The same turn, off the record."""
-        return replace(self, claims=(Claim(_OFF_RECORD, ""),))
+        return replace(self, claims=(Claim(why.replace("_", "-"), ""),))
 
     @property
     def standing_text(self) -> str:

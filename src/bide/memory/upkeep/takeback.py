@@ -23,9 +23,14 @@ def made_by(view: View, turn_id: str) -> list[NoteRecord]:
 
 
 def undo_turn(tx: Transaction, turn_id: str) -> None:
-    """Moves the turn's notes to the bin, and puts the notes that it changed back as they were."""
+    """Moves the turn's notes to the bin, and puts the notes that it changed back as they were.
+
+    The turn goes off the record, so no compactor notes it later, whether or not one has read it yet.
+    """
     made = made_by(tx, turn_id)
-    if overtaken := next((note for note in made if note.exit in (Exit.REPLACED, Exit.MERGED)), None):
+    own = {note.id for note in made}
+    succeeded = (note for note in made if note.exit in (Exit.REPLACED, Exit.MERGED))
+    if overtaken := next((note for note in succeeded if note.successor not in own), None):
         raise Conflict(
             "A later message has changed what this one noted.",
             "Undo that message first, or edit the note.",
@@ -34,6 +39,9 @@ def undo_turn(tx: Transaction, turn_id: str) -> None:
     for note in (note for note in made if note.live or note.lapsed):
         tx.report(ChangeKind.WITHDRAWN, retire(tx, note, Said(tx.now, tx.next_seq())), turn_id)
     undoing.take_back(tx, batch_of(turn_id))
+    if (turn := tx.turn(turn_id)) and turn.silence != "private":
+        exchange = [said for said in tx.exchange(turn) if turn_id in (said.id, said.reply_to)]
+        tx.update_turns([said.struck("undone") for said in exchange])
 
 
 def strike(tx: Transaction, turn: TurnRecord) -> None:

@@ -12,7 +12,7 @@ from bide.memory.store import tables
 from bide.memory.store.records import NoteRecord
 from bide.memory.store.rows import encode, note_from_json, note_json
 from bide.memory.store.transaction import Transaction
-from bide.memory.store.view import NOTE, TURN, chunks
+from bide.memory.store.view import NOTE, TURN, View, chunks
 from bide.memory.upkeep.links import uphold
 from bide.memory.upkeep.retiring import reinstate_turns
 
@@ -82,6 +82,13 @@ def take_back(tx: Transaction, batch_id: str) -> None:
     """Puts the notes that the batch changed back as they were, unless they have changed since."""
     _put_back(tx, _steps(tx, batch_id))
     _remove(tx, batch_id)
+
+
+def changed_by(view: View, batch_ids: Collection[str]) -> list[tuple[str, NoteRecord, NoteRecord]]:
+    """Each older note that one of the batches changed: the batch, and the note before and after it."""
+    rows = sa.select(_UNDO.batch_id, _UNDO.before, _UNDO.after).where(_UNDO.scope == view.scope)
+    found = view.run(rows.where(_UNDO.batch_id.in_(batch_ids)))
+    return [(id, old, new) for id, before, after in found if (old := _note(before)) and (new := _note(after))]
 
 
 def drop_notes(tx: Transaction, note_ids: Collection[str]) -> None:

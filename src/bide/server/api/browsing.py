@@ -60,14 +60,17 @@ def list_notes(
 
 @router.get("/notes/{id}")
 def get_story(id: str, presence: ReadMemory) -> NoteStory:
-    """A note, with the turns that it came from and its other values."""
+    """A note, with the turns that it came from, its other values and the notes that are linked to it."""
     note = presence.memory.get(id)
     with _view(presence) as view:
         turns = [turn for turn in view.turns_by_id(note.sources[-MOST_SOURCES:]) if not turn.cleared]
+        earlier, later = view.notes_by_id(note.follows), view.followers(note.id)
     return {
         "note": shown(presence, note),
         "sources": [{"id": t.id, "role": t.role, "text": t.text, "at": stamp(t.at)} for t in turns],
         "history": all_shown(presence, (old for old in presence.memory.history(id) if old.id != note.id)),
+        "follows": all_shown(presence, (one.public() for one in earlier)),
+        "followers": all_shown(presence, (one.public() for one in later)),
     }
 
 

@@ -1,4 +1,6 @@
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
@@ -6,8 +8,8 @@ from pydantic import Field
 from pydantic_core import to_json
 
 from bide.clock import stamp
-from bide.errors import NotFound, ScopeMissing
-from bide.memory import Tier
+from bide.errors import DownloadFailed, NotFound, ScopeMissing
+from bide.memory import ChangeKind, Context, Note, Tier
 from bide.memory.notes import OWNER
 from bide.presence import Presence
 from bide.presence.holds import store
@@ -17,13 +19,14 @@ from bide.server.conditions import IfMatch, tagged
 from bide.server.keys import Caller
 from bide.server.results import atomic
 from bide.server.views import all_shown, shown
-from bide.shapes import Erased, MemoryListing, NoteInfo, Recalled
+from bide.shapes import AddedNote, Erased, MemoryListing, NoteInfo, Recalled
 from bide.shapes.holds import HoldInfo
 
 router = APIRouter(tags=["memory"])
 
 AGENT = "agent"
 """The origin of notes from a program that does not speak for the owner."""
+Budget = Annotated[int, Field(ge=0, le=128_000)]
 
 
 class Key(Body):
@@ -41,6 +44,9 @@ class NewNote(Wording):
     memory_type: str = "semantic"
     importance: float = 0.5
     from_owner: bool = Field(default=True, description="The owner's note is pinned, and another's is steady")
+    resolve: bool = Field(
+        default=False, description="Reads it like a message: it may repeat, replace or be linked to notes"
+    )
 
 
 class Forgetting(Body):
@@ -49,9 +55,14 @@ class Forgetting(Body):
     announce: bool = Field(default=False, description="Tells the owner, if you cannot show them the list")
 
 
+class Asking(Body):
+    message: str
+    budget: Budget = 2000
+
+
 class Query(Body):
     query: str
-    budget: Annotated[int, Field(ge=0, le=128_000)] = 2000
+    budget: Budget = 2000
     faded: bool = False
     tags: list[str] | None = None
     metadata: dict[str, Any] | None = None
@@ -74,19 +85,41 @@ def list_memory(presence: ReadMemory, faded: bool = False) -> Response:
 
 @router.post("/memory", status_code=201)
 @atomic
-def add_note(body: NewNote, presence: WriteMemory, caller: Who) -> NoteInfo:
-    """Stores the words as they are, without the compactor."""
+def add_note(body: NewNote, presence: WriteMemory, caller: Who) -> AddedNote:
+    """Stores the words as they are. With `resolve`, a note that is not the owner's reaches only its like."""
     if body.key is not None:
         _guard(presence, caller, body.key)
     details = body.model_dump(include={"key", "tags", "metadata", "memory_type", "importance"})
     origin = OWNER if body.from_owner else AGENT
-    return shown(presence, presence.memory.add(body.note, **details, origin=origin, pinned=body.from_owner))
+    add = partial(presence.memory.add, body.note, **details, origin=origin, pinned=body.from_owner)
+    if not body.resolve:
+        return AddedNote(**shown(presence, add()))
+    mark = presence.parts.events.last(presence.id)
+    try:
+        note = add(resolve=True)
+    except DownloadFailed:
+        # Without a working reader the note is still stored, and stands beside the others.
+        note = add()
+    ended = (ChangeKind.REPLACED, ChangeKind.WITHDRAWN)
+    ids = [
+        e.data["id"] for e in presence.parts.events.after(presence.id, mark) if e.data.get("change") in ended
+    ]
+    return AddedNote(**shown(presence, note), replaced=all_shown(presence, _still_held(presence, ids)))
 
 
 @router.post("/memory/recall")
 def recall(body: Query, presence: ReadMemory) -> Recalled:
     """The notes and recent turns that bear on a query, within a budget of tokens. Changes nothing."""
-    found = presence.memory.recall(**body.model_dump())
+    return _recalled(presence.memory.recall(**body.model_dump()))
+
+
+@router.post("/memory/context")
+def get_context(body: Asking, presence: ReadMemory) -> Recalled:
+    """What the presence is given with a message: matches, tastes, and clear matches from the bin."""
+    return _recalled(presence.memory.context(body.message, body.budget))
+
+
+def _recalled(found: Context) -> Recalled:
     return {
         "text": found.text,
         "tokens": found.tokens,
@@ -177,6 +210,13 @@ def forget_note(key: str, presence: WriteMemory, caller: Who) -> Erased:
 def get_history(key: str, presence: ReadMemory) -> list[NoteInfo]:
     """Every value that a key has had, oldest first."""
     return all_shown(presence, presence.memory.history(key))
+
+
+def _still_held(presence: Presence, ids: list[str]) -> Iterator[Note]:
+    """Without a bin, a note that was replaced is gone at once."""
+    for id in ids:
+        with suppress(NotFound):
+            yield presence.memory.get(id)
 
 
 def _guard(presence: Presence, caller: Caller, key: str) -> str:

@@ -10,15 +10,15 @@ from bide.clock import stamp
 from bide.errors import Conflict, InvalidRequest, error_from_problem
 from bide.loop.rounds import tools_used
 from bide.memory import Turn
-from bide.presence import Presence
+from bide.presence import Presence, noting
 from bide.presence.presence import MAX_MESSAGE
 from bide.server import streams
-from bide.server.access import Admin, Daemon, Once, Talk, Who
+from bide.server.access import Admin, Daemon, Once, ReadMemory, Talk, Who, WriteMemory
 from bide.server.bodies import Body
 from bide.server.keys import Caller
 from bide.server.results import atomic
 from bide.server.tickets import Ticket
-from bide.shapes import MessageResult, Problem, TurnInfo
+from bide.shapes import MessageResult, Noted, Problem, TakenBack, TurnInfo
 from bide.work.inbox import Stimulus
 
 router = APIRouter(tags=["messages"])
@@ -32,6 +32,11 @@ class MessageRequest(Body):
     )
     stream: bool = False
     allow_act: bool = Field(default=False, description="Lets it spend, if the key has `wallet:act`")
+    private: bool = Field(default=False, description="It and its reply leave nothing in memory")
+
+
+class TakingBack(Body):
+    turn_id: str | None = Field(default=None, description="By default, your latest that still stands")
 
 
 @router.post("/messages", response_model=MessageResult, responses=streams.described("reply"))
@@ -88,13 +93,28 @@ async def stop_message(id: str, presence: Talk, caller: Who) -> MessageResult:
 
 @router.get("/thread")
 def get_thread(
-    presence: Talk, limit: Annotated[int, Query(ge=1, le=1000)] = 50, before: str | None = None
+    presence: Talk, caller: Who, limit: Annotated[int, Query(ge=1, le=1000)] = 50, before: str | None = None
 ) -> list[TurnInfo]:
     """The latest turns, or those before a turn, oldest first. Condensed ones show while in the bin."""
     # In this order, a message that is answered meanwhile shows its reply or still its mark.
     unanswered = presence.inbox.unanswered(presence.id)
     turns = presence.memory.thread.page(before=before, limit=limit)
-    return [_turn_info(turn, unanswered.get(turn.id)) for turn in turns]
+    messages = [turn.id for turn in turns if turn.role == "user"]
+    noted = noting.noted(presence, messages) if caller.may("memory:read") else {}
+    return [_turn_info(turn, unanswered.get(turn.id), noted.get(turn.id)) for turn in turns]
+
+
+@router.get("/thread/{turn_id}/noted")
+def get_noted(turn_id: str, presence: Talk, _: ReadMemory) -> Noted:
+    """What a message did to memory, in plain words."""
+    return noting.noted(presence, [noting.message(presence, turn_id).id])[turn_id]
+
+
+@router.post("/thread/undo")
+@atomic
+def undo_turn(body: TakingBack, presence: Talk, _reads: ReadMemory, _writes: WriteMemory) -> TakenBack:
+    """Takes back what a message did to memory, also if the compactor has yet to read it."""
+    return noting.take_back(presence, body.turn_id)
 
 
 @router.delete("/thread", status_code=204)
@@ -107,7 +127,7 @@ def clear_thread(presence: Admin, daemon: Daemon) -> None:
     daemon.results.erase(presence.id)
 
 
-def _turn_info(turn: Turn, attempt: Stimulus | None) -> TurnInfo:
+def _turn_info(turn: Turn, attempt: Stimulus | None, noted: Noted | None) -> TurnInfo:
     info = TurnInfo(
         id=turn.id,
         role=turn.role,
@@ -116,6 +136,8 @@ def _turn_info(turn: Turn, attempt: Stimulus | None) -> TurnInfo:
         used=tools_used(turn),
         origin=turn.origin,
     )
+    if noted:
+        info["noted"] = noted
     if attempt and attempt.status != "answered":
         info["unanswered"] = {"id": attempt.id, "status": attempt.status}
         if attempt.error:
@@ -128,10 +150,12 @@ def _accept(
 ) -> tuple[Stimulus, bool]:
     if ("text" in body.model_fields_set) == (body.retry is not None):
         raise InvalidRequest("A message has either `text` or `retry`.", "Give one of them.")
+    if body.private and body.retry is not None and not presence.is_private(body.retry):
+        raise InvalidRequest("That message was not private when it was sent.", "Undo it, and write it anew.")
     # A turn outlasts the record of its message, and has the same id.
     if ticket and presence.memory.thread.get(id) and not presence.inbox.get(presence.id, id):
         raise Conflict("This Idempotency-Key was used over a week ago.", "Give each message its own.")
-    digest = ticket and ticket.digest(body.text, body.allow_act, *filter(None, [body.retry]))
+    digest = ticket and ticket.digest(body.text, body.allow_act, *filter(None, [body.retry, body.private]))
     return presence.accept(
         id,
         body.text,
@@ -141,6 +165,7 @@ def _accept(
         retry=body.retry,
         digest=digest,
         key_id=caller.key_id,
+        private=body.private,
     )
 
 

@@ -6,9 +6,11 @@ import { forThisTab } from "../core/storage.js";
 import { button } from "../ui/controls.js";
 import { fill, h, icon } from "../ui/dom.js";
 import { problemNotice } from "../ui/notices.js";
+import { takeBack } from "./noted.js";
 
 export function composer(thread) {
   const draftKey = `draft.${session.me.name}`;
+  const privateKey = `private.${session.me.name}`;
   // On a phone, focus raises the keyboard, and Enter is the only way to a new line.
   const hasKeys = matchMedia("(pointer: fine)").matches || !navigator.maxTouchPoints;
   const box = h("textarea", {
@@ -25,9 +27,30 @@ export function composer(thread) {
   });
   const sender = h("button.primary.send", { "aria-label": "Send", title: "Send" }, icon("arrow-up"));
   const trouble = h(".trouble");
-  const element = h("form.composer", trouble, h(".composer-box", box, stop, sender));
+  const privacy = button("Private", () => setPrivate(!isPrivate), { kind: "small privacy" });
+  const banner = h("p.privately", { role: "status" });
+  const element = h("form.composer", trouble, banner, h(".composer-box", box, privacy, stop, sender));
+  let isPrivate;
   /** The daemon may have taken a message whose request broke, so it goes again under the same key. */
   let unsure = null;
+
+  /** The mode outlasts a reload, so that nobody goes on talking in the belief that it is still on. */
+  function setPrivate(on) {
+    isPrivate = on;
+    forThisTab.set(privateKey, on ? "on" : "");
+    privacy.ariaPressed = String(on);
+    element.classList.toggle("private", on);
+    fill(banner, on && "Private: nothing is noted. What you say stays in the thread.");
+  }
+
+  /** Carries out /undo and /private, and sends anything else. */
+  function obey(text, key) {
+    if (text.toLowerCase() === "/undo") return takeBack();
+    const rest = text.match(/^\/private(?![\w/]):?(.*)$/is)?.[1].trim();
+    if (rest === undefined) return thread.send({ text, private: isPrivate }, key);
+    if (!/^(on|off|)$/i.test(rest)) return thread.send({ text: rest, private: true }, key);
+    setPrivate(rest ? rest.toLowerCase() === "on" : !isPrivate);
+  }
 
   function write(text) {
     box.value = text;
@@ -43,20 +66,27 @@ export function composer(thread) {
   async function send() {
     const text = box.value.trim();
     if (!text) return;
-    const key = unsure?.text === text ? unsure.key : randomKey();
+    const key = unsure?.text === text && unsure.isPrivate === isPrivate ? unsure.key : randomKey();
     unsure = null;
     write("");
     fill(trouble);
     try {
-      await thread.send(text, key);
+      await obey(text, key);
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
-      unsure = { text, key };
+      unsure = { text, key, isPrivate };
       write([text, box.value].filter(Boolean).join("\n\n"));
-      fill(trouble, problemNotice({ detail: `Not sent. ${error.detail}`, fix: error.fix }));
+      fill(
+        trouble,
+        problemNotice({
+          detail: `${text.toLowerCase() === "/undo" ? "Not undone" : "Not sent"}. ${error.detail}`,
+          fix: error.fix,
+        }),
+      );
     }
   }
 
+  setPrivate(Boolean(forThisTab.get(privateKey)));
   write(forThisTab.get(draftKey) ?? "");
   box.addEventListener("input", keep);
   box.addEventListener("keydown", (event) => {

@@ -30,7 +30,7 @@ export class Exchange {
     this.#message = message;
     this.#onChange = onChange;
     this.turnId = message.retry;
-    this.message = message.text && messageView(message.text);
+    this.message = message.text && messageView(message.text, "owner", message.private);
   }
 
   /** The result, or null if the reply failed. Throws if the message was not accepted. */

@@ -17,7 +17,9 @@ export function glance() {
     "aside.glance",
     { "aria-label": "At a glance" },
     session.may("memory:read") && [
-      notes("pinned", "Kept", "What you mention twice is pinned.", (note) => noteLink(note.id, note.note)),
+      notes("pinned", "Pinned", "What you mention twice, or ask it to remember, is pinned.", (note) =>
+        noteLink(note.id, note.note),
+      ),
       notes("fading", "About to fade", "Nothing is fading.", (note) => [
         noteLink(note.id, note.note),
         note.expires_at && timer(note),

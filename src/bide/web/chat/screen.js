@@ -28,12 +28,16 @@ export function chatScreen() {
 
   thread.addEventListener("sending", follower.resume);
   // Nothing tells of a note that was forgotten, so the thread is read again on each visit.
-  watch(element, ["reply", "message", "thread", "online", "focus", "chat_shown"], (type) => {
-    thread.sync();
-    if (type !== "chat_shown") return;
-    follower.resume();
-    writing.focus();
-  });
+  watch(
+    element,
+    ["reply", "message", "thread", "turn", "memory", "online", "focus", "chat_shown"],
+    (type) => {
+      thread.sync();
+      if (type !== "chat_shown") return;
+      follower.resume();
+      writing.focus();
+    },
+  );
   return element;
 }
 

@@ -8,11 +8,15 @@ import { arrange, fill, h } from "../ui/dom.js";
 import { problemNotice } from "../ui/notices.js";
 import { coalesced } from "../ui/region.js";
 import { Exchange } from "./exchange.js";
+import { notedView } from "./noted.js";
 import { turnView, unansweredView } from "./turn.js";
 import { welcome } from "./welcome.js";
 
 const PAGE = 60;
 const MOST_AT_ONCE = 1000;
+/** Milliseconds between looks at a message that the compactor has yet to read. */
+const FIRST_PAUSE = 300;
+const LONGEST_PAUSE = 15_000;
 
 const isReply = (turn) => turn?.id.endsWith("-reply");
 
@@ -27,6 +31,8 @@ export class Thread extends EventTarget {
   #spoken = h("p.unseen", { "aria-live": "polite" });
   #earlier = button("Show earlier messages", () => this.#showEarlier(), { kind: "small earlier" });
   #welcome;
+  #pause = FIRST_PAUSE;
+  #nextLook;
 
   element = h("div", this.#list, this.#trouble, this.#spoken);
 
@@ -45,9 +51,9 @@ export class Thread extends EventTarget {
   }
 
   /** Throws if the daemon did not take it. */
-  send(text, key) {
+  send(message, key) {
     this.dispatchEvent(new Event("sending"));
-    return this.#see({ text }, (exchange) => exchange.send(key));
+    return this.#see(message, (exchange) => exchange.send(key));
   }
 
   sync = coalesced(async () => {
@@ -56,11 +62,20 @@ export class Thread extends EventTarget {
       fill(this.#trouble);
       this.#reconcile();
       this.#draw();
+      this.#awaitReading();
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
       if (!this.#turns || error.type !== "unavailable") fill(this.#trouble, problemNotice(error));
     }
   });
+
+  /** No event tells of a message from which nothing was noted. */
+  #awaitReading() {
+    clearTimeout(this.#nextLook);
+    const unread = this.#turns.some((turn) => turn.noted?.state === "unread" && !turn.unanswered);
+    if (unread && this.element.isConnected) this.#nextLook = setTimeout(this.sync, this.#pause);
+    this.#pause = unread ? Math.min(this.#pause * 1.5, LONGEST_PAUSE) : FIRST_PAUSE;
+  }
 
   async #read() {
     let turns = [];
@@ -132,7 +147,9 @@ export class Thread extends EventTarget {
     for (const [index, turn] of turns.entries()) {
       const date = day(turn.at);
       if (!views.has(date)) place(date, () => h("p.day", date));
-      place(JSON.stringify({ ...turn, unanswered: null }), () => turnView(turn));
+      place(JSON.stringify({ ...turn, unanswered: null, noted: null }), () => turnView(turn));
+      if (turn.noted?.remark || turn.noted?.changes.length)
+        place(JSON.stringify([turn.id, turn.noted]), () => notedView(turn));
       if (turn.role === "user") message = turn;
       if (!message || isReply(turns[index + 1])) continue;
       const { id, unanswered } = message;

@@ -14,9 +14,13 @@ import { region } from "../ui/region.js";
 /** How long the daemon keeps the record of what a message recalled. */
 const RECORD_KEPT = 7 * DAY;
 
-export function messageView(text, origin = "owner") {
+export function messageView(text, origin = "owner", isPrivate = false) {
   const sender = origin.startsWith("guest:") ? h("p.meta", "From a guest's key") : h("span.unseen", "You: ");
-  return h("article.turn.mine", sender, h("p.verbatim", { dir: "auto" }, text));
+  return h(
+    isPrivate ? "article.turn.mine.private" : "article.turn.mine",
+    sender,
+    h("p.verbatim", { dir: "auto" }, text),
+  );
 }
 
 /** Stands in for the reply to a message that failed or was stopped. */
@@ -30,7 +34,7 @@ export function speaker(...more) {
 }
 
 export function turnView(turn) {
-  if (turn.role === "user") return messageView(turn.text, turn.origin);
+  if (turn.role === "user") return messageView(turn.text, turn.origin, turn.noted?.state === "private");
   const answers = turn.id.match(/^(msg_\w+)-reply$/)?.[1];
   const explained = answers && session.may("memory:read") && now() - Date.parse(turn.at) < RECORD_KEPT;
   return h(

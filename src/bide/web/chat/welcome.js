@@ -21,7 +21,7 @@ export function welcome(suggest) {
     h("h2", `${session.me.name} is here.`),
     h(
       "p.lead",
-      "There is one conversation, and it goes on for as long as you like. What you come back to is kept. What you mention once fades.",
+      "There is one conversation, and it goes on for as long as you like. Lasting facts and what you come back to are kept. Passing remarks fade.",
     ),
     h(".openers", OPENERS.map(opener)),
     session.me.route.model.startsWith("local") &&

@@ -22,11 +22,13 @@ export function addNote() {
   const words = field(
     "Note",
     textarea("note", "", { required: true }),
-    "One fact, in a sentence. It is pinned.",
+    "One fact, in a sentence. It is pinned, and replaces a note that it plainly changes.",
   );
   formDialog("Add a note", words, "Add", async ({ note }) => {
-    await api.post("/memory", { note });
+    const added = await api.post("/memory", { note, resolve: true });
     announce("memory");
+    for (const old of added.replaced) toast(`It replaces “${old.note}”, which is in the bin.`);
+    if (added.mentions > 1) toast(`That was noted already, and is pinned: “${added.note}”`);
   });
 }
 

@@ -98,6 +98,8 @@ function noteRow(note, days) {
   const about = meta(
     note.reason,
     note.speaker,
+    note.origin === "quoted" && "Quoted, not your words",
+    note.follows.length > 0 && "Linked to an earlier note",
     note.gist && "Gist of a turn",
     note.mentions > 1 && counted(note.mentions, "mention"),
     when(note.updated_at),

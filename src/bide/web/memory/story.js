@@ -24,13 +24,14 @@ export function openNote(id) {
   });
 }
 
-function storyView({ note, sources, history }, leave) {
+function storyView({ note, sources, history, follows, followers }, leave) {
   const writes = session.may(note.tier === "standing" ? "admin" : "memory:write");
   return [
     h("p.note-words.verbatim", { dir: "auto" }, note.note),
     writes && h(".actions", buttons(note, leave)),
     facts({
       Tier: [badge(TIERS[note.tier].label, note.tier), note.reason && ` ${note.reason}`],
+      Kept: note.lasting && note.tier === "steady" && "As a lasting fact, with no timer",
       Fades: note.expires_at && moment(note.expires_at),
       Origin: origin(note),
       Speaker: note.speaker,
@@ -39,10 +40,18 @@ function storyView({ note, sources, history }, leave) {
       Tags: note.tags.join(", "),
       Key: h("code", note.key),
     }),
+    linked("Linked to, and said earlier", follows),
+    linked("Said later, and given with it", followers),
     sources.length > 0 && h("section.stack", h("h3", "Where it came from"), sources.map(sourceView)),
     history.length > 0 &&
       h("section", h("h3", "History"), rows(history.toReversed().map((old) => version(old, writes)))),
   ];
+}
+
+function linked(title, notes) {
+  const line = (note) =>
+    row([h("p", { dir: "auto" }, note.note), meta(moment(note.created_at), note.reason)]);
+  return notes.length > 0 && h("section", h("h3", title), rows(notes.map(line)));
 }
 
 function buttons(note, leave) {
@@ -57,6 +66,7 @@ function buttons(note, leave) {
 }
 
 function origin(note) {
+  if (note.origin === "quoted") return "Quoted: words that you passed on, and not your own";
   if (note.origin !== "owner") return `Not from you: ${note.origin}`;
   if (note.gist) return "Condensed from the conversation";
   return note.sources.length ? "You said it" : "You wrote or imported it";

@@ -7,13 +7,13 @@ export const TIERS = {
   },
   fading: {
     label: "Fading",
-    about: "Mentioned once. Bring it up again, or pin it, and it stays.",
+    about: "Passing remarks and quoted words. Pin one, or bring yours up again, and it stays.",
     none: "Nothing is about to be forgotten.",
   },
   steady: {
     label: "Steady",
-    about: "Preferences and imported facts. They have no timer.",
-    none: "Preferences that you state, and lasting facts from imports, go here.",
+    about: "Lasting facts, tastes and imported notes. They have no timer.",
+    none: "Lasting facts, such as your people, home, work and tastes, go here.",
   },
   standing: {
     label: "Standing",

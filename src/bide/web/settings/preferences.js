@@ -67,7 +67,7 @@ function keeping(memory, change) {
   const fields = [
     h(
       ".pair",
-      field("A one-off fades after, in days", amount("fade_days", memory.fade_days, "Never", "any")),
+      field("A passing remark fades after, in days", amount("fade_days", memory.fade_days, "Never", "any")),
       field(
         "The bin keeps it for, in days",
         amount("bin_days", memory.bin_days, "Always", "any"),
@@ -84,6 +84,9 @@ function keeping(memory, change) {
         "Subjects that are pinned at their first mention.",
       ),
     ),
+    checkbox("keep_lasting", "Keep lasting facts", memory.keep_lasting, {
+      hint: "People, home, work, health and the like get no timer. Without this, new ones fade like the rest.",
+    }),
     h(
       "details",
       h("summary", "Compaction"),
@@ -127,6 +130,7 @@ async function saveKeeping(values, data, before, change) {
   };
   const memory = {
     ...numbers("fade_days", "bin_days", "budget_tokens"),
+    keep_lasting: data.has("keep_lasting"),
     always_remember: list(values.always, before.always_remember),
     policy,
   };
