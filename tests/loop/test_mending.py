@@ -50,8 +50,8 @@ def touching(key, older):
     return propose
 
 
-def revising(note, correction=None):
-    return Reply(calls=[Call("revise", {"note": note, "correction": correction})])
+def revising(note, correction=None, quote=""):
+    return Reply(calls=[Call("revise", {"note": note, "correction": correction, "quote": quote})])
 
 
 def test_each_message_says_what_was_noted_for_how_long_and_why(daemon, ada, tell):
@@ -62,7 +62,7 @@ def test_each_message_says_what_was_noted_for_how_long_and_why(daemon, ada, tell
     first = tell("I live in Oslo.", states("home", lasting=True))
     assert lines(ada, first) == ["Noted: I live in Oslo. Kept, as a lasting fact."]
     assert shown("I live in Rome.", states("home", replacing="home")) == [
-        "Noted: I live in Rome. Pinned, since it came up more than once. Replaces “I live in Oslo”."
+        "Noted: I live in Rome. Pinned, since it came up more than once. It replaced “I live in Oslo”."
     ]
     assert lines(ada, first) == ["Noted: I live in Oslo. No longer kept. A newer value replaced it."]
     errand = tell("I am off to the dentist.", states("errand"))
@@ -138,14 +138,24 @@ def test_a_message_that_is_undone_while_the_compactor_reads_it_is_never_noted(ad
 def test_the_model_corrects_and_retracts_notes_and_the_owner_can_undo_both(ada, tell, model):
     tell("My dose is 50 mg.", states("dose", pin=True, importance=1))
     tell("I play the tuba.", states("tuba", lasting=True))
+    tell("My name is Noa.", states("name", pin=True))
     before = live(ada)
-    model.script(revising("Owner: my dose is 50 mg", "My dose is 15 mg."), revising("play the tuba"))
-    # The compactor reads the same message afterwards, and must not overrule the correction.
-    id = tell("That's wrong: fifteen, and no tuba.", states("dose", "fifteen", replacing="dose"))
+    model.script(
+        revising("Owner: my dose is 50 mg", "My dose is 15 mg.", "That's wrong: fifteen"),
+        revising("play the tuba", quote="no tuba"),
+    )
+    # The compactor reads the same message afterwards. Only what it makes of the other words counts.
+    misread, other = states("name", "fifteen", replacing="name"), states("cat", "I have a cat.", lasting=True)
+    id = tell("That's wrong: fifteen, and no tuba. I have a cat.", misread, other)
 
-    assert live(ada) == {"My dose is 15 mg.": "pinned"}
+    assert live(ada) == {
+        "My dose is 15 mg.": "pinned",
+        "My name is Noa.": "pinned",
+        "I have a cat.": "steady",
+    }
     assert lines(ada, id) == [
-        "Noted: My dose is 15 mg. Pinned, and in mind in every conversation. Replaces “My dose is 50 mg”.",
+        "Noted: My dose is 15 mg. Pinned, and in mind in every conversation. It replaced “My dose is 50 mg”.",
+        "Noted: I have a cat. Kept, as a lasting fact.",
         "Dropped: I play the tuba. It no longer holds.",
     ]
     ada.undo_turn()
@@ -269,7 +279,8 @@ def test_an_added_note_is_resolved_and_an_agents_only_against_those_of_agents(ad
     moved = ada.add_note("I live in Porto now.", resolve=True)
     assert [old["note"] for old in moved["replaced"]] == ["I live in Lisbon."]
 
-    ada.add_note("I live in Oslo now.", from_owner=False, resolve=True)
-    again = ada.add_note("I live in Bergen now.", from_owner=False, resolve=True)
-    assert [old["note"] for old in again["replaced"]] == ["I live in Oslo now."]
-    assert live(ada) == {"I live in Porto now.": "pinned", "I live in Bergen now.": "steady"}
+    for text in ("I live in Oslo now.", "The van is blue.", "The van is blue."):
+        added = ada.add_note(text, from_owner=False, resolve=True)
+        assert (added["replaced"], added["follows"]) == ([], [])
+    assert ada.note(moved["id"])["tier"] == "pinned"
+    assert [note["note"] for note in ada.memory()["steady"]] == ["I live in Oslo now.", "The van is blue."]

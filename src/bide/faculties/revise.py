@@ -18,6 +18,7 @@ _CALLS_IT_WRONG = re.compile(
 
 class Revise(Arguments):
     note: str = Field(max_length=2000, description="The wrong note's words, as you were given them")
+    quote: str = Field(default="", description="The part of the owner's message that says so, copied exactly")
     correction: str | None = Field(
         default=None,
         max_length=2000,
@@ -36,7 +37,7 @@ def revise_tool(memory: Memory) -> Tool:
         said = [occasion.message, old.text, *(turn.text for turn in memory.thread.recent()[-2:])]
         if invented := _numbers(correction) - _numbers(in_digits(" ; ".join(said))):
             raise InvalidRequest(f"The owner did not say {min(invented)}.", "Keep to their own figures.")
-        note = memory.revise(old.id, correction or None, occasion.id)
+        note = memory.revise(old.id, correction or None, occasion.id, arguments.quote)
         done = f"It now reads: {note.content}" if correction else f"Retracted: {note.content}"
         return Output(f"{done}\nThe owner can undo this.", [note.key])
 

@@ -288,10 +288,10 @@ class Memory:
         text = self._content(content)
         return self._change(lambda tx: editing.edit(tx, arguments.key(key), text))
 
-    def revise(self, key: str, content: str | None, turn_id: str) -> Note:
+    def revise(self, key: str, content: str | None, turn_id: str, span: str = "") -> Note:
         """Corrects a note, or without `content` retracts it, as a change that `undo_turn` takes back."""
         text, turn_id = content and self._content(content), arguments.filled("turn_id", turn_id)
-        return self._change(lambda tx: revising.revise(tx, arguments.key(key), text or None, turn_id))
+        return self._change(lambda tx: revising.revise(tx, arguments.key(key), text or None, turn_id, span))
 
     def pin(self, key: str) -> Note:
         return self._change(lambda tx: editing.pin(tx, arguments.key(key)))

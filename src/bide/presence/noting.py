@@ -93,7 +93,7 @@ def _change(change: Effect, now: datetime) -> NotedChange:
         sentences = [
             _whose(note),
             _how_long(change, now),
-            change.replaced and f"Replaces {_quotes(change.replaced)}.",
+            change.replaced and f"It replaced {_quotes(change.replaced)}.",
             change.follows and f"Linked to {_quotes(change.follows)}; both stay.",
         ]
     about = " ".join(sentence for sentence in sentences if isinstance(sentence, str) and sentence)

@@ -1,19 +1,25 @@
 """Correcting or retracting a note at the owner's word, as a change of their turn that can be undone."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from bide.errors import Conflict, NotFound
 from bide.memory.changes import ChangeKind
 from bide.memory.notes import Tier
-from bide.memory.store.records import NoteRecord, Said, new_id
+from bide.memory.proposals import OffRecord, Proposal
+from bide.memory.store.records import Claim, NoteRecord, Said, TurnRecord, new_id
 from bide.memory.store.transaction import Transaction
 from bide.memory.upkeep import editing, tiers, undoing
-from bide.memory.upkeep.retiring import retire
+from bide.memory.upkeep.retiring import overlap, retire
 from bide.memory.upkeep.takeback import batch_of
 
 
-def revise(tx: Transaction, key: str, content: str | None, turn_id: str) -> NoteRecord:
-    """Returns the corrected note, or without `content` the retracted one as it stands in the bin."""
+def revise(tx: Transaction, key: str, content: str | None, turn_id: str, span: str) -> NoteRecord:
+    """Returns the corrected note, or without `content` the retracted one as it stands in the bin.
+
+    `span` is the passage of the turn that asks for it, which no compactor then reads a second way. Where the
+    turn does not hold it, the whole turn stands for it.
+    """
     old = editing.follow(tx, editing.find(tx, key))
     if Tier.STANDING in (old.tier, old.left_from):
         raise Conflict(f"{old.key!r} is a standing instruction.", "Edit it to change it.", value=key)
@@ -33,8 +39,17 @@ def revise(tx: Transaction, key: str, content: str | None, turn_id: str) -> Note
         tx.report(ChangeKind.REPLACED, retire(tx, old, said, note), turn_id)
         [note] = tx.insert_notes([replace(note, key=tx.free_key(note.key))])
         tx.report(ChangeKind.NOTED, note, turn_id)
+    [turn] = tx.turns_by_id([turn_id])
+    claim = Claim(note.id, span if span.strip() and span in turn.text else turn.text)
+    tx.update_turns([replace(turn, claims=(*turn.claims, claim))])
     undoing.record(tx, batch_of(turn_id), older_only=True)
     return note
+
+
+def unclaimed(turn: TurnRecord, proposals: Iterable[Proposal]) -> list[Proposal]:
+    """Leaves out what a compactor makes of the passages that a revision has dealt with."""
+    taken = [claim.span for claim in turn.claims if not claim.retired]
+    return [p for p in proposals if isinstance(p, OffRecord) or not any(overlap(p.span, s) for s in taken)]
 
 
 def _corrected(tx: Transaction, old: NoteRecord, content: str, said: Said) -> NoteRecord:

@@ -24,6 +24,7 @@ from bide.memory.upkeep.agenda import schedule
 from bide.memory.upkeep.applying import Application, drafted
 from bide.memory.upkeep.budget import bounded
 from bide.memory.upkeep.known import reading_of
+from bide.memory.upkeep.revising import unclaimed
 from bide.memory.upkeep.support import Evidence, checked
 from bide.memory.upkeep.takeback import batch_of
 
@@ -124,7 +125,7 @@ class Settling:
         if proposed is None:
             return False
         with self._scope.read() as view:
-            proposals = checked(view, task.reading, proposed)
+            proposals = unclaimed(turn, checked(view, task.reading, proposed))
         embeddings = Embeddings(drafted(turn, p.content).entry() for p in proposals if isinstance(p, Fact))
         with bounded(self._scope, embeddings) as tx:
             if self._still_stands(tx, task):

@@ -40,7 +40,7 @@ export function composer(thread) {
     forThisTab.set(privateKey, on ? "on" : "");
     privacy.ariaPressed = String(on);
     element.classList.toggle("private", on);
-    fill(banner, on && "Private: nothing is noted. What you say stays in the thread.");
+    fill(banner, on && "Private: nothing is noted. The thread keeps it.");
   }
 
   /** Carries out /undo and /private, and sends anything else. */
