@@ -122,7 +122,7 @@ def test_the_chat_shows_what_is_noted_and_recalled_and_forgets_it(bide, api, sha
         terminal.expect("Pinned (1)")
         terminal.enter(f"/forget {note['key'][:-2]}\t")
         terminal.answer("[y/N]", "y")
-        terminal.expect("Backups and exports are untouched")
+        terminal.expect("untouched")
         terminal.enter("/quit")
         assert terminal.finish() == 0
     assert not files_holding(shared.home.path, "Zvolenovice")

@@ -6,7 +6,7 @@ from datetime import UTC
 import pytest
 
 from bide.errors import Conflict, InvalidRequest, NotFound, ScopeMissing
-from bide.loop.wording import always_given, with_background
+from bide.loop.prompt import always_given, with_background
 from bide.memory import Fact, Note, Tier
 from support.compactors import ScriptedCompactor, mentions, states, withdraws
 from support.daemon import eventually

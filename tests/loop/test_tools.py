@@ -71,7 +71,7 @@ def test_a_model_that_never_stops_calling_tools_is_stopped(ada, model):
     assert "stopped" in result["reply"]
 
 
-def test_the_bin_is_searched_only_on_purpose(daemon, ada, model, clock):
+def test_the_model_can_search_the_bin_for_what_a_message_does_not_name(daemon, ada, model, clock):
     ada.set_preferences({"memory": {"keep_lasting": False}})
     for text in ("My parking spot is B17.", "Thanks.", "Bye."):
         ada.say(text)
@@ -83,7 +83,7 @@ def test_the_bin_is_searched_only_on_purpose(daemon, ada, model, clock):
     eventually(lambda: not any("B17" in turn.text for turn in thread.recent()))
     assert not ada.memory()["fading"]
     model.script(Reply(calls=[Call("recall", {"query": "parking spot", "faded": True})]))
-    ada.say("Look in your old notes for parking.")
+    ada.say("Look in your old notes.")
 
     assert "B17" not in model.requests[-2].text
     assert "B17" in model.requests[-1].last

@@ -6,9 +6,8 @@ from datetime import datetime
 from bide.errors import Conflict, NotFound
 from bide.memory import Effect, Effects, Note, Tier, Turn
 from bide.memory.notes import GUEST, OWNER, QUOTED
-from bide.presence.presence import Presence
+from bide.presence.presence import PRESENCE, Presence
 from bide.shapes import Noted, NotedChange, TakenBack
-from bide.tools.memory import PRESENCE
 
 _LOOKED_BACK = 200
 _LONGEST_QUOTE = 120

@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 from pydantic import Field
 
+from bide.faculties.memory.revise import revise_tool
 from bide.loop.tools import Arguments, Occasion, Output, Tool
 from bide.memory import Memory
 from bide.presence.presence import PRESENCE
-from bide.faculties.memory.revise import revise_tool
 
 RECALL_TOKENS = 1500
 

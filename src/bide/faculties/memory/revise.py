@@ -5,9 +5,9 @@ import re
 from pydantic import Field
 
 from bide.errors import Conflict, InvalidRequest, NotFound
+from bide.loop.tools import Arguments, Occasion, Output, Tool
 from bide.memory import Item, Memory
 from bide.text.numerals import in_digits
-from bide.tools.tool import Arguments, Occasion, Output, Tool
 
 _SEARCH_TOKENS = 1500
 _MOST_OFFERED = 8
