@@ -16,7 +16,7 @@ from support.scripted import Call, Reply, Status
 
 @pytest.fixture
 def compactor(daemon):
-    scripted = daemon.runtime.parts.memory._compactor = ScriptedCompactor()
+    scripted = daemon.runtime.memory._compactor = ScriptedCompactor()
     return scripted
 
 

@@ -37,7 +37,7 @@ def message(presence: Presence, turn_id: str) -> Turn:
 def take_back(presence: Presence, turn_id: str | None) -> TakenBack:
     """Without an id it takes the owner's latest message that has not been taken back yet."""
     memory = presence.memory
-    with presence.parts.inbox.exclusively(presence.id):
+    with presence.inbox.exclusively(presence.id):
         turn = _latest(presence) if turn_id is None else message(presence, turn_id)
         if not turn.finished:
             raise Conflict("That message is still being answered.", "Stop the reply, or wait for it.")
@@ -45,7 +45,7 @@ def take_back(presence: Presence, turn_id: str | None) -> TakenBack:
         if before.state == "private":
             return {"turn_id": turn.id, "text": "That message was private, so there is nothing to take back."}
         memory.undo_turn(turn.id)
-        presence.parts.events.append(presence.id, [("turn_undone", {"turn_id": turn.id})])
+        presence.events.append(presence.id, [("turn_undone", {"turn_id": turn.id})])
         lines = [line for change in before.changes for line in _reversed(presence, change)]
     return {"turn_id": turn.id, "text": " ".join(lines) or f"Nothing is noted from {_quote(turn.text)}."}
 

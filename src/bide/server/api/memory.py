@@ -94,16 +94,14 @@ def add_note(body: NewNote, presence: WriteMemory, caller: Who) -> AddedNote:
     add = partial(presence.memory.add, body.note, **details, origin=origin, pinned=body.from_owner)
     if not body.resolve:
         return AddedNote(**shown(presence, add()))
-    mark = presence.parts.events.last(presence.id)
+    mark = presence.events.last(presence.id)
     try:
         note = add(resolve=True)
     except DownloadFailed:
         # Without a working reader the note is still stored, and stands beside the others.
         note = add()
     ended = (ChangeKind.REPLACED, ChangeKind.WITHDRAWN)
-    ids = [
-        e.data["id"] for e in presence.parts.events.after(presence.id, mark) if e.data.get("change") in ended
-    ]
+    ids = [e.data["id"] for e in presence.events.after(presence.id, mark) if e.data.get("change") in ended]
     return AddedNote(**shown(presence, note), replaced=all_shown(presence, _still_held(presence, ids)))
 
 
