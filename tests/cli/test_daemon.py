@@ -100,7 +100,7 @@ def test_doctor_passes_a_sound_presence_and_finds_a_lost_key_model_and_server(bi
         api.set_route("scripted", base_url=f"http://127.0.0.1:{deaf.getsockname()[1]}/v1")
         result = bide.run("doctor")
     assert result.status == 1
-    assert "does not answer: Connection refused" in result.out
+    assert "could not be reached" in " ".join(result.out.split())
     assert "--for automations --key-env ANTHROPIC_API_KEY" in result.out
     assert "gone.gguf: No such file" in result.out
 

@@ -5,7 +5,8 @@ import pytest
 from bide.errors import AuthFailed
 from support.commands import Commands
 from support.daemon import eventually, files_holding
-from support.scripted import ScriptedRoute
+from support.scripted import Call, Reply, ScriptedRoute, Status
+from support.vendors import Ollama
 
 OFFERED = {"ANTHROPIC_API_KEY": "dummy-offered-key"}
 
@@ -38,7 +39,7 @@ def test_a_key_in_the_environment_is_not_used_unasked(bide, api, shared):
 
 
 def test_a_key_in_the_environment_is_offered_on_a_terminal(bide, api, shared):
-    command = ("route", "set", "anthropic", "--for", "automations")
+    command = ("route", "set", "anthropic", "--for", "automations", "--no-check")
     with bide.on_terminal(*command, env={"ANTHROPIC_API_KEY": "dummy-accepted-key"}) as terminal:
         terminal.answer("ANTHROPIC_API_KEY is set", "y")
         assert terminal.finish() == 0
@@ -49,7 +50,7 @@ def test_a_key_in_the_environment_is_offered_on_a_terminal(bide, api, shared):
 
 
 def test_a_hosted_route_offers_its_small_model_as_the_compactor_and_only_a_yes_takes_it(bide, api, name):
-    command, small = ("route", "set", "anthropic"), "anthropic:claude-haiku-5-5"
+    command, small = ("route", "set", "anthropic", "--no-check"), "anthropic:claude-haiku-5-5"
     [line] = bide.run(*command, "--key-env", "MINE", env={"MINE": "dummy-3"}, input="y\n").err.splitlines()
     assert line.endswith(f"bide route set {small} --for compactor --presence {name}")
     for reply in ("", "y"):
@@ -92,10 +93,36 @@ def test_the_daemon_goes_on_with_the_key_that_a_flag_gave(bide, api, flags, give
 
 
 def test_setting_an_effort_keeps_the_context_until_it_is_reset(bide):
-    route = ["route", "set", "ollama:llama3", "--for", "automations"]
+    route = ["route", "set", "ollama:llama3", "--for", "automations", "--no-check"]
     bide(*route, "--context", "16000")
     assert "high effort, context 16,000" in " ".join(bide(*route, "--effort", "high").split())
     assert "ollama:llama3 context 4,096" in " ".join(bide(*route, "--reset").split())
+
+
+def test_setting_a_route_tries_it_and_its_fallback_and_a_key_can_be_removed(bide, api):
+    with Ollama(context=8192) as box:
+        command = ("route", "set", "big", "--base-url", box.url, "--fallback", "small", "--key-stdin")
+        box.on_trial = lambda request: (
+            Reply(calls=[Call("ping")]) if request.body["model"] == "big" else Status(404)
+        )
+        result = bide.run(*command, input="dummy-4")
+        told = " ".join(result.err.split())
+        assert "answers and calls tools. Its context is 8,192 tokens (reported)." in told
+        assert "has no model named 'small'" in told
+        assert f"fallback small at {box.url}" in " ".join(result.out.split())
+        assert bide.json("route", "keys") == [{"destination": box.url, "in_use": True}]
+        bide("route", "remove-key", box.url, "--yes")
+        assert not api.routes()["chat"]["has_key"]
+
+        command = ("route", "set", "big", "--base-url", box.url, "--no-check", "--fallback", "openai")
+        assert "--fallback-key-env OPENAI_API_KEY" in bide.refused(*command)
+        keyed = {"env": {"MINE": "dummy-5"}}
+        assert "exactly one" in bide.refused(
+            *command, "--fallback", "google", "--fallback-key-env", "MINE", **keyed
+        )
+        bide(*command, "--fallback-key-env", "MINE", **keyed)
+        assert api.route_keys() == [{"destination": "openai", "in_use": True}]
+        assert api.set_route("big", base_url=box.url, reset=True)["chat"]["fallbacks"] == []
 
 
 def test_an_unknown_route_and_a_key_in_place_of_its_variable_are_refused(bide):

@@ -64,7 +64,7 @@ def test_a_bad_call_is_explained_to_the_model(ada, model, call, told):
 
 
 def test_a_model_that_never_stops_calling_tools_is_stopped(ada, model):
-    model.default = Reply(calls=[Call("recall", {"query": "tea"})])
+    model.default = lambda _: Reply(calls=[Call("recall", {"query": f"tea {len(model.requests)}"})])
     result = ada.say("Hello.")
 
     assert len(result["used"]) == MAX_ROUNDS

@@ -8,7 +8,8 @@ import traceback
 import pytest
 
 from bide.errors import RouteFailed
-from bide.routes import ContextOverflow, Message, Patience, Prompt, Route, Routes
+from bide.routes import ContextOverflow, Message, Patience, Prompt, Route, Routes, ToolsUnsupported
+from bide.routes.failures import Rejected
 from support.scripted import TOO_LONG, Call, Reply, ScriptedRoute, Status
 
 pytestmark = pytest.mark.anyio
@@ -102,6 +103,53 @@ async def test_an_error_never_repeats_the_key_or_the_conversation(routes, route,
     with pytest.raises(RouteFailed) as raised:
         await routes.ask(route, key, prompt)
     assert "secret" not in "".join(traceback.format_exception(raised.value))
+
+
+@pytest.mark.parametrize(
+    ("fault", "kind", "cause"),
+    [
+        (
+            Status(404, "No endpoints found that support tool use. Try disabling a tool."),
+            ToolsUnsupported,
+            "no tools",
+        ),
+        (
+            Status(400, "registry.ollama.ai/library/llama3:70b does not support tools"),
+            ToolsUnsupported,
+            "no tools",
+        ),
+        (Status(400, '"auto" tool choice requires --enable-auto-tool-choice'), ToolsUnsupported, "no tools"),
+        (
+            Status(404, "No endpoints found matching your data policy."),
+            RouteFailed,
+            "that your account allows",
+        ),
+        (
+            Status(429, "Request too large on tokens per min (TPM): Limit 30000."),
+            ContextOverflow,
+            "this large",
+        ),
+        (Status(400, "tools.0.name: this name is not supported"), Rejected, "rejected the request"),
+    ],
+)
+async def test_a_refusal_gives_its_true_cause_and_the_providers_words(
+    routes, route, model, fault, kind, cause
+):
+    model.default = fault
+    with pytest.raises(RouteFailed, match=cause) as raised:
+        await routes.ask(route, None, HELLO)
+    assert (type(raised.value), len(model.requests)) == (kind, 1)
+    assert fault.message in raised.value.cause
+
+
+async def test_the_providers_words_lose_what_they_quote(routes, route, model):
+    said = "I was diagnosed with lupus in Porto last spring.\n我得了狼疮"
+    model.default = Status(
+        400, "Bad word 'lupus' near: in Porto last spring, 得了狼疮, for org-12ab. \x1b[2J"
+    )
+    with pytest.raises(RouteFailed) as raised:
+        await routes.ask(route, None, Prompt("", [Message("user", said)]))
+    assert raised.value.cause.endswith("“Bad word […] near: […], for […].  [2J”")
 
 
 @pytest.mark.parametrize(

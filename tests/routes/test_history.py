@@ -37,7 +37,7 @@ def test_any_history_takes_the_form_that_every_provider_accepts(history, tools_o
         assert expected == [(result.call_id, result.content) for result in after.results]
     call_ids = [call.id for message in shaped for call in message.calls]
     assert len(set(call_ids)) == (sum(len(message.calls) for message in history) if tools_offered else 0)
-    assert all(re.fullmatch(r"[\w-]{1,40}", call_id) for call_id in call_ids)
+    assert all(re.fullmatch("[a-z0-9]{9}", call_id) for call_id in call_ids)
     words = re.findall("tea|jam|茶", " ".join(message.text for message in shaped))
     assert words == [message.text for message in history if message.text.strip()]
 

@@ -19,7 +19,7 @@ from bide.routes import (
     ToolSpec,
 )
 from support.scripted import Call, Reply, Status
-from support.vendors import SERVERS, SIGNATURE
+from support.vendors import SERVERS, SIGNATURE, prompt_blocks
 
 pytestmark = pytest.mark.anyio
 
@@ -196,6 +196,33 @@ async def test_effort_reaches_the_vendors_own_setting(vendor):
 async def test_caching_is_asked_for_and_storage_declined(vendor, mark):
     await vendor.ask(HELLO)
     assert mark in vendor.sent
+
+
+async def test_what_a_turn_marks_for_the_cache_is_a_prefix_of_the_next_turn(vendor):
+    past, marked = [], []
+    for turn in range(4):
+        newest = Message("user", f"<context>It is 9:0{turn}.</context> Question {turn}")
+        await vendor.ask(replace(HELLO, messages=[*past, newest]))
+        blocks, marks = prompt_blocks(vendor.server.requests[-1].body)
+        assert blocks[: len(marked)] == marked
+        takes_marks = vendor.name not in ("google", "ollama")
+        # The others cache any prefix that they have seen.
+        marked = blocks[: marks[-1] if takes_marks else -1]
+        assert turn == 0 or f"Question {turn - 1}" in "".join(marked)
+        past += [
+            Message("user", f"Question {turn}"),
+            Message("assistant", calls=[ToolCall("toolu_1", "recall", {"query": "tea"})]),
+            Message("tool", results=[ToolResult("toolu_1", "recall", "Green.")]),
+            Message("assistant", f"Answer {turn}"),
+        ]
+
+
+async def test_a_hosted_answer_has_its_cost_and_a_known_context(vendor):
+    answer = await vendor.ask(HELLO)
+    assert (answer.cost is None) if vendor.name == "ollama" else (0 < answer.cost < 0.01)
+    await vendor.routes.ask_context(vendor.route, KEY)
+    context = vendor.routes.fitted(vendor.route).reported_context
+    assert (context == 4096) if vendor.name == "ollama" else (context >= 200_000)
 
 
 async def test_structured_output_sends_the_schema(vendor):

@@ -49,6 +49,7 @@ NEEDS = {
         POST /wallet/export, POST /wallet/approvals/revoke,
         POST /chain/listed, DELETE /chain/listed/{token},
         PATCH /presence/me, GET /routes, PUT /routes/{purpose}, DELETE /routes/{purpose},
+        POST /routes/{purpose}/check, GET /route-keys, DELETE /route-keys,
         GET /preferences, PATCH /preferences, POST /preferences/preview,
         POST /standing, PUT /standing/{key}, DELETE /standing/{key},
         DELETE /thread, POST /memory/wipe, GET /export, GET /keys, POST /keys, POST /keys/{id}/rotate,

@@ -77,7 +77,7 @@ def pinned(case, model, devnet):
     fixed = {"network": "devnet", "rpc_url": devnet.url}
     case.body = body = {name: fixed.get(name, value) for name, value in body.items()}
     if label == "PUT /v1/routes/{purpose}":
-        body |= route
+        body |= {**route, "fallbacks": None}
     if label in ("POST /v1/presences", "PATCH /v1/presence/me"):
         body["route"] = (body["route"] if isinstance(body.get("route"), dict) else {}) | route
     if label == "PATCH /v1/presence/me":

@@ -59,6 +59,13 @@ class Status:
     headers: Mapping[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Document:
+    """One JSON document in place of a stream."""
+
+    body: Any
+
+
 TOO_LONG = Status(400, "This model's maximum context length is 8192 tokens (context_length_exceeded).")
 
 
@@ -100,7 +107,7 @@ def _text(message: dict[str, Any]) -> str:
     return content if isinstance(content, str) else "".join(part["text"] for part in content)
 
 
-Step = str | Reply | Status | Callable[[Request], "Step"]
+Step = str | Reply | Status | Document | Callable[[Request], "Step"]
 
 
 class ScriptedRoute:
@@ -112,6 +119,11 @@ class ScriptedRoute:
         self.requests: list[Request] = []
         self.rejected: list[str] = []
         """Why requests were refused as malformed."""
+        self.trials: list[Request] = []
+        """The requests by which bide tries a route. They take no step unless `on_trial` is None."""
+        self.on_trial: Step | None = Reply(calls=[Call("ping", {"word": "hello"})])
+        self.pages: dict[str, Any] = {}
+        """JSON by path, for what is no chat request. A function is called with the request's body."""
         self.connections = 0
         self._steps = deque(steps)
         self._changed = threading.Condition()
@@ -184,16 +196,17 @@ class ScriptedRoute:
             yield {**chunk({}), "choices": [], "usage": usage}
             yield "[DONE]"
 
-    def _receive(self, request: Request) -> Reply | Status:
+    def _receive(self, request: Request) -> Reply | Status | Document:
         with self._changed:
-            self.requests.append(request)
+            is_trial = self.on_trial is not None and "Tests the connection." in str(request.body.get("tools"))
+            (self.trials if is_trial else self.requests).append(request)
             self._changed.notify_all()
             if self.key is not None and request.headers.get("authorization") != f"Bearer {self.key}":
                 return Status(401, "Incorrect API key provided.")
             if objection := self.objection(request):
                 self.rejected.append(objection)
                 return Status(400, objection)
-            step = self._steps.popleft() if self._steps else self.default
+            step = self.on_trial if is_trial else self._steps.popleft() if self._steps else self.default
         while callable(step):
             step = step(request)
         return Reply(step) if isinstance(step, str) else step
@@ -226,20 +239,31 @@ class _Handler(BaseHTTPRequestHandler):
         if len(sent := self.rfile.read(length)) < length:
             raise ConnectionError("The daemon was killed in the middle of its request.")
         body = json.loads(sent)
+        if self.path in self.server.route.pages:
+            return self.do_GET(body)
         request = Request(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
         step = self.server.route._receive(request)
         try:
             if isinstance(step, Status):
                 self._refuse(step)
+            elif isinstance(step, Document):
+                self._send(200, step.body)
             else:
                 self._stream(request, step)
         except ConnectionError:
             request.hung_up.set()
             raise
 
+    def do_GET(self, body: Any = None) -> None:
+        page = self.server.route.pages.get(self.path)
+        self._send(404 if page is None else 200, page(body) if callable(page) else page)
+
     def _refuse(self, status: Status) -> None:
-        body = json.dumps({"error": {"message": status.message, "code": status.code}}).encode()
-        self._begin(status.code, "application/json", {"content-length": str(len(body)), **status.headers})
+        self._send(status.code, {"error": {"message": status.message, "code": status.code}}, status.headers)
+
+    def _send(self, code: int, document: Any, headers: Mapping[str, str] | None = None) -> None:
+        body = json.dumps(document).encode()
+        self._begin(code, "application/json", {"content-length": str(len(body)), **(headers or {})})
         self.wfile.write(body)
 
     def _stream(self, request: Request, reply: Reply) -> None:

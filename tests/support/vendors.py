@@ -3,7 +3,7 @@
 import base64
 import json
 import re
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from support.scripted import ScriptedRoute
 
@@ -15,7 +15,54 @@ def _written(call):
     return call.args if isinstance(call.args, str) else json.dumps(call.args)
 
 
+MARKS = ("cache_control", "prompt_cache_breakpoint")
+
+
+def prompt_blocks(body):
+    """A request's prompt in the order of the provider's cache, and where each breakpoint ends."""
+    blocks = [*body.get("tools", ())]
+    for name in ("system", "instructions", "systemInstruction"):
+        blocks += map(_block, _listed(body.get(name, [])))
+    for turn in body.get("messages") or body.get("input") or body["contents"]:
+        rest = {name: value for name, value in turn.items() if name not in ("content", "output")}
+        blocks += [
+            {**rest, **_block(part)} for part in _listed(turn.get("content") or turn.get("output") or {})
+        ]
+    plain = [
+        json.dumps(
+            {name: value for name, value in block.items() if name not in MARKS}, sort_keys=True
+        ).replace('"input_text"', '"text"')
+        for block in blocks
+    ]
+    marks = {end for end, block in enumerate(blocks, 1) if any(mark in block for mark in MARKS)}
+    return plain, sorted(marks | ({len(blocks)} if "cache_control" in body else set()))
+
+
 class Anthropic(ScriptedRoute):
+    """It keeps a prompt cache by Anthropic's rules, counting a token for every four characters.
+
+    Each breakpoint writes its prefix, if that has 1,024 tokens, and looks for one up to 20 blocks back.
+    """
+
+    def __init__(self, *steps, **options):
+        super().__init__(*steps, **options)
+        self.usage = []
+        self._cached = set()
+
+    def _counted(self, body):
+        blocks, marks = prompt_blocks(body)
+        sizes = [0, *accumulate(len(block) // 4 for block in blocks)]
+        looked_at = [end for mark in marks for end in range(max(mark - 19, 1), mark + 1)]
+        read = max((sizes[end] for end in looked_at if tuple(blocks[:end]) in self._cached), default=0)
+        stored = [mark for mark in marks if sizes[mark] >= 1024]
+        self._cached.update(tuple(blocks[:mark]) for mark in stored)
+        written = sizes[stored[-1]] - read if stored else 0
+        fresh = sizes[-1] - read - written
+        self.usage.append(
+            {"input_tokens": fresh, "cache_creation_input_tokens": written, "cache_read_input_tokens": read}
+        )
+        return self.usage[-1]
+
     def objection(self, request):
         body, turns = request.body, request.messages
         blocks = [[_block(block) for block in _listed(turn["content"])] for turn in turns]
@@ -32,6 +79,7 @@ class Anthropic(ScriptedRoute):
             "empty content": all(blocks) and all(b["text"].strip() for b in flat if b["type"] == "text"),
             "ids must be plain and unique": len(set(ids)) == len(ids) and all(map(PLAIN_ID.fullmatch, ids)),
             "results must follow their calls": [[], *calls] == [*results, []],
+            "at most four breakpoints": len(prompt_blocks(body)[1]) <= 4,
             "tool blocks need tools": not ids or body.get("tools"),
             "invalid signature": all(b["signature"] == SIGNATURE for b in flat if b["type"] == "thinking"),
         }
@@ -44,7 +92,7 @@ class Anthropic(ScriptedRoute):
             yield {"type": "content_block_stop", "index": index}
 
         message = {"id": "msg_1", "type": "message", "role": "assistant", "model": request.body["model"]}
-        usage = {"input_tokens": 11, "output_tokens": 1}
+        usage = {**self._counted(request.body), "output_tokens": 1}
         yield {"type": "message_start", "message": {**message, "content": [], "usage": usage}}
         if reply.calls:
             thought = {"type": "thinking_delta", "thinking": "Hm."}
@@ -171,6 +219,19 @@ class OpenRouter(ScriptedRoute):
 
 
 class Ollama(ScriptedRoute):
+    """Only `/api/ps` tells the context, and only of a model that is loaded."""
+
+    def __init__(self, *steps, context=4096, **options):
+        super().__init__(*steps, **options)
+        running = []
+
+        def load(body):
+            name = body["model"] if ":" in body["model"] else f"{body['model']}:latest"
+            running.append({"name": name, "model": name, "context_length": context})
+            return {"model": name, "response": "", "done": True, "done_reason": "load"}
+
+        self.pages = {"/api/ps": {"models": running}, "/api/generate": load}
+
     def objection(self, request):
         if "max_completion_tokens" in request.body:
             return "Only max_tokens is understood."

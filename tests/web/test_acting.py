@@ -128,6 +128,22 @@ def test_an_intent_is_added_edited_and_run_and_its_message_reaches_the_chat(ada,
     expect(visit("Chat").locator(".unasked")).to_contain_text("Stand up and stretch.")
 
 
+def test_a_route_is_tried_gets_a_fallback_and_loses_its_saved_key(ada, model, visit):
+    ada.set_route("scripted", base_url=model.url, api_key="dummy")
+    page = visit("Settings")
+    press(page, "Try the route for chat")
+    expect(page.get_by_text("scripted answers and calls tools")).to_be_visible()
+    press(page, "Add fallback for chat")
+    page.get_by_role("dialog").get_by_role("button", name="Add").click()
+    expect(page.get_by_role("button", name="Remove the fallback local")).to_be_visible()
+    press(page, f"Remove the key for {model.url}")
+    press(page, "Remove it")
+    expect(page.get_by_text("Saved API keys")).to_have_count(0)
+    assert ada.route_keys() == []
+    page.get_by_role("link", name="Usage").click()
+    expect(page.get_by_role("cell", name="Unknown")).to_be_visible()
+
+
 def test_settings_are_saved_and_a_key_is_shown_once(ada, daemon, visit, tolerated):
     ada.set_route("ollama:llama3", purpose="automations", context=16000)
     before = ada.set_preferences({"memory": {"always_remember": ["ships, large and small"]}})

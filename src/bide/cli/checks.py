@@ -3,14 +3,12 @@
 import os
 import platform
 import shutil
-import socket
 import sqlite3
 import stat
 from collections.abc import Iterator
 from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from rich.filesize import decimal
 
@@ -18,10 +16,9 @@ from bide import downloads, shapes
 from bide.cli.connection import Connection, is_locked
 from bide.cli.findings import Finding, examine_faculties, key_findings
 from bide.cli.overview import WORDS_ALONE
-from bide.cli.routing import keyed_provider
+from bide.cli.routing import finding, keyed_provider
 from bide.cli.terminal import counted
 from bide.errors import BideError, InvalidRequest, NotFound
-from bide.providers import PROVIDERS
 from bide.settings import Home
 
 # Named again here, since a front end imports neither memory nor routes. A test keeps them in step.
@@ -199,28 +196,15 @@ def _routes(
         if (provider := keyed_provider(model, url)) and not route["has_key"]:
             fix = f"bide route set {model} --for {purpose} --key-env {provider.key_variables[0]}"
             yield Finding("route", "broken", f"{detail} has no key.", fix)
-        elif not connection.remote and (problem := _unreachable(model, url)):
-            fix = "Start that server, or choose another with `bide route set`."
-            yield Finding("route", "broken", f"{detail} does not answer: {problem}.", fix)
         else:
-            yield Finding("route", "ok", detail + (", key kept (not tried)" if route["has_key"] else ""))
-        if not url and model.partition(":")[0] == "local" and not connection.remote:
-            yield _local_model(connection.home, model.partition(":")[2])
+            checks = connection.client().check_route(purpose)
+            yield from (finding(f"{presence['name']}'s {purpose}: ", check) for check in checks)
+        if not url and model.partition(":")[0] == "local":
+            yield Finding("route", "ok", detail)
+            if not connection.remote:
+                yield _local_model(connection.home, model.partition(":")[2])
         if route["notice"]:
             yield Finding("model", "warning", route["notice"])
-
-
-def _unreachable(model: str, url: str | None) -> str | None:
-    """Knocks only on a server on this machine, since others may lie behind a proxy. It sends nothing."""
-    address = urlsplit(url or (PROVIDERS["ollama"].url if model.startswith("ollama:") else ""))
-    if address.hostname not in ("localhost", "127.0.0.1", "::1"):
-        return None
-    try:
-        port = address.port or (443 if address.scheme == "https" else 80)
-        socket.create_connection((address.hostname, port), timeout=5).close()
-    except OSError as error:
-        return error.strerror or "timed out"
-    return None
 
 
 def _local_model(home: Home, source: str) -> Finding:

@@ -41,7 +41,20 @@ def _memory(memory: shapes.MemoryStatus) -> str:
 
 
 def _tokens(usage: shapes.UsageInfo) -> str:
-    chat, budget = usage["days"][0]["chat"], usage["daily_tokens"]
+    today, budget, limit = usage["days"][0], usage["daily_tokens"], usage.get("daily_usd")
+    chat, counts = today["chat"], (today["chat"], today["automations"], today["compactor"])
+    cached = f" ({chat['cached_tokens']:,} cached)" if chat.get("cached_tokens") else ""
     of_budget = "" if budget is None else f" of {budget:,}"
     in_chat = chat["input_tokens"] + chat["output_tokens"]
-    return f"today {in_chat:,} in chat, {usage['unattended_today']:,}{of_budget} unattended"
+    parts = [f"today {in_chat:,} in chat{cached}", f"{usage['unattended_today']:,}{of_budget} unattended"]
+    if cost := sum(count.get("cost_usd") or 0 for count in counts):
+        parts.append(
+            ("at least " if any(c["unpriced_calls"] for c in counts) else "") + f"{_dollars(cost)} in all"
+        )
+    if limit is not None:
+        parts.append(f"{_dollars(usage['unattended_today_usd'])} of {_dollars(limit)} unattended")
+    return ", ".join(parts)
+
+
+def _dollars(amount: float) -> str:
+    return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"

@@ -10,6 +10,7 @@ import typer
 
 from bide import shapes
 from bide.cli.connection import Connection
+from bide.cli.findings import Finding
 from bide.cli.questions import agree, ask_secret, can_ask
 from bide.cli.terminal import remark
 from bide.errors import InvalidRequest
@@ -82,17 +83,49 @@ def ask_for_key(provider: Provider) -> str | None:
     return ask_secret(f"Paste your {provider.label} key (hidden):") or None
 
 
-def missing_key(provider: Provider) -> str:
+def missing_key(provider: Provider, *, for_fallback: bool = False) -> str:
     """Asks for the key, or says how to give it."""
     if can_ask() and (key := ask_for_key(provider)):
         return key
     found = variable_with_key(provider)
     offer = f"{found} is set, but is never used unasked. " if found else ""
-    raise InvalidRequest(
-        f"{provider.label} needs an API key.",
-        f"{offer}Add --key-env {found or provider.key_variables[0]}, or pipe the key to --key-stdin. "
-        "The route `local` needs none.",
+    variable = found or provider.key_variables[0]
+    how = (
+        f"--fallback-key-env {variable}"
+        if for_fallback
+        else f"--key-env {variable}, or pipe the key to --key-stdin"
     )
+    raise InvalidRequest(
+        f"{provider.label} needs an API key.", f"{offer}Add {how}. The route `local` needs none."
+    )
+
+
+def fallback(model: str, base_url: str | None) -> dict[str, str | None]:
+    """A name that starts with no provider is another model at the route's own base URL."""
+    if model.partition(":")[0].strip().lower() in ("local", *PROVIDERS):
+        base_url = None
+    return {"model": full_name(model, base_url), "base_url": base_url}
+
+
+def finding(subject: str, check: shapes.RouteCheck) -> Finding:
+    """Puts the outcome of trying a route into words."""
+    name = subject + check["model"] + (f" at {check['base_url']}" if check["base_url"] else "")
+    if error := check["error"]:
+        return Finding(
+            "route", "broken", f"{name} does not answer. {error['detail']}", error.get("fix") or ""
+        )
+    context = f"Its context is {check['context']:,} tokens ({check['context_source']})."
+    price = (
+        "" if check["cost_usd"] is not None else " Its price is not known, so `daily_usd` does not count it."
+    )
+    if check["tools"] == "called":
+        return Finding("route", "ok", f"{name} answers and calls tools. {context}{price}")
+    how = (
+        "takes no tools, so it can talk but not act"
+        if check["tools"] == "refused"
+        else "did not call the test's tool"
+    )
+    return Finding("route", "warning", f"{name} answers, but {how}. {context}{price}")
 
 
 def offer_compactor(connection: Connection, chat: shapes.RouteInfo, *, may_ask: bool = True) -> None:

@@ -109,19 +109,33 @@ class Client:
         effort: str | None = None,
         context: int | None = None,
         api_key: str | None = None,
+        fallbacks: Sequence[Mapping[str, Any]] | None = None,
         reset: bool = False,
         based_on: shapes.RouteChoices | None = None,
     ) -> shapes.RouteChoices:
-        """The same model keeps an effort or context that is not given, unless `reset` clears them.
+        """The same model keeps an effort, context or fallbacks that are not given, unless `reset` is set.
 
+        Each fallback has `model`, and may have `base_url`, `effort`, `context` and `api_key`.
         A key is kept for its provider or base URL, and need not be given again.
         """
         body = given(model=model, base_url=base_url, effort=effort, context=context, api_key=api_key)
-        cleared = dict.fromkeys(("effort", "context") if reset else ())
+        body |= given(fallbacks=fallbacks)
+        cleared = dict.fromkeys(("effort", "context", "fallbacks") if reset else ())
         return self._api.call("PUT", f"/routes/{purpose}", cleared | body, headers=if_unchanged(based_on))
 
     def unset_route(self, purpose: shapes.Purpose) -> shapes.RouteChoices:
         return self._api.call("DELETE", f"/routes/{purpose}")
+
+    def check_route(self, purpose: shapes.Purpose = "chat") -> list[shapes.RouteCheck]:
+        """Sends the route and each fallback a tiny request that asks for a tool call."""
+        return self._api.call("POST", f"/routes/{purpose}/check")
+
+    def route_keys(self) -> list[shapes.SavedKey]:
+        return self._api.call("GET", "/route-keys")
+
+    def remove_route_key(self, destination: str) -> None:
+        """`destination` is a provider's name or a base URL."""
+        self._api.call("DELETE", "/route-keys", params={"destination": destination})
 
     def prepare_route(self) -> Iterator[Event]:
         """Readies the chat route: `progress {label, done, total}` while a model downloads, then `done`."""

@@ -81,16 +81,15 @@ def listen(
     window = Window(system, [], message(" " * 40), tools, limit)
 
     budget = min(budget, max(window.room // 2, 0))
-    room = window.room - budget
-    if cue.unattended:
-        room = min(room, UNATTENDED_PAST_TOKENS)
+    most = min(limit, UNATTENDED_PAST_TOKENS) if cue.unattended else limit
     # A message that is sent again stays in the past only with what its first attempt did.
     recent = memory.thread.recent(private=cue.private)
     past = [each for each in exchanges(recent, cue.stopped) if each.turns[-1].id != cue.turn_id]
     # Turns that wait for the compactor stay recallable, and need not all be shown as well.
     if settings.recent_tokens is not None:
-        room = min(room, max(settings.recent_tokens * 5 // 4, sum(each.tokens for each in past[-2:])))
-    past = newest(past, room, min(limit, room + budget))
+        most = min(most, max(settings.recent_tokens * 5 // 4, sum(each.tokens for each in past[-2:])))
+    # `most` does not depend on the message, so the past starts at the same exchange from turn to turn.
+    past = newest(past, min(most, window.room - budget), most)
     shown = {*(note.id for note in always), *(turn.id for each in past for turn in each.turns)}
     shown.update(filter(None, [cue.turn_id]))
     found = memory.context(cue.text, budget=budget, exclude=shown) if budget else None

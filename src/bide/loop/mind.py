@@ -8,6 +8,7 @@ from bide.loop.tools import Occasion, Output, Tool
 from bide.memory import Memory
 from bide.presence.profiles import Profile
 from bide.presence.usage import Meter
+from bide.routes import Route
 from bide.work.inbox import Stimulus
 
 
@@ -18,6 +19,8 @@ class Mind(Protocol):
     def memory(self) -> Memory: ...
 
     def meter(self) -> Meter: ...
+
+    def note_route(self, route: Route) -> None: ...
 
     def perceive(self, stimulus: Stimulus) -> tuple[Occasion, Cue]: ...
 

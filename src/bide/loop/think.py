@@ -6,15 +6,15 @@ from itertools import count
 from typing import Any
 
 from bide.clock import Clock
-from bide.errors import RouteFailed
+from bide.errors import DownloadFailed, RouteFailed
 from bide.loop.act import act
-from bide.loop.listen import Cue, capacity, listen
+from bide.loop.listen import Cue, capacity, fitting, listen
 from bide.loop.mind import Mind
-from bide.loop.rounds import Round
+from bide.loop.rounds import Round, stuck
 from bide.loop.tools import Occasion, Output, Tool
 from bide.loop.window import Window, prompt_tokens, tokens_used
 from bide.presence.models import Models
-from bide.routes import Answer, ContextOverflow, Route, ToolCall
+from bide.routes import Answer, ContextOverflow, Route, ToolCall, ToolsUnsupported
 from bide.shapes import Purpose, RecalledRef
 from bide.work.journal import Journal
 from bide.work.progress import Progress
@@ -24,6 +24,11 @@ MAX_CALLS = 32
 """Tool calls that are run from one answer."""
 OUT_OF_ROUNDS = f"I stopped after {MAX_ROUNDS} rounds of tool calls without reaching an answer."
 NOT_RUN = "Not run: an earlier call ended the turn."
+REPEATED = "Not run: you have made this same call twice already. Answer now, from the results that you have."
+STUCK = "I stopped, because I kept repeating one tool call without reaching an answer."
+CUT_OFF = "[The reply was cut off here, at the model's limit of tokens. Ask it to go on for the rest.]"
+NO_TOOLS = "You have no tools now. If something still needs one, say that you cannot do it."
+TOOLS_DROPPED = "[{} From now on it is asked without tools, so it can talk and remember but not act.]"
 
 
 @dataclass
@@ -45,6 +50,10 @@ class Thinking:
     outcome: dict[str, Any] = field(default_factory=dict[str, Any])
     _window: Window | None = None
     _ended: bool = False
+    _stuck: bool = False
+    _tools_withheld: bool = False
+    _failures: list[RouteFailed | DownloadFailed] = field(default_factory=list[RouteFailed | DownloadFailed])
+    """One for each route that has failed in this turn. The next in the chain answers the rest of it."""
 
     def run(self) -> None:
         """The reply is in `progress` when this returns."""
@@ -56,8 +65,8 @@ class Thinking:
             self.progress.settle()
             if not round.calls:
                 return
-            if number > MAX_ROUNDS:
-                self.progress.token(OUT_OF_ROUNDS)
+            if number > MAX_ROUNDS or self._stuck:
+                self.progress.token(STUCK if self._stuck else OUT_OF_ROUNDS)
                 return
             self.rounds.append(round)
             for index, call in enumerate(round.calls):
@@ -93,6 +102,9 @@ class Thinking:
             )
         answer = self._ask()
         calls = answer.calls[:MAX_CALLS]
+        if answer.truncated and not calls:
+            self.outcome["truncated"] = True
+            self._remark(CUT_OFF)
         # A last answer needs no step of its own: it is committed as the reply.
         if calls:
             self.journal.record(
@@ -102,6 +114,9 @@ class Thinking:
 
     def _act(self, call: ToolCall, step: str) -> str:
         self.progress.check()
+        if stuck([*(made for round in self.rounds for made in round.calls[: len(round.results)]), call]):
+            self._stuck = True
+            return REPEATED
         self.progress.tell("tool", name=call.name, args=call.args)
         output = act(call, self.tools, self.occasion, self.journal, step)
         self.recalled += [RecalledRef(id=key, key=key, reason=f"{call.name} tool") for key in output.touched]
@@ -109,38 +124,85 @@ class Thinking:
         return output.text
 
     def _ask(self) -> Answer:
+        """Asks the route, and its fallbacks in order if it fails."""
         purpose: Purpose = "automations" if self.cue.unattended else "chat"
-        route = self.mind.profile.route(purpose)
         if self.cue.unattended:
             self.mind.meter().check(purpose)
+        for route in self.mind.profile.route(purpose).chain[len(self._failures) :]:
+            if self._failures:
+                self.outcome["fallback"] = route.model
+                self.progress.tell("progress", label=f"Falling back to {route.model}", done=0, total=None)
+            try:
+                return self._ask_route(route, purpose)
+            except (RouteFailed, DownloadFailed) as error:
+                self._failures.append(error)
+                self._window = None
+                self.progress.reset()
+        first, *others = self._failures
+        raise type(first)(" Then its fallback failed: ".join(e.cause for e in (first, *others)), first.fix)
+
+    def _ask_route(self, stored: Route, purpose: Purpose) -> Answer:
+        """Keeps what the server reveals about its context and its support for tools."""
+        route = self.models.fitted(self.mind.profile.id, stored, self.progress)
+        if route != stored:
+            self.mind.note_route(route)
+        # Tools are built for the first route, and a small model's have guards that these would lack.
+        unguarded = route.is_local and not self.occasion.small_model
+        if self._stuck or unguarded or not route.takes_tools:
+            self.tools, self._tools_withheld = (), True
+        self.tools = fitting(self.tools, self.occasion, self.cue, route)
+        try:
+            return self._ask_within_context(route, purpose)
+        except ToolsUnsupported as refusal:
+            if not self.tools:
+                raise
+            self.tools, self._tools_withheld = (), True
+            answer = self._ask_within_context(route, purpose)
+            self.mind.note_route(replace(route, takes_tools=False))
+            self._remark(TOOLS_DROPPED.format(refusal.cause))
+            return answer
+
+    def _remark(self, words: str) -> None:
+        """Adds a paragraph of bide's own to the reply."""
+        self.progress.settle()
+        self.progress.token(words)
+
+    def _ask_within_context(self, route: Route, purpose: Purpose) -> Answer:
+        """Halves the window for as long as the route finds it too long."""
         limit = self.limits.get(route, capacity(route))
-        refused: int | None = None
+        refused, why = None, ""
         while True:
-            window = self._window = self._window or self._listen(limit)
+            window = self._window = self._window or self._listen(route, limit)
+            if self._tools_withheld:
+                window = replace(window, system=f"{window.system}\n\n{NO_TOOLS}", tools=())
             prompt = window.prompt(self.rounds)
             size = prompt_tokens(prompt)
             if refused is not None and size >= refused:
                 raise RouteFailed(
-                    f"{route.label} cannot take this message and the standing instructions together.",
+                    f"{route.label} cannot take this message and the standing instructions together. {why}",
                     "Send less at once, or choose a model with a longer context with `bide route set`.",
                 )
             try:
                 answer = self.models.ask(self.mind.profile.id, route, prompt, self.progress)
-            except ContextOverflow:
-                refused, limit, self._window = size, min(limit, size // 2), None
+            except ContextOverflow as overflow:
+                refused, why, limit, self._window = size, overflow.cause, min(limit, size // 2), None
                 continue
-            self.mind.meter().record(purpose, *tokens_used(prompt, answer))
+            self.mind.meter().record(purpose, tokens_used(prompt, answer))
             # Our count is an estimate. Where the route counts more, later windows make up for it.
             if answer.input_tokens > size > limit // 4:
                 limit = min(limit, capacity(route) * size // answer.input_tokens)
             self.limits[route] = limit
             return answer
 
-    def _listen(self, limit: int) -> Window:
+    def _listen(self, route: Route, limit: int) -> Window:
         specs = [tool.spec for tool in self.tools]
-        mind, brief = self.mind, self.occasion.small_model
-        window, recalled = listen(
-            mind.profile, mind.memory, self.cue, specs, brief=brief, limit=limit, now=self.clock()
+        window, self.recalled = listen(
+            self.mind.profile,
+            self.mind.memory,
+            self.cue,
+            specs,
+            brief=route.is_local,
+            limit=limit,
+            now=self.clock(),
         )
-        self.recalled = recalled
         return window

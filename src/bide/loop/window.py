@@ -102,10 +102,11 @@ def prompt_tokens(prompt: Prompt) -> int:
     return count_tokens(prompt.system) + tools + _tokens(prompt.messages)
 
 
-def tokens_used(prompt: Prompt, answer: Answer) -> tuple[int, int]:
-    """In and out: the provider's counts, or ours where it gave none."""
-    said = Message("assistant", answer.text, answer.calls)
-    return answer.input_tokens or prompt_tokens(prompt), answer.output_tokens or _tokens([said])
+def tokens_used(prompt: Prompt, answer: Answer) -> Answer:
+    """Returns the answer with our own counts of tokens where the provider gave none."""
+    read = answer.input_tokens or prompt_tokens(prompt)
+    written = answer.output_tokens or _tokens([Message("assistant", answer.text, answer.calls)])
+    return replace(answer, input_tokens=read, output_tokens=written)
 
 
 def clip(text: str, tokens: int) -> str:
@@ -149,5 +150,7 @@ def _tokens(messages: Iterable[Message]) -> int:
     for message in messages:
         calls = [f"{call.name} {json.dumps(call.args, ensure_ascii=False)}" for call in message.calls]
         parts = [message.text, *calls, *(result.content for result in message.results)]
+        if message.carry and "reasoning" in message.carry:
+            parts.append(message.carry["reasoning"])
         total += sum(count_tokens(part) + FRAMING_TOKENS for part in parts)
     return total

@@ -3,9 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
+from bide.errors import RouteFailed
 from bide.loop.window import prompt_tokens, tokens_used
 from bide.memory.proposals import Misread
-from bide.presence.models import Models
+from bide.presence.models import Models, Stopping
 from bide.presence.usage import Meter
 from bide.routes import Route
 from bide.routes.failures import ContextOverflow, CutOff
@@ -26,8 +27,25 @@ def complete(
     text: str,
     schema: dict[str, Any],
 ) -> str:
+    """Asks the route, and its fallbacks in order if it fails."""
+    failures: list[RouteFailed] = []
+    for each in route.chain:
+        try:
+            return _complete(
+                models, meter, presence_id, each, Prompt(system, [Message("user", text)]), schema
+            )
+        except Stopping:
+            raise
+        except RouteFailed as error:
+            failures.append(error)
+    raise failures[0]
+
+
+def _complete(
+    models: Models, meter: Meter, presence_id: str, route: Route, prompt: Prompt, schema: dict[str, Any]
+) -> str:
     """What is too long now would be too long again, so it goes to the embedded compactor without a retry."""
-    prompt = Prompt(system, [Message("user", text)])
+    route = models.fitted(presence_id, route)
     too_long = Misread("A message with its notes was too long for the compactor's model.", _FALLS_BACK)
     room = route.context_tokens - prompt_tokens(prompt)
     # Ollama would cut the prompt without a word.
@@ -42,7 +60,7 @@ def complete(
     except ContextOverflow:
         raise too_long from None
     except CutOff as error:
-        meter.record("compactor", *tokens_used(prompt, error.answer))
+        meter.record("compactor", tokens_used(prompt, error.answer))
         raise Misread(error.cause, _FALLS_BACK) from None
-    meter.record("compactor", *tokens_used(prompt, answer))
+    meter.record("compactor", tokens_used(prompt, answer))
     return answer.text

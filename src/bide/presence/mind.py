@@ -13,6 +13,7 @@ from bide.presence.faculty import Faculty
 from bide.presence.presence import Presence
 from bide.presence.profiles import Profile
 from bide.presence.usage import Meter
+from bide.routes import Route
 from bide.work.inbox import Stimulus
 
 
@@ -31,6 +32,9 @@ class WholeMind:
 
     def meter(self) -> Meter:
         return self._presence.meter()
+
+    def note_route(self, route: Route) -> None:
+        self._presence.note_route(route)
 
     def perceive(self, stimulus: Stimulus) -> tuple[Occasion, Cue]:
         presence, unattended = self._presence, stimulus.intent_id is not None

@@ -10,11 +10,16 @@ from bide.errors import RouteFailed
 from bide.presence.route_keys import RouteKeys
 from bide.routes import Route, Routes
 from bide.routes.messages import Answer, Prompt
+from bide.routes.pool import Trial
 from bide.work.progress import Progress
 
 T = TypeVar("T")
 OnProgress = Callable[[str, int, int], None]
 """A label, the work done, and its total, which is 0 where nothing is counted."""
+
+
+class Stopping(RouteFailed):
+    """The daemon is shutting down, so no fallback is to be asked."""
 
 
 class Models:
@@ -41,12 +46,19 @@ class Models:
 
         return progress.wait(self._start(ask()))
 
+    def fitted(self, presence_id: str, route: Route, progress: Progress | None = None) -> Route:
+        """Returns the route with its real context, which the server is asked for now and then."""
+        if not self._routes.knows_context(route):
+            asking = self._start(self._routes.ask_context(route, self.keys.get(presence_id, route)))
+            (progress.wait if progress else _result)(asking)
+        return self._routes.fitted(route)
+
     def ask_json(self, presence_id: str, route: Route, prompt: Prompt, schema: dict[str, Any]) -> Answer:
         key = self.keys.get(presence_id, route)
-        try:
-            return self._start(self._routes.ask_json(route, key, prompt, schema)).result()
-        except CancelledError:
-            raise RouteFailed("The daemon stopped while the compactor's route was answering.") from None
+        return _result(self._start(self._routes.ask_json(route, key, prompt, schema)))
+
+    def try_out(self, presence_id: str, route: Route) -> Trial:
+        return _result(self._start(self._routes.try_out(route, self.keys.get(presence_id, route))))
 
     def notice(self, route: Route) -> str | None:
         status = self._routes.status(route)
@@ -70,3 +82,10 @@ class Models:
 
     def _start(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         return asyncio.run_coroutine_threadsafe(work, self._loop)
+
+
+def _result(future: Future[T]) -> T:
+    try:
+        return future.result()
+    except CancelledError:
+        raise Stopping("The daemon stopped while a route was answering.") from None

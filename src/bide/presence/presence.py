@@ -80,8 +80,8 @@ class Presence:
         return self.clock().astimezone(zone(self.memory.settings.timezone))
 
     def meter(self) -> Meter:
-        budget = self.profile.preferences.daily_tokens
-        return Meter(self.database, self.id, self.local_time().date(), budget, self.metrics)
+        today = self.local_time().date()
+        return Meter(self.database, self.id, today, self.profile.preferences, self.metrics)
 
     # Messages
 
@@ -230,19 +230,31 @@ class Presence:
         with self.database.write():
             self._save(replace(self.profiles.get(self.id), name=name.strip()))
 
-    def set_route(self, purpose: Purpose, route: Route | None, key: str | None = None) -> None:
-        """None returns automations to the chat's route, and the compactor to the embedded one."""
+    def set_route(self, purpose: Purpose, route: Route | None, *keys: str | None) -> None:
+        """None returns automations to the chat's route, and the compactor to the embedded one.
+
+        `keys` has a new key, or None, for the route and then for each fallback.
+        """
         if route is None and purpose == "chat":
             raise InvalidRequest("The chat must have a route.", "Set another instead.")
         with self.database.write():
             profile = self.profiles.get(self.id)
             routes: dict[Purpose, Route] = {use: old for use, old in profile.routes.items() if use != purpose}
             self._save(replace(profile, routes={**routes, purpose: route} if route else routes))
-            if route:
-                self.models.keys.check(self.id, route, key)
-            if route and key:
-                self.models.keys.put(self.id, route, key)
+            chain = route.chain if route else ()
+            new = {each.destination: key for each, key in zip(chain, keys, strict=False) if key is not None}
+            for each in chain:
+                self.models.keys.check(self.id, each, new.get(each.destination))
+            for each in (each for each in chain if each.destination in new):
+                self.models.keys.put(self.id, each, new[each.destination])
         self.database.after_commit(self.warm)
+
+    def note_route(self, route: Route) -> None:
+        """Remembers what a server has said about a model, for every purpose that uses it."""
+        with self.database.write():
+            profile = self.profiles.get(self.id)
+            routes = {purpose: old.noting(route) for purpose, old in profile.routes.items()}
+            self._save(replace(profile, routes=routes))
 
     def set_preferences(self, changes: Mapping[str, Any]) -> None:
         """Takes fields of `Preferences`, `timezone`, and under `memory` fields of `MemorySettings`."""

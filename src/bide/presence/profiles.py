@@ -28,6 +28,8 @@ class Preferences:
     initiative: Literal["silent", "normal", "forward"] = "normal"
     daily_tokens: int | None = 500_000
     """For the model calls that nobody is waiting for: intents' and the compactor's."""
+    daily_usd: float | None = None
+    """The same budget in US dollars, for the calls whose price is known. Both limits apply."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,7 +132,7 @@ def _profile(row: Any) -> Profile:
     return Profile(
         id=row.id,
         name=row.name,
-        routes={purpose: Route(**route) for purpose, route in row.routes.items()},
+        routes={purpose: Route.from_json(route) for purpose, route in row.routes.items()},
         created_at=row.created_at,
         preferences=Preferences(**row.preferences),
     )

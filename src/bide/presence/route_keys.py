@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from bide.errors import InvalidRequest
+from bide.errors import InvalidRequest, NotFound
 from bide.routes import Route
 from bide.settings import locked, write_private
 
@@ -15,7 +15,7 @@ class RouteKeys:
         self._folder = folder
 
     def get(self, presence_id: str, route: Route) -> str | None:
-        return self._read(presence_id).get(_destination(route))
+        return self._read(presence_id).get(route.destination)
 
     def check(self, presence_id: str, route: Route, new_key: str | None) -> None:
         """Refuses a route that could not be used as it is given."""
@@ -32,7 +32,20 @@ class RouteKeys:
 
     def put(self, presence_id: str, route: Route, key: str) -> None:
         with locked(self._folder):
-            keys = {**self._read(presence_id), _destination(route): key}
+            keys = {**self._read(presence_id), route.destination: key}
+            write_private(self._file(presence_id), json.dumps(keys))
+
+    def destinations(self, presence_id: str) -> list[str]:
+        return sorted(self._read(presence_id))
+
+    def delete(self, presence_id: str, destination: str) -> None:
+        with locked(self._folder):
+            keys = self._read(presence_id)
+            if keys.pop(destination.rstrip("/"), None) is None:
+                fix = (
+                    f"Keys are saved for: {', '.join(sorted(keys))}." if keys else "There is none to remove."
+                )
+                raise NotFound("No key is saved for that provider or base URL.", fix)
             write_private(self._file(presence_id), json.dumps(keys))
 
     def delete_all(self, presence_id: str) -> None:
@@ -46,7 +59,3 @@ class RouteKeys:
 
     def _file(self, presence_id: str) -> Path:
         return self._folder / f"{presence_id}.json"
-
-
-def _destination(route: Route) -> str:
-    return route.base_url or route.provider

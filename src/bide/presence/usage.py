@@ -1,4 +1,4 @@
-"""The tokens that each presence has used, by day and purpose, and the budget for unattended work."""
+"""Tokens and money used, by presence, day and purpose, and the budget for unattended work."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -9,6 +9,8 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from bide.database import Database
 from bide.errors import BudgetSpent
+from bide.presence.profiles import Preferences
+from bide.routes import Answer
 from bide.shapes import DayUsage, Purpose, TokenCount
 from bide.work.metrics import Metrics
 from bide.work.tables import presences, usage
@@ -23,21 +25,31 @@ class Meter:
     database: Database
     presence_id: str
     today: date
-    budget: int | None
+    limits: Preferences
     metrics: Metrics
 
     def check(self, purpose: Purpose) -> None:
         """Comes before each model call. The call that crosses the budget is the day's last."""
-        if purpose != "chat" and self.budget is not None and self.unattended() >= self.budget:
-            raise BudgetSpent(
-                f"Today's budget of {self.budget:,} tokens for unattended work is spent.",
-                "It starts afresh at midnight. To raise it: `bide prefs set daily_tokens N`.",
-            )
+        tokens, dollars = self.limits.daily_tokens, self.limits.daily_usd
+        if purpose == "chat" or (tokens is None and dollars is None):
+            return
+        used, spent = self.unattended()
+        if tokens is not None and used >= tokens:
+            raise _spent(f"{tokens:,} tokens", "daily_tokens")
+        if dollars is not None and spent >= dollars:
+            raise _spent(f"${dollars:g}", "daily_usd")
 
-    def record(self, purpose: Purpose, input_tokens: int, output_tokens: int) -> None:
-        self.metrics.tokens.labels(purpose, "input").inc(input_tokens)
-        self.metrics.tokens.labels(purpose, "output").inc(output_tokens)
-        counts = {"calls": 1, "input_tokens": input_tokens, "output_tokens": output_tokens}
+    def record(self, purpose: Purpose, answer: Answer) -> None:
+        self.metrics.tokens.labels(purpose, "input").inc(answer.input_tokens)
+        self.metrics.tokens.labels(purpose, "output").inc(answer.output_tokens)
+        counts = {
+            "calls": 1,
+            "input_tokens": answer.input_tokens,
+            "output_tokens": answer.output_tokens,
+            "cached_tokens": answer.cached_tokens,
+            "priced_calls": int(answer.cost is not None),
+            "nanodollars": round((answer.cost or 0) * 1e9),
+        }
         insert = (sqlite.insert if self.database.is_sqlite else postgresql.insert)(usage)
         statement = insert.on_conflict_do_update(
             index_elements=[*usage.primary_key],
@@ -48,9 +60,13 @@ class Meter:
             if connection.scalar(sa.select(presences.c.id).where(presences.c.id == self.presence_id)):
                 connection.execute(statement, {**row, **counts})
 
-    def unattended(self) -> int:
+    def unattended(self) -> tuple[int, float]:
+        """Returns the tokens and the US dollars that unattended work has used today."""
         today = self.days(1)[0]
-        return sum(c["input_tokens"] + c["output_tokens"] for c in (today["automations"], today["compactor"]))
+        counts = (today["automations"], today["compactor"])
+        return sum(c["input_tokens"] + c["output_tokens"] for c in counts), sum(
+            c["cost_usd"] or 0 for c in counts
+        )
 
     def days(self, count: int) -> list[DayUsage]:
         """Today, and those of the days before it that had a call."""
@@ -64,7 +80,12 @@ class Meter:
         for row in rows:
             purpose: Purpose = row.purpose
             days[row.day][purpose] = TokenCount(
-                calls=row.calls, input_tokens=row.input_tokens, output_tokens=row.output_tokens
+                calls=row.calls,
+                input_tokens=row.input_tokens,
+                output_tokens=row.output_tokens,
+                cached_tokens=row.cached_tokens,
+                unpriced_calls=row.calls - row.priced_calls,
+                cost_usd=row.nanodollars / 1e9 if row.priced_calls else None,
             )
         return [*days.values()]
 
@@ -74,6 +95,15 @@ def prune_usage(database: Database, today: date) -> None:
         connection.execute(usage.delete().where(usage.c.day < (today - KEPT).isoformat()))
 
 
+def _spent(budget: str, preference: str) -> BudgetSpent:
+    return BudgetSpent(
+        f"Today's budget of {budget} for unattended work is spent.",
+        f"It starts afresh at midnight. To raise it: `bide prefs set {preference} N`.",
+    )
+
+
 def _unused(day: str) -> DayUsage:
-    nothing = TokenCount(calls=0, input_tokens=0, output_tokens=0)
+    nothing = TokenCount(
+        calls=0, input_tokens=0, output_tokens=0, cached_tokens=0, unpriced_calls=0, cost_usd=None
+    )
     return DayUsage(day=day, **dict.fromkeys(get_args(Purpose), nothing))

@@ -1,6 +1,6 @@
 """The models that a presence runs on. Importing this loads no vendor's library."""
 
-from bide.routes.failures import ContextOverflow, Patience
+from bide.routes.failures import ContextOverflow, Patience, ToolsUnsupported
 from bide.routes.messages import Answer, Message, Prompt, ToolCall, ToolResult, ToolSpec
 from bide.routes.pool import Routes
 from bide.routes.route import Route
@@ -16,4 +16,5 @@ __all__ = [
     "ToolCall",
     "ToolResult",
     "ToolSpec",
+    "ToolsUnsupported",
 ]

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import anyio
+import httpx2
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.messages import (
     InstructionPart,
@@ -22,60 +23,77 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.tools import ToolDefinition
 
 from bide.errors import RouteFailed
-from bide.routes import diagnosis, vendors
+from bide.routes import diagnosis, servers, vendors
 from bide.routes.failures import Transient
 from bide.routes.history import encodable
 from bide.routes.messages import Answer, Prompt
+from bide.routes.repairs import Markup
 from bide.routes.route import Route
-from bide.routes.translation import to_answer, to_vendor
+from bide.routes.translation import to_answer, to_vendor, written_calls
 
 # A reply comes in pieces of about a token, and no model writes this many. It stops a server stuck in a loop.
 MOST_PIECES = 250_000
+_OWN_PROTOCOLS = ("anthropic", "google", "openai")
 
 
 class Connection:
-    """Slow to construct, since it imports the vendor's library: do that off the event loop."""
+    """It imports the vendor's library, which is slow, so construct it off the event loop."""
 
     def __init__(self, route: Route, url: str, key: str | None, stall: float) -> None:
-        self._route = route
+        self._route, self._url, self._key = route, url, key
         self._stall = stall
         self._http = vendors.http_client(route, url, key)
         self._model = vendors.build_model(route, url, self._http)
+        self._marks_cache = route.needs_key and self._model.profile.get("supports_cache", False)
         # anyio imports its backend and its sockets on first use, which would be on the event loop.
         asyncio.run(anyio.sleep(0))
 
     async def close(self) -> None:
         await self._http.aclose()
 
+    async def served_context(self) -> int | None:
+        """Returns the context that the model really has, or None if nobody says."""
+        if self._route.needs_key and (listed := self._model.profile.get("context_window")):
+            return listed
+        if self._route.provider in _OWN_PROTOCOLS:
+            return None
+        try:
+            return await servers.served_context(self._http, self._url, self._route.name)
+        except httpx2.HTTPError as error:
+            raise diagnosis.diagnose(error, self._route, self._key, Prompt("", [])) from None
+
     async def stream(
         self, prompt: Prompt, on_text: Callable[[str], object], schema: Mapping[str, Any] | None = None
     ) -> Answer:
-        """A whole answer that is not empty, or `RouteFailed`."""
+        """Returns a whole answer that is not empty, or raises `RouteFailed`."""
         pieces: list[str] = []
         response = None
+        markup = Markup(diagnosis.text_of(prompt) if prompt.tools else None)
+        plain = self._route.provider in _OWN_PROTOCOLS
         async with aclosing(self._receive(prompt, schema)) as received:
             async for item in received:
                 if isinstance(item, ModelResponse):
-                    response = item
+                    response, text = item, markup.finish()
                 elif len(pieces) == MOST_PIECES:
                     raise RouteFailed(f"{self._route.label} does not stop writing.", diagnosis.LATER)
                 else:
-                    pieces.append(item)
-                    if item:
-                        on_text(item)
+                    text = item if plain else markup.feed(item)
+                pieces.append(text)
+                if text:
+                    on_text(text)
         assert response
-        return self._checked(response, "".join(pieces))
+        return self._checked(response, "".join(pieces), markup.calls)
 
     async def _receive(
         self, prompt: Prompt, schema: Mapping[str, Any] | None
     ) -> AsyncGenerator[str | ModelResponse]:
-        """Each event's text, then the response. A generator, so a listener's bug is not the route's."""
-        settings = vendors.model_settings(self._route, prompt.max_tokens)
+        """Yields each event's text, then the response. So a listener's bug is not the route's."""
+        settings = vendors.model_settings(self._route, prompt)
         if schema is not None and self._route.is_local:
             settings["temperature"] = 0
         request = model_request_stream(
             self._model,
-            to_vendor(prompt, self._route),
+            to_vendor(prompt, self._route, mark_cache=self._marks_cache),
             model_settings=settings,
             model_request_parameters=self._parameters(prompt, schema),
             instrument=False,
@@ -88,7 +106,7 @@ class Connection:
                     yield _text_of(event)
                 response = stream.get()
         except diagnosis.FAULTS as error:
-            raise diagnosis.diagnose(error, self._route) from None
+            raise diagnosis.diagnose(error, self._route, self._key, prompt) from None
         yield response
 
     def _parameters(self, prompt: Prompt, schema: Mapping[str, Any] | None) -> ModelRequestParameters:
@@ -109,9 +127,15 @@ class Connection:
         output = OutputObjectDefinition(dict(schema), name="answer")
         return replace(parameters, output_mode="native", output_object=output)
 
-    def _checked(self, response: ModelResponse, text: str) -> Answer:
+    def _checked(self, response: ModelResponse, text: str, written: list[str]) -> Answer:
         route, reason = self._route, response.finish_reason
-        said_anything = bool(text.strip() or response.tool_calls)
+        # A server that parsed the calls may have left their text in as well.
+        parsed = [] if response.tool_calls else [written_calls(each) for each in written]
+        if None in parsed:
+            fix = "Switch on the server's parser of tool calls for this model, or choose another model."
+            raise Transient(f"{route.label} wrote a tool call as text that cannot be read.", fix)
+        calls = [call for each in parsed for call in each or ()]
+        said_anything = bool(text.strip() or response.tool_calls or calls)
         if reason == "content_filter":
             raise diagnosis.declined(route)
         if reason == "length" and not said_anything:
@@ -122,7 +146,7 @@ class Connection:
         ended = reason or self._model.profile.get("openai_chat_streaming_requires_finish_reason")
         if reason == "error" or not (ended or "finish_reason" in (response.provider_details or {})):
             raise Transient(f"{route.label} broke off its reply.", diagnosis.LATER)
-        return to_answer(response, text, route)
+        return to_answer(response, text, route, calls)
 
 
 def _text_of(event: ModelResponseStreamEvent) -> str:

@@ -1,15 +1,18 @@
 """Says what went wrong with a request, and what to do about it.
 
-A provider's own message is read but never repeated, since it may quote the key or the conversation.
+A provider's own message is repeated only once masked, since it may quote the key or the conversation.
 """
 
+import json
 import re
+from typing import cast
 
 import httpx2
 from pydantic_ai import exceptions as faults
 
 from bide.errors import RouteFailed
-from bide.routes.failures import ContextOverflow, Rejected, Stalled, Transient
+from bide.routes.failures import ContextOverflow, Rejected, Stalled, ToolsUnsupported, Transient
+from bide.routes.messages import Prompt
 from bide.routes.route import Route
 
 # The vendors' libraries do not validate a stream, so JSON of the wrong shape trips them up as the last two.
@@ -21,9 +24,80 @@ _TOO_LONG = re.compile(
     r"context[ _](length|window|size)|maximum (model|prompt) length|(prompt|input) is too long"
     r"|too many tokens|input token count"
 )
+# OpenAI and Groq give this a 429 or 413, though no wait helps: the request alone exceeds a minute's limit.
+_OVER_THE_LIMIT = re.compile(r"request too large")
+# Wordings of Ollama, OpenRouter, vLLM, llama.cpp, Google and Groq.
+_NO_TOOLS = re.compile(
+    r"(not|n't|no endpoints found that) support (tool|function)s?( use| call|\W*$|[.,'\"])"
+    r"|enable-auto-tool-choice|requires --jinja"
+    r"|\b(tools?|functions?)( use| calling| calls)?\W? (is |are )?(not (supported|enabled)|unsupported)"
+)
+_NO_ENDPOINT = re.compile(r"no (endpoints|allowed providers) .*(matching|available)")
+_LIKE_A_KEY = re.compile(r"(?=[\w+=*-]*\d)[\w+=*-]{24,}|\b(sk|org)[-_][\w*-]+|(?<=Bearer )\S+")
+_QUOTED = re.compile(r"""(?<!\w)(['"`])(.+?)\1(?!\w)""")
+_HIDDEN = "[…]"
+_LONGEST_QUOTE = 300
 
 
-def diagnose(error: Exception, route: Route) -> RouteFailed:
+def diagnose(error: Exception, route: Route, key: str | None, prompt: Prompt) -> RouteFailed:
+    failure = _classified(error, route)
+    words = _own_words(error.body) if isinstance(error, faults.ModelAPIError) else ""
+    # A refusal of the key often quotes part of it, and says nothing more than we do.
+    if not words or isinstance(error, faults.ModelAuthenticationError):
+        return failure
+    cause = f"{failure.cause} It said: “{_masked(words, key, prompt)}”"
+    if isinstance(failure, Transient):
+        return type(failure)(cause, failure.fix, retry_after=failure.retry_after)
+    return type(failure)(cause, failure.fix)
+
+
+def text_of(prompt: Prompt) -> str:
+    """Returns all that a prompt says, with one line for each part."""
+    parts = [prompt.system]
+    for message in prompt.messages:
+        parts += [message.text, *(json.dumps(call.args, ensure_ascii=False) for call in message.calls)]
+        parts += [result.content for result in message.results]
+    return "\n".join(parts)
+
+
+def _own_words(body: object) -> str:
+    if isinstance(body, dict):
+        fields = cast(dict[str, object], body)
+        return next(
+            filter(None, (_own_words(fields.get(name)) for name in ("message", "error", "detail"))), ""
+        )
+    return body if isinstance(body, str) and not body.lstrip().startswith("<") else ""
+
+
+def _masked(words: str, key: str | None, prompt: Prompt) -> str:
+    """Hides keys, and what comes from the prompt: a quotation, a short line, or any three words in a row."""
+    words = _LIKE_A_KEY.sub(_HIDDEN, (words.replace(key, _HIDDEN) if key else words)[:2000])
+    words = "".join(c if c.isprintable() else " " for c in re.sub(r"\\[nrt]", " ", words))
+    lines = [" ".join(re.findall(r"\w+", line)) for line in text_of(prompt).lower().splitlines()]
+    sent, short_lines = f" {' '.join(filter(None, lines))} ", {line for line in lines if line.count(" ") < 2}
+    words = _QUOTED.sub(
+        lambda found: (
+            _HIDDEN if " ".join(["", *re.findall(r"\w+", found[2].lower()), ""]) in sent else found[0]
+        ),
+        words,
+    )
+    found = list(re.finditer(r"\w+", words))
+    hidden: set[int] = set()
+    for length in (1, 2, 3):
+        for first in range(len(found) - length + 1):
+            run = " ".join(word[0].lower() for word in found[first : first + length])
+            # Chinese and Japanese have no spaces, so there one "word" is a whole phrase.
+            if (
+                run in short_lines
+                or (length == 3 and f" {run} " in sent)
+                or (not run.isascii() and run in sent)
+            ):
+                hidden.update(range(found[first].start(), found[first + length - 1].end()))
+    marked = "".join("\0" if place in hidden else c for place, c in enumerate(words))
+    return re.sub(r"\0(\W*\0)?\0*", _HIDDEN, marked).strip()[:_LONGEST_QUOTE]
+
+
+def _classified(error: Exception, route: Route) -> RouteFailed:
     who = route.label
     if isinstance(error, TimeoutError):
         return Stalled(f"{who} stopped answering.", LATER)
@@ -56,9 +130,20 @@ def declined(route: Route) -> RouteFailed:
 
 
 def _refusal(error: Exception, status: int | None, route: Route) -> RouteFailed | None:
-    """The failures that would only happen again."""
+    """Recognises the failures that would only happen again."""
     who, http = route.label, _http(status)
-    said_so = status in (400, 422, 500, None) and _TOO_LONG.search(str(error)[:2000].lower())
+    said = str(error)[:2000].lower()
+    if status in (400, 404, 422, 500) and _NO_TOOLS.search(said):
+        return ToolsUnsupported(
+            f"{who} offers no tools with {route.name}{http}.", "Choose a model that has them."
+        )
+    if status == 404 and _NO_ENDPOINT.search(said):
+        fix = "Change the privacy or provider settings of your account there, or choose another model."
+        return RouteFailed(f"{who} has no provider of {route.name} that your account allows{http}.", fix)
+    if _OVER_THE_LIMIT.search(said):
+        fix = "Send a shorter message, or raise the account's limit there."
+        return ContextOverflow(f"{who} takes no request this large from your account{http}.", fix)
+    said_so = status in (400, 422, 500, None) and _TOO_LONG.search(said)
     if isinstance(error, faults.ModelContextWindowExceededError) or status == 413 or said_so:
         fix = "Send a shorter message, or choose a model with a longer context."
         return ContextOverflow(f"{who} found the prompt too long.", fix)
@@ -71,7 +156,7 @@ def _refusal(error: Exception, status: int | None, route: Route) -> RouteFailed 
         return RouteFailed(f"{who} has no model named {route.name!r}{http}.", _find(route))
     unfit = isinstance(error, faults.ModelRequestRejectedError | faults.UserError)
     if unfit or (status and status < 500 and status not in (408, 409, 429)):
-        fix = "Check that the model supports tools and this effort, or pick another with `bide route set`."
+        fix = "Check that the model supports this effort, or pick another with `bide route set`."
         return Rejected(f"{who} rejected the request{http}.", fix)
     return None
 

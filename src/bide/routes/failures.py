@@ -26,6 +26,10 @@ class Rejected(RouteFailed):
     """The provider will not take the request in this form."""
 
 
+class ToolsUnsupported(Rejected):
+    """The model or its server takes no tools. The same request may succeed without them."""
+
+
 class Transient(RouteFailed):
     """The same request may succeed later: in `retry_after` seconds, if the provider says so."""
 

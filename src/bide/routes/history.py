@@ -8,20 +8,20 @@ from dataclasses import replace
 from bide.errors import InvalidRequest
 from bide.routes.messages import Message, ToolCall, ToolResult
 
-_PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
 
 
-def portable(messages: Sequence[Message], *, tools_offered: bool) -> list[Message]:
-    """The same conversation, with these guarantees.
+def portable(messages: Sequence[Message], *, tools_offered: bool, reader: str = "") -> list[Message]:
+    """Returns the same conversation, with these guarantees.
 
     It starts with the user and does not end with the assistant. No message is blank, and none has the role of
-    the one before. Call ids are plain and unique, and results follow in the order of their calls. Without
-    tools on offer, calls and results are told as text. Adding a message changes nothing before the last
-    speaker's, so a provider's prompt cache keeps hitting.
+    the one before. Results follow in the order of their calls. Call ids are unique, and are nine letters and
+    digits as Mistral demands, except those that the route `reader` gave in this turn: Kimi reads its own.
+    Without tools on offer, calls and results are told as text. Adding a message changes nothing in earlier
+    turns, so a provider's prompt cache keeps hitting.
     """
     shaped: list[Message] = []
-    for message in _paired(messages):
+    for message in _paired(messages, reader):
         if message.calls and not tools_offered:
             _append(shaped, Message("assistant", message.text))
             _append(shaped, Message("user", _told(message)))
@@ -51,9 +51,10 @@ def _append(shaped: list[Message], message: Message) -> None:
     shaped.append(message if text is message.text else replace(message, text=text))
 
 
-def _paired(messages: Sequence[Message]) -> Iterator[Message]:
+def _paired(messages: Sequence[Message], reader: str) -> Iterator[Message]:
     """Moves results onto the message that holds their calls."""
     taken: set[str] = set()
+    turn_start = max((index for index, message in enumerate(messages) if message.role == "user"), default=0)
     position = 0
     while position < len(messages):
         message = messages[position]
@@ -63,11 +64,12 @@ def _paired(messages: Sequence[Message]) -> Iterator[Message]:
             results += messages[position].results
             position += 1
         if message.calls or results or message.role == "tool":
-            message = _with_results(message, results, taken)
+            own = position > turn_start and (message.carry or {}).get("route") == reader
+            message = _with_results(message, results, taken, keep_ids=own)
         yield message
 
 
-def _with_results(message: Message, results: list[ToolResult], taken: set[str]) -> Message:
+def _with_results(message: Message, results: list[ToolResult], taken: set[str], *, keep_ids: bool) -> Message:
     if message.role != "assistant" or sorted(c.id for c in message.calls) != sorted(
         r.call_id for r in results
     ):
@@ -76,8 +78,8 @@ def _with_results(message: Message, results: list[ToolResult], taken: set[str]) 
     answers: list[ToolResult] = []
     for call in message.calls:
         result = results.pop([result.call_id for result in results].index(call.id))
-        call_id, number = call.id, len(taken)
-        while call_id in taken or not _PORTABLE_ID.fullmatch(call_id):
+        call_id, number = call.id if keep_ids else "", len(taken)
+        while call_id in taken or not call_id:
             call_id, number = f"call{number:05}", number + 1
         taken.add(call_id)
         name = _NOT_IN_A_NAME.sub("_", call.name)[:64] or "unnamed"

@@ -60,7 +60,7 @@ class Answer:
     """Token counts are the provider's own, and 0 where it gave none.
 
     `carry` is JSON that the vendor wants back with the results of `calls`, such as signed reasoning. Put it
-    on the assistant's `Message`. Every other route ignores it, and it can be dropped once the turn is over.
+    on the assistant's `Message`. Every other route ignores it. Later turns need only `lasting(carry)`.
     """
 
     text: str
@@ -70,3 +70,14 @@ class Answer:
     carry: Mapping[str, Any] | None = None
     truncated: bool = False
     """The reply ran into its limit of tokens."""
+    cached_tokens: int = 0
+    """The part of `input_tokens` that the provider read from its cache."""
+    cost: float | None = None
+    """In US dollars, if the price is known."""
+
+
+def lasting(carry: Mapping[str, Any] | None) -> dict[str, Any] | None:
+    """Returns the reasoning that DeepSeek and Kimi want back with a call in every later turn, if any."""
+    return (
+        {"route": carry["route"], "reasoning": carry["reasoning"]} if carry and "reasoning" in carry else None
+    )

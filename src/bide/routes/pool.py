@@ -2,18 +2,19 @@
 
 import asyncio
 import json
+import time
 from collections import Counter
 from collections.abc import AsyncGenerator, Callable, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import replace
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from bide.downloads import Progress
 from bide.errors import RouteFailed
 from bide.providers import PROVIDERS
-from bide.routes.failures import CutOff, Patience, Rejected, retrying
+from bide.routes.failures import CutOff, Patience, Rejected, ToolsUnsupported, retrying
 from bide.routes.local.process import LocalModel, LocalStatus
-from bide.routes.messages import Answer, Prompt
+from bide.routes.messages import Answer, Message, Prompt, ToolSpec
 from bide.routes.route import Route
 
 if TYPE_CHECKING:
@@ -21,6 +22,30 @@ if TYPE_CHECKING:
 
 MOST_IDLE = 32
 """Clients that are kept for their next request. There is one for each route and key."""
+CONTEXT_SECONDS = 600
+"""How long a server's word on its context is trusted. A restart of the server can change it."""
+TRIAL_SECONDS = 120
+_TRIAL = Prompt(
+    "",
+    [Message("user", "Call the tool ping with the word hello.")],
+    [
+        ToolSpec(
+            "ping",
+            "Tests the connection.",
+            {"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]},
+        )
+    ],
+    max_tokens=2000,
+)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How a route took one tiny request that asks for a tool call. It has an answer or a failure."""
+
+    answer: Answer | None = None
+    failure: RouteFailed | None = None
+    refused_tools: bool = False
 
 
 class Routes:
@@ -36,6 +61,8 @@ class Routes:
         self._users: Counter[tuple[Route, str, str | None]] = Counter()
         self._connecting = asyncio.Lock()
         self._local: dict[tuple[str, int], LocalModel] = {}
+        self._served: dict[str, tuple[int | None, float]] = {}
+        """What each server said its context is, and until when that is trusted."""
 
     async def prepare(self, route: Route, key: str | None, on_progress: Progress | None = None) -> None:
         """Does ahead of time what the first request would wait for. No provider is contacted.
@@ -44,6 +71,43 @@ class Routes:
         """
         async with self._connection(route, key, on_progress):
             pass
+
+    def fitted(self, route: Route) -> Route:
+        """Returns the route with the context that its server last reported. Any thread can call it."""
+        served = self._served.get(route.identity, (None, 0))[0]
+        return (
+            replace(route, reported_context=served) if served and served != route.reported_context else route
+        )
+
+    def knows_context(self, route: Route) -> bool:
+        return route.is_local or time.monotonic() < self._served.get(route.identity, (None, 0))[1]
+
+    async def ask_context(self, route: Route, key: str | None) -> None:
+        """A server that cannot be reached is left for the request itself to report."""
+        with suppress(RouteFailed):
+            async with self._connection(route, key) as connection:
+                served = await connection.served_context()
+            self._served[route.identity] = served, time.monotonic() + (CONTEXT_SECONDS if served else 86_400)
+
+    async def try_out(self, route: Route, key: str | None) -> Trial:
+        """Makes one attempt, and another without the tool if the server refuses that."""
+        refused_tools = False
+        await self.ask_context(route, key)
+        try:
+            async with asyncio.timeout(TRIAL_SECONDS), self._connection(route, key) as connection:
+                try:
+                    return Trial(await connection.stream(_TRIAL, lambda _: None))
+                except ToolsUnsupported:
+                    refused_tools = True
+                    plain = replace(_TRIAL, messages=[Message("user", "Say hello.")], tools=())
+                    return Trial(await connection.stream(plain, lambda _: None), refused_tools=True)
+        except TimeoutError:
+            failure = RouteFailed(
+                f"{route.label} did not answer in {TRIAL_SECONDS} s.", "Try again in a while."
+            )
+        except RouteFailed as error:
+            failure = error
+        return Trial(failure=failure, refused_tools=refused_tools)
 
     async def ask(
         self,
@@ -125,7 +189,7 @@ class Routes:
                 url, key = await stack.enter_async_context(self._local_model(route).serving(on_progress))
             else:
                 url, key = route.base_url or self._urls[route.provider], _checked(key, route)
-            which = (route, url, key)
+            which = (Route(route.model, route.base_url, route.effort), url, key)
             self._users[which] += 1
             try:
                 yield await self._connect(*which)

@@ -2,15 +2,21 @@
 
 import difflib
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from bide.errors import InvalidRequest
 from bide.providers import EFFORTS, PROVIDERS
+from bide.shapes import ContextSource
 
 LONGEST_NAME = 1000
 CONTEXTS = range(1024, 10_000_001)
+OLLAMA_CONTEXT = 4096
+"""Ollama serves this much on most cards, and cuts a longer prompt without a word."""
+MOST_FALLBACKS = 3
 
 # Lower bounds for each family, first match first. No window is longer than 128,000 tokens anyway.
 _KNOWN_CONTEXTS = (
@@ -37,6 +43,20 @@ class Route:
     base_url: str | None = None
     effort: str | None = None
     context: int | None = None
+    fallbacks: tuple["Route", ...] = ()
+    """These are asked in order when this route fails."""
+    takes_tools: bool = True
+    """False once the server has said that the model supports none."""
+    reported_context: int | None = None
+    """What the server, or the provider's list, last said its context is."""
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Route":
+        fields: dict[str, Any] = {
+            **stored,
+            "fallbacks": tuple(map(cls.from_json, stored.get("fallbacks", ()))),
+        }
+        return cls(**fields)
 
     def __post_init__(self) -> None:
         model = self.model.strip()
@@ -54,6 +74,35 @@ class Route:
         if self.context is not None and (type(self.context) is not int or self.context not in CONTEXTS):
             fix = f"Give a whole number of tokens from {CONTEXTS[0]:,} to {CONTEXTS[-1]:,}."
             raise InvalidRequest(f"A context of {self.context!r} is out of range.", fix, value=self.context)
+        if len(self.fallbacks) > MOST_FALLBACKS:
+            raise InvalidRequest(f"A route has at most {MOST_FALLBACKS} fallbacks.", "Leave some out.")
+        if len({route.identity for route in self.chain}) < len(self.chain):
+            raise InvalidRequest("A fallback repeats the route or another fallback.", "Name each model once.")
+
+    @property
+    def chain(self) -> tuple["Route", ...]:
+        """This route and then its fallbacks."""
+        return (self, *self.fallbacks)
+
+    @property
+    def identity(self) -> str:
+        """The model and its server, whatever the other settings are."""
+        return f"{self.model} {self.base_url or ''}".strip()
+
+    @property
+    def destination(self) -> str:
+        """Where its key goes: the base URL, or else the provider's name."""
+        return self.base_url or self.provider
+
+    def noting(self, asked: "Route") -> "Route":
+        """Returns this route with what was learnt about `asked`, which may be itself or a fallback."""
+        learnt = asked if asked.identity == self.identity else self
+        return replace(
+            self,
+            fallbacks=tuple(route.noting(asked) for route in self.fallbacks),
+            takes_tools=learnt.takes_tools,
+            reported_context=learnt.reported_context,
+        )
 
     @property
     def provider(self) -> str:
@@ -82,12 +131,19 @@ class Route:
         return self.provider in PROVIDERS and bool(PROVIDERS[self.provider].key_variables)
 
     @property
+    def context_source(self) -> ContextSource:
+        """A server's word overrules a larger number of the owner's. A provider's list may be out of date."""
+        reported = self.reported_context
+        if self.context and (not reported or self.needs_key or self.context <= reported):
+            return "set"
+        return "reported" if reported else "assumed"
+
+    @property
     def context_tokens(self) -> int:
-        if self.context:
-            return self.context
-        # Ollama serves this much unless told otherwise, and cuts a longer prompt without a word.
+        if given := self.context if self.context_source == "set" else self.reported_context:
+            return given
         if self.provider in ("local", "ollama"):
-            return 4096
+            return OLLAMA_CONTEXT
         name = self.name.rpartition("/")[2].lower()
         known = (tokens for family, tokens in _KNOWN_CONTEXTS if re.match(family, name))
         return next(known, 128_000 if self.provider in _FAMILIES.values() else 32_768)

@@ -1,12 +1,14 @@
-"""Between our messages and pydantic-ai's."""
+"""Translates between our messages and pydantic-ai's."""
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
+from genai_prices import calc_price
 from pydantic_ai.messages import (
+    CachePoint,
     ModelMessage,
     ModelMessagesTypeAdapter,
     ModelRequest,
@@ -24,58 +26,111 @@ from bide.routes.messages import MALFORMED, Answer, Message, Prompt, ToolCall
 from bide.routes.route import Route
 
 DEEPEST_ARGUMENTS = 32
+COMPATIBLE = "compatible"
+"""The provider's name, in pydantic-ai, for every server that speaks plain Chat Completions."""
+_REASONING_FIELD = "reasoning_content"
 
 
-def to_vendor(prompt: Prompt, route: Route) -> list[ModelMessage]:
-    history = portable(prompt.messages, tools_offered=bool(prompt.tools))
-    turn_start = max(index for index, message in enumerate(history) if message.role == "user")
+def to_vendor(prompt: Prompt, route: Route, *, mark_cache: bool) -> list[ModelMessage]:
+    """With `mark_cache`, a breakpoint ends the past history, since the newest message changes next turn.
+
+    A second one repeats the last turn's, which a provider would not find behind many tool calls.
+    """
+    history = portable(prompt.messages, tools_offered=bool(prompt.tools), reader=route.identity)
+    turn_starts = [index for index, message in enumerate(history) if message.role == "user"]
     messages: list[ModelMessage] = []
     for index, message in enumerate(history):
         if message.role == "user":
-            messages.append(ModelRequest([UserPromptPart(message.text)]))
+            marked = mark_cache and index and index in turn_starts[-2:]
+            content = [CachePoint(), message.text] if marked else message.text
+            messages.append(ModelRequest([UserPromptPart(content)]))
         elif message.role == "tool":
             messages.append(
                 ModelRequest([ToolReturnPart(r.name, r.content, r.call_id) for r in message.results])
             )
-        elif index > turn_start and (carried := _carried(message, route)):
+        elif index > turn_starts[-1] and (carried := _carried(message, route)):
             messages.append(carried)
         else:
-            parts: list[ModelResponsePart] = [TextPart(message.text)] if message.text else []
-            parts += [ToolCallPart(call.name, call.args, call.id) for call in message.calls]
-            messages.append(ModelResponse(parts))
+            messages.append(ModelResponse([*_parts(message, route)]))
     return messages
 
 
-def to_answer(response: ModelResponse, text: str, route: Route) -> Answer:
-    calls = tuple(
+def to_answer(response: ModelResponse, text: str, route: Route, written: Sequence[ToolCall]) -> Answer:
+    """`written` has the calls that the model wrote as text."""
+    calls = [
         ToolCall(encodable(c.tool_call_id), encodable(c.tool_name), _arguments(c.args))
         for c in response.tool_calls
+    ]
+    calls += written
+    usage = response.usage
+    return Answer(
+        text,
+        tuple(calls),
+        usage.input_tokens,
+        usage.output_tokens,
+        carry=_carry(response, route) if calls else None,
+        truncated=response.finish_reason == "length",
+        cached_tokens=usage.cache_read_tokens,
+        cost=_cost(response, route),
     )
-    signed = any(isinstance(part, ThinkingPart) or part.provider_details for part in response.parts)
-    carry = None
-    if calls and signed:
+
+
+def written_calls(text: str) -> list[ToolCall] | None:
+    """Reads `{"name": ..., "arguments": ...}`, or a list of those. Returns None for anything else."""
+    try:
+        parsed: Any = json.loads(text)
+        entries = cast(list[Any], parsed if isinstance(parsed, list) else [parsed])
+        return [
+            ToolCall("", encodable(each["name"]), _arguments(each.get("arguments", each.get("parameters"))))
+            for each in entries
+        ]
+    except (ValueError, RecursionError, TypeError, KeyError, AttributeError):
+        return None
+
+
+def _cost(response: ModelResponse, route: Route) -> float | None:
+    """A server of the owner's has no list price, even for a model that others sell."""
+    usage = response.usage
+    if route.provider == "openrouter":
+        billed = (response.provider_details or {}).get("cost", usage.cost)
+        if billed is not None:
+            return float(billed)
+    try:
+        if usage.input_tokens and route.base_url:
+            return float(calc_price(usage, route.name, provider_api_url=route.base_url).total_price)
+        if usage.input_tokens and route.needs_key:
+            return float(calc_price(usage, route.name, provider_id=route.provider).total_price)
+    except (LookupError, ValueError):
+        pass
+    return None
+
+
+def _carry(response: ModelResponse, route: Route) -> dict[str, Any]:
+    carry: dict[str, Any] = {"route": route.identity}
+    thoughts = [part for part in response.parts if isinstance(part, ThinkingPart)]
+    if thoughts or any(part.provider_details for part in response.parts):
         kept = ModelResponse(
             response.parts, model_name=response.model_name, provider_name=response.provider_name
         )
         kept = replace(kept, provider_url=response.provider_url, canonical_system=response.canonical_system)
-        carry = {
-            "route": _owner(route),
-            "response": ModelMessagesTypeAdapter.dump_python([kept], mode="json"),
-        }
-    usage = response.usage
-    return Answer(
-        text, calls, usage.input_tokens, usage.output_tokens, carry, response.finish_reason == "length"
-    )
+        carry["response"] = ModelMessagesTypeAdapter.dump_python([kept], mode="json")
+    reasoning = "".join(part.content for part in thoughts if part.id == _REASONING_FIELD)
+    return {**carry, "reasoning": encodable(reasoning)} if reasoning and route.base_url else carry
 
 
-def _owner(route: Route) -> str:
-    return f"{route.model} {route.base_url or ''}".strip()
+def _parts(message: Message, route: Route) -> Iterator[ModelResponsePart]:
+    carry: Mapping[str, Any] = message.carry or {}
+    if carry.get("route") == route.identity and "reasoning" in carry:
+        yield ThinkingPart(carry["reasoning"], id=_REASONING_FIELD, provider_name=COMPATIBLE)
+    if message.text:
+        yield TextPart(message.text)
+    yield from (ToolCallPart(call.name, call.args, call.id) for call in message.calls)
 
 
 def _carried(message: Message, route: Route) -> ModelResponse | None:
-    """The response as this route gave it, with the calls as the history now has them."""
+    """Returns the response as this route gave it, with the calls as the history now has them."""
     carry: Mapping[str, Any] = message.carry or {}
-    if carry.get("route") != _owner(route):
+    if carry.get("route") != route.identity or "response" not in carry:
         return None
     [response] = ModelMessagesTypeAdapter.validate_python(carry["response"])
     if not isinstance(response, ModelResponse) or len(response.tool_calls) != len(message.calls):

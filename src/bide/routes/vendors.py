@@ -2,18 +2,21 @@
 
 import re
 import ssl
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from functools import cache
 from ipaddress import ip_address
 from typing import TYPE_CHECKING, Any, cast
 
 import httpx2
 from pydantic_ai.models import Model
-from pydantic_ai.profiles import DEFAULT_PROFILE, merge_profile
+from pydantic_ai.profiles import DEFAULT_PROFILE, ModelProfile, merge_profile
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.settings import ModelSettings
 
+from bide.routes.messages import Prompt
+from bide.routes.repairs import repaired_events
 from bide.routes.route import Route
+from bide.routes.translation import COMPATIBLE
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
@@ -38,6 +41,30 @@ _REASONING_TOKENS = {
 }
 
 
+class _RepairedBody(httpx2.AsyncByteStream):
+    def __init__(self, response: httpx2.Response) -> None:
+        self._response = response
+        self._events = repaired_events(response.aiter_bytes())
+
+    def __aiter__(self) -> AsyncIterator[bytes]:  # pyright: ignore[reportIncompatibleMethodOverride]
+        # OpenAI's library iterates a second time to read to the end, which keeps the connection usable.
+        return self._events
+
+    async def aclose(self) -> None:
+        await self._response.aclose()
+
+
+class _Client(httpx2.AsyncClient):
+    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        response = await super().send(request, **options)
+        if not (response.is_success and request.url.path.endswith("/chat/completions")):
+            return response
+        headers, body = {"content-type": "text/event-stream"}, _RepairedBody(response)
+        return httpx2.Response(
+            200, headers=headers, stream=body, request=request, extensions=response.extensions
+        )
+
+
 def http_client(route: Route, url: str, key: str | None) -> httpx2.AsyncClient:
     """A pooled client that sends `key` to the origin of `url` alone, and no other credential anywhere.
 
@@ -56,7 +83,7 @@ def http_client(route: Route, url: str, key: str | None) -> httpx2.AsyncClient:
         elif key:
             request.headers["authorization"] = f"Bearer {key}"
 
-    return httpx2.AsyncClient(
+    return _Client(
         verify=_certificates() if target.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
         trust_env=not _is_loopback(target.host),
         # Silence is timed by the caller, who can tell a keep-alive from a token.
@@ -70,15 +97,17 @@ def build_model(route: Route, url: str, http: httpx2.AsyncClient) -> Model:
     return _BUILDERS.get(route.provider, _compatible)(route, url, http)
 
 
-def model_settings(route: Route, max_tokens: int | None) -> ModelSettings:
+def model_settings(route: Route, prompt: Prompt) -> ModelSettings:
     settings: dict[str, Any] = {}
+    max_tokens = prompt.max_tokens
     if route.is_local:
         thinks = route.effort not in (None, "none", "minimal", "low")
         settings["temperature"] = 0.3
         settings["extra_body"] = {"chat_template_kwargs": {"enable_thinking": thinks}}
         max_tokens = (max_tokens or LOCAL_REPLY_TOKENS) + (1024 if thinks else 0)
     elif route.needs_key:
-        settings["cache"] = True
+        # Writing to the cache costs extra, and the newest message is only sent again in a round of tools.
+        settings["cache"] = {"messages": any(message.role == "tool" for message in prompt.messages[-1:])}
         if route.effort:
             settings["thinking"] = route.effort != "none" and route.effort
         max_tokens = max_tokens and max_tokens + _REASONING_TOKENS.get(route.effort or "none", 0)
@@ -148,9 +177,9 @@ def _openrouter(route: Route, url: str, http: httpx2.AsyncClient) -> Model:
 
 
 def _compatible(route: Route, url: str, http: httpx2.AsyncClient) -> Model:
-    """The plainest form of Chat Completions, whatever the model's name suggests."""
+    """Uses the plainest form of Chat Completions, unless pydantic-ai knows the server's own."""
     from pydantic_ai.models.openai import OpenAIChatModel
-    from pydantic_ai.providers.openai import OpenAIProvider
+    from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
     plain = OpenAIModelProfile(
         supports_json_schema_output=True,
@@ -159,9 +188,23 @@ def _compatible(route: Route, url: str, http: httpx2.AsyncClient) -> Model:
         # Most servers know only `max_tokens`, which OpenAI's reasoning models refuse even behind a gateway.
         openai_chat_supports_max_completion_tokens=bool(re.match(r"gpt-[5-9]|o\d", route.name)),
     )
-    provider = OpenAIProvider(openai_client=_openai_client(url, http))
-    name = "local" if route.is_local else route.name
-    return OpenAIChatModel(name, provider=provider, profile=lambda _: merge_profile(DEFAULT_PROFILE, plain))
+    profile = merge_profile(DEFAULT_PROFILE, _makers_profile(route), plain)
+    provider = OpenAICompatibleProvider(COMPATIBLE, openai_client=_openai_client(url, http))
+    return OpenAIChatModel(
+        "local" if route.is_local else route.name, provider=provider, profile=lambda _: profile
+    )
+
+
+def _makers_profile(route: Route) -> ModelProfile | None:
+    """These names belong to the makers' own APIs, which gateways pass on. Open weights have other names."""
+    from pydantic_ai.providers.deepseek import DeepSeekProvider
+    from pydantic_ai.providers.moonshotai import MoonshotAIProvider
+
+    if route.base_url and re.fullmatch(r"deepseek-(chat|reasoner|flash|v[4-9][\w.-]*)", route.name):
+        return DeepSeekProvider.model_profile(route.name)
+    if route.base_url and re.fullmatch(r"kimi-[\w.-]+", route.name):
+        return MoonshotAIProvider.model_profile(route.name)
+    return None
 
 
 _BUILDERS: dict[str, Callable[[Route, str, httpx2.AsyncClient], Model]] = {

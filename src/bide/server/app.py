@@ -24,6 +24,7 @@ from bide.server.api import (
     messages,
     presences,
     push,
+    routes,
     settings,
     sign_ins,
     space,
@@ -54,7 +55,7 @@ def _application() -> tuple[FastAPI, list[APIRoute]]:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     explain_failures(app)
-    subjects = (presences, settings, messages, events, memory, compactions, imports, keys, backups)
+    subjects = (presences, routes, settings, messages, events, memory, compactions, imports, keys, backups)
     routers = [s.router for s in (*subjects, chain, wallet, holds, space, intents, push, browsing, sign_ins)]
     for router in routers:
         app.include_router(router, prefix="/v1")

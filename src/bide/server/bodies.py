@@ -30,7 +30,9 @@ class RouteRequest(Body):
         new = Route(self.model, self.base_url, self.effort, self.context)
         if old is None or (old.model, old.base_url) != (new.model, new.base_url):
             return new
-        return replace(old, **self.model_dump(include={"effort", "context"}, exclude_unset=True))
+        return replace(
+            old, takes_tools=True, **self.model_dump(include={"effort", "context"}, exclude_unset=True)
+        )
 
 
 class PreferenceChanges(Body):
@@ -42,6 +44,7 @@ class PreferenceChanges(Body):
     timezone: str = "UTC"
     initiative: Literal["silent", "normal", "forward"] = "normal"
     daily_tokens: int | None = Field(default=None, ge=0, le=10**12)
+    daily_usd: float | None = Field(default=None, ge=0, le=10**6)
     memory: dict[str, Any] = {}
 
     def given(self) -> dict[str, Any]:

@@ -53,11 +53,20 @@ def all_shown(presence: Presence, notes: Iterable[Note]) -> list[shapes.NoteInfo
 
 def route_info(presence: Presence, route: Route) -> shapes.RouteInfo:
     return {
+        **_model_info(presence, route),
+        "fallbacks": [_model_info(presence, each) for each in route.fallbacks],
+    }
+
+
+def _model_info(presence: Presence, route: Route) -> shapes.ModelInfo:
+    return {
         "model": route.model,
         "effort": route.effort,
         "base_url": route.base_url,
         "context": route.context_tokens,
         "context_assumed": route.context is None,
+        "context_source": route.context_source,
+        "takes_tools": route.takes_tools,
         "has_key": presence.models.keys.get(presence.id, route) is not None,
         "notice": presence.models.notice(route),
     }
@@ -80,7 +89,14 @@ def presence_info(runtime: Runtime, presence: Presence) -> shapes.PresenceInfo:
 
 def usage_info(presence: Presence, *, days: int) -> shapes.UsageInfo:
     meter = presence.meter()
-    return {"daily_tokens": meter.budget, "unattended_today": meter.unattended(), "days": meter.days(days)}
+    tokens, dollars = meter.unattended()
+    return {
+        "daily_tokens": meter.limits.daily_tokens,
+        "daily_usd": meter.limits.daily_usd,
+        "unattended_today": tokens,
+        "unattended_today_usd": dollars,
+        "days": meter.days(days),
+    }
 
 
 def loss_info(losses: Losses) -> shapes.LossInfo:

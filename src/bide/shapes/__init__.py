@@ -42,16 +42,45 @@ class DaemonStatus(TypedDict):
     """On PostgreSQL, all that share the database."""
 
 
-class RouteInfo(TypedDict):
+ContextSource = Literal["set", "reported", "assumed"]
+"""The owner set it, the server or its provider's list reported it, or bide assumed it from the name."""
+
+
+class ModelInfo(TypedDict):
     model: str
     effort: str | None
     base_url: str | None
     context: int
     context_assumed: bool
     """The route has no `context` of its own."""
+    context_source: ContextSource
+    takes_tools: bool
+    """False once the server has said that the model supports none."""
     has_key: bool
     notice: str | None
     """Of a local model: that it is the fallback, or why it failed to start."""
+
+
+class RouteInfo(ModelInfo):
+    fallbacks: list[ModelInfo]
+
+
+class RouteCheck(TypedDict):
+    model: str
+    base_url: str | None
+    error: "Problem | None"
+    tools: Literal["called", "ignored", "refused"] | None
+    """What became of the tool that it was asked to call. None if it did not answer."""
+    context: int
+    context_source: ContextSource
+    cost_usd: float | None
+    """What this request cost, if the price is known."""
+
+
+class SavedKey(TypedDict):
+    destination: str
+    """A provider's name, or a base URL."""
+    in_use: bool
 
 
 class RouteChoices(TypedDict):
@@ -81,6 +110,11 @@ class TokenCount(TypedDict):
     calls: int
     input_tokens: int
     output_tokens: int
+    cached_tokens: int
+    """The part of `input_tokens` that was read from the provider's cache."""
+    cost_usd: float | None
+    """The cost of the calls whose price is known. None if there was no such call."""
+    unpriced_calls: int
 
 
 class DayUsage(TypedDict):
@@ -93,7 +127,9 @@ class DayUsage(TypedDict):
 
 class UsageInfo(TypedDict):
     daily_tokens: int | None
+    daily_usd: float | None
     unattended_today: int
+    unattended_today_usd: float
     days: list[DayUsage]
     """Today first. Other days without a call are left out."""
 
@@ -125,6 +161,8 @@ class PreferenceValues(TypedDict):
     initiative: Literal["silent", "normal", "forward"]
     daily_tokens: int | None
     """The most that intents and a model compactor may use in a day."""
+    daily_usd: float | None
+    """The same limit in US dollars, for models whose price is known."""
     memory: dict[str, Any]
     """The fields of `MemorySettings`, with the compaction policy under `policy`."""
 
@@ -267,6 +305,10 @@ class MessageResult(TypedDict):
     acted: bool
     tx: NotRequired[str]
     confirm_id: NotRequired[str]
+    truncated: NotRequired[bool]
+    """The reply ran into the model's limit of tokens."""
+    fallback: NotRequired[str]
+    """The model that was asked because the route failed."""
     masked: list[str]
     """The kinds of secret that were taken out of the message before it was stored."""
     error: NotRequired[Problem]

@@ -99,4 +99,7 @@ usage = sa.Table(
     sa.Column("calls", sa.BigInteger, nullable=False),
     sa.Column("input_tokens", sa.BigInteger, nullable=False),
     sa.Column("output_tokens", sa.BigInteger, nullable=False),
+    sa.Column("cached_tokens", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("priced_calls", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("nanodollars", sa.BigInteger, nullable=False, server_default="0"),
 )

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field, replace
 from bide.clock import Clock
 from bide.database import Database, TransactionLost
 from bide.errors import BideError, NotFound, StorageFailed, problem_from_error
-from bide.loop.listen import fitting
 from bide.loop.mind import Mind
 from bide.loop.rounds import to_payload
 from bide.loop.think import Thinking
+from bide.loop.tools import offered
 from bide.presence.models import Models
 from bide.routes import Route
 from bide.work.bus import Bus
@@ -180,8 +180,7 @@ class Worker:
             progress.reset()
         mind = self.mind(stimulus.presence_id)
         occasion, cue = mind.perceive(stimulus)
-        route = mind.profile.route("automations" if cue.unattended else "chat")
-        tools = fitting(mind.tools(occasion), occasion, cue, route)
+        tools = offered(mind.tools(occasion), occasion, cue.text)
         journal = Journal(self.database, stimulus, progress.scrub)
         return Thinking(mind, occasion, cue, tools, self.models, journal, progress, self.clock, self._limits)
 

@@ -16,7 +16,7 @@ _OFF = ("none", "null")
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 # Memory follows the presence's time zone, so showing it twice would only mislead.
 _DERIVED = "memory.timezone"
-_BUDGET = "daily_tokens"
+_BUDGETS = ("daily_tokens", "daily_usd")
 
 
 def show(run: Run) -> None:
@@ -54,7 +54,7 @@ def set_(
         place = changes
         for part in groups:
             place = place.setdefault(part, {})
-        typed = groups or text.lower() in _OFF or name == _BUDGET
+        typed = groups or text.lower() in _OFF or name in _BUDGETS
         place[last] = parse_value(name, text, current[name]) if typed else text
         changed.append(name)
     if "memory" in changes and (warning := run.client.preview_preferences(changes)["text"]):

@@ -1,15 +1,18 @@
 """`bide route`."""
 
-from functools import partial
 from typing import Annotated, Literal
 
 import typer
 
 from bide import shapes
 from bide.cli import routing
-from bide.cli.run import Run, group
-from bide.cli.terminal import Cell, Page
+from bide.cli.questions import confirm
+from bide.cli.run import Run, Yes, group
+from bide.cli.terminal import Cell, Page, remark
 from bide.errors import InvalidRequest
+from bide.providers import Provider
+
+Choice = dict[str, str | None]
 
 
 def show(run: Run) -> None:
@@ -33,30 +36,52 @@ def set_(
     context: routing.ContextSize = None,
     key_env: routing.KeyEnv = None,
     key_stdin: routing.KeyStdin = False,
-    reset: Annotated[bool, typer.Option("--reset", help="Drop the effort and context that it had.")] = False,
+    fallback: Annotated[
+        list[str] | None,
+        typer.Option(metavar="MODEL", help="Ask this one when the model fails. It can be repeated."),
+    ] = None,
+    fallback_key_env: Annotated[
+        str | None,
+        typer.Option(metavar="VARIABLE", help="Use the API key in this variable for the fallback."),
+    ] = None,
+    reset: Annotated[
+        bool, typer.Option("--reset", help="Drop the effort, context and fallbacks that it had.")
+    ] = False,
+    no_check: Annotated[bool, typer.Option("--no-check", help="Do not try it with a tiny request.")] = False,
 ) -> None:
-    """Change a model. Memory and the thread stay as they are.
+    """Change a model, and try it. Memory and the thread stay as they are.
 
-    The same model keeps its effort and context. A key is kept for its provider or URL.
+    The same model keeps its effort, context and fallbacks. A key is kept for its provider or URL.
     """
     model = routing.full_name(model, base_url)
-    key = routing.given_key(key_env, key_stdin)
-
-    def attempt(key: str | None) -> shapes.RouteChoices:
-        change = partial(run.client.set_route, purpose=purpose, base_url=base_url, effort=effort)
-        return change(model, context=context, api_key=key, reset=reset)
-
-    try:
-        routes = attempt(key)
-    except InvalidRequest as error:
-        provider = routing.keyed_provider(model, base_url)
-        if key or not provider or "needs an API key" not in error.cause:
-            raise
-        routes = attempt(routing.missing_key(provider))
+    fallbacks = [routing.fallback(name, base_url) for name in fallback or ()]
+    main = {"model": model, "base_url": base_url, "api_key": routing.given_key(key_env, key_stdin)}
+    _add_fallback_key(fallbacks, main, routing.given_key(fallback_key_env, False))
+    while True:
+        try:
+            routes = run.client.set_route(
+                model,
+                purpose=purpose,
+                base_url=base_url,
+                effort=effort,
+                context=context,
+                api_key=main["api_key"],
+                fallbacks=fallbacks or None,
+                reset=reset,
+            )
+            break
+        except InvalidRequest as error:
+            _add_missing_key([main, *fallbacks], error)
+    if not no_check:
+        for found in (routing.finding("", check) for check in run.client.check_route(purpose)):
+            saved = "The route is saved all the same." if found.status == "broken" else ""
+            remark(
+                " ".join(filter(None, (found.detail, found.fix, saved))),
+                "dim" if found.status == "ok" else "yellow",
+            )
     if purpose == "chat" and routes["compactor"] is None:
         routing.offer_compactor(run.connection, routes["chat"], may_ask=not run.json)
-        routes = run.client.routes()
-    run.show(routes, _write)
+    run.show(run.client.routes(), _write)
 
 
 @commands.command()
@@ -73,24 +98,76 @@ def unset(
     run.show(run.client.unset_route(purpose), _write)
 
 
+@commands.command()
+def keys(run: Run) -> None:
+    """List the providers and base URLs that have a saved API key."""
+    saved = run.client.route_keys()
+    lines = [key["destination"] + ("" if key["in_use"] else " (no route uses it)") for key in saved]
+    run.show(saved, "\n".join(lines) or "No key is saved.")
+
+
+@commands.command("remove-key")
+def remove_key(
+    run: Run,
+    destination: Annotated[str, typer.Argument(metavar="WHOSE", help="A provider's name, or a base URL.")],
+    yes: Yes = False,
+) -> None:
+    """Erase a saved API key."""
+    confirm("A route that needs this key fails until you give it another.", "Remove it?", yes=yes)
+    run.client.remove_route_key(destination)
+    run.show({"removed": destination}, f"Removed the key for {destination}.")
+
+
+def _provider(choice: Choice) -> Provider | None:
+    return routing.keyed_provider(choice["model"] or "", choice["base_url"])
+
+
+def _add_fallback_key(fallbacks: list[Choice], main: Choice, key: str | None) -> None:
+    """Refuses to guess, since the key would otherwise be sent to the wrong provider."""
+    if key is None:
+        return
+    others = {_provider(choice) for choice in fallbacks} - {None, _provider(main)}
+    if len(others) != 1:
+        raise InvalidRequest(
+            "--fallback-key-env needs the fallbacks to name exactly one further provider that takes a key.",
+            "Add one provider at a time. Its key is kept.",
+        )
+    next(choice for choice in fallbacks if _provider(choice) in others)["api_key"] = key
+
+
+def _add_missing_key(choices: list[Choice], error: InvalidRequest) -> None:
+    """Asks for the key that the daemon has missed. Any other error is raised again."""
+    for choice in choices:
+        provider = _provider(choice)
+        if provider and not choice.get("api_key") and error.cause == f"{provider.label} needs an API key.":
+            choice["api_key"] = routing.missing_key(provider, for_fallback=choice is not choices[0])
+            return
+    raise error
+
+
 def _write(page: Page, routes: shapes.RouteChoices) -> None:
     page.rows(
         [
-            _row("chat", routes["chat"], ""),
-            _row("automations", routes["automations"], "the same as chat"),
-            _row("compactor", routes["compactor"], "embedded: on this machine, with no key"),
+            *_rows("chat", routes["chat"], ""),
+            *_rows("automations", routes["automations"], "the same as chat"),
+            *_rows("compactor", routes["compactor"], "embedded: on this machine, with no key"),
         ]
     )
 
 
-def _row(purpose: str, route: shapes.RouteInfo | None, default: str) -> tuple[Cell, ...]:
+def _rows(purpose: str, route: shapes.RouteInfo | None, default: str) -> list[tuple[Cell, ...]]:
     if route is None:
-        return (purpose, "cyan"), (default, "dim")
+        return [((purpose, "cyan"), (default, "dim"))]
+    return [_row(purpose, route), *(_row("  fallback", each) for each in route.get("fallbacks", ()))]
+
+
+def _row(label: str, route: shapes.ModelInfo) -> tuple[Cell, ...]:
     details = [
         route["effort"] and f"{route['effort']} effort",
         f"context {route['context']:,}",
+        None if route.get("takes_tools", True) else "no tools",
         "key kept" if route["has_key"] else None,
     ]
     place = f" at {route['base_url']}" if route["base_url"] else ""
     about = ", ".join(filter(None, details))
-    return (purpose, "cyan"), route["model"] + place, (about, "dim"), (route["notice"] or "", "yellow")
+    return (label, "cyan"), route["model"] + place, (about, "dim"), (route["notice"] or "", "yellow")

@@ -91,7 +91,9 @@ def change_presence(body: PresenceChanges, presence: Admin, daemon: Daemon) -> P
         if body.name is not None:
             presence.rename(body.name)
         if body.route:
-            present = {} if body.route.model else vars(presence.profile.routes["chat"])
+            old = presence.profile.routes["chat"]
+            kept = () if body.route.model else ("model", "base_url", "effort", "context")
+            present = {name: getattr(old, name) for name in kept}
             request = RouteRequest(**{**present, **body.route.model_dump(exclude_unset=True)})
-            presence.set_route("chat", request.route(presence.profile.routes["chat"]), request.api_key)
+            presence.set_route("chat", request.route(old), request.api_key)
     return presence_info(daemon.runtime, presence)

@@ -6,13 +6,12 @@ from pydantic import Field
 from bide.errors import NotFound
 from bide.memory import Note, Tier
 from bide.presence import Presence
-from bide.server import streams
-from bide.server.access import Admin, ReadMemory, Talk
-from bide.server.bodies import Body, PreferenceChanges, RouteRequest
+from bide.server.access import Admin, ReadMemory
+from bide.server.bodies import Body, PreferenceChanges
 from bide.server.conditions import IfMatch, tagged
 from bide.server.results import atomic
-from bide.server.views import all_shown, loss_info, route_info, shown, usage_info
-from bide.shapes import LossInfo, NoteInfo, PreferenceValues, Purpose, RouteChoices, StandingInfo, UsageInfo
+from bide.server.views import all_shown, loss_info, shown, usage_info
+from bide.shapes import LossInfo, NoteInfo, PreferenceValues, StandingInfo, UsageInfo
 from bide.wallet.standing import rules_in
 
 router = APIRouter(tags=["settings"])
@@ -22,43 +21,9 @@ class Instruction(Body):
     text: str = Field(description="It stands verbatim in every window")
 
 
-@router.get("/routes")
-def get_routes(presence: Admin, response: Response) -> RouteChoices:
-    """The model for each purpose."""
-    return tagged(response, _routes(presence))
-
-
-@router.put("/routes/{purpose}")
-@atomic
-def set_route(purpose: Purpose, body: RouteRequest, presence: Admin, condition: IfMatch) -> RouteChoices:
-    """With the same model and base URL, an `effort` or `context` that is left out stays, and null clears it.
-
-    A key is kept for its provider or base URL, and is never shown again.
-    """
-    with condition.unchanged(presence, "a route", lambda: _routes(presence)):
-        old = presence.profiles.get(presence.id).routes.get(purpose)
-        presence.set_route(purpose, body.route(old), body.api_key)
-    return _routes(presence)
-
-
-@router.delete("/routes/{purpose}")
-@atomic
-def unset_route(purpose: Purpose, presence: Admin) -> RouteChoices:
-    """Automations go back to the chat's route, and the compactor to the embedded one."""
-    presence.set_route(purpose, None)
-    return _routes(presence)
-
-
-@router.post("/routes/chat/prepare", response_class=Response, responses=streams.EVENT_STREAM)
-def prepare_route(presence: Talk) -> Response:
-    """Downloads and starts a local model ahead of the first message: `progress` events, then `done`."""
-    route = presence.profile.routes["chat"]
-    return streams.progress_stream(lambda report: presence.models.prepare(presence.id, route, report))
-
-
 @router.get("/preferences")
 def get_preferences(presence: Admin, response: Response) -> PreferenceValues:
-    """How it speaks, its token budget, and the settings of its memory."""
+    """How it speaks, its daily budget, and the settings of its memory."""
     return tagged(response, _preferences(presence))
 
 
@@ -81,7 +46,7 @@ def preview_preferences(body: PreferenceChanges, presence: Admin) -> LossInfo:
 
 @router.get("/usage")
 def get_usage(presence: Admin, days: Annotated[int, Query(ge=1, le=400)] = 30) -> UsageInfo:
-    """Model calls and their tokens, by day and purpose."""
+    """Model calls with their tokens and cost, by day and purpose."""
     return usage_info(presence, days=days)
 
 
@@ -111,15 +76,6 @@ def edit_standing(key: str, body: Instruction, presence: Admin, condition: IfMat
 def remove_standing(key: str, presence: Admin) -> None:
     """Moves it to the bin. The founding instruction can only be edited."""
     presence.memory.remove_standing(_standing(presence, key).id)
-
-
-def _routes(presence: Presence) -> RouteChoices:
-    infos = {purpose: route_info(presence, route) for purpose, route in presence.profile.routes.items()}
-    return {
-        "chat": infos["chat"],
-        "automations": infos.get("automations"),
-        "compactor": infos.get("compactor"),
-    }
 
 
 def _preferences(presence: Presence) -> PreferenceValues:

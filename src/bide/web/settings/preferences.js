@@ -48,13 +48,18 @@ function manner(preferences, change) {
       amount("daily_tokens", preferences.daily_tokens, "No limit"),
       "The most that intents and a model compactor may use.",
     ),
+    field(
+      "Daily cost, in US dollars",
+      amount("daily_usd", preferences.daily_usd, "No limit", "any"),
+      "The same limit in money, for models whose price is known.",
+    ),
   );
 
-  async function save({ name, daily_tokens, ...texts }) {
+  async function save({ name, daily_tokens, daily_usd, ...texts }) {
     const given = Object.fromEntries(
       Object.entries(texts).map(([key, value]) => [key, value.trim() || null]),
     );
-    await change({ ...given, daily_tokens: numberOrNull(daily_tokens) });
+    await change({ ...given, daily_tokens: numberOrNull(daily_tokens), daily_usd: numberOrNull(daily_usd) });
     if (name.trim() === session.me.name) return toast("Saved.");
     session.switchTo((await api.patch("/presence/me", { name })).name, location.hash);
   }

@@ -40,7 +40,7 @@ export function routeFields({ providers, efforts }, route, { small = false, offe
     const context = input("context", present?.context_assumed ? "" : present?.context, {
       type: "number",
       min: 1,
-      placeholder: present?.context_assumed ? `${present.context}, assumed` : "If it is not known",
+      placeholder: present?.context_assumed ? `${present.context}, ${present.context_source}` : "If it is not known",
     });
     fill(
       details,

@@ -9,19 +9,29 @@ const PURPOSES = ["chat", "automations", "compactor"];
 const tokens = (count) => count.input_tokens + count.output_tokens;
 const sum = (usage, of) => PURPOSES.reduce((all, purpose) => all + of(usage[purpose]), 0);
 
+const dollars = (amount) => `$${amount.toFixed(amount > 0 && amount < 0.01 ? 4 : 2)}`;
+
+function cost(usage) {
+  const unpriced = sum(usage, (count) => count.unpriced_calls);
+  if (unpriced > 0 && unpriced === sum(usage, (count) => count.calls)) return "Unknown";
+  return (unpriced ? "Over " : "") + dollars(sum(usage, (count) => count.cost_usd ?? 0));
+}
+
 export function usageView() {
   return region(() => api.get("/usage"), draw, { on: ["reply", "intent"] });
 }
 
-function draw({ daily_tokens: budget, unattended_today: used, days }) {
+function draw({ daily_tokens: budget, daily_usd: limit, unattended_today: used, unattended_today_usd: spent, days }) {
   const most = Math.max(1, ...days.map((usage) => sum(usage, tokens)));
   const line = (usage) => [
     day(`${usage.day}T12:00`),
     bar(sum(usage, tokens) / most, "pinned"),
     ...PURPOSES.map((purpose) => number(tokens(usage[purpose]))),
+    number(sum(usage, (count) => count.cached_tokens)),
     number(sum(usage, (count) => count.calls)),
+    cost(usage),
   ];
-  const heads = ["Day", "All", "Chat", "Automations", "Compactor", "Calls"];
+  const heads = ["Day", "All", "Chat", "Automations", "Compactor", "Cached", "Calls", "Cost"];
   return [
     card(
       "Unattended today",
@@ -32,6 +42,8 @@ function draw({ daily_tokens: budget, unattended_today: used, days }) {
         h("span.quiet", budget === null ? " tokens, with no limit" : ` of ${number(budget)} tokens`),
       ),
       budget > 0 && bar(used / budget, "pinned"),
+      (limit !== null || spent > 0) &&
+        h("p", h("span.figure", dollars(spent)), limit !== null && h("span.quiet", ` of ${dollars(limit)}`)),
     ),
     card("Tokens in the last 30 days", null, h(".numbers", table("Tokens by day", heads, days.map(line)))),
   ];
