@@ -1,6 +1,6 @@
 import pytest
 
-from bide.wallet import following, keystore
+from bide.wallet import keystore, receipts
 from support.wallet import Funded
 
 
@@ -19,7 +19,7 @@ def follow(daemon):
 @pytest.fixture
 def impatient(monkeypatch):
     """A request does not wait for its receipt."""
-    monkeypatch.setattr(following, "WAIT_SECONDS", 0)
+    monkeypatch.setattr(receipts, "WAIT_SECONDS", 0)
 
 
 @pytest.fixture

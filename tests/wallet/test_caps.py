@@ -16,7 +16,7 @@ from hypothesis.stateful import (
 
 from bide.chain.networks import DEVNET
 from bide.errors import Conflict
-from bide.wallet import following, holds, life
+from bide.wallet import holds, lifecycle, receipts
 from bide.wallet.ledger import Origin
 from bide.wallet.requests import understood
 from bide.wallet.spending import spend
@@ -37,7 +37,7 @@ class Spending(RuleBasedStateMachine):
         self.safe = devnet.address()
         daemon.raise_presence(model, name=self.safe[:12])
         self.wallet = daemon.runtime.payments.wallet(daemon.runtime.named(self.safe[:12]))
-        life.create(self.wallet, DEVNET, None, None)
+        lifecycle.create(self.wallet, DEVNET, None, None)
         devnet.mining(True)
         devnet.fund(self.wallet.state().address, "10 ETH", "10000 USDC")
         devnet.mining(False)
@@ -55,7 +55,7 @@ class Spending(RuleBasedStateMachine):
             "daily_fee_cap": "1 ETH",
         }
         policy = {**limits, "allow": ["transfer"], "allowlist": [self.safe], "hold_expires": "30h"}
-        life.set_policy(self.wallet, policy)
+        lifecycle.set_policy(self.wallet, policy)
 
     @rule(hours=HOURS, amounts=st.lists(st.sampled_from(AMOUNTS), min_size=2, max_size=3), mined=MOSTLY)
     def send(self, hours, amounts, mined):
@@ -88,7 +88,7 @@ class Spending(RuleBasedStateMachine):
             # Lowering the cap cannot recall what was signed under a higher one.
             self.arrivals.append((self.clock(), total - self.total, max(self.caps_at_signing.values())))
             self.total, self.caps_at_signing = total, {}
-        following.advance_all(self.wallet)
+        receipts.advance_all(self.wallet)
 
     @invariant()
     def stays_under_the_cap(self):

@@ -10,7 +10,7 @@ from support.wallet import USDC, Funded
 # Each write that changes a payment has a point before and after its commit, and so has each broadcast.
 PRELUDE = """
 import os, pathlib
-from bide.wallet import following, ledger
+from bide.wallet import receipts, ledger
 
 fuse = pathlib.Path(os.environ["BIDE_HOME"]).with_name("fuse")
 
@@ -29,12 +29,12 @@ def committing(write):
         return result
     return wrapped
 
-def broadcast(node, raw, send=following.broadcast):
+def broadcast(node, raw, send=receipts.broadcast):
     send(node, raw)
     point("broadcast")
 
 ledger.Ledger.add, ledger.Ledger.change = committing(ledger.Ledger.add), committing(ledger.Ledger.change)
-following.broadcast = broadcast
+receipts.broadcast = broadcast
 """
 TRANSFER = ["uncommitted", "committed", "broadcast", "broadcast uncommitted", "broadcast committed"]
 

@@ -7,7 +7,7 @@ import pytest
 
 from bide.chain import node as nodes
 from bide.errors import ChainFailed, Conflict, PolicyBlock
-from bide.wallet import following, status
+from bide.wallet import receipts, status
 from support.daemon import eventually
 from support.scripted import Call, Reply
 from support.wallet import USDC
@@ -247,8 +247,8 @@ def test_a_nonce_that_another_transaction_took_fails_late_and_still_counts(
 def test_a_devnet_that_was_reset_leaves_no_gap_and_nothing_pending(
     proxied, flaky, devnet, daemon, monkeypatch
 ):
-    advance_all = following.advance_all
-    monkeypatch.setattr(following, "advance_all", lambda _: None)
+    advance_all = receipts.advance_all
+    monkeypatch.setattr(receipts, "advance_all", lambda _: None)
     snapshot = devnet.rpc("evm_snapshot")
     token = devnet.deploy_token("GONE")
     devnet.add_pool(token, 1)
@@ -299,7 +299,7 @@ def test_a_swap_waits_for_its_allowance_to_show_and_counts_if_another_used_it(
 @on_both
 def test_a_worker_that_was_paused_signs_nothing_when_it_returns(funded, devnet, daemon, monkeypatch):
     """It has seen the allowance mined, and is about to sign the swap, when another worker does."""
-    paused, resumed, allowed_swap = threading.Event(), threading.Event(), following.allowed_swap
+    paused, resumed, allowed_swap = threading.Event(), threading.Event(), receipts.allowed_swap
 
     def slowly(*arguments):
         draft = allowed_swap(*arguments)
@@ -308,7 +308,7 @@ def test_a_worker_that_was_paused_signs_nothing_when_it_returns(funded, devnet, 
             resumed.wait(60)
         return draft
 
-    monkeypatch.setattr(following, "allowed_swap", slowly)
+    monkeypatch.setattr(receipts, "allowed_swap", slowly)
     with ThreadPoolExecutor() as pool:
         first = pool.submit(funded.wallet.do, "swap 30 USDC to ETH")
         paused.wait(60)

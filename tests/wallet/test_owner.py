@@ -9,8 +9,8 @@ from eth_account import Account
 
 from bide.chain.erc20 import allowance
 from bide.errors import ChainFailed, Conflict, InvalidRequest, NotFound, PolicyBlock
-from bide.wallet import backups
-from bide.wallet.life import DUST
+from bide.wallet import lifecycle
+from bide.wallet.lifecycle import DUST
 from support.daemon import eventually
 from support.scripted import Call, Reply
 from support.wallet import ETH, USDC, Funded
@@ -162,7 +162,7 @@ def test_a_restored_wallet_is_frozen_without_holds_and_agrees_with_the_chain(pro
     flaky.swallow = {"eth_getTransactionReceipt", "eth_sendRawTransaction"}
     unsent = proxied.wallet.do("send 7 USDC to my safe")
 
-    assert backups.after_restore(daemon.runtime.database, clock()) == 1
+    assert lifecycle.after_restore(daemon.runtime.database, clock()) == 1
     flaky.swallow = set()
 
     with pytest.raises(Conflict, match="restored from a backup"):

@@ -13,11 +13,10 @@ from bide.chain.amounts import Amount, parse_amount
 from bide.chain.networks import DEVNET, Token
 from bide.chain.tokens import Tokens
 from bide.errors import InvalidRequest
-from bide.wallet.actions import UNLIMITED, Action
+from bide.wallet.actions import UNLIMITED, Action, Prices, Spend, Worth
 from bide.wallet.policy import parse_policy
 from bide.wallet.rules import decide
 from bide.wallet.standing import rules_in
-from bide.wallet.worth import Prices, Spend, Worth
 
 NOW = datetime(2026, 3, 2, tzinfo=UTC)
 SAFE, FRIEND, STRANGER, FAKE = (checksummed("0x" + pair * 20) for pair in ("a1", "b2", "c3", "d4"))

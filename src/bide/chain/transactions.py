@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Self
 
 from bide.chain.addresses import checksummed
 from bide.chain.amounts import Amount
@@ -37,6 +37,35 @@ class Fees:
 
     max_fee: int
     priority_fee: int
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A transaction with all but its nonce and its signature."""
+
+    call: Call
+    gas: int
+    fees: Fees
+    l1_fee: int
+
+    @classmethod
+    def simulated(cls, node: Node, sender: str, call: Call) -> Self:
+        """Raises `Reverted` if the call would fail."""
+        return cls(call, simulate(node, sender, call), current_fees(node), l1_fee_bound(node, call))
+
+    @property
+    def cost(self) -> int:
+        """The most that it can cost, in wei."""
+        return self.gas * self.fees.max_fee + self.l1_fee
+
+    def to_json(self) -> list[str]:
+        numbers = (self.call.value, self.gas, self.fees.max_fee, self.fees.priority_fee, self.l1_fee)
+        return [self.call.to, self.call.data.hex(), *map(str, numbers)]
+
+    @classmethod
+    def from_json(cls, stored: list[Any]) -> Self:
+        value, gas, max_fee, priority_fee, l1_fee = map(int, stored[2:])
+        return cls(Call(stored[0], bytes.fromhex(stored[1]), value), gas, Fees(max_fee, priority_fee), l1_fee)
 
 
 @dataclass(frozen=True)

@@ -147,7 +147,7 @@ def _daemon(connection: Connection, *, store_is_sound: bool) -> Iterator[Finding
 def _stored_keys(home: Home) -> list[Finding]:
     """A running daemon is asked instead, since it may have been given another database or folder."""
     from bide.database import Database
-    from bide.wallet.backups import prove_keys
+    from bide.wallet.lifecycle import prove_keys
 
     with closing(Database(home.database)) as database:
         return key_findings(prove_keys(database, home.secrets), "No stored key fails to open")

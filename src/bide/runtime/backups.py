@@ -23,7 +23,7 @@ from bide.presence.profiles import Profiles
 from bide.runtime.runtime import Runtime
 from bide.settings import write_private
 from bide.shapes.backups import Restored
-from bide.wallet.backups import after_restore, mark_backed_up, prove_keys, wallet_keys
+from bide.wallet.lifecycle import after_restore, mark_backed_up, prove_keys, wallet_keys
 
 STORE = "store.db"
 _SQLITE = b"SQLite format 3\0"

@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from bide.errors import Conflict
-from bide.wallet.following import send
-from bide.wallet.judging import Case
+from bide.wallet.descriptions import told
 from bide.wallet.ledger import ROW, Payment
+from bide.wallet.preflight import Preflight
+from bide.wallet.receipts import send
 from bide.wallet.rules import Verdict, screen
 from bide.wallet.wallet import State, Wallet, key_reused
-from bide.wallet.wording import told
 
 MOST_OPEN = 20
 
@@ -45,7 +45,9 @@ def answer(wallet: Wallet, id: str, *, approve: bool, ref: str | None, announce:
     if hold.status != "held":
         return hold
     prepares = approve and hold.terms is None
-    case = Case.gather(wallet, state, wallet.policy(state), hold.action, hold.id) if prepares else None
+    preflight = (
+        Preflight.gather(wallet, state, wallet.policy(state), hold.action, hold.id) if prepares else None
+    )
     given: dict[str, Any] = {"approved": approve, "answer_ref": ref, "announce": announce}
     with wallet.locked() as state:
         expire(wallet)
@@ -54,10 +56,10 @@ def answer(wallet: Wallet, id: str, *, approve: bool, ref: str | None, announce:
             return hold
         if not approve:
             return wallet.change(hold, status="denied", reason="The answer was no.", **given)
-        if case is None:
+        if preflight is None:
             refused = screen(hold.action, wallet.policy(state))
             return wallet.change(hold, **(_refused(refused) if refused else {"status": "done"}), **given)
-        payment = _carry_out(wallet, state, case, hold, given)
+        payment = _carry_out(wallet, state, preflight, hold, given)
     send(wallet, payment)
     return payment
 
@@ -82,15 +84,17 @@ def _answerable(wallet: Wallet, id: str, approve: bool, ref: str | None) -> Paym
     return hold
 
 
-def _carry_out(wallet: Wallet, state: State, case: Case, hold: Payment, given: dict[str, Any]) -> Payment:
-    verdict = case.verdict(wallet.policy(state))
+def _carry_out(
+    wallet: Wallet, state: State, preflight: Preflight, hold: Payment, given: dict[str, Any]
+) -> Payment:
+    verdict = preflight.verdict(wallet.policy(state))
     if verdict.effect == "refuse":
         return wallet.change(hold, **_refused(verdict), **given)
     pending = wallet.ledger.with_status("pending")
-    if hindrance := case.hindrance(state, pending):
-        return wallet.change(hold, status="failed", reason=hindrance.cause, **given)
-    changes, signed = case.carry_out(state, replace(hold, sender=case.sender), pending)
-    payment = wallet.change(hold, sender=case.sender, **case.reservation(state), **changes, **given)
+    if obstacle := preflight.find_obstacle(state, pending):
+        return wallet.change(hold, status="failed", reason=obstacle.cause, **given)
+    changes, signed = preflight.sign(state, replace(hold, sender=preflight.sender), pending)
+    payment = wallet.change(hold, sender=preflight.sender, **preflight.reservation(state), **changes, **given)
     if signed:
         wallet.ledger.add_signed(signed)
     return payment

@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from bide.chain.node import keep_recursion_limit
+from bide.chain.transactions import Draft
 from bide.database import Database
 from bide.errors import Conflict
 from bide.sealing import check_passphrase
 from bide.settings import write_private
 from bide.shapes.wallet import LostKey
-from bide.wallet.drafts import Draft
 from bide.wallet.tables import keys
 
 if TYPE_CHECKING:

@@ -4,25 +4,43 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
 from bide.chain.amounts import Amount
+from bide.chain.transactions import Draft
 from bide.database import Database
 from bide.errors import NotFound
 from bide.shapes import Scope
 from bide.shapes.wallet import PaymentKind, PaymentStatus, Source
-from bide.wallet.actions import Action, amount_from_json, amount_to_json
-from bide.wallet.drafts import Draft, Signed, Step
+from bide.wallet.actions import DAY, Action, Spend, Worth, amount_from_json, amount_to_json
 from bide.wallet.tables import payments, transactions
-from bide.wallet.worth import DAY, Spend, Worth
 
 ROW = payments.c
 OPEN: tuple[PaymentStatus, ...] = ("held", "pending")
 MISSING = "missing"
 """The rule of a payment that failed with no proof that it moved nothing. It still counts as spent."""
 UNSENT: tuple[PaymentStatus, ...] = ("refused", "denied", "expired", "void")
+
+Step = Literal["approve", "act", "revoke"]
+"""A swap of a token first gives the router its allowance, and takes that back if it then does not trade."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Signed:
+    """All attempts at one step share a nonce, so that at most one of them is mined."""
+
+    payment_id: str
+    step: Step
+    attempt: int
+    cancels: bool
+    """It does nothing but use up the nonce."""
+    nonce: int
+    draft: Draft
+    hash: str
+    raw: str
+    signed_at: datetime
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,14 @@ from bide.chain.amounts import Amount
 from bide.clock import stamp
 from bide.errors import InvalidRequest
 from bide.shapes.wallet import PaymentStatus, PermissionInfo
+from bide.wallet.descriptions import describe, refusal, summary
 from bide.wallet.holds import expire, too_many, void
-from bide.wallet.judging import Case
 from bide.wallet.ledger import ROW, Origin, Payment, Terms
 from bide.wallet.policy import format_duration
-from bide.wallet.requests import Request
-from bide.wallet.resolving import Names, tidy_purpose
+from bide.wallet.preflight import Preflight
+from bide.wallet.requests import Request, Resolver, tidy_purpose
 from bide.wallet.rules import Verdict, decide
 from bide.wallet.wallet import Wallet
-from bide.wallet.wording import describe, refusal, summary
 
 Standing = Literal["asked", "granted", "denied", "expired", "withdrawn"]
 STANDINGS: dict[PaymentStatus, Standing] = {
@@ -40,8 +39,8 @@ def ask(
         raise InvalidRequest(f"An intent cannot {request.kind}.", "It can send or swap.")
     state = wallet.state()
     policy = wallet.policy(state)
-    names = Names(wallet, state, policy)
-    action, terms = names.action(request), Terms(tidy_purpose(name) or "", names.amount(total), every)
+    resolver = Resolver(wallet, state, policy)
+    action, terms = resolver.action(request), Terms(tidy_purpose(name) or "", resolver.amount(total), every)
     if (
         not action.amount
         or terms.total.token != action.amount.token
@@ -51,18 +50,18 @@ def ask(
             f"A total of {terms.total} does not cover one run of {action.amount}.",
             "Give a total in the same token, and at least as large.",
         )
-    case = Case.gather(wallet, state, policy, action)
+    preflight = Preflight.gather(wallet, state, policy, action)
     # It is for other days, so what was spent on this one is left out.
     verdict = decide(
-        case.action, policy and replace(policy, confirm_over=None), (), case.prices, wallet.clock()
+        preflight.action, policy and replace(policy, confirm_over=None), (), preflight.prices, wallet.clock()
     )
     if policy is None or verdict.effect == "refuse":
         raise refusal(verdict.rule, f"The policy would refuse to {describe(action)}. {verdict.reason}")
     remarks = ["An intent spends only within a permission."]
     if verdict.effect == "hold":
         remarks.append(f"Each run will still be held: {verdict.reason}")
-    if hindrance := case.hindrance(state, []):
-        remarks.append(f"It would not work now: {hindrance.cause}")
+    if obstacle := preflight.find_obstacle(state, []):
+        remarks.append(f"It would not work now: {obstacle.cause}")
     with wallet.locked():
         if earlier := wallet.earlier(origin):
             return earlier

@@ -8,10 +8,8 @@ from fractions import Fraction
 from typing import Literal
 
 from bide.chain.amounts import Amount, format_percent
-from bide.wallet.actions import Action
-from bide.wallet.policy import NO_UNLIMITED, UNISWAP, Policy
-from bide.wallet.standing import Rule
-from bide.wallet.worth import (
+from bide.wallet.actions import (
+    Action,
     PriceNeeded,
     Prices,
     Spend,
@@ -21,6 +19,8 @@ from bide.wallet.worth import (
     of_the_day,
     total,
 )
+from bide.wallet.policy import NO_UNLIMITED, UNISWAP, Policy
+from bide.wallet.standing import Rule
 
 STALE_PRICE = "stale_price"
 TOGETHER = timedelta(hours=1)
@@ -62,15 +62,15 @@ def decide(
         return _refuse(
             "no_quote", f"No pool quotes {action.amount}, so it cannot be counted against the caps."
         )
-    case = _Case(action, policy, worth, spent, prices, now)
+    checks = _Checks(action, policy, worth, spent, prices, now)
     try:
         return (
-            case.over_caps()
-            or case.bad_trade()
-            or case.by_standing("refuse")
-            or case.held()
-            or (case.split() if by_model else None)
-            or case.allowed()
+            checks.over_caps()
+            or checks.bad_trade()
+            or checks.by_standing("refuse")
+            or checks.held()
+            or (checks.split() if by_model else None)
+            or checks.allowed()
         )
     except PriceNeeded:
         return _refuse(STALE_PRICE, "Judging it takes the price of ETH, and the price feed is stale.")
@@ -114,7 +114,7 @@ def over_fee_cap(fee: int, policy: Policy, spent: Sequence[Spend], prices: Price
 
 
 @dataclass(frozen=True)
-class _Case:
+class _Checks:
     action: Action
     policy: Policy
     worth: Worth

@@ -4,18 +4,17 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from bide.chain.node import Node
-from bide.chain.transactions import is_known, nonce
+from bide.chain.transactions import Draft, is_known, nonce
 from bide.errors import Conflict
-from bide.wallet.drafts import Draft, Signed, Step
 from bide.wallet.keystore import load_library
-from bide.wallet.ledger import ROW, Payment
+from bide.wallet.ledger import ROW, Payment, Signed, Step
 from bide.wallet.wallet import State, Wallet
 
 _LONGEST_LAG = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
-class Count:
+class SentCount:
     """An address's transactions, as the node counts them. A node may lag, so our own count is a floor."""
 
     sent: int = 0
@@ -23,23 +22,23 @@ class Count:
     """Our own count, if the chain no longer has the transactions behind it."""
 
 
-def count_sent(wallet: Wallet, node: Node, address: str) -> Count:
+def count_sent(wallet: Wallet, node: Node, address: str) -> SentCount:
     load_library()
     sent = nonce(node, address, pending=True)
     key = next(key for key in wallet.key_rows() if key.address == address)
     # A payment that the chain has dropped keeps its nonce, since it will be sent again.
     if sent >= key.next_nonce or wallet.ledger.watched(address):
-        return Count(sent)
+        return SentCount(sent)
     if _pending(wallet, address):
         if is_stranded(wallet, node, address):
             raise Conflict(
                 "The devnet was reset, and a payment from before that is still pending.",
                 "Try again in a few seconds, when it has failed.",
             )
-        return Count(sent)
+        return SentCount(sent)
     # A devnet that was reset, or a payment that failed unmined. Our own count would leave a gap for ever.
     caught_up = node.network.mines_on_demand or wallet.clock() - key.last_tx_at > _LONGEST_LAG
-    return Count(sent, key.next_nonce if caught_up and not is_known(node, key.last_tx) else None)
+    return SentCount(sent, key.next_nonce if caught_up and not is_known(node, key.last_tx) else None)
 
 
 def is_stranded(wallet: Wallet, node: Node, address: str) -> bool:
@@ -62,7 +61,7 @@ def _pending(wallet: Wallet, address: str) -> list[Payment]:
 
 
 def sign_step(
-    wallet: Wallet, state: State, payment: Payment, step: Step, draft: Draft, count: Count
+    wallet: Wallet, state: State, payment: Payment, step: Step, draft: Draft, count: SentCount
 ) -> Signed:
     """Under the lock, with the next nonce. The caller stores it in the same write."""
     floor = next(key.next_nonce for key in wallet.key_rows() if key.address == payment.sender)

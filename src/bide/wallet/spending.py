@@ -7,16 +7,15 @@ from typing import Any
 from bide.shapes.wallet import DryRun
 from bide.wallet import permissions
 from bide.wallet.actions import Action
-from bide.wallet.following import send
+from bide.wallet.descriptions import describe, ether
 from bide.wallet.holds import expire, too_many
-from bide.wallet.judging import Case
 from bide.wallet.ledger import ROW, Origin, Payment
 from bide.wallet.policy import Policy
-from bide.wallet.requests import Request
-from bide.wallet.resolving import Names, tidy_purpose
+from bide.wallet.preflight import Preflight
+from bide.wallet.receipts import send
+from bide.wallet.requests import Request, Resolver, tidy_purpose
 from bide.wallet.rules import Verdict
 from bide.wallet.wallet import State, Wallet
-from bide.wallet.wording import describe, ether
 
 
 def spend(wallet: Wallet, request: Request, origin: Origin, caution: Verdict | None = None) -> Payment:
@@ -28,24 +27,24 @@ def spend(wallet: Wallet, request: Request, origin: Origin, caution: Verdict | N
         return earlier
     state = wallet.state()
     policy = wallet.policy(state)
-    action = Names(wallet, state, policy).action(request)
+    action = Resolver(wallet, state, policy).action(request)
     if origin.root_id:
         origin = replace(origin, ref=f"{origin.root_id} {action.fingerprint}")
         if earlier := wallet.earlier(origin):
             return earlier
-    case = Case.gather(wallet, state, policy, action, by_model=origin.source == "model")
+    preflight = Preflight.gather(wallet, state, policy, action, by_model=origin.source == "model")
     payment = Payment(
         **vars(origin),
         status="refused",
         sender=state.address,
-        action=case.action,
+        action=preflight.action,
         purpose=tidy_purpose(request.purpose),
         created_at=wallet.clock(),
     )
     with wallet.locked() as state:
         if earlier := wallet.earlier(origin):
             return earlier
-        payment = _decide(wallet, state, case, payment, caution)
+        payment = _decide(wallet, state, preflight, payment, caution)
     send(wallet, payment)
     return payment
 
@@ -56,12 +55,20 @@ def dry_run(
     """What `spend` would do, under the stored policy or a draft of one. It changes nothing."""
     state = wallet.state()
     policy = wallet.policy(state if draft is None else replace(state, policy=dict(draft)))
-    case = Case.gather(wallet, state, policy, Names(wallet, state, policy).action(request), by_model=by_model)
-    verdict, pending, action = case.verdict(policy), wallet.ledger.with_status("pending"), case.action
+    preflight = Preflight.gather(
+        wallet, state, policy, Resolver(wallet, state, policy).action(request), by_model=by_model
+    )
+    verdict, pending, action = (
+        preflight.verdict(policy),
+        wallet.ledger.with_status("pending"),
+        preflight.action,
+    )
     if verdict.effect != "refuse":
-        hindrance = case.hindrance(state, pending)
+        obstacle = preflight.find_obstacle(state, pending)
         verdict = (
-            Verdict("refuse", None, str(hindrance)) if hindrance else _warily(verdict, action, pending, None)
+            Verdict("refuse", None, str(obstacle))
+            if obstacle
+            else _with_other_holds(verdict, action, pending, None)
         )
     return {
         "verdict": verdict.effect,
@@ -73,17 +80,19 @@ def dry_run(
     }
 
 
-def _decide(wallet: Wallet, state: State, case: Case, payment: Payment, caution: Verdict | None) -> Payment:
+def _decide(
+    wallet: Wallet, state: State, preflight: Preflight, payment: Payment, caution: Verdict | None
+) -> Payment:
     holds, policy = expire(wallet), wallet.policy(state)
-    verdict, payment = _judged(wallet, case, policy, payment)
+    verdict, payment = _judged(wallet, preflight, policy, payment)
     if verdict.effect != "refuse":
         pending = wallet.ledger.with_status("pending")
-        if hindrance := case.hindrance(state, pending):
-            raise hindrance
-        verdict = _warily(verdict, case.action, pending, caution)
+        if obstacle := preflight.find_obstacle(state, pending):
+            raise obstacle
+        verdict = _with_other_holds(verdict, preflight.action, pending, caution)
         if verdict.effect == "allow":
-            changes, signed = case.carry_out(state, payment, pending)
-            payment = wallet.add(replace(payment, **case.reservation(state), **changes))
+            changes, signed = preflight.sign(state, payment, pending)
+            payment = wallet.add(replace(payment, **preflight.reservation(state), **changes))
             if signed:
                 wallet.ledger.add_signed(signed)
             return payment
@@ -91,7 +100,9 @@ def _decide(wallet: Wallet, state: State, case: Case, payment: Payment, caution:
     payment = replace(payment, rule=verdict.rule, reason=verdict.reason)
     if policy and verdict.effect == "hold":
         expires_at = payment.created_at + policy.hold_expires
-        return wallet.add(replace(payment, status="held", expires_at=expires_at, **case.reservation(state)))
+        return wallet.add(
+            replace(payment, status="held", expires_at=expires_at, **preflight.reservation(state))
+        )
     # Only an idempotency key keeps a refusal. A message that is sent again is judged again.
     payment = replace(payment, ref=payment.ref if payment.digest else None)
     return _same_refusal(wallet, payment) or wallet.add(payment)
@@ -107,10 +118,12 @@ def _same_refusal(wallet: Wallet, refusal: Payment) -> Payment | None:
     return next((each for each in alike if each.action.fingerprint == refusal.action.fingerprint), None)
 
 
-def _judged(wallet: Wallet, case: Case, policy: Policy | None, payment: Payment) -> tuple[Verdict, Payment]:
+def _judged(
+    wallet: Wallet, preflight: Preflight, policy: Policy | None, payment: Payment
+) -> tuple[Verdict, Payment]:
     if payment.intent_id is None or policy is None:
-        return case.verdict(policy), payment
-    verdict = case.verdict(replace(policy, confirm_over=None))
+        return preflight.verdict(policy), payment
+    verdict = preflight.verdict(replace(policy, confirm_over=None))
     if verdict.effect == "refuse":
         return verdict, payment
     found = permissions.covering(wallet, payment)
@@ -121,7 +134,9 @@ def _judged(wallet: Wallet, case: Case, policy: Policy | None, payment: Payment)
     )
 
 
-def _warily(verdict: Verdict, action: Action, pending: list[Payment], caution: Verdict | None) -> Verdict:
+def _with_other_holds(
+    verdict: Verdict, action: Action, pending: list[Payment], caution: Verdict | None
+) -> Verdict:
     """Every reason to hold it is given, and the first is its rule."""
     twin = next((other for other in pending if action.resembles(other.action)), None)
     repeat = twin and Verdict(

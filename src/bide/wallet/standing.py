@@ -1,57 +1,22 @@
 """Reads the limits in a standing instruction. A rule can hold or refuse, and so can only tighten.
 
-A sentence becomes a limit only if one of a few forms covers all of it. Any other sentence that may
-restrict money holds every action.
+A sentence becomes a limit only if one of a few forms covers all of it. Any other sentence that may restrict
+money holds every action. That test errs towards yes, and finds currency signs and numbers in any language.
 """
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import lru_cache
 from typing import Literal
 
-from bide.text.numerals import numeral
+from bide.text.numerals import has_foreign_numeral, in_digits, numeral
 from bide.wallet.actions import KINDS, ActionKind
-from bide.wallet.money_talk import may_extend_a_limit, may_restrict_money
 
 Unit = Literal["ETH", "USDC"]
 Effect = Literal["hold", "refuse"]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Rule:
-    effect: Effect
-    kinds: tuple[ActionKind, ...] = KINDS
-    limit: Decimal | None = None
-    """With none, it applies whatever the amount."""
-    unit: Unit = "USDC"
-    inclusive: bool = False
-    """The limit itself is already too much."""
-    days: int = 0
-    """The limit is on the total of so many days. With 0, it is on each action."""
-    unread: str = ""
-    """The words that code could not read, if they are why it holds everything."""
-
-    def __str__(self) -> str:
-        if self.unread:
-            return (
-                f"hold every action, because “{self.unread}” may limit money and cannot be read in full. "
-                "Reword it in English and in ETH or USDC, like “Never send more than 20 USDC” or "
-                "“Ask me before spending more than $50 a day”"
-            )
-        what = "action" if self.kinds == KINDS else " or ".join(_NOUNS[kind] for kind in self.kinds)
-        if self.limit is None:
-            return f"{self.effect} every {what}"
-        size = f"{self.limit.normalize():f} {self.unit}"
-        if self.days:
-            period = "24 hours" if self.days == 1 else f"{self.days} days"
-            reach = f"to {size} or more" if self.inclusive else f"over {size}"
-            return f"{self.effect} any {what} that takes {period}' total {reach}"
-        return (
-            f"{self.effect} any {what} worth {f'{size} or more' if self.inclusive else f'more than {size}'}"
-        )
-
 
 _NOUNS = {"transfer": "transfer", "swap": "swap", "approve": "approval", "sign": "signature"}
 _ACTS: dict[str, tuple[ActionKind, ...]] = {
@@ -97,6 +62,95 @@ _CAP_WITHIN = (
 _WAIVER = rf"you (?:may|can) {_WHAT} without {_ASK}"
 _SENTENCE_END = r"[.!?;](?:\s|$)|\n|,? (?:and|but) (?=(?:never|always|ask|check|confirm|don't|do not)\b)"
 _LONGEST_SENTENCE = 300
+
+# The rest find the sentences that may restrict money in other words.
+_ACTIONS = (
+    r"\b(?:spen[dt]|pay|paid|swap|trad(?:e|ing)|transfer|transact|txs?\b|buy|purchas|sell(?:s|ing)?\b|sold\b"
+    r"|withdr|wallet|convert|approv(?:e|ing|als)|slippage|uniswap|on-?chain"
+    r"|(?:donate|invest|lend)\b|donations?\b|tip (?:any|some|peo)"
+    r"|sign(?:s|ing|atures?)?\b(?![ -](?:off|up|in))"
+    r"|(?:send|mov)\w*(?=$|,| \d| (?:\w+thing|to|out|or|and|more|over|above|without|unless|until|it|is)\b))"
+)
+_ASSETS = (
+    r"\b(?:money|funds?\b|cash|crypto|coin|token|amount|budget|allowance|saving|0x|\w+ly (?:limit|cap))"
+    r"|(?<![a-z])(?:w?eth|ether|ethereum|usd[ct]?|dai|[a-z]{0,2}btc|bitcoin|g?wei|eur|gbp|chf|jpy|cny|inr|cad|aud"
+    r"|brl|dollar|buck|cent|grand|euro|quid|fiver|tenner|franc|peso|rupee|yen|yuan)s?\b"
+)
+# The stems of words for money, paying and spending in other languages, without their accents.
+_ELSEWHERE = (
+    r"\b(?:diner|dinheir|denar|soldi\b|argent\b|geld|peng(?:e|ar)|raha|pieni[ae]d|peniz|uang|bani\b"
+    r"|para[ym][iı]|pag(?:o|ar|ue|ament|her|hi)|paie|payer|(?:be)?zahl(?:e|ung)|beta+l|p[lł]a[ct]no"
+    r"|zap[lł]a[ct]|odeme|bayar|gast(?:o|ar|e)|depens|spes[ae]|ausgeb|ausgab|uitge[fv]|harca|uberweis"
+    r"|overma+k|virement|bonific|przelew|transa[czk]|fond[io]?s?\b|cartei?ra|billetera|portefeuille"
+    r"|portafogli|[ck]r[iy]pto|dolar|compr(?:ar|es?|are)\b|achet|(?:ver)?kauf|intercambi|echang|tausch"
+    r"|scambi|thanh toan|chuyen tien)"
+    r"|(?:envi[ae]|envo[iy]|invia|mand[ae]|send|schick|stuur)\w*"
+    r"(?:$| (?:\w+ )?(?:nada|rien|niente|nichts|niets))"
+    r"|деньг|денег|грош|плат[иеі]|трат|перевод[иы]|кошел|рубл|доллар|χρημα|πληρω"
+    r"|כסף|תשלום|مال|نقود|دفع|پول|पैस|भुगतान|रुपय|เงิน"
+    r"|钱|錢|付款|支付|转账|轉帳|交易|美元|お金|送金|支払|取引|円|돈|송금|결제|거래"
+)
+# These need no word for money: "more than" in another language, and a veto over whatever is done.
+_ANY_LIMIT = (
+    r"\b(?:m[aá]s de|mais de|plus de|pi[uù] di|mehr als|meer dan|mer än|więcej niż|больше|более)\b|超过|超過"
+    r"|^(?=.*\b(?:do|doing|before|run) (?:any|every|no)thing\b)"
+    r".*\b(?:ask(?:ing)?|ok|okay|approval|permission|(?:by|past|with) me)\b"
+)
+_BOUNDS = (
+    r"[<>≤≥]|\b(?:than|over|above|under|below|beyond|exceed\w*|most|max\w*|limit\w*|cap(?:s|ped)?|ceiling"
+    r"|up to|tops|within|or (?:more|less)|excess)\b"
+)
+_RESTRICTS = (
+    r"n't\b|\b(?:no|not|never|none|nothing|neither|cannot|only|avoid|stop|refrain|refuse|forbid\w*|prohibit\w*"
+    r"|ban(?:ned)?|block\w*|freeze|frozen|hold|pause|off|alone|away|keep|must|need\w*|requir\w*|ask\w*"
+    r"|check\w*|confirm\w*|approv\w*|agree|permission|consent|ok|okay|go-ahead|say|(?:by|past) me|without"
+    r"|unless|until|before|first|wait|small|low|half|zero)\b"
+)
+_OTHER_MEASURES = (
+    r"(?:spend\w* (?:\w+ ){0,3})?(?<![$\d.,:])\d[\d.,:]* ?(?:[ap]m|(?:second|min(?:ute)?|hour|day|week|month"
+    r"|year|word|sentence|line|paragraph|character|page|bullet|point|item|option|idea|example|suggestion"
+    r"|question|answer|step|emoji|message|reminder|recipe|ingredient|calorie|degree|km|mile|kg|mg)s?)\b"
+    r"|\bpay\w* (?:\w+ )?attention|\btrade-?offs?"
+)
+_ONLY_SPEECH = (
+    r"(?:never |don't |do not |always |only )?(?:recommend|suggest|mention|discuss|talk about|explain|show"
+    r"|quote|give (?:\w+ ){0,3}advice|tell me (?:when|if))\b"
+    r"(?!.*\b(?:you|or|send\w*|mov\w*|touch|ask\w*|my (?:ok|approval|permission)|by me|without|unless)\b)"
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    effect: Effect
+    kinds: tuple[ActionKind, ...] = KINDS
+    limit: Decimal | None = None
+    """With none, it applies whatever the amount."""
+    unit: Unit = "USDC"
+    inclusive: bool = False
+    """The limit itself is already too much."""
+    days: int = 0
+    """The limit is on the total of so many days. With 0, it is on each action."""
+    unread: str = ""
+    """The words that code could not read, if they are why it holds everything."""
+
+    def __str__(self) -> str:
+        if self.unread:
+            return (
+                f"hold every action, because “{self.unread}” may limit money and cannot be read in full. "
+                "Reword it in English and in ETH or USDC, like “Never send more than 20 USDC” or "
+                "“Ask me before spending more than $50 a day”"
+            )
+        what = "action" if self.kinds == KINDS else " or ".join(_NOUNS[kind] for kind in self.kinds)
+        if self.limit is None:
+            return f"{self.effect} every {what}"
+        size = f"{self.limit.normalize():f} {self.unit}"
+        if self.days:
+            period = "24 hours" if self.days == 1 else f"{self.days} days"
+            reach = f"to {size} or more" if self.inclusive else f"over {size}"
+            return f"{self.effect} any {what} that takes {period}' total {reach}"
+        return (
+            f"{self.effect} any {what} worth {f'{size} or more' if self.inclusive else f'more than {size}'}"
+        )
 
 
 @lru_cache(maxsize=512)
@@ -163,3 +217,43 @@ def _value(number: str, unit: Unit) -> Decimal | None:
     if re.fullmatch(r"\d*[.,]?\d+", number):
         return Decimal(number.replace(",", "."))
     return numeral(number)
+
+
+def may_restrict_money(sentence: str) -> bool:
+    """Takes a sentence in lower case."""
+    words = re.sub(_OTHER_MEASURES, " ", in_digits(sentence))
+    bare = "".join(c for c in unicodedata.normalize("NFKD", words) if not "\u0300" <= c <= "\u036f")
+    if re.search(_ANY_LIMIT, words):
+        return True
+    acts = re.search(_ACTIONS, words)
+    if not acts and re.match(_ONLY_SPEECH, words):
+        return False
+    of_money = bool(
+        acts
+        or re.search(_ASSETS, words)
+        or re.search(_ELSEWHERE, unicodedata.normalize("NFC", bare))
+        or any(unicodedata.category(letter) == "Sc" for letter in words)
+    )
+    bounded, counted = bool(re.search(_BOUNDS, words)), bool(re.search(r"\d", words))
+    if (counted and (of_money or bounded)) or (of_money and (bounded or re.search(_RESTRICTS, words))):
+        return True
+    return (of_money or counted or has_foreign_numeral(words)) and not _is_english(words)
+
+
+def may_extend_a_limit(sentence: str) -> bool:
+    """Finds what can follow a limit and change it, such as "That is per week" or "Or send"."""
+    words = re.sub(_OTHER_MEASURES, " ", in_digits(sentence))
+    return bool(
+        re.search(
+            r"\d|^n?or |\b(?:dai?l?y|week|month|year|hour|total|same|too|either|includ|likewise)", words
+        )
+    )
+
+
+def _is_english(text: str) -> bool:
+    """Says no if a fifth of the words are not among the 30,000 commonest in English."""
+    from wordfreq import get_frequency_dict
+
+    common = get_frequency_dict("en", "small")
+    words = re.findall(r"[^\W\d_]+", text)
+    return 5 * sum(word not in common for word in words) < max(len(words), 1)

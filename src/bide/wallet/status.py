@@ -20,17 +20,16 @@ from bide.shapes.wallet import (
     WalletInfo,
     WalletSummary,
 )
-from bide.wallet.actions import Action
-from bide.wallet.emptying import allowances, known_tokens
+from bide.wallet.actions import Action, PriceNeeded, Prices, Worth, total
+from bide.wallet.descriptions import amount_of, ether, shown
 from bide.wallet.holds import open_holds
 from bide.wallet.ledger import ROW, UNSENT
-from bide.wallet.life import DUST
+from bide.wallet.lifecycle import DUST
 from bide.wallet.policy import Policy
-from bide.wallet.preparing import holdings
+from bide.wallet.preflight import holdings
 from bide.wallet.standing import rules_in
 from bide.wallet.wallet import State, Wallet
-from bide.wallet.wording import amount_of, ether, shown
-from bide.wallet.worth import PriceNeeded, Prices, Worth, total
+from bide.wallet.withdrawals import allowances, known_tokens
 
 PATIENCE_SECONDS = 3
 """The status waits only so long for an answer, since the owner may be looking at it to freeze the wallet."""

@@ -7,12 +7,12 @@ from bide.errors import BideError, StorageFailed
 from bide.loop.tools import Occasion, Output
 from bide.presence.holds.faculty import Holds
 from bide.presence.presence import Presence
+from bide.wallet.descriptions import told
 from bide.wallet.ledger import ROW, Origin, Payment
 from bide.wallet.requests import Request, means_one_thing, parse
 from bide.wallet.rules import Verdict
 from bide.wallet.spending import spend
 from bide.wallet.wallet import Wallet
-from bide.wallet.wording import told
 
 _SMALL_MODEL = Verdict("hold", "local_route", "Whatever the small local model proposes is held.")
 _NO_WALLET = "You have no wallet, so you cannot pay, trade or sign. `bide wallet create` makes one."

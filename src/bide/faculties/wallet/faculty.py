@@ -29,13 +29,13 @@ from bide.settings import Home
 from bide.shapes import Scope
 from bide.shapes.holds import Item
 from bide.shapes.wallet import DryRun, Outcome, PaymentInfo, PaymentStatus, PermissionInfo
-from bide.wallet import following, life, permissions, spending, status
+from bide.wallet import lifecycle, permissions, receipts, spending, status
+from bide.wallet.descriptions import outcome, summary, told
 from bide.wallet.holds import expire
 from bide.wallet.ledger import ROW, Origin, Payment, count_all, presences_due, prune_refusals
 from bide.wallet.requests import Request, understood
 from bide.wallet.rules import Verdict
 from bide.wallet.wallet import FOLDER, Wallet
-from bide.wallet.wording import outcome, summary, told
 from bide.work.background import Background
 from bide.work.engine import Engine
 from bide.work.events import Event
@@ -81,7 +81,7 @@ class Payments(Faculty):
 
     def settled(self, wallet: Wallet, payment: Payment) -> Payment:
         """Waits a while for it. If it is still pending then, the owner will be told how it ends."""
-        return following.wait(wallet, payment, self._halted.wait)
+        return receipts.wait(wallet, payment, self._halted.wait)
 
     def follow(self, presence_id: str) -> None:
         """Expires its holds, watches what is not final, and takes each pending payment a step further."""
@@ -90,7 +90,7 @@ class Payments(Faculty):
             with wallet.locked():
                 expire(wallet)
             try:
-                following.advance_all(wallet)
+                receipts.advance_all(wallet)
             except (ChainFailed, Conflict) as error:
                 log.debug("A pending payment has to wait. %s", error)
 
@@ -230,7 +230,7 @@ class Payments(Faculty):
 
     def check_deletion(self, presence: Presence, *, force: bool) -> None:
         if not force:
-            life.check_empty(self.wallet(presence))
+            lifecycle.check_empty(self.wallet(presence))
 
     def deleted(self, presence_id: str) -> None:
         shutil.rmtree(self._folder / presence_id, ignore_errors=True)

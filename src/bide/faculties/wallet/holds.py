@@ -7,9 +7,9 @@ from bide.presence.holds.kinds import Answer, By, Hold, Kind
 from bide.presence.presence import Presence
 from bide.shapes.wallet import Outcome
 from bide.wallet import holds
+from bide.wallet.descriptions import outcome, shown
 from bide.wallet.ledger import ROW, Payment, count_all
 from bide.wallet.wallet import Wallet
-from bide.wallet.wording import outcome, shown
 
 
 class PaymentHolds(Kind):

@@ -4,9 +4,9 @@ from typing import Any
 
 from bide.presence.presence import PRESENCE, Presence
 from bide.shapes.wallet import PaymentStatus
+from bide.wallet.descriptions import note_of, shown, told
 from bide.wallet.ledger import ROW, Payment
 from bide.wallet.wallet import Wallet
-from bide.wallet.wording import note_of, shown, told
 from bide.work.events import Event
 
 

@@ -29,12 +29,11 @@ from bide.shapes.wallet import (
     WalletInfo,
     Withdrawal,
 )
-from bide.wallet import life, spending, status, withdrawing
+from bide.wallet import lifecycle, spending, status, withdrawals
+from bide.wallet.descriptions import outcome, shown
 from bide.wallet.ledger import Origin, Payment
-from bide.wallet.requests import LONGEST, understood
-from bide.wallet.resolving import Names
+from bide.wallet.requests import LONGEST, Resolver, understood
 from bide.wallet.wallet import Wallet
-from bide.wallet.wording import outcome, shown
 
 router = APIRouter(tags=["wallet"])
 
@@ -87,7 +86,7 @@ def get_wallet(presence: ReadWallet, daemon: Daemon, balances: bool = True) -> W
 def create_wallet(body: NewWallet, presence: Admin, daemon: Daemon, ticket: Once) -> WalletInfo:
     """Makes the presence's one wallet. Until it has a policy it cannot spend."""
     wallet = daemon.runtime.payments.wallet(presence)
-    life.create(wallet, network_named(body.network), body.rpc_url, ticket and ticket.id)
+    lifecycle.create(wallet, network_named(body.network), body.rpc_url, ticket and ticket.id)
     return status.wallet_info(wallet, ask_node=False)
 
 
@@ -95,7 +94,7 @@ def create_wallet(body: NewWallet, presence: Admin, daemon: Daemon, ticket: Once
 def set_wallet_node(body: NodeChoice, presence: Admin, daemon: Daemon) -> WalletInfo:
     """Uses another node of the same network."""
     wallet = daemon.runtime.payments.wallet(presence)
-    life.set_node(wallet, body.rpc_url)
+    lifecycle.set_node(wallet, body.rpc_url)
     return status.wallet_info(wallet)
 
 
@@ -126,7 +125,7 @@ def set_policy(
     """Replaces the policy. Unknown fields are refused, and what was spent still counts."""
     wallet = daemon.runtime.payments.wallet(presence)
     with condition.unchanged(presence, "the policy", lambda: status.policy_info(wallet)):
-        life.set_policy(wallet, policy)
+        lifecycle.set_policy(wallet, policy)
     return status.policy_info(wallet)
 
 
@@ -134,7 +133,7 @@ def set_policy(
 @atomic
 def remove_policy(presence: Admin, daemon: Daemon) -> None:
     """Without one the presence cannot spend."""
-    life.set_policy(daemon.runtime.payments.wallet(presence), None)
+    lifecycle.set_policy(daemon.runtime.payments.wallet(presence), None)
 
 
 @router.post("/wallet/intent", responses=NOT_YET)
@@ -193,7 +192,7 @@ def revoke_approval(
 ) -> Outcome:
     """Sets an allowance to zero, whatever the policy says."""
     wallet = daemon.runtime.payments.wallet(presence)
-    moved = withdrawing.revoke(wallet, body.token, body.spender, _origin("owner", ticket, body))
+    moved = withdrawals.revoke(wallet, body.token, body.spender, _origin("owner", ticket, body))
     return reported(_outcomes(daemon, wallet, moved.payments)[0], response)
 
 
@@ -218,7 +217,7 @@ def get_recipient(
     """Where a withdrawal to this address or payee would go. One where money would be lost is refused."""
     wallet = daemon.runtime.payments.wallet(presence)
     state = wallet.state()
-    address, name = Names(wallet, state, wallet.policy(state)).recipient(to)
+    address, name = Resolver(wallet, state, wallet.policy(state)).recipient(to)
     return {"address": address, "name": name, "network": state.network.name}
 
 
@@ -229,7 +228,7 @@ def withdraw_funds(
     """To any address, with or without a policy, and frozen or not."""
     wallet = daemon.runtime.payments.wallet(presence)
     settled = partial(daemon.runtime.payments.settled, wallet)
-    moved = withdrawing.withdraw(wallet, body.amount, body.to, _origin("owner", ticket, body), settled)
+    moved = withdrawals.withdraw(wallet, body.amount, body.to, _origin("owner", ticket, body), settled)
     results = _outcomes(daemon, wallet, moved.payments)
     chief = next((result for result in results if result["status"] != "done"), results[-1]).copy()
     chief["text"] = "\n".join([*(result["text"] for result in results), *moved.notices])
@@ -240,7 +239,7 @@ def withdraw_funds(
 def rotate_wallet(presence: Admin, daemon: Daemon, ticket: Once) -> Sweep:
     """Makes a new key and sweeps the balances to it. The policy, the totals and the old key stay."""
     wallet = daemon.runtime.payments.wallet(presence)
-    return _swept(daemon, wallet, withdrawing.rotate(wallet, _origin("owner", ticket, "rotate")))
+    return _swept(daemon, wallet, withdrawals.rotate(wallet, _origin("owner", ticket, "rotate")))
 
 
 @router.post("/wallet/sweep")
@@ -248,13 +247,13 @@ def sweep_wallet(presence: Admin, daemon: Daemon, ticket: Once) -> Sweep:
     """Brings in what has reached the addresses from before a rotation, and pays for their gas."""
     wallet = daemon.runtime.payments.wallet(presence)
     settled = partial(daemon.runtime.payments.settled, wallet)
-    return _swept(daemon, wallet, withdrawing.sweep(wallet, _origin("owner", ticket, "sweep"), settled))
+    return _swept(daemon, wallet, withdrawals.sweep(wallet, _origin("owner", ticket, "sweep"), settled))
 
 
 @router.post("/wallet/export")
 def export_wallet(body: Passphrase, presence: Admin, daemon: Daemon) -> Keystores:
     """The keys, encrypted under this passphrase and nothing else."""
-    return life.export(daemon.runtime.payments.wallet(presence), body.passphrase)
+    return lifecycle.export(daemon.runtime.payments.wallet(presence), body.passphrase)
 
 
 def _existing(wallet: Wallet) -> Wallet:
@@ -270,7 +269,7 @@ def _outcomes(daemon: Daemon, wallet: Wallet, payments: list[Payment]) -> list[O
     return [outcome(daemon.runtime.payments.settled(wallet, payment)) for payment in payments]
 
 
-def _swept(daemon: Daemon, wallet: Wallet, moved: withdrawing.Moved) -> Sweep:
+def _swept(daemon: Daemon, wallet: Wallet, moved: withdrawals.Moved) -> Sweep:
     return {
         "address": wallet.state().address,
         "payments": _outcomes(daemon, wallet, moved.payments),

@@ -18,6 +18,7 @@ from bide.chain.node import Node, NodeRefused
 from bide.chain.prices import StalePrice, eth_price
 from bide.chain.transactions import (
     Call,
+    Draft,
     Fees,
     Receipt,
     approve_call,
@@ -28,14 +29,13 @@ from bide.chain.transactions import (
     receipt,
 )
 from bide.errors import ChainFailed
-from bide.wallet.drafts import Draft, Signed, Step
+from bide.wallet.actions import PriceNeeded, Prices
 from bide.wallet.finality import SHORTEST_PAUSE, watch
-from bide.wallet.ledger import MISSING, Mined, Payment
-from bide.wallet.preparing import SWAP_SECONDS, allowed_swap, would_fail
+from bide.wallet.ledger import MISSING, Mined, Payment, Signed, Step
+from bide.wallet.preflight import SWAP_SECONDS, allowed_swap, would_fail
 from bide.wallet.rules import over_fee_cap, screen
 from bide.wallet.signing import count_sent, is_stranded, sign, sign_step
 from bide.wallet.wallet import Overtaken, State, Wallet
-from bide.wallet.worth import PriceNeeded, Prices
 
 WAIT_SECONDS = 20.0
 """For a receipt, before a caller is told that the payment is pending."""

@@ -1,22 +1,30 @@
-"""All that has to be asked of the node before a decision: quotes, a simulation, balances and the nonce."""
+"""Asks the node all that a decision needs: quotes, a simulation, balances, the nonce and the price.
+
+That happens before the wallet is locked, so that the decision itself waits for no node.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from math import ceil
+from typing import Any, Self
 
 from bide.chain.amounts import Amount
 from bide.chain.contracts import encode, read_all
 from bide.chain.erc20 import balance_read, balances
 from bide.chain.networks import WETH, Token
 from bide.chain.node import Node, NodeRefused
-from bide.chain.transactions import SWAP_GAS, Call, approve_call, deadline, transfer_call
+from bide.chain.prices import StalePrice, eth_price
+from bide.chain.transactions import SWAP_GAS, Call, Draft, approve_call, deadline, transfer_call
 from bide.chain.uniswap import quote, swap_call
 from bide.errors import Conflict
-from bide.wallet.actions import Action
-from bide.wallet.drafts import Draft, Step
-from bide.wallet.ledger import Payment
-from bide.wallet.worth import is_priced
+from bide.wallet.actions import Action, Prices, Worth, action_worth, is_priced
+from bide.wallet.keystore import load_library
+from bide.wallet.ledger import Payment, Signed, Step
+from bide.wallet.policy import Policy
+from bide.wallet.rules import STALE_PRICE, Verdict, decide, screen
+from bide.wallet.signing import SentCount, count_sent, sign_step
+from bide.wallet.wallet import State, Wallet
 
 SWAP_SECONDS = 600
 """From its signature to its deadline."""
@@ -33,7 +41,7 @@ class Prepared:
     obstacle: Conflict | None = None
     """Why it cannot work. That waits for the verdict, since a refusal by the policy says more."""
 
-    def hindrance(self, sender: str, pending: Sequence[Payment]) -> Conflict | None:
+    def find_obstacle(self, sender: str, pending: Sequence[Payment]) -> Conflict | None:
         """The obstacle, or else what the pending payments leave too little of."""
         if self.obstacle:
             return self.obstacle
@@ -148,3 +156,92 @@ def _sale(node: Node, action: Action, amount: Amount) -> Amount | None:
         return action.expected
     found = quote(node, amount, network.weth) or quote(node, amount, network.usdc)
     return found and found.amount_out
+
+
+@dataclass(frozen=True)
+class Preflight:
+    wallet: Wallet
+    sender: str
+    prepared: Prepared
+    prices: Prices = field(default_factory=Prices)
+    stale: str | None = None
+    """Why there is no price, if one was asked for."""
+    count: SentCount = field(default_factory=SentCount)
+    hold_id: str | None = None
+    """The hold that reserves it already."""
+    by_model: bool = False
+
+    @classmethod
+    def gather(
+        cls,
+        wallet: Wallet,
+        state: State,
+        policy: Policy | None,
+        action: Action,
+        hold_id: str | None = None,
+        *,
+        by_model: bool = False,
+    ) -> Self:
+        if screen(action, policy):
+            changed = Conflict("The policy changed at that moment.", "Ask again.")
+            return cls(wallet, state.address, Prepared(action, obstacle=changed))
+        if action.kind == "sign":
+            load_library()
+            return cls(wallet, state.address, Prepared(action))
+        node = wallet.node(state)
+        prepared, count = prepare(node, state.address, action), count_sent(wallet, node, state.address)
+        preflight = cls(wallet, state.address, prepared, count=count, hold_id=hold_id, by_model=by_model)
+        if preflight.verdict(policy).rule != STALE_PRICE:
+            return preflight
+        try:
+            return replace(preflight, prices=Prices(eth_price(node, wallet.clock()).usd))
+        except StalePrice as error:
+            return replace(preflight, stale=error.cause)
+
+    @property
+    def action(self) -> Action:
+        return self.prepared.action
+
+    def verdict(self, policy: Policy | None) -> Verdict:
+        now = self.wallet.clock()
+        days = max([1, *(rule.days for rule in (policy.standing if policy else ()))])
+        spent = self.wallet.ledger.spent(now, but=self.hold_id, days=days)
+        verdict = decide(self.action, policy, spent, self.prices, now, by_model=self.by_model)
+        if verdict.rule == STALE_PRICE and self.stale:
+            return replace(verdict, reason=f"Judging it takes the price of ETH. {self.stale}")
+        return verdict
+
+    def find_obstacle(self, state: State, pending: list[Payment]) -> Conflict | None:
+        if state.address != self.sender:
+            return Conflict("The wallet's key was rotated at that moment.", "Ask again.")
+        return self.prepared.find_obstacle(self.sender, pending)
+
+    def reservation(self, state: State) -> dict[str, Any]:
+        """The fields by which its payment counts against the caps."""
+        worth = action_worth(self.action, state.network, self.prices) or Worth()
+        return {"action": self.action, "wei": worth.wei, "usdc": worth.usdc, "fee_bound": self.action.fee}
+
+    def sign(
+        self, state: State, payment: Payment, pending: list[Payment]
+    ) -> tuple[dict[str, Any], Signed | None]:
+        """Signs. Returns the payment's new fields, and the transaction to store with them."""
+        action, draft = self.action, self.prepared.draft
+        if action.message is not None:
+            return {
+                "status": "done",
+                "signature": self.wallet.keystore.sign_text(self.sender, action.message),
+            }, None
+        assert draft
+        if any(_share_an_allowance(action, other.action) for other in pending if other.sender == self.sender):
+            raise Conflict(
+                "An earlier swap or approval of this token is not mined yet, and needs its allowance.",
+                "Try again once it is.",
+            )
+        signed = sign_step(self.wallet, state, payment, self.prepared.step, draft, self.count)
+        return {"status": "pending", "step": signed.step, "tx": signed.hash}, signed
+
+
+def _share_an_allowance(one: Action, other: Action) -> bool:
+    if "transfer" in (one.kind, other.kind) or not (one.amount and other.amount):
+        return False
+    return one.to == other.to and one.amount.token == other.amount.token and not one.amount.token.is_ether
