@@ -11,14 +11,14 @@ _ADDRESS = re.compile(r"0[xX][0-9a-fA-F]{40}")
 
 @lru_cache(maxsize=4096)
 def checksummed(address: str) -> str:
-    """For an address that is known to be well formed, such as one from the node."""
+    """Spells an address that is known to be well formed, such as one from the node."""
     from eth_utils.address import to_checksum_address
 
     return to_checksum_address(address)
 
 
 def looks_like_address(text: str) -> bool:
-    """Whether it is meant as an address rather than a name. It may still be a malformed one."""
+    """Says whether the text is meant as an address rather than a name. It may still be malformed."""
     return text.strip()[:2] in ("0x", "0X")
 
 

@@ -47,7 +47,7 @@ def parse_amount(text: str, tokens: Tokens, *, zero: bool = False) -> Amount:
 
 
 def split_amount(text: str) -> tuple[str, str]:
-    """A well-formed number, and a unit that is yet to be looked up. Dollars are USDC."""
+    """Returns a well-formed number, and a unit that is yet to be looked up. Dollars are USDC."""
     if len(text) > MAX_LENGTH:
         raise InvalidRequest(f"An amount has at most {MAX_LENGTH} characters.", _EXAMPLE)
     plain = " ".join(text.split())
@@ -93,7 +93,7 @@ def format_percent(share: Decimal) -> str:
 
 
 def rounded(number: Decimal, places: int) -> str:
-    """For prices and values, which are estimates: at most `places` decimals, and no exponent."""
+    """Writes an estimate, such as a price, with at most `places` decimals and no exponent."""
     text = f"{number:.{places}f}"
     text = text.rstrip("0").rstrip(".") if "." in text else text
     return "0" if text == "-0" else text

@@ -49,7 +49,7 @@ def packed(types: str, *values: object) -> bytes:
 
 
 def decode(types: str, data: bytes) -> Any:
-    """The one value, or a tuple of several. None unless the bytes are of those types."""
+    """Returns the one value or a tuple of several, or None if the bytes are not of those types."""
     from eth_abi.abi import decode as abi_decode
     from eth_abi.exceptions import DecodingError
 
@@ -61,7 +61,7 @@ def decode(types: str, data: bytes) -> Any:
 
 
 def read_one(node: Node, read: Read, *, gas: int | None = None) -> Any:
-    """None if the contract refuses or gives something else."""
+    """Returns None if the contract refuses, or answers with other types."""
     try:
         answer = _call(node, read.to, encode(read.signature, *read.arguments), gas)
     except Reverted:
@@ -85,7 +85,7 @@ def read_all(node: Node, reads: Sequence[Read]) -> Reading:
 
 
 def _aggregate(node: Node, reads: Sequence[Read]) -> Reading | None:
-    """None if one of them used up the gas of those after it, which the last two reads would show."""
+    """Returns None if one read used up the gas of those after it, which the two added reads reveal."""
     clock = [
         Read(MULTICALL, f"{name}()", "uint256") for name in ("getBlockNumber", "getCurrentBlockTimestamp")
     ]

@@ -39,7 +39,7 @@ def balance_read(owner: str, token: Token) -> Read:
 
 
 def balances(node: Node, owner: str, tokens: Iterable[Token]) -> list[Amount]:
-    """From one block, in the order of `tokens`."""
+    """Reads them all from one block, in the order of `tokens`."""
     tokens = [*tokens]
     values = read_all(node, [balance_read(owner, token) for token in tokens]).values
     return [_told(units, token) for units, token in zip(values, tokens, strict=True)]
@@ -50,7 +50,7 @@ def allowance_read(token: Token, owner: str, spender: str) -> Read:
 
 
 def allowance(node: Node, token: Token, owner: str, spender: str) -> Amount | None:
-    """None if the contract does not tell."""
+    """Returns None if the contract does not answer."""
     units = read_one(node, allowance_read(token, owner, spender))
     return None if units is None else Amount(units, token)
 
@@ -67,7 +67,7 @@ def claims_of(node: Node, addresses: Sequence[str]) -> list[Claims]:
 
 
 def find_token(node: Node, tokens: Tokens, text: str) -> Token:
-    """By a listed symbol, or by any address. An unlisted token has its address for a symbol."""
+    """Finds a token by a listed symbol or by any address. An unlisted one has its address for a symbol."""
     if not looks_like_address(text):
         return tokens.named(text)
     address = parse_address(text)
@@ -102,7 +102,7 @@ def _text(answer: bytes | None) -> str | None:
 
 
 def imitated(address: str, claims: Claims, tokens: Tokens) -> str | None:
-    """The symbol of another, listed token that this one's symbol or name would be taken for."""
+    """Returns the symbol of another, listed token that this one's symbol or name would be taken for."""
     itself = tokens.at(address)
     if itself in tokens.built_in:
         return None
@@ -117,7 +117,7 @@ def imitated(address: str, claims: Claims, tokens: Tokens) -> str | None:
 
 
 def _shape(text: str) -> str:
-    """Without accents, case, spaces and whatever is invisible."""
+    """Reduces a text to how it looks, without accents, case, spaces and whatever is invisible."""
     letters = unicodedata.normalize("NFKD", text).upper().translate(_LOOKALIKES)
     return "".join(filter(str.isalnum, letters))
 

@@ -97,7 +97,7 @@ class Node:
         self._trusted_until = time.monotonic() + TRUSTED_SECONDS
 
     def request(self, method: str, *params: object) -> Any:
-        """The bare JSON result. Only a read is repeated after a broken connection."""
+        """Returns the bare JSON result. After a broken connection only a read is repeated."""
         if time.monotonic() >= self._trusted_until:
             self.check()
         return self._patiently(method, params)
@@ -246,7 +246,7 @@ def node_at(network: Network, url: str, patience: float | None = None) -> Node:
 
 
 def printable(text: str, limit: int) -> str:
-    """Outside text as one short line, with whatever is invisible in it made visible."""
+    """Makes one short line of a stranger's text, and marks whatever is invisible in it."""
     line = "".join(letter if letter.isprintable() else "\ufffd" for letter in " ".join(text[:4096].split()))
     return line if len(line) <= limit else f"{line[: limit - 1]}…"
 
@@ -291,7 +291,7 @@ def shown_url(url: str) -> str:
 
 
 def without_credentials(text: str, url: str) -> str:
-    """For what a node says, which may repeat the key that it was called with."""
+    """Masks the URL's secrets in a node's answer, which may repeat the key that it was called with."""
     parts = urlsplit(url)
     pieces = [piece for piece in re.split(r"[/&=]", f"{parts.path}/{parts.query}") if len(piece) >= 8]
     if parts.username or parts.password:
@@ -308,7 +308,7 @@ def url_variable(network: Network) -> str:
 
 
 def devnet_url_file(home: Home) -> Path:
-    """Written once this home's devnet answers, and left there when it stops."""
+    """This file is written once the home's devnet answers, and stays when it stops."""
     return home.path / "devnet" / "url"
 
 
@@ -317,7 +317,7 @@ def has_devnet(home: Home) -> bool:
 
 
 def default_rpc_url(network: Network, home: Home) -> str:
-    """The one that the environment names; failing that, the public node, or this home's devnet."""
+    """Returns the node that the environment names, or else the public one or this home's devnet."""
     if chosen := os.environ.get(url_variable(network)):
         try:
             return check_rpc_url(chosen)

@@ -37,7 +37,7 @@ def eth_price(node: Node, now: datetime) -> Price:
 
 
 def price_reads(network: Network) -> list[Read]:
-    """For a caller that has more to read from the same block. `price_from` takes their values."""
+    """Lists the feeds' reads, so that a caller can add its own. `price_from` takes their values."""
     feeds = [feed for feed in (network.price_feed, network.sequencer_feed) if feed]
     return [Read(network.price_feed, "decimals()", "uint8"), *(Read(feed, *ROUND) for feed in feeds)]
 
@@ -68,7 +68,7 @@ def price_from(network: Network, reading: Reading, values: Sequence[Any], now: d
 
 
 def usd_value(amount: Amount, network: Network, eth_usd: Decimal | None) -> Decimal | None:
-    """None for a token that the feed says nothing about."""
+    """Returns None for a token that the feed says nothing about."""
     if amount.token == network.usdc:
         return amount.decimal
     if amount.token in (network.eth, network.weth) and eth_usd is not None:

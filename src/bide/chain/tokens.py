@@ -54,7 +54,7 @@ class Tokens:
         return self._by_address.get(address.lower())
 
     def named(self, text: str) -> Token:
-        """By its symbol in any case, or by its address."""
+        """Finds a listed token by its symbol in any case, or by its address."""
         if token := self.at(parse_address(text)) if looks_like_address(text) else self.get(text):
             return token
         raise InvalidRequest(
@@ -66,7 +66,7 @@ class Tokens:
 
 
 class TokenLists:
-    """The owners' additions."""
+    """Stores the tokens that owners have added."""
 
     def __init__(self, database: Database) -> None:
         self._database = database

@@ -51,7 +51,11 @@ class Draft:
     @classmethod
     def simulated(cls, node: Node, sender: str, call: Call) -> Self:
         """Raises `Reverted` if the call would fail."""
-        return cls(call, simulate(node, sender, call), current_fees(node), l1_fee_bound(node, call))
+        return cls.priced(node, call, simulate(node, sender, call))
+
+    @classmethod
+    def priced(cls, node: Node, call: Call, gas: int) -> Self:
+        return cls(call, gas, current_fees(node), l1_fee_bound(node, call))
 
     @property
     def cost(self) -> int:
@@ -122,19 +126,19 @@ def nonce(node: Node, address: str, *, pending: bool = False) -> int:
 
 
 def current_fees(node: Node) -> Fees:
-    """Enough for the base fee to double before the transaction is mined."""
+    """Leaves room for the base fee to double before the transaction is mined."""
     block = node.record(node.request("eth_getBlockByNumber", _newest(node), False))
     priority = node.number(node.request("eth_maxPriorityFeePerGas"))
     return Fees(2 * node.number(block.get("baseFeePerGas")) + priority, priority)
 
 
 def deadline(node: Node, seconds: int) -> int:
-    """That long from now by the chain's clock, which is the one that a contract goes by."""
+    """Returns the time that long from now by the chain's clock, which is the one that contracts go by."""
     return int(block_at(node, _newest(node)).time.timestamp()) + seconds
 
 
 def simulate(node: Node, sender: str, call: Call) -> int:
-    """The gas limit to sign for. Raises `Reverted` if the call would fail."""
+    """Returns the gas limit to sign for. Raises `Reverted` if the call would fail."""
     fields = {"from": sender, "to": call.to, "value": hex(call.value), "data": f"0x{call.data.hex()}"}
     gas = node.number(node.request("eth_estimateGas", fields))
     # ERC-20 lets a token refuse by returning false, and the transaction then succeeds.
@@ -146,7 +150,7 @@ def simulate(node: Node, sender: str, call: Call) -> int:
 
 
 def l1_fee_bound(node: Node, call: Call) -> int:
-    """In wei: twice the most that Base would now charge to publish it, as that fee cannot be capped."""
+    """Returns twice the wei that Base could now charge to publish the call, as no one can cap that fee."""
     size = len(call.data) + _ENVELOPE_BYTES
     fee = read_one(node, Read(GAS_ORACLE, "getL1FeeUpperBound(uint256)", "uint256", (size,)))
     if fee is None:
@@ -174,7 +178,7 @@ def is_known(node: Node, hash: str) -> bool:
 
 
 def receipt(node: Node, hash: str) -> Receipt | None:
-    """None until it is in a block."""
+    """Returns None until the transaction is in a block."""
     answer = node.request("eth_getTransactionReceipt", hash)
     # Base's nodes may give a receipt ahead of its block, with no hash for that yet.
     if answer is None or not node.number((found := node.record(answer)).get("blockHash") or "0x0"):
@@ -207,13 +211,13 @@ def block_at(node: Node, which: int | str) -> Block:
 
 
 def block_hash(node: Node, number: int) -> str | None:
-    """Of the block that now has this number. None if the node has no such block."""
+    """Returns the hash of the block that now has this number, or None if the node has no such block."""
     answer = node.request("eth_getBlockByNumber", hex(number), False)
     return None if answer is None else node.data(node.record(answer).get("hash")).hex()
 
 
 def final_block(node: Node) -> int | None:
-    """The newest block that the chain can no longer drop. None if the node does not say."""
+    """Returns the newest block that the chain can no longer drop, or None if the node does not say."""
     try:
         return block_at(node, "finalized").number
     except NodeRefused:
@@ -221,7 +225,7 @@ def final_block(node: Node) -> int | None:
 
 
 def transfer_in(node: Node, log: Mapping[str, Any]) -> Transfer | None:
-    """None for any other log, an NFT's transfer among them."""
+    """Reads an ERC-20 transfer. Returns None for any other log, an NFT's transfer among them."""
     topics, data = _contents(node, log)
     if len(topics) != 3 or topics[0] != topic(TRANSFER_EVENT) or len(data) != 32:
         return None

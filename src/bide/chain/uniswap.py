@@ -76,7 +76,7 @@ def pool_address(network: Network, pair: Pair, fee: int) -> str:
 
 
 def read_pools(node: Node, wanted: Iterable[tuple[Pair, int]]) -> tuple[int, list[Pool]]:
-    """The block, and those of the pools that exist, deepest first."""
+    """Returns the block's number, and those of the wanted pools that exist, deepest first."""
     places = {pool_address(node.network, pair, fee): (*ordered(*pair), fee) for pair, fee in wanted}
     questions = (("slot0()", "uint160,int24"), ("liquidity()", "uint128"))
     reading = read_all(node, [Read(address, *asked) for address in places for asked in questions])
@@ -90,7 +90,7 @@ def read_pools(node: Node, wanted: Iterable[tuple[Pair, int]]) -> tuple[int, lis
 
 
 def live_pools(node: Node, pairs: Sequence[Pair]) -> tuple[int, dict[Pair, list[Pool]]]:
-    """The block, and for each pair its pools that can trade at their present price, deepest first."""
+    """Returns the block's number, and each pair's pools that can trade at their price, deepest first."""
     block, pools = read_pools(node, ((pair, fee) for pair in pairs for fee in FEE_TIERS))
     found: dict[Pair, list[Pool]] = {}
     for pool in pools:
@@ -108,7 +108,7 @@ def check_pair(one: Token, other: Token) -> None:
 
 
 def quote(node: Node, amount_in: Amount, token_out: Token) -> Quote | None:
-    """The best output, directly or by way of WETH. None if no route can take the whole amount."""
+    """Finds the best output, directly or by way of WETH. Returns None if no route takes the whole amount."""
     check_pair(amount_in.token, token_out)
     sold, bought = amount_in.token.contract, token_out.contract
     legs = [] if WETH in (sold, bought) else [(sold, WETH), (WETH, bought)]

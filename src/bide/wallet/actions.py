@@ -143,7 +143,7 @@ def is_priced(token: Token, network: Network) -> bool:
 
 
 def worth_of(amount: Amount, network: Network, prices: Prices) -> Worth:
-    """Of ETH, WETH or USDC."""
+    """Values an amount of ETH, WETH or USDC."""
     worth = Worth(None, amount.units) if amount.token == network.usdc else Worth(amount.units, None)
     if prices.eth_usd is None:
         return worth
@@ -151,7 +151,7 @@ def worth_of(amount: Amount, network: Network, prices: Prices) -> Worth:
 
 
 def action_worth(action: Action, network: Network, prices: Prices) -> Worth | None:
-    """None for a token that has no quote."""
+    """Returns None for a token that has no quote."""
     if action.amount is None or action.amount.units == 0:
         return Worth()
     amount = action.amount if is_priced(action.amount.token, network) else action.quoted

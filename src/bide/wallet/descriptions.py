@@ -44,7 +44,7 @@ def amount_of(action: Action) -> str | None:
 
 
 def describe(action: Action) -> str:
-    """A phrase that starts with its verb."""
+    """Words the action as a phrase that starts with its verb."""
     party = f"{action.to_name} ({action.to})" if action.to_name else action.to
     if action.amount is None:
         return f"sign {json.dumps(action.message, ensure_ascii=False)}"
@@ -68,7 +68,7 @@ def summary(payment: Payment) -> str:
 
 
 def told(payment: Payment, *, in_chat: bool = False) -> str:
-    """The action and what became of it. `in_chat`, a bare yes will answer a hold."""
+    """Tells the owner what became of a payment. With `in_chat`, a bare yes will answer a hold."""
     what, reason = summary(payment), payment.reason or ""
     transaction = f" Transaction {payment.tx}." if payment.tx else ""
     match payment.status:
@@ -99,7 +99,7 @@ def told(payment: Payment, *, in_chat: bool = False) -> str:
 
 
 def note_of(payment: Payment) -> str:
-    """For memory, of a payment that is done, or that has failed since the chain dropped it."""
+    """Words the note for a payment that is done, or that has failed since the chain dropped it."""
     done = _done(payment) if payment.status == "done" else f"Failed to {summary(payment)}"
     day = (payment.settled_at or payment.created_at).date()
     return f"On {day} the wallet {done[0].lower()}{done[1:]}" + (

@@ -21,7 +21,7 @@ def open_holds(wallet: Wallet) -> list[Payment]:
 
 
 def expire(wallet: Wallet) -> list[Payment]:
-    """Under the lock. Returns the holds that are still open."""
+    """Ends the holds whose time is up, and returns the others. The caller holds the wallet's lock."""
     now, still_open = wallet.clock(), list[Payment]()
     for hold in wallet.ledger.with_status("held"):
         if hold.expires_at and hold.expires_at > now:
@@ -65,13 +65,13 @@ def answer(wallet: Wallet, id: str, *, approve: bool, ref: str | None, announce:
 
 
 def void(wallet: Wallet, payments: Sequence[Payment], reason: str) -> None:
-    """Under the lock: ends holds, or permissions."""
+    """Ends holds or permissions. The caller holds the wallet's lock."""
     for payment in payments:
         wallet.change(payment, status="void", reason=reason, announce=False)
 
 
 def _answerable(wallet: Wallet, id: str, approve: bool, ref: str | None) -> Payment:
-    """The open hold, or what this same answer has made of it."""
+    """Returns the open hold, or what this same answer has already made of it."""
     hold = wallet.ledger.get(id)
     if earlier := ref and wallet.ledger.first(ROW.answer_ref == ref):
         if (earlier.id, earlier.approved) != (id, approve):

@@ -123,7 +123,7 @@ class Keystore:
         return account.address
 
     def sign_transaction(self, address: str, chain_id: int, nonce: int, draft: Draft) -> tuple[str, str]:
-        """Its hash, and its bytes in hexadecimal."""
+        """Returns the transaction's hash, and its bytes in hexadecimal."""
         fields: dict[str, Any] = {
             "type": 2,
             "chainId": chain_id,
@@ -139,7 +139,7 @@ class Keystore:
         return signed.hash.to_0x_hex(), bytes(signed.raw_transaction).hex()
 
     def sign_text(self, address: str, text: str) -> str:
-        """By EIP-191, whose prefix keeps the signature from passing for a transaction or a permit."""
+        """Signs by EIP-191, whose prefix keeps the signature from passing for a transaction or a permit."""
         key = self._open(address)
         from eth_account.messages import encode_defunct
 

@@ -45,7 +45,7 @@ class Signed:
 
 @dataclass(frozen=True)
 class Terms:
-    """Of an intent's permission. Its action is the most for one run."""
+    """These limit an intent's permission, whose action is the most for one run."""
 
     name: str
     total: Amount
@@ -131,7 +131,7 @@ class Payment(Origin):
 
 
 class Ledger:
-    """Of one presence. Whoever writes to it holds the wallet's lock."""
+    """Holds one presence's payments. Whoever writes to it holds the wallet's lock."""
 
     def __init__(self, database: Database, presence_id: str) -> None:
         self._database = database
@@ -144,7 +144,7 @@ class Ledger:
             connection.execute(payments.insert(), row)
 
     def change(self, payment: Payment, **changes: Any) -> Payment | None:
-        """None if the row has changed since it was read."""
+        """Returns None, and changes nothing, if the row has changed since it was read."""
         changes["version"] = payment.version + 1
         unchanged = payments.update().where(ROW.id == payment.id, ROW.version == payment.version)
         with self._database.write() as connection:
@@ -170,7 +170,7 @@ class Ledger:
         return self.where(ROW.status == status, ROW.settled_at.is_(None))
 
     def watched(self, sender: str | None = None) -> list[Payment]:
-        """Those that are mined and not final."""
+        """Returns the payments that are mined and not final."""
         with self._database.read() as connection:
             rows = connection.execute(_WATCHED, {"presence": self._presence_id}).all()
         return [
@@ -191,7 +191,7 @@ class Ledger:
             return [_payment(row) for row in connection.execute(query)]
 
     def spent(self, now: datetime, *, but: str | None = None, days: int = 1) -> list[Spend]:
-        """What counts against the caps. The owner's own withdrawals do not."""
+        """Returns what counts against the caps. The owner's own withdrawals do not."""
         with self._database.read() as connection:
             since = now - days * DAY
             rows = connection.execute(_SPENT, {"presence": self._presence_id, "since": since}).all()
@@ -213,7 +213,7 @@ class Ledger:
             connection.execute(transactions.insert(), {**vars(signed), "draft": signed.draft.to_json()})
 
     def attempts(self, payment: Payment, step: Step | None = None) -> list[Signed]:
-        """At that step or else its present one, newest first."""
+        """Returns what was signed for that step, or else for the present one, newest first."""
         this = (transactions.c.payment_id == payment.id) & (transactions.c.step == (step or payment.step))
         with self._database.read() as connection:
             rows = connection.execute(
@@ -225,7 +225,7 @@ class Ledger:
 
 
 def presences_due(database: Database, now: datetime) -> Sequence[str]:
-    """Those with a transaction to follow, a block to look up or a hold to expire."""
+    """Finds the presences with a transaction to follow, a block to look up or a hold to expire."""
     due = ROW.status.in_(OPEN) & ((ROW.status == "pending") | (ROW.expires_at <= now))
     with database.read() as connection:
         whose = sa.select(ROW.presence_id)

@@ -78,7 +78,7 @@ def ask(
 
 
 def withdraw(wallet: Wallet, intent_id: str) -> None:
-    """The intent's open holds go with it."""
+    """Ends the intent's permission, and its open holds with it."""
     with wallet.database.write():
         if wallet.find(lock=True) is None:
             return
@@ -88,7 +88,7 @@ def withdraw(wallet: Wallet, intent_id: str) -> None:
 
 
 def covering(wallet: Wallet, payment: Payment) -> Payment | Verdict:
-    """Under the lock: the permission that an intent's payment is within, or its refusal."""
+    """Returns the permission that covers an intent's payment, or a refusal. The caller holds the lock."""
     permission, amount = _latest(wallet, payment.intent_id or ""), payment.action.amount
     if permission is None or permission.status != "done" or permission.terms is None:
         return _outside("The intent has no permission to spend.")

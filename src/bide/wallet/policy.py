@@ -1,15 +1,31 @@
-"""The owner's policy, read strictly from its JSON."""
+"""Reads the owner's policy strictly from its JSON."""
 
 import difflib
+import json
 import re
 import unicodedata
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from datetime import timedelta
 from decimal import Decimal
-from typing import Any, TypeVar, cast
+from functools import cache
+from typing import Annotated, Any, cast
 
-from bide.chain.addresses import ZERO, parse_address
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Field,
+    GetPydanticSchema,
+    PlainSerializer,
+    StringConstraints,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    with_config,
+)
+from pydantic_core import ErrorDetails
+
+from bide.chain.addresses import ZERO, looks_like_address, parse_address
 from bide.chain.amounts import Amount, format_percent, parse_amount, parse_percent
 from bide.chain.networks import Network
 from bide.chain.tokens import Tokens
@@ -20,7 +36,6 @@ from bide.wallet.standing import Rule
 UNISWAP = "uniswap"
 NO_UNLIMITED = "approve:unlimited"
 MOST_ENTRIES = 1_000
-REQUIRED = ("per_tx_cap", "daily_cap")
 DEFAULTS: dict[str, Any] = {
     "confirm_over": None,
     "allow": [],
@@ -35,83 +50,19 @@ DEFAULTS: dict[str, Any] = {
 
 _SECONDS = {"d": 86_400, "h": 3_600, "m": 60, "s": 1}
 _DURATION = r"([0-9]{1,7}) ?(d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?)"
-T = TypeVar("T")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Policy:
-    network: Network
-    per_tx_cap: Amount
-    daily_cap: Amount
-    confirm_over: Amount | None
-    allow: tuple[str, ...]
-    allowlist: tuple[str, ...]
-    deny: tuple[str, ...]
-    payees: Mapping[str, str]
-    max_slippage: Decimal
-    daily_fee_cap: Amount
-    max_price_deviation: Decimal
-    hold_expires: timedelta
-    # These two are no part of the JSON, but bear on every decision.
-    frozen: bool = False
-    standing: tuple[Rule, ...] = ()
-
-    def payee(self, name: str) -> tuple[str, str] | None:
-        """Its name as the owner wrote it, and its address."""
-        wanted = folded(name)
-        return next((entry for entry in self.payees.items() if folded(entry[0]) == wanted), None)
-
-    def name_of(self, address: str) -> str | None:
-        return next((name for name, known in self.payees.items() if known == address), None)
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "per_tx_cap": str(self.per_tx_cap),
-            "daily_cap": str(self.daily_cap),
-            "confirm_over": None if self.confirm_over is None else str(self.confirm_over),
-            "allow": [*self.allow],
-            "allowlist": [*self.allowlist],
-            "deny": [*self.deny],
-            "payees": dict(self.payees),
-            "max_slippage": format_percent(self.max_slippage),
-            "daily_fee_cap": str(self.daily_fee_cap),
-            "max_price_deviation": format_percent(self.max_price_deviation),
-            "hold_expires": format_duration(self.hold_expires),
-        }
-
-
-def parse_policy(document: Mapping[str, Any], network: Network) -> Policy:
-    _check_fields(document)
-    values, tokens = {**DEFAULTS, **document}, Tokens(network)
-
-    def read(field: str, parse: Callable[[Any], T]) -> T:
-        try:
-            return parse(values[field])
-        except InvalidRequest as error:
-            raise InvalidRequest(
-                f"In the policy's {field}: {error.cause}", error.fix, value=error.value
-            ) from None
-
-    def cap(value: object) -> Amount:
-        amount = parse_amount(_text(value, "0.05 ETH"), tokens, zero=True)
-        if amount.token not in (network.eth, network.weth, network.usdc):
-            raise InvalidRequest(f"{amount} cannot be a limit.", "Give it in ETH or USDC.")
-        return amount
-
-    return Policy(
-        network=network,
-        per_tx_cap=read("per_tx_cap", cap),
-        daily_cap=read("daily_cap", cap),
-        confirm_over=None if values["confirm_over"] is None else read("confirm_over", cap),
-        allow=read("allow", lambda value: _entries(value, KINDS, addresses=False)),
-        allowlist=read("allowlist", lambda value: _entries(value, (UNISWAP,))),
-        deny=read("deny", lambda value: _entries(value, (*KINDS, NO_UNLIMITED, UNISWAP))),
-        payees=read("payees", _payees),
-        max_slippage=read("max_slippage", _share),
-        daily_fee_cap=read("daily_fee_cap", cap),
-        max_price_deviation=read("max_price_deviation", _share),
-        hold_expires=read("hold_expires", _duration),
-    )
+_EXAMPLES = {
+    **DEFAULTS,
+    **dict.fromkeys(("per_tx_cap", "daily_cap", "confirm_over"), "0.05 ETH"),
+    "allow": ["transfer"],
+    "allowlist": [UNISWAP],
+    "deny": [NO_UNLIMITED],
+    "payees": {"my safe": "0x..."},
+}
+_SHAPES = {
+    "tuple_type": "It must be a list.",
+    "dict_type": "It must be an object.",
+    "too_long": f"It may have at most {MOST_ENTRIES:,} entries.",
+}
 
 
 def folded(name: str) -> str:
@@ -123,46 +74,41 @@ def format_duration(duration: timedelta) -> str:
     return next(f"{seconds // size}{unit}" for unit, size in _SECONDS.items() if seconds % size == 0)
 
 
-def _check_fields(document: Mapping[str, Any]) -> None:
-    known = [*REQUIRED, *DEFAULTS]
-    for field in document:
-        if field not in known:
-            near = difflib.get_close_matches(field[:50].lower(), known, 1)
-            fix = f"Did you mean {near[0]}?" if near else f"Its fields are {', '.join(known)}."
-            raise InvalidRequest(f"A policy has no field {field[:50]!r}.", fix, value=field[:50])
-    for field in REQUIRED:
-        if document.get(field) is None:
-            raise InvalidRequest(f"The policy has no {field}.", f'Add one, such as "{field}": "0.05 ETH".')
+def _cap(text: str, info: ValidationInfo) -> Amount:
+    """Knows only the built-in tokens, so a cap is in ETH, WETH or USDC."""
+    return parse_amount(text, Tokens(cast(Network, info.context)), zero=True)
 
 
-def _text(value: object, example: str) -> str:
-    if not isinstance(value, str) or len(value) > 200:
-        raise InvalidRequest(f"{str(value)[:50]!r} is not a short string.", f'Write it like "{example}".')
-    return value.strip()
+def _share(text: str) -> Decimal:
+    share = parse_percent(text)
+    if not 0 <= share <= Decimal("0.5"):
+        raise InvalidRequest(f"{format_percent(share)} protects nothing.", "Choose 50% at the most.")
+    return share
 
 
-def _entries(value: object, words: tuple[str, ...], *, addresses: bool = True) -> tuple[str, ...]:
-    if not isinstance(value, list) or len(given := cast(list[object], value)) > MOST_ENTRIES:
+def _duration(text: str) -> timedelta:
+    found = re.fullmatch(_DURATION, text.lower())
+    seconds = int(found[1]) * _SECONDS[found[2][0]] if found else 0
+    if not 1 <= seconds <= 30 * _SECONDS["d"]:
         raise InvalidRequest(
-            f"It must be a list of at most {MOST_ENTRIES:,}.", f'Write it like ["{words[0]}"].'
+            f"{text!r} is not a time of up to 30 days.", 'Write it like "30m", "1h" or "2d".'
         )
+    return timedelta(seconds=seconds)
 
+
+def _each_of(*words: str, addresses: bool = True) -> AfterValidator:
     def entry(text: str) -> str:
         if text.lower() in words:
             return text.lower()
-        if addresses and text.lower().startswith("0x"):
+        if addresses and looks_like_address(text):
             return parse_address(text)
         choices = ", ".join([*words, "addresses"] if addresses else words)
         raise InvalidRequest(f"{text!r} means nothing here.", f"It takes {choices}.", value=text)
 
-    return tuple(dict.fromkeys(entry(_text(each, words[0])) for each in given))
+    return AfterValidator(lambda given: tuple(dict.fromkeys(map(entry, given))))
 
 
-def _payees(value: object) -> dict[str, str]:
-    if not isinstance(value, dict) or len(given := cast(dict[str, object], value)) > MOST_ENTRIES:
-        raise InvalidRequest(
-            f"It must be an object of at most {MOST_ENTRIES:,}.", 'Write it like {"my safe": "0x..."}.'
-        )
+def _payees(given: dict[str, str]) -> dict[str, str]:
     payees: dict[str, str] = {}
     taken = {"", UNISWAP}
     for written, address in given.items():
@@ -173,24 +119,87 @@ def _payees(value: object) -> dict[str, str]:
                 f"Give each its own name, of 1 to 60 characters, that is not an address or {UNISWAP}.",
             )
         taken.add(folded(name))
-        payees[name] = parse_address(_text(address, "0x..."))
+        payees[name] = parse_address(address)
         if payees[name] == ZERO:
             raise InvalidRequest(f"{name!r} is the zero address, where funds are lost.", "Give its own.")
     return payees
 
 
-def _share(value: object) -> Decimal:
-    share = parse_percent(_text(value, "0.5%"))
-    if not 0 <= share <= Decimal("0.5"):
-        raise InvalidRequest(f"{format_percent(share)} protects nothing.", "Choose 50% at the most.")
-    return share
+Text = Annotated[str, StringConstraints(strict=True, strip_whitespace=True, max_length=200)]
+_FROM_TEXT = GetPydanticSchema(lambda _, handler: handler.generate_schema(Text))
+Cap = Annotated[Amount, _FROM_TEXT, AfterValidator(_cap), PlainSerializer(str)]
+Share = Annotated[Decimal, _FROM_TEXT, AfterValidator(_share), PlainSerializer(format_percent)]
+Duration = Annotated[timedelta, _FROM_TEXT, AfterValidator(_duration), PlainSerializer(format_duration)]
+Entries = Annotated[tuple[Text, ...], Field(max_length=MOST_ENTRIES)]
 
 
-def _duration(value: object) -> timedelta:
-    found = re.fullmatch(_DURATION, _text(value, "1h").lower())
-    seconds = int(found[1]) * _SECONDS[found[2][0]] if found else 0
-    if not 1 <= seconds <= 30 * _SECONDS["d"]:
-        raise InvalidRequest(
-            f"{value!r} is not a time of up to 30 days.", 'Write it like "30m", "1h" or "2d".'
-        )
-    return timedelta(seconds=seconds)
+@with_config(ConfigDict(extra="forbid"))
+@dataclass(frozen=True, kw_only=True)
+class _Document:
+    """These are the fields that the owner writes."""
+
+    per_tx_cap: Cap
+    daily_cap: Cap
+    confirm_over: Cap | None
+    allow: Annotated[Entries, _each_of(*KINDS, addresses=False)]
+    allowlist: Annotated[Entries, _each_of(UNISWAP)]
+    deny: Annotated[Entries, _each_of(*KINDS, NO_UNLIMITED, UNISWAP)]
+    payees: Annotated[dict[str, Text], Field(max_length=MOST_ENTRIES), AfterValidator(_payees)]
+    max_slippage: Share
+    daily_fee_cap: Cap
+    max_price_deviation: Share
+    hold_expires: Duration
+
+
+@dataclass(frozen=True, kw_only=True)
+class Policy(_Document):
+    """Adds what is no part of the JSON, but bears on every decision."""
+
+    network: Network
+    frozen: bool = False
+    standing: tuple[Rule, ...] = ()
+
+    def payee(self, name: str) -> tuple[str, str] | None:
+        """Returns the payee's name as the owner wrote it, and its address."""
+        wanted = folded(name)
+        return next((entry for entry in self.payees.items() if folded(entry[0]) == wanted), None)
+
+    def name_of(self, address: str) -> str | None:
+        return next((name for name, known in self.payees.items() if known == address), None)
+
+    def to_json(self) -> dict[str, Any]:
+        written = _Document(**{field.name: getattr(self, field.name) for field in fields(_Document)})
+        return _adapter().dump_python(written, mode="json")
+
+
+def parse_policy(document: Mapping[str, Any], network: Network) -> Policy:
+    try:
+        written = _adapter().validate_python({**DEFAULTS, **document}, context=network)
+    except ValidationError as error:
+        # A misspelled field comes first, since it is also why another is missing.
+        raise _explained(min(error.errors(), key=lambda fault: _field(fault) in _EXAMPLES)) from None
+    return Policy(**vars(written), network=network)
+
+
+@cache
+def _adapter() -> TypeAdapter[_Document]:
+    return TypeAdapter(_Document)
+
+
+def _explained(fault: ErrorDetails) -> InvalidRequest:
+    field = _field(fault)
+    if field not in _EXAMPLES:
+        near = difflib.get_close_matches(field.lower(), _EXAMPLES, 1)
+        fix = f"Did you mean {near[0]}?" if near else f"Its fields are {', '.join(_EXAMPLES)}."
+        return InvalidRequest(f"A policy has no field {field!r}.", fix, value=field)
+    example = json.dumps(_EXAMPLES[field])
+    if field not in DEFAULTS and (fault["type"] == "missing" or fault["input"] is None):
+        return InvalidRequest(f"The policy has no {field}.", f'Add one, such as "{field}": {example}.')
+    if isinstance(error := fault.get("ctx", {}).get("error"), InvalidRequest):
+        return InvalidRequest(f"In the policy's {field}: {error.cause}", error.fix, value=error.value)
+    cause = _SHAPES.get(fault["type"], f"{str(fault['input'])[:50]!r} is not a short string.")
+    return InvalidRequest(f"In the policy's {field}: {cause}", f"Write it like {example}.")
+
+
+def _field(fault: ErrorDetails) -> str:
+    return ".".join(map(str, fault["loc"][:1]))[:50]

@@ -42,7 +42,7 @@ class Prepared:
     """Why it cannot work. That waits for the verdict, since a refusal by the policy says more."""
 
     def find_obstacle(self, sender: str, pending: Sequence[Payment]) -> Conflict | None:
-        """The obstacle, or else what the pending payments leave too little of."""
+        """Returns why it cannot work, which may be that the pending payments leave too little for it."""
         if self.obstacle:
             return self.obstacle
         for token, units in self.funds.items():
@@ -54,7 +54,7 @@ class Prepared:
 
 
 def prepare(node: Node, sender: str, action: Action) -> Prepared:
-    """A swap that has its minimum keeps it."""
+    """Quotes and simulates the action. A swap that already has a minimum output keeps it."""
     if (amount := action.amount) is None:
         return Prepared(action)
     eth = node.network.eth
@@ -96,7 +96,7 @@ def holdings(node: Node, address: str, tokens: Iterable[Token]) -> list[Amount]:
 
 
 def outflow(token: Token, sender: str, pending: Sequence[Payment]) -> int:
-    """What these may still take of a token."""
+    """Returns the units of a token that the sender's pending payments may still take."""
     return sum(
         _taken(payment.action, token) + (max(payment.fee_bound - payment.fee, 0) if token.is_ether else 0)
         for payment in pending
@@ -129,7 +129,7 @@ def _plain(action: Action, amount: Amount) -> Call:
 
 
 def _traded(node: Node, sender: str, action: Action) -> tuple[Action, Call | None]:
-    """The swap with a fresh quote, and its call if that quote reaches its minimum."""
+    """Returns the swap with a fresh quote, and its call if that quote reaches its minimum."""
     amount, token_out = action.amount, action.token_out
     assert amount
     assert token_out
@@ -217,7 +217,7 @@ class Preflight:
         return self.prepared.find_obstacle(self.sender, pending)
 
     def reservation(self, state: State) -> dict[str, Any]:
-        """The fields by which its payment counts against the caps."""
+        """Returns the fields by which its payment counts against the caps."""
         worth = action_worth(self.action, state.network, self.prices) or Worth()
         return {"action": self.action, "wei": worth.wei, "usdc": worth.usdc, "fee_bound": self.action.fee}
 

@@ -17,6 +17,7 @@ from bide.chain.networks import WETH
 from bide.chain.node import Node, NodeRefused
 from bide.chain.prices import StalePrice, eth_price
 from bide.chain.transactions import (
+    PLAIN_GAS,
     Call,
     Draft,
     Fees,
@@ -38,7 +39,7 @@ from bide.wallet.signing import count_sent, is_stranded, sign, sign_step
 from bide.wallet.wallet import Overtaken, State, Wallet
 
 WAIT_SECONDS = 20.0
-"""For a receipt, before a caller is told that the payment is pending."""
+"""A caller waits so long for a receipt, and is then told that the payment is pending."""
 STUCK_AFTER = timedelta(minutes=2)
 MISSING_AFTER = timedelta(minutes=10)
 """A node may count a transaction before it shows its receipt."""
@@ -47,7 +48,7 @@ LAG_PATIENCE = timedelta(minutes=1)
 MINING_SECONDS = 0.5
 """An overdue transaction that the node takes as new is given so long to be mined as it is."""
 MOST_ATTEMPTS = 6
-"""At one step. As many again may try to cancel it."""
+"""One step is signed at most so often, and as often again to cancel it."""
 _FIRST_PAUSES = 0.1
 """While a wait's pauses are shorter than this, a missing receipt is no reason to ask more."""
 _MOST_REVOKE_GAS = 300_000
@@ -59,14 +60,14 @@ _USED = f"Its allowance is gone, and a transaction that is not in this ledger ma
 
 
 def send(wallet: Wallet, payment: Payment) -> None:
-    """Straight after the write that signed. If it fails, `advance` finds out what happened."""
+    """Broadcasts what has just been signed and stored. If that fails, `advance` finds out what happened."""
     if payment.status == "pending":
         with suppress(ChainFailed):
             broadcast(wallet.node(wallet.state()), bytes.fromhex(wallet.ledger.attempts(payment)[0].raw))
 
 
 def wait(wallet: Wallet, payment: Payment, stopped: Callable[[float], bool]) -> Payment:
-    """Until it is settled, the node fails, or the time is up. `stopped(seconds)` sleeps, or says to stop."""
+    """Waits until it settles, the node fails or time is up. `stopped(seconds)` sleeps, or says to stop."""
     end, pause = time.monotonic() + WAIT_SECONDS, 0.01
     with suppress(ChainFailed):
         while payment.status == "pending":
@@ -195,7 +196,7 @@ class _Pending:
         )
         draft = replace(old.draft, fees=fees)
         if cancel:
-            draft = replace(draft, call=Call(payment.sender), gas=21_000)
+            draft = replace(draft, call=Call(payment.sender), gas=PLAIN_GAS)
         bound = payment.fee_bound + max(draft.cost - old.draft.cost, 0)
         prices = Prices() if cancel else self._prices()
         with self.wallet.locked() as state:
@@ -338,7 +339,7 @@ class _Pending:
         return Prices()
 
     def _too_dear(self, state: State, bound: int, prices: Prices) -> str | None:
-        """Why the payment may not raise its fees to this."""
+        """Returns the reason, if any, why the payment may not raise its fees to `bound`."""
         if self.payment.source == "owner" or bound <= self.payment.fee_bound:
             return None
         if (policy := self.wallet.policy(state)) is None:

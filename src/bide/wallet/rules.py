@@ -77,7 +77,7 @@ def decide(
 
 
 def screen(action: Action, policy: Policy | None) -> Verdict | None:
-    """The refusals that need no numbers, and so no node."""
+    """Makes the refusals that need no numbers, and so no node."""
     if policy is None:
         return NO_POLICY
     if policy.frozen:
@@ -219,7 +219,7 @@ class _Checks:
         return size >= Fraction(rule.limit) if rule.inclusive else size > Fraction(rule.limit)
 
     def _in(self, limit: Amount, worths: Sequence[Worth] | None = None) -> Amount:
-        """The action's worth, or the sum of these, in the limit's unit."""
+        """Converts the action's worth, or else the sum of `worths`, to the limit's unit."""
         return total(
             [self.worth] if worths is None else worths, limit.token, self.policy.network, self.prices
         )

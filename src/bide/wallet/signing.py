@@ -42,7 +42,7 @@ def count_sent(wallet: Wallet, node: Node, address: str) -> SentCount:
 
 
 def is_stranded(wallet: Wallet, node: Node, address: str) -> bool:
-    """Whether its pending payments wait behind transactions that a reset has taken off the devnet."""
+    """Says whether pending payments wait behind transactions that a reset has taken off the devnet."""
     if not node.network.mines_on_demand or wallet.ledger.watched(address):
         return False
     # The ledger is read first, so that what is mined meanwhile cannot pass for a gap.
@@ -63,7 +63,7 @@ def _pending(wallet: Wallet, address: str) -> list[Payment]:
 def sign_step(
     wallet: Wallet, state: State, payment: Payment, step: Step, draft: Draft, count: SentCount
 ) -> Signed:
-    """Under the lock, with the next nonce. The caller stores it in the same write."""
+    """Signs with the next nonce. The caller holds the wallet's lock, and stores the result in that write."""
     floor = next(key.next_nonce for key in wallet.key_rows() if key.address == payment.sender)
     number = count.sent if floor == count.undone else max(count.sent, floor)
     signed = sign(wallet, state, payment, step, draft, number)

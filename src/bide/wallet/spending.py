@@ -52,7 +52,7 @@ def spend(wallet: Wallet, request: Request, origin: Origin, caution: Verdict | N
 def dry_run(
     wallet: Wallet, request: Request, draft: Mapping[str, Any] | None = None, *, by_model: bool = False
 ) -> DryRun:
-    """What `spend` would do, under the stored policy or a draft of one. It changes nothing."""
+    """Tells what `spend` would do under the stored policy or a draft of one, and changes nothing."""
     state = wallet.state()
     policy = wallet.policy(state if draft is None else replace(state, policy=dict(draft)))
     preflight = Preflight.gather(

@@ -127,7 +127,7 @@ def ledger_csv(wallet: Wallet, *, all: bool = False) -> Iterator[str]:
 
 
 def approvals(wallet: Wallet) -> list[Approval]:
-    """Those that this wallet gave and the chain still shows."""
+    """Lists the approvals that this wallet gave and the chain still shows."""
     state = wallet.state()
     return [
         {

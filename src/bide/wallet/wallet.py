@@ -96,7 +96,7 @@ class Wallet:
         return TokenLists(self.database).of(self.presence_id, state.network)
 
     def key_rows(self) -> list[sa.Row[*tuple[Any, ...]]]:
-        """Oldest first, and without their keystores."""
+        """Returns the keys' rows without their keystores, oldest first."""
         query = sa.select(*(column for column in keys.c if column is not keys.c.keystore))
         with self.database.read() as connection:
             return [
@@ -109,7 +109,7 @@ class Wallet:
             connection.execute(keys.update().where(this), values)
 
     def earlier(self, origin: Origin) -> Payment | None:
-        """The payment that this request has made already."""
+        """Returns the payment that this same request has made already, if any."""
         payment = self.ledger.first(ROW.ref == origin.ref) if origin.ref else None
         if payment and payment.digest != origin.digest:
             raise key_reused()
@@ -123,7 +123,7 @@ class Wallet:
         return payment
 
     def change(self, payment: Payment, **changes: Any) -> Payment:
-        """Under the lock. Raises `Overtaken`, undoing the write, if the row has changed since it was read."""
+        """Raises `Overtaken`, which undoes the caller's locked write, if the row has changed meanwhile."""
         status = changes.get("status", payment.status)
         if status != payment.status and status not in OPEN:
             changes["settled_at"] = self.clock()

@@ -13,15 +13,7 @@ from bide.chain.contracts import read_all
 from bide.chain.erc20 import allowance_read
 from bide.chain.networks import Token
 from bide.chain.node import LAG_PAUSES, Node, NodeRefused, Reverted
-from bide.chain.transactions import (
-    PLAIN_GAS,
-    Call,
-    Draft,
-    approve_call,
-    current_fees,
-    l1_fee_bound,
-    transfer_call,
-)
+from bide.chain.transactions import PLAIN_GAS, Call, Draft, approve_call, transfer_call
 from bide.errors import Conflict
 from bide.wallet.actions import Action
 from bide.wallet.descriptions import describe, told
@@ -193,8 +185,7 @@ def _pay_gas(
         if payment.action.to in short and payment.action.tokens == [eth]
     ]:
         return coming
-    plain = Call(needy[0].sender)
-    draft = Draft(plain, PLAIN_GAS, current_fees(node), l1_fee_bound(node, plain))
+    draft = Draft.priced(node, Call(needy[0].sender), PLAIN_GAS)
     least, room = sum(draft.cost - each.spare for each in needy), sum(each.fees for each in needy)
     if payer.spare < least:
         raise _no_gas("Nothing was sent", needy, state, least + room + payer.fees)
@@ -333,11 +324,11 @@ def _drafted(node: Node, sender: str, call: Call) -> Draft:
         if isinstance(refusal, Reverted) or "insufficient funds" not in refusal.reason.lower():
             raise
     # Some nodes simulate nothing for an address without gas. This draft only says how much to send it.
-    return Draft(call, _USUAL_GAS, current_fees(node), l1_fee_bound(node, call))
+    return Draft.priced(node, call, _USUAL_GAS)
 
 
 def known_tokens(wallet: Wallet, state: State) -> list[Token]:
-    """The listed ones, and any other that a swap has bought."""
+    """Returns the listed tokens, and any other that a swap has bought."""
     swaps = wallet.ledger.where(ROW.status == "done", ROW.kind == "swap")
     return [
         *dict.fromkeys([*wallet.tokens(state), *(token for each in swaps for token in each.action.tokens)])
@@ -345,7 +336,7 @@ def known_tokens(wallet: Wallet, state: State) -> list[Token]:
 
 
 def allowances(wallet: Wallet, state: State, owner: str) -> list[tuple[Amount, str]]:
-    """What this address has let others take and the chain still shows, each with its spender."""
+    """Returns the allowances that this address gave and the chain still shows, each with its spender."""
     given = wallet.ledger.where(
         ROW.status.in_(("pending", "done", "failed")), ROW.kind.in_(("approve", "swap")), ROW.sender == owner
     )

@@ -76,7 +76,7 @@ class Anvil:
 
 @contextmanager
 def running(program: Path, *, port: int = 0, state: Path | None = None) -> Generator[Anvil]:
-    """On loopback. With port 0 it takes a free one."""
+    """Runs anvil on loopback. With port 0 it takes a free port."""
     options = {**_OPTIONS, "--port": port, **({"--load-state": state} if state else {})}
     command = [str(program), "--quiet", "--no-cors", *(f"{name}={value}" for name, value in options.items())]
     with (
@@ -129,7 +129,7 @@ def serve(
     port: int | None,
     reset: bool,
 ) -> None:
-    """Until `stopping` says so. `ready` gets its URL. With no port given, it prefers the one it had last."""
+    """Runs until `stopping` says so, and gives `ready` its URL. With no port it prefers its last one."""
     url_file = devnet_url_file(home)
     saved = url_file.with_name("chain.json")
     with _alone(home):

@@ -25,7 +25,7 @@ _PLENTY = 2**127
 
 
 def transact(node: Node, call: Call) -> str:
-    """As the faucet. Gives the hash once it is mined."""
+    """Sends the call from the faucet, and returns its hash once it is mined."""
     fields = {"from": FAUCET, "to": call.to, "value": hex(call.value), "data": f"0x{call.data.hex()}"}
     hash: str = node.request("eth_sendTransaction", {**fields, "gas": hex(_GAS)})
     deadline = time.monotonic() + _MINING_SECONDS
@@ -60,7 +60,7 @@ def set_pools(node: Node, usd: Decimal) -> None:
 
 
 def add_liquidity(node: Node, one: Amount, other: Amount, fee: int, owner: str = FAUCET) -> None:
-    """Over the full range, from the faucet's funds. A new pool starts at the ratio of the two amounts."""
+    """Adds the faucet's funds over the full range. A new pool starts at the ratio of the two amounts."""
     manager, pair = DEVNET.position_manager, ordered(one.token.contract, other.token.contract)
     units = {amount.token.contract: amount.units for amount in (one, other)}
     for amount in (one, other):

@@ -102,7 +102,7 @@ def tokens_view(node: Node, owner: str, tokens: Iterable[Token], now: datetime) 
 
 
 def total(values: Sequence[Decimal | None]) -> Decimal | None:
-    """None if any part is."""
+    """Returns None if any part is unknown."""
     return None if None in values else sum((value for value in values if value), Decimal(0))
 
 

@@ -52,7 +52,7 @@ def fee_tier(fee: int) -> str:
 
 
 def significant(number: Decimal) -> str:
-    """To eight digits, or to the cent."""
+    """Rounds to eight digits, or to the cent if that keeps more."""
     return rounded(number, max(2, 7 - number.adjusted()))
 
 

@@ -167,7 +167,7 @@ def _signed(number: str) -> str:
 
 
 def _read_liquidity(node: Node, owner: str, tokens: Tokens) -> tuple[list[Liquidity], bool]:
-    """Those that hold or are owed anything, and whether every position was read."""
+    """Returns the positions that hold or are owed anything, and whether all of them were read."""
     positions, complete = _positions(node, owner)
     if not positions:
         return [], complete

@@ -109,7 +109,7 @@ def _depth(node: Node, address: str, eth_usd: Decimal | None) -> Decimal | None:
 
 
 def _implementation(node: Node, address: str, code: bytes) -> str | None:
-    """From its code, by EIP-1967 directly or through a beacon, or by the older slot that USDC uses."""
+    """Finds a proxy's target in its code, in EIP-1967's slots, or in the older slot that USDC uses."""
 
     def stored(label: str, less: int) -> str | None:
         slot = hex(int.from_bytes(topic(label)) - less)
@@ -133,7 +133,7 @@ def _has_mint(code: bytes) -> bool:
 
 
 def _instructions(code: bytes) -> Iterator[tuple[int, bytes]]:
-    """Each operation, with what it pushes. The compiler's closing metadata is no part of them."""
+    """Yields each operation with what it pushes, and leaves out the compiler's closing metadata."""
     metadata = int.from_bytes(code[-2:]) + 2
     if metadata < len(code) and code[-metadata - 1 : -metadata + 1] in (
         b"\xfe\xa2",
