@@ -61,6 +61,7 @@ class Moment(sa.TypeDecorator[datetime]):
 class _Open(threading.local):
     def __init__(self) -> None:
         self.connection: sa.Connection | None = None
+        self.snapshot: sa.Connection | None = None
         self.on_commit: list[Callable[[], object]] = []
         self.on_rollback: list[Callable[[], object]] = []
 
@@ -86,8 +87,8 @@ class Database:
     @contextmanager
     def read(self) -> Generator[sa.Connection]:
         """One consistent view of the database."""
-        if self._open.connection is not None:
-            yield self._open.connection
+        if (joined := self._open.connection or self._open.snapshot) is not None:
+            yield joined
             return
         with self.explained(), self._reading, self.engine.connect() as connection:
             if self.is_sqlite:
@@ -97,6 +98,18 @@ class Database:
             yield connection
 
     @contextmanager
+    def snapshot(self) -> Generator[None]:
+        """Has this thread's reads share one view. A write ends that, so later reads see what it wrote."""
+        if self._open.connection or self._open.snapshot:
+            yield
+            return
+        with self.read() as self._open.snapshot:
+            try:
+                yield
+            finally:
+                self._open.snapshot = None
+
+    @contextmanager
     def write(self) -> Generator[sa.Connection]:
         """Commits at the end of the outermost block. On PostgreSQL, lock the row that you decide by."""
         state = self._open
@@ -104,7 +117,7 @@ class Database:
             yield state.connection
             return
         due = state.on_rollback = []
-        state.on_commit = []
+        state.on_commit, state.snapshot = [], None
         try:
             with self.explained(), self._writing, self.engine.begin() as connection:
                 if self.is_sqlite:

@@ -120,6 +120,17 @@ def test_a_rolled_back_write_shows_in_no_recall(database):
     assert "white" in memory.recall("fence").text
 
 
+def test_a_snapshot_sees_one_moment_until_its_own_thread_writes(database):
+    memory = Memory(database)
+    memory.add("The gate is green.")
+    with database.snapshot(), ThreadPoolExecutor(1) as other:
+        assert len(memory.notes()) == 1
+        other.submit(memory.add, "The door is red.").result()
+        assert len(memory.notes()) == 1
+        memory.add("The roof is flat.")
+        assert len(memory.notes()) == 3
+
+
 def test_a_refusal_inside_a_callers_transaction_leaves_nothing_half_done(database):
     memory = Memory(database, settings=MemorySettings(budget_tokens=5))
     with database.write():

@@ -60,6 +60,7 @@ class Thread:
         reply_id: str | None = None,
         payload: object = None,
         further: bool = False,
+        embeddings: Embeddings | None = None,
     ) -> Turn | None:
         """Releases the message, and stores the reply with it. Returns the reply, if there is one.
 
@@ -69,9 +70,7 @@ class Thread:
         arguments.filled("id", id)
         text, payload = self._masked("The reply", "" if reply is None else reply, payload)
         answer = replace(draft(self._scope, text, "assistant", id=reply_id), payload=payload)
-        with self._scope.read() as view:
-            embeddings = Embeddings(turn.entry() for turn in (*view.turns_by_id([id]), answer))
-        with self._scope.write(embeddings) as tx:
+        with self._scope.write(embeddings or self.embed(id, text)) as tx:
             message = tx.turn(id)
             if message is None and not tx.seen([id]):
                 raise NotFound(f"No message has the id {id!r}.", "Open it first.", value=id)
@@ -85,6 +84,16 @@ class Thread:
             if stored is None and (text.strip() or payload is not None):
                 stored = _attach(tx, message, _answering(answer, [*before, message]))
         return stored and stored.public()
+
+    def embed(self, id: str, reply: str) -> Embeddings:
+        """Does the slow part of `finish` ahead, for a caller that will call it inside a write of its own."""
+        answer = draft(self._scope, self._masked("The reply", reply, None)[0], "assistant", id=None)
+        with self._scope.read() as view:
+            if (message := view.turn(id)) is None:
+                return Embeddings()
+            before = view.before(THREAD, message.exchange, message.seq, _LOOK_BACK)
+        pair = _answering(message, before), _answering(answer, [*before, message])
+        return Embeddings(turn.entry() for turn in pair)
 
     def volunteer(self, text: str, *, origin: str, id: str | None = None, payload: object = None) -> str:
         """Stores what the assistant says unasked, as an exchange of its own. Returns the turn's id."""
@@ -112,6 +121,10 @@ class Thread:
             turns = view.recent_turns()
             hidden = set[str]() if private else set(view.run(_PRIVATE).scalars())
         return [turn for turn in turns if turn.id not in hidden and turn.reply_to not in hidden]
+
+    def is_private(self, id: str) -> bool:
+        with self._scope.read() as view:
+            return (turn := view.turn(id)) is not None and turn.silence == "private"
 
     def effects(self, ids: Iterable[str]) -> dict[str, Effects]:
         """What each of these turns did to the notes, by its id."""

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from bide.errors import BideError
-from bide.faculties.memory.tools import memory_tools
 from bide.loop.listen import Cue
 from bide.loop.tools import Occasion, Output, Tool
 from bide.memory import Memory
@@ -43,8 +42,8 @@ class WholeMind:
             if (turn := self.memory.thread.get(stimulus.turn_id)) is None:
                 raise BideError("The message was erased before it could be answered.")
             message, origin = turn.text, turn.origin
-            private = presence.is_private(turn.id)
-            previous = presence.inbox.latest_message(presence.id, before=stimulus.id)
+            private = self.memory.thread.is_private(turn.id)
+            previous = presence.inbox.message_before(stimulus)
         occasion = Occasion(
             id=stimulus.turn_id,
             kind=stimulus.kind,
@@ -78,8 +77,7 @@ class WholeMind:
         return next(filter(None, outputs), None) if occasion.kind == "message" else None
 
     def tools(self, occasion: Occasion) -> list[Tool]:
-        others = [tool for faculty in self._faculties for tool in faculty.tools(self._presence, occasion)]
-        return [*memory_tools(self.memory, occasion), *others]
+        return [tool for faculty in self._faculties for tool in faculty.tools(self._presence, occasion)]
 
     def conclude(self, stimulus: Stimulus, reply: str | None, payload: Any) -> None:
         if stimulus.kind != "message":

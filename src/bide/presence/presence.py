@@ -180,9 +180,6 @@ class Presence:
             result["reply"] += "".join(map(listed, HoldStore(self.database).where(HOLD.id == raised)))
         return {**result, "error": cast(Problem, stimulus.error)} if stimulus.error else result
 
-    def is_private(self, turn_id: str) -> bool:
-        return any(effects.state == "private" for effects in self.memory.thread.effects([turn_id]).values())
-
     def stop(self, id: str, origin: str) -> None:
         """A guest stops only the replies to its own messages."""
         stimulus = self._stimulus(id)
@@ -316,7 +313,7 @@ class Presence:
             if len(inbox.waiting(self.id)) >= MAX_WAITING:
                 raise RateLimited(f"{MAX_WAITING} messages are waiting already.", "Wait for their replies.")
             first = self._failed_with(text, origin) if retry is None else self._retried(retry, origin)
-            if first and retry is None and self.is_private(first.turn_id) != private:
+            if first and retry is None and self.memory.thread.is_private(first.turn_id) != private:
                 first = None
             if first:
                 stimulus = replace(stimulus, turn_id=first.turn_id, masked=first.masked)

@@ -18,6 +18,7 @@ from bide.faculties.intents import Automations
 from bide.faculties.intents.host import PresenceHost
 from bide.faculties.memory import batches
 from bide.faculties.memory.forgetting import Forgetting
+from bide.faculties.memory.tools import MemoryTools
 from bide.faculties.push import Pushes
 from bide.faculties.space import Spaces
 from bide.faculties.wallet import Payments
@@ -121,6 +122,7 @@ class Runtime:
         """A new faculty is added here and nowhere else. A turn asks the faculties in this order."""
         home, database, clock = self.home, self.database, self.clock
         engine, background, intents = self.engine, self.background, Store(database)
+        self._add(MemoryTools())
         self.holds = self._add(
             Holds(database=database, clock=clock, background=background, load_presence=self.presence)
         )

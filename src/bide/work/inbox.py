@@ -61,6 +61,38 @@ def held(stimulus: Stimulus) -> sa.ColumnElement[bool]:
     )
 
 
+# The statements of every turn are built once, since building one costs more than running it.
+_PRESENCE = sa.bindparam("presence", type_=sa.Text)
+_OWN = stimuli.select().where(stimuli.c.presence_id == _PRESENCE)
+_BY_ID = _OWN.where(stimuli.c.id == sa.bindparam("of_id"))
+_WAITING = (stimuli.c.status == "waiting") & (stimuli.c.presence_id == _PRESENCE)
+_WAITING_IDS = sa.select(stimuli.c.id).where(_WAITING)
+_OLDEST = sa.select(sa.func.min(stimuli.c.position)).where(_WAITING).scalar_subquery()
+_TAKE_OVER = (
+    stimuli.update()
+    .where(stimuli.c.position == _OLDEST, stimuli.c.status == "waiting")
+    .values(lease=stimuli.c.lease + 1)
+    .returning(stimuli)
+)
+_CLAIM = _TAKE_OVER.where(stimuli.c.lease == 0)
+_LATER = stimuli.alias()
+_TRIED_AGAIN = sa.exists().where(
+    _LATER.c.presence_id == stimuli.c.presence_id,
+    _LATER.c.position > stimuli.c.position,
+    _LATER.c.turn_id == stimuli.c.turn_id,
+)
+_IS_UNANSWERED = (
+    (stimuli.c.kind == "message") & stimuli.c.status.in_(("waiting", "stopped", "failed")) & ~_TRIED_AGAIN
+)
+_UNANSWERED = _OWN.where(_IS_UNANSWERED)
+_POSITION = sa.select(_LATER.c.position).where(_LATER.c.id == sa.bindparam("of_id")).scalar_subquery()
+_MESSAGE_BEFORE = (
+    _OWN.where(stimuli.c.kind == "message", stimuli.c.position < _POSITION)
+    .order_by(stimuli.c.position.desc())
+    .limit(1)
+)
+
+
 class Inbox:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -79,43 +111,32 @@ class Inbox:
             connection.execute(stimuli.insert(), vars(stimulus))
 
     def get(self, presence_id: str, id: str) -> Stimulus | None:
-        return self._first(stimuli.select().where(stimuli.c.presence_id == presence_id, stimuli.c.id == id))
+        return self._first(_BY_ID, presence=presence_id, of_id=id)
 
-    def latest_message(self, presence_id: str, *, before: str | None = None) -> Stimulus | None:
-        query = stimuli.select().where(stimuli.c.presence_id == presence_id, stimuli.c.kind == "message")
-        if before:
-            later = stimuli.alias()
-            query = query.where(
-                stimuli.c.position < sa.select(later.c.position).where(later.c.id == before).scalar_subquery()
-            )
-        return self._first(query.order_by(stimuli.c.position.desc()).limit(1))
+    def message_before(self, stimulus: Stimulus) -> Stimulus | None:
+        return self._first(_MESSAGE_BEFORE, presence=stimulus.presence_id, of_id=stimulus.id)
 
     def attempts(self, presence_id: str, turn_id: str) -> list[Stimulus]:
         """Returns a message and each retry of it."""
-        mine = stimuli.select().where(stimuli.c.presence_id == presence_id)
-        return self._all(mine.where(stimuli.c.turn_id == turn_id))
+        return self._all(_OWN.where(stimuli.c.turn_id == turn_id), presence=presence_id)
 
     def unanswered(self, presence_id: str) -> dict[str, Stimulus]:
         """The latest attempt at each message that waits, was stopped or has failed, by the message's turn."""
-        query = stimuli.select().where(stimuli.c.presence_id == presence_id, _is_unanswered())
-        return {stimulus.turn_id: stimulus for stimulus in self._all(query)}
+        return {stimulus.turn_id: stimulus for stimulus in self._all(_UNANSWERED, presence=presence_id)}
 
     def claim(self, presence_id: str, *, take_over: bool) -> Stimulus | None:
         """The oldest one that waits, under a new lease. One that has a lease already needs `take_over`."""
-        oldest = sa.select(sa.func.min(stimuli.c.position)).where(_waiting(presence_id)).scalar_subquery()
-        claim = stimuli.update().where(stimuli.c.position == oldest, stimuli.c.status == "waiting")
-        if not take_over:
-            claim = claim.where(stimuli.c.lease == 0)
         with self._database.write():
-            return self._first(claim.values(lease=stimuli.c.lease + 1).returning(stimuli))
+            return self._first(_TAKE_OVER if take_over else _CLAIM, presence=presence_id)
 
     def revoke(self, presence_id: str, *, but: Stimulus | None) -> bool:
         """Ends the lease on the one that is being handled. Says whether there was one."""
-        leased = stimuli.update().where(_waiting(presence_id), stimuli.c.lease > 0)
+        leased = stimuli.update().where(_WAITING, stimuli.c.lease > 0)
         if but:
             leased = leased.where(~held(but))
         with self._database.write() as connection:
-            return bool(connection.execute(leased.values(lease=stimuli.c.lease + 1)).rowcount)
+            renewal = leased.values(lease=stimuli.c.lease + 1)
+            return bool(connection.execute(renewal, {"presence": presence_id}).rowcount)
 
     def close(self, stimulus: Stimulus) -> None:
         """Stores how it ended, and drops its steps."""
@@ -127,7 +148,7 @@ class Inbox:
 
     def waiting(self, presence_id: str) -> Sequence[str]:
         with self._database.read() as connection:
-            return connection.scalars(sa.select(stimuli.c.id).where(_waiting(presence_id))).all()
+            return connection.scalars(_WAITING_IDS, {"presence": presence_id}).all()
 
     def presences_waiting(self) -> Sequence[str]:
         query = sa.select(stimuli.c.presence_id).where(stimuli.c.status == "waiting").distinct()
@@ -145,32 +166,16 @@ class Inbox:
             connection.execute(stimuli.update().where(recorded).values(recalled=None))
 
     def prune(self, before: datetime) -> None:
-        marks_a_turn = _is_unanswered() & (stimuli.c.created_at > before - _MARKS_OUTLAST)
+        marks_a_turn = _IS_UNANSWERED & (stimuli.c.created_at > before - _MARKS_OUTLAST)
         with self._database.write() as connection:
             # Nobody asks later for the result of anything but a message.
             old = (stimuli.c.created_at < before) | (stimuli.c.kind != "message")
             connection.execute(stimuli.delete().where(stimuli.c.status != "waiting", old, ~marks_a_turn))
 
-    def _first(self, query: sa.Executable) -> Stimulus | None:
-        return next(iter(self._all(query)), None)
+    def _first(self, query: sa.Executable, **values: str) -> Stimulus | None:
+        return next(iter(self._all(query, **values)), None)
 
-    def _all(self, query: sa.Executable) -> list[Stimulus]:
+    def _all(self, query: sa.Executable, **values: str) -> list[Stimulus]:
         with self._database.read() as connection:
-            rows = connection.execute(query).mappings().all()
+            rows = connection.execute(query, values).mappings().all()
         return [Stimulus(**{field.name: row[field.name] for field in fields(Stimulus)}) for row in rows]
-
-
-def _is_unanswered() -> sa.ColumnElement[bool]:
-    later = stimuli.alias()
-    tried_again = sa.exists().where(
-        later.c.presence_id == stimuli.c.presence_id,
-        later.c.position > stimuli.c.position,
-        later.c.turn_id == stimuli.c.turn_id,
-    )
-    return (
-        (stimuli.c.kind == "message") & stimuli.c.status.in_(("waiting", "stopped", "failed")) & ~tried_again
-    )
-
-
-def _waiting(presence_id: str) -> sa.ColumnElement[bool]:
-    return (stimuli.c.status == "waiting") & (stimuli.c.presence_id == presence_id)

@@ -18,9 +18,11 @@ class Journal:
         self._database = database
         self._stimulus = stimulus
         self._scrub = scrub
-        with database.read() as connection:
-            rows = connection.execute(steps.select().where(steps.c.stimulus_id == stimulus.id))
-            self._results: dict[str, Any] = {row.step: row.result for row in rows}
+        self._results: dict[str, Any] = {}
+        if stimulus.lease > 1:  # Only an earlier attempt can have left steps.
+            with database.read() as connection:
+                rows = connection.execute(steps.select().where(steps.c.stimulus_id == stimulus.id))
+                self._results = {row.step: row.result for row in rows}
 
     def recorded(self, step: str) -> Any:
         """The step's result, or None if it has none yet."""

@@ -1,4 +1,4 @@
-"""A presence's memory, as tools."""
+"""A presence's memory as the model's tools: recall, remember, revise and forget."""
 
 import hashlib
 import re
@@ -9,7 +9,8 @@ from pydantic import Field
 from bide.faculties.memory.revise import revise_tool
 from bide.loop.tools import Arguments, Occasion, Output, Tool
 from bide.memory import Memory
-from bide.presence.presence import PRESENCE
+from bide.presence.faculty import Faculty
+from bide.presence.presence import PRESENCE, Presence
 
 RECALL_TOKENS = 1500
 
@@ -33,6 +34,11 @@ class Forget(Arguments):
         max_length=2000,
         description="For one note, its exact words. For a whole subject, a name or a few words",
     )
+
+
+class MemoryTools(Faculty):
+    def tools(self, presence: Presence, occasion: Occasion) -> list[Tool]:
+        return memory_tools(presence.memory, occasion)
 
 
 def memory_tools(memory: Memory, occasion: Occasion) -> list[Tool]:
