@@ -46,7 +46,7 @@ def answered(client):
         pytest.param("bide.presence.Presence._store", id="stored, and not yet queued"),
         pytest.param("bide.work.journal.Journal.record", id="the model's calls are recorded"),
         pytest.param("bide.work.inbox.Inbox.close", id="the reply is written, and not yet committed"),
-        pytest.param("bide.work.worker.Worker._remember", id="the reply is committed"),
+        pytest.param("bide.loop.turn.remember", id="the reply is committed"),
     ],
 )
 @pytest.mark.database("sqlite")

@@ -17,6 +17,7 @@ pytestmark = pytest.mark.database("sqlite")
 # Each fault quotes the marker, which stands in no line of source that a stack could show.
 PLANTED = """
 import logging, os, threading, warnings
+from bide.loop import turn
 from bide.work import worker
 from bide.presence import Presence
 from bide.runtime import Runtime
@@ -29,7 +30,7 @@ def fail(*_, **__):
     except KeyError as error:
         raise ExceptionGroup(marker, [ValueError(marker)]) from error
 def everywhere(*_):
-    worker.Worker._remember = Runtime._settle = fail
+    worker.Worker.close = Runtime._settle = fail
     threading.Thread(target=fail).start()
     warnings.warn(f"Serializing:\\n{marker}")
     logging.getLogger("dbos").error(ValueError(marker))
@@ -37,7 +38,7 @@ def everywhere(*_):
 def flood(*_):
     for _ in range(100):
         logging.getLogger("dbos").warning("x" * 1000)
-worker.Thinking.run, Presence.rename, Presence.wipe_memory = everywhere, fail, flood
+turn._answer, Presence.rename, Presence.wipe_memory = everywhere, fail, flood
 """
 
 
@@ -47,7 +48,7 @@ def test_no_fault_leaves_its_words_in_the_log_or_the_engine(home, model, tmp_pat
     expected = [
         "Exception in ASGI application",
         "A turn failed.",
-        "A reply could not be stored.",
+        "A turn could not be begun or stored.",
         "Work in the lane turns failed",
         "A thread died.",
         "Serializing:",

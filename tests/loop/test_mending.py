@@ -5,7 +5,6 @@ from datetime import UTC
 
 import pytest
 
-import bide.presence  # noqa: F401  The loop and a presence import each other, and this order works.
 from bide.errors import Conflict, InvalidRequest, NotFound, ScopeMissing
 from bide.loop.prompt import always_given, with_background
 from bide.memory import Fact, Note, Tier

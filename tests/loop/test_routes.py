@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bide.errors import BudgetSpent, RouteFailed
-from bide.loop.rounds import stuck
+from bide.loop.act import stuck
 from bide.loop.window import prompt_tokens
 from bide.providers import PROVIDERS
 from bide.routes import Answer, Message, Prompt, ToolCall

@@ -3,8 +3,8 @@ import threading
 import pytest
 
 from bide.faculties.memory.tools import forget_tool, memory_tools
-from bide.loop.think import MAX_ROUNDS
 from bide.loop.tools import Occasion, offered
+from bide.loop.turn import MAX_ROUNDS
 from support.daemon import eventually, files_holding
 from support.scripted import Call, Reply
 

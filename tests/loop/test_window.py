@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bide.loop.rounds import Round, to_payload
+from bide.loop.remember import Round, to_payload
 from bide.loop.window import Window, clip, exchanges, newest, prompt_tokens
 from bide.memory import Turn
 from bide.routes import ToolCall

@@ -1,28 +1,81 @@
-"""Act: runs one tool call, at most once unless the tool is safe to repeat."""
+"""Act: runs the model's tool calls, each at most once unless its tool is safe to repeat."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from pydantic import ValidationError
 
 from bide.errors import BideError, StorageFailed
+from bide.loop.remember import Round, Transcript
 from bide.loop.tools import Occasion, Output, Tool
 from bide.loop.window import clip
 from bide.memory import mask
 from bide.routes.history import encodable
 from bide.routes.messages import ToolCall
+from bide.shapes import RecalledRef
 from bide.work.journal import Journal
 
 RESULT_TOKENS = 8_000
+NOT_RUN = "Not run: an earlier call ended the turn."
+REPEATED = "Not run: you have made this same call twice already. Answer now, from the results that you have."
 UNKNOWN = (
     "The daemon stopped while this call was running, so its outcome is unknown: it may or may not have "
     "taken effect. Check before you repeat it, or tell the owner."
 )
 
 
-def act(call: ToolCall, tools: Sequence[Tool], occasion: Occasion, journal: Journal, step: str) -> Output:
-    """Whatever is wrong with the call is told to the model, as its result."""
+def react(reflex: Callable[[], Output | None], journal: Journal, transcript: Transcript) -> Output | None:
+    """Runs the reflex, which must be safe to repeat, since only its result is recorded."""
+    recorded = journal.recorded("reflex")
+    output = Output(**recorded) if recorded else reflex()
+    if output is None:
+        return None
+    if not recorded:
+        journal.record("reflex", vars(output))
+    transcript.take(output)
+    return output
+
+
+def act(
+    round: Round,
+    number: int,
+    tools: Sequence[Tool],
+    occasion: Occasion,
+    journal: Journal,
+    transcript: Transcript,
+) -> None:
+    """Gives each of the round's calls its result, in order."""
+    made = [call for earlier in transcript.rounds for call in earlier.calls]
+    transcript.rounds.append(round)
+    for index, call in enumerate(round.calls):
+        if transcript.ended:
+            round.results.append(NOT_RUN)
+            continue
+        transcript.progress.check()
+        made.append(call)
+        if stuck(made):
+            transcript.stuck = True
+            round.results.append(REPEATED)
+            continue
+        transcript.progress.tell("tool", name=call.name, args=call.args)
+        output = _result(call, tools, occasion, journal, f"act {number}.{index}")
+        transcript.recalled += [
+            RecalledRef(id=key, key=key, reason=f"{call.name} tool") for key in output.touched
+        ]
+        transcript.take(output)
+        round.results.append(output.text)
+
+
+def stuck(calls: Sequence[ToolCall]) -> bool:
+    """Returns whether the last call has now been made three times, with no new kind of call in between."""
+    made = [(call.name, call.args) for call in calls]
+    latest_new = max(index for index, call in enumerate(made) if call not in made[:index])
+    return made[latest_new:].count(made[-1]) >= 3
+
+
+def _result(call: ToolCall, tools: Sequence[Tool], occasion: Occasion, journal: Journal, step: str) -> Output:
+    """Runs one call. Whatever is wrong with it is told to the model, as its result."""
     if recorded := journal.recorded(step):
         return Output(**recorded)
     tool = next((tool for tool in tools if tool.name == call.name), None)

@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from bide.clock import zone
-from bide.loop.prompt import always_given, instructions, with_background, with_context
+from bide.loop.prompt import Persona, always_given, instructions, with_background, with_context
 from bide.loop.tools import Occasion, Tool, offered
-from bide.loop.window import Window, attributed, exchanges, newest, prompt_tokens
-from bide.memory import Memory
+from bide.loop.window import Exchange, Window, attributed, exchanges, newest, prompt_tokens
+from bide.memory import Memory, Note, Tier
 from bide.memory.notes import OWNER
-from bide.presence.profiles import Profile
 from bide.routes import Route
 from bide.routes.messages import Prompt, ToolSpec
 from bide.shapes import RecalledRef
@@ -55,45 +54,64 @@ def fitting(tools: Sequence[Tool], occasion: Occasion, cue: Cue, route: Route) -
     return offered(tools, replace(occasion, small_model=True), cue.text)
 
 
-def listen(
-    profile: Profile,
-    memory: Memory,
-    cue: Cue,
-    tools: Sequence[ToolSpec],
-    *,
-    brief: bool,
-    limit: int,
-    now: datetime,
-) -> tuple[Window, list[RecalledRef]]:
-    """The window, and what was recalled into it. A `brief` one is for the local route."""
-    settings = memory.settings
-    budget = LOCAL_RECALL_TOKENS if brief else RECALL_TOKENS
-    always = memory.always_remembered()
-    local_time = now.astimezone(zone(settings.timezone))
-    system = instructions(profile, memory, always_given(always, local_time.tzinfo), brief=brief)
+@dataclass(frozen=True, kw_only=True)
+class Heard:
+    """What memory holds for a cue. A window of any size can be cut from it."""
 
-    def message(notes: str) -> str:
-        text = attributed(cue.text, cue.origin)
-        return (with_background if brief else with_context)(text, local_time, cue.briefing, notes)
+    cue: Cue
+    persona: Persona
+    memory: Memory
+    local_time: datetime
+    standing: Sequence[Note]
+    always: Sequence[Note]
+    past: Sequence[Exchange]
+    recent_tokens: int | None
 
-    if brief:
-        limit = min(limit, max(LOCAL_WINDOW_TOKENS, count_tokens(system + message("")) + 2 * budget))
-    window = Window(system, [], message(" " * 40), tools, limit)
+    def window(
+        self, tools: Sequence[ToolSpec], limit: int, *, brief: bool
+    ) -> tuple[Window, list[RecalledRef]]:
+        """Returns the window, and what was recalled into it. A `brief` one is for the local route."""
+        cue, past = self.cue, self.past
+        budget = LOCAL_RECALL_TOKENS if brief else RECALL_TOKENS
+        always = always_given(self.always, self.local_time.tzinfo)
+        system = instructions(self.persona, self.standing, always, brief=brief)
 
-    budget = min(budget, max(window.room // 2, 0))
-    most = min(limit, UNATTENDED_PAST_TOKENS) if cue.unattended else limit
-    # A message that is sent again stays in the past only with what its first attempt did.
-    recent = memory.thread.recent(private=cue.private)
-    past = [each for each in exchanges(recent, cue.stopped) if each.turns[-1].id != cue.turn_id]
-    # Turns that wait for the compactor stay recallable, and need not all be shown as well.
-    if settings.recent_tokens is not None:
-        most = min(most, max(settings.recent_tokens * 5 // 4, sum(each.tokens for each in past[-2:])))
-    # `most` does not depend on the message, so the past starts at the same exchange from turn to turn.
-    past = newest(past, min(most, window.room - budget), most)
-    shown = {*(note.id for note in always), *(turn.id for each in past for turn in each.turns)}
-    shown.update(filter(None, [cue.turn_id]))
-    found = memory.context(cue.text, budget=budget, exclude=shown) if budget else None
+        def message(notes: str) -> str:
+            text = attributed(cue.text, cue.origin)
+            return (with_background if brief else with_context)(text, self.local_time, cue.briefing, notes)
 
-    window = replace(window, past=past, message=message(found.text if found else ""))
-    items = found.items if found else ()
-    return window, [{"id": item.id, "key": item.key, "reason": item.reason} for item in items]
+        if brief:
+            limit = min(limit, max(LOCAL_WINDOW_TOKENS, count_tokens(system + message("")) + 2 * budget))
+        room = Window(system, [], message(" " * 40), tools, limit).room
+
+        budget = min(budget, max(room // 2, 0))
+        most = min(limit, UNATTENDED_PAST_TOKENS) if cue.unattended else limit
+        # Turns that wait for the compactor stay recallable, and need not all be shown as well.
+        if self.recent_tokens is not None:
+            most = min(most, max(self.recent_tokens * 5 // 4, sum(each.tokens for each in past[-2:])))
+        # `most` does not depend on the message, so the past starts at the same exchange from turn to turn.
+        past = newest(past, min(most, room - budget), most)
+        shown = {*(note.id for note in self.always), *(turn.id for each in past for turn in each.turns)}
+        shown.update(filter(None, [cue.turn_id]))
+        found = self.memory.context(cue.text, budget=budget, exclude=shown) if budget else None
+
+        window = Window(system, past, message(found.text if found else ""), tools, limit)
+        items = found.items if found else ()
+        return window, [{"id": item.id, "key": item.key, "reason": item.reason} for item in items]
+
+
+def listen(cue: Cue, persona: Persona, memory: Memory, now: datetime) -> Heard:
+    """Reads the instructions and the recent thread, once for the whole turn."""
+    settings, always = memory.settings, memory.always_remembered()
+    standing, recent = memory.notes(Tier.STANDING), memory.thread.recent(private=cue.private)
+    return Heard(
+        cue=cue,
+        persona=persona,
+        memory=memory,
+        local_time=now.astimezone(zone(settings.timezone)),
+        standing=standing,
+        always=always,
+        # A message that is sent again stays in the past only with what its first attempt did.
+        past=[each for each in exchanges(recent, cue.stopped) if each.turns[-1].id != cue.turn_id],
+        recent_tokens=settings.recent_tokens,
+    )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -73,7 +73,7 @@ class Tool:
     called_for: Callable[[str], object] = lambda _message: False
     """Whether a message asks for it. A small model calls whatever it is shown, so it is shown only these."""
 
-    @property
+    @cached_property
     def spec(self) -> ToolSpec:
         return ToolSpec(self.name, self.description, _schema(self.arguments))
 

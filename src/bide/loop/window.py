@@ -1,10 +1,10 @@
-"""Fitting a window into a number of tokens. Pure."""
+"""Fits a window into a number of tokens. Nothing here reads or writes a store."""
 
 import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from bide.loop.rounds import Round, rounds_of
+from bide.loop.remember import Round, rounds_of
 from bide.memory import Turn
 from bide.memory.notes import GUEST, OWNER
 from bide.routes.messages import Answer, Message, Prompt, ToolSpec
@@ -98,7 +98,7 @@ def newest(past: Sequence[Exchange], room: int, limit: int) -> Sequence[Exchange
 
 
 def prompt_tokens(prompt: Prompt) -> int:
-    tools = sum(count_tokens(f"{t.name} {t.description} {json.dumps(t.parameters)}") for t in prompt.tools)
+    tools = sum(count_tokens(tool.text) for tool in prompt.tools)
     return count_tokens(prompt.system) + tools + _tokens(prompt.messages)
 
 

@@ -15,8 +15,8 @@ from bide.database import Database
 from bide.errors import Conflict, InvalidRequest, NotFound, RateLimited, ScopeMissing, TooLarge
 from bide.loop.listen import capacity
 from bide.loop.prompt import always_given, instructions
-from bide.loop.rounds import tools_used
-from bide.memory import Forgotten, Memory, MemorySettings
+from bide.loop.remember import tools_used
+from bide.memory import Forgotten, Memory, MemorySettings, Tier
 from bide.memory.model_compactor import ModelCompactor
 from bide.memory.notes import OWNER
 from bide.memory.secrets import mask
@@ -295,7 +295,8 @@ class Presence:
         # Of other routes only the provider knows for sure what fits.
         if (route := self.profile.routes["chat"]).is_local:
             always = always_given(self.memory.always_remembered(), None)
-            room = capacity(route) - count_tokens(instructions(self.profile, self.memory, always, brief=True))
+            system = instructions(self.profile.persona, self.memory.notes(Tier.STANDING), always, brief=True)
+            room = capacity(route) - count_tokens(system)
             if count_tokens(text) > room:
                 raise TooLarge(
                     f"The message has about {count_tokens(text):,} tokens, "

@@ -11,11 +11,17 @@ from sqlalchemy.exc import IntegrityError
 
 from bide.database import Database
 from bide.errors import Conflict, InvalidRequest, NotFound
+from bide.loop.prompt import Persona
 from bide.routes import Route
 from bide.shapes import Purpose
 from bide.work.tables import presences
 
 MAX_NAME = 60
+_INITIATIVE = {
+    "silent": "Answer what is asked, and bring up nothing of your own.",
+    "normal": "",
+    "forward": "Bring up what the owner may have overlooked.",
+}
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,17 @@ class Profile:
     routes: Mapping[Purpose, Route]
     created_at: datetime
     preferences: Preferences = field(default_factory=Preferences)
+
+    @property
+    def persona(self) -> Persona:
+        wishes = self.preferences
+        lines = [
+            wishes.call_me and f"Call the owner {wishes.call_me}.",
+            wishes.tone and f"Your tone: {wishes.tone}.",
+            wishes.language and f"Reply in {wishes.language}.",
+            _INITIATIVE[wishes.initiative],
+        ]
+        return Persona(self.name, [line for line in lines if line])
 
     def route(self, purpose: Purpose) -> Route:
         return self.routes.get(purpose) or self.routes["chat"]

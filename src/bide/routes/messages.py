@@ -1,7 +1,9 @@
 """What is said to a model and what it answers, in a form that belongs to no vendor."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 MALFORMED = "INVALID_JSON"
@@ -45,6 +47,11 @@ class ToolSpec:
     description: str
     parameters: Mapping[str, Any]
     """A JSON schema of type object."""
+
+    @cached_property
+    def text(self) -> str:
+        """All of it as one string, by which its tokens are estimated."""
+        return f"{self.name} {self.description} {json.dumps(self.parameters)}"
 
 
 @dataclass(frozen=True)

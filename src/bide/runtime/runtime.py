@@ -29,11 +29,11 @@ from bide.memory.store.overview import scopes_with_work, total_backlog
 from bide.presence.faculty import Faculty, Reading
 from bide.presence.feed import Feed, log_changes
 from bide.presence.holds.faculty import Holds
-from bide.presence.mind import WholeMind
 from bide.presence.models import Models
 from bide.presence.presence import Presence
 from bide.presence.profiles import Profile, Profiles
 from bide.presence.route_keys import RouteKeys
+from bide.presence.turns import Turns
 from bide.presence.usage import prune_usage
 from bide.routes import Route
 from bide.settings import Home, lasting_secret
@@ -66,8 +66,8 @@ class Runtime:
         self.clock = clock
         self.worker_id = new_worker_id()
         self._open_stores()
-        self._set_up_work()
         self.faculties: list[Faculty] = []
+        self._set_up_work()
         self.feed = Feed(self.faculties)
         self.on_forget: list[Callable[[Presence, Forgotten], object]] = []
         """Each is called inside the write that forgets."""
@@ -99,15 +99,16 @@ class Runtime:
         self.imports = ThreadPoolExecutor(1, thread_name_prefix="import")
         self.engine = Engine(self.database, self.home.engine_file, self.worker_id)
         self.standby = Standby(self.bus)
+        turns = Turns(self.database, self.presence, self.faculties)
         self.worker = Worker(
             database=self.database,
             inbox=self.inbox,
             bus=self.bus,
             standby=self.standby,
-            models=self.models,
             metrics=self.metrics,
             clock=self.clock,
-            mind=self._mind,
+            take_turn=turns.take,
+            abandon=turns.abandon,
             engine=self.engine,
             on_remembered=self.background.request,
         )
@@ -316,9 +317,6 @@ class Runtime:
 
     def _permission_ended(self, presence: Presence, intent_id: str, standing: Standing) -> None:
         self.automations.permission_ended(presence, intent_id, standing)
-
-    def _mind(self, id: str) -> WholeMind:
-        return WholeMind(self.presence(id), self.faculties)
 
     def _sweep(self) -> None:
         """Takes up what has come due, or what a crash, a full disk or a failing compactor left waiting."""

@@ -1,13 +1,21 @@
 """A turn while it runs: what it has said so far, and the ways in which it can be reached."""
 
+import logging
 import threading
+from collections.abc import Generator
 from concurrent.futures import CancelledError, Future
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, TypeVar
 
+from bide.errors import BideError, StorageFailed, problem_from_error
 from bide.work.bus import Bus
-from bide.work.inbox import Stimulus
+from bide.work.inbox import LeaseLost, Stimulus
 from bide.work.journal import Scrub
 
+OWN_FAULT = ("The reply failed on a fault in bide itself.", "The daemon's log has the details.")
+
+log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
@@ -24,11 +32,44 @@ class Progress:
         self.scrubs: list[Scrub] = []
         """For what was forgotten since the turn began: its window may still hold the words."""
         self.superseded = False
+        self._halted = False
         self._settled = ""
         self._bus = bus
         self._interrupted = False
         self._awaited: Future[Any] | None = None
         self._lock = threading.Lock()
+
+    @contextmanager
+    def noting_the_end(self) -> Generator[None]:
+        """Notes on `stimulus` whether the block answered it, was stopped or failed.
+
+        It lets through only what leaves the stimulus waiting for another attempt.
+        """
+        try:
+            yield
+            self.stimulus = replace(self.stimulus, status="answered")
+        except Interrupted:
+            if self._halted or self.superseded:
+                raise
+            self.stimulus = replace(self.stimulus, status="stopped")
+        except (StorageFailed, LeaseLost):
+            raise
+        except BideError as error:
+            self.fail(error)
+        except Exception:
+            # Left waiting, a message that hits a bug would block the thread behind it.
+            log.exception("A turn failed.")
+            self.fail(BideError(*OWN_FAULT))
+
+    def fail(self, error: BideError) -> None:
+        """Takes back the answer that was under way."""
+        self.reset()
+        self.stimulus = replace(self.stimulus, status="failed", error=problem_from_error(error))
+
+    def halt(self) -> None:
+        """Interrupts the turn, and leaves it for the next daemon."""
+        self._halted = True
+        self.interrupt()
 
     def obey(self, order: str, data: dict[str, Any]) -> None:
         """Listens for "stop", and for "claimed", which says that there is a newer lease."""

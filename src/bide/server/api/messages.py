@@ -8,7 +8,7 @@ from starlette.concurrency import run_in_threadpool
 
 from bide.clock import stamp
 from bide.errors import Conflict, InvalidRequest, error_from_problem
-from bide.loop.rounds import tools_used
+from bide.loop.remember import tools_used
 from bide.memory import Turn
 from bide.presence import Presence, noting
 from bide.presence.presence import MAX_MESSAGE

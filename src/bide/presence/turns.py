@@ -1,0 +1,134 @@
+"""Puts a turn together from a presence and its faculties, and stores how its stimulus ended."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from bide.database import Database
+from bide.errors import BideError
+from bide.loop.listen import Cue
+from bide.loop.think import Model
+from bide.loop.tools import Occasion, Output, offered
+from bide.loop.turn import Turn, take_turn
+from bide.loop.window import tokens_used
+from bide.memory.notes import OWNER
+from bide.presence.faculty import Faculty
+from bide.presence.presence import LoadPresence, Presence
+from bide.routes import Route
+from bide.routes.messages import Answer, Prompt
+from bide.shapes import Purpose
+from bide.work.inbox import Stimulus
+from bide.work.journal import Journal
+from bide.work.progress import Progress
+
+
+@dataclass
+class Turns:
+    """The worker calls `take` for each stimulus that it has claimed."""
+
+    database: Database
+    load_presence: LoadPresence
+    faculties: Sequence[Faculty]
+    _limits: dict[Route, int] = field(default_factory=dict[Route, int])
+
+    def take(self, progress: Progress) -> None:
+        with self.database.snapshot():
+            turn = self._prepare(self.load_presence(progress.stimulus.presence_id), progress)
+        take_turn(turn)
+
+    def abandon(self, stimulus: Stimulus) -> None:
+        """Closes a stimulus that was stopped or has failed, without a reply."""
+        presence = self.load_presence(stimulus.presence_id)
+        with presence.locked():
+            if stimulus.kind == "message":
+                presence.memory.thread.finish(stimulus.turn_id)
+            self._close(presence, stimulus, None, None)
+
+    def _prepare(self, presence: Presence, progress: Progress) -> Turn:
+        stimulus = progress.stimulus
+        purpose: Purpose = "chat" if stimulus.intent_id is None else "automations"
+        occasion, cue = self._perceive(presence, stimulus, presence.profile.route(purpose))
+        tools = [tool for faculty in self.faculties for tool in faculty.tools(presence, occasion)]
+        return Turn(
+            occasion=occasion,
+            cue=cue,
+            now=presence.clock(),
+            persona=presence.profile.persona,
+            database=self.database,
+            memory=presence.memory,
+            model=self._model(presence, purpose, progress),
+            tools=offered(tools, occasion, cue.text),
+            reflex=partial(self._reflex, presence, occasion),
+            journal=Journal(self.database, stimulus, progress.scrub),
+            progress=progress,
+            locked=presence.locked,
+            close=partial(self._close, presence),
+        )
+
+    def _perceive(self, presence: Presence, stimulus: Stimulus, route: Route) -> tuple[Occasion, Cue]:
+        message, origin, previous, private = "", OWNER, None, False
+        if stimulus.kind == "message":
+            if (turn := presence.memory.thread.get(stimulus.turn_id)) is None:
+                raise BideError("The message was erased before it could be answered.")
+            message, origin, private = turn.text, turn.origin, presence.memory.thread.is_private(turn.id)
+            previous = presence.inbox.message_before(stimulus)
+        occasion = Occasion(
+            id=stimulus.turn_id,
+            kind=stimulus.kind,
+            message=message,
+            scopes=stimulus.scopes,
+            allow_act=stimulus.allow_act,
+            small_model=route.is_local,
+            intent_id=stimulus.intent_id,
+            key_id=stimulus.key_id,
+            previous_id=previous and previous.turn_id,
+            previous_at=previous and previous.created_at,
+            private=private,
+        )
+        unanswered = presence.inbox.unanswered(presence.id)
+        stopped = {id for id, attempt in unanswered.items() if attempt.status == "stopped"}
+        if stimulus.kind != "message":
+            text = self._rouser(stimulus).cue(presence, stimulus)
+            return occasion, Cue(text=text, unattended=stimulus.intent_id is not None, stopped=stopped)
+        briefing = [line for faculty in self.faculties for line in faculty.briefing(presence, occasion)]
+        return occasion, Cue(
+            text=message,
+            turn_id=stimulus.turn_id,
+            briefing=briefing,
+            origin=origin,
+            stopped=stopped,
+            private=private,
+        )
+
+    def _model(self, presence: Presence, purpose: Purpose, progress: Progress) -> Model:
+        """Returns the way to the presence's routes, with its keys, its budget and its account of usage."""
+        meter = presence.meter()
+
+        def ask(route: Route, prompt: Prompt) -> Answer:
+            meter.check(purpose)
+            answer = presence.models.ask(presence.id, route, prompt, progress)
+            meter.record(purpose, tokens_used(prompt, answer))
+            return answer
+
+        return Model(
+            routes=presence.profile.route(purpose).chain,
+            fit=lambda route: presence.models.fitted(presence.id, route, progress),
+            ask=ask,
+            note=presence.note_route,
+            limits=self._limits,
+        )
+
+    def _reflex(self, presence: Presence, occasion: Occasion) -> Output | None:
+        outputs = (faculty.reflex(presence, occasion) for faculty in self.faculties)
+        return next(filter(None, outputs), None) if occasion.kind == "message" else None
+
+    def _close(self, presence: Presence, stimulus: Stimulus, reply: str | None, payload: Any) -> None:
+        presence.worker.close(stimulus)
+        if stimulus.kind == "message":
+            presence.events.append(presence.id, [("reply", {"id": stimulus.id, "status": stimulus.status})])
+        else:
+            self._rouser(stimulus).conclude(presence, stimulus, reply, payload)
+
+    def _rouser(self, stimulus: Stimulus) -> Faculty:
+        return next(faculty for faculty in self.faculties if faculty.rouses == stimulus.kind)
