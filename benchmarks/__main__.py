@@ -12,7 +12,7 @@ ON_DATA = (
 )
 SELF_CONTAINED = (
     *("lives", "reading", "imports"),
-    *("daemon", "caching", "chain", "wallet", "space", "intents", "page", "scale", "soak"),
+    *("daemon", "turn", "caching", "chain", "wallet", "space", "intents", "page", "scale", "soak"),
 )
 CHECKOUT = Path(__file__).parents[1]
 

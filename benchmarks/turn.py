@@ -40,7 +40,7 @@ def frames(frame: FrameType | None) -> Iterator[FrameType]:
 def serves_the_message() -> bool:
     """Says whether this thread is at the request, the turn or the model call, and not at periodic work."""
     places = {(f.f_code.co_filename, f.f_code.co_name) for f in frames(sys._getframe())}
-    return threading.current_thread().name == "routes" or any(
+    return threading.current_thread().name in ("routes", "AnyIO worker thread") or any(
         name == "drain" or (file.startswith(f"{SOURCE}/server/") and name != "tend") for file, name in places
     )
 
