@@ -122,6 +122,9 @@ def sound_requests(ada, http, devnet):
     message = ada.say("And the boat?")["id"]
     for label in ("GET /v1/messages/{id}", "POST /v1/messages/{id}/stop", "GET /v1/messages/{id}/recalled"):
         yield label, path(id=message)
+    yield "GET /v1/thread/{turn_id}/noted", path(turn_id=message)
+    yield "POST /v1/thread/undo", {"body": {"turn_id": message}}
+    yield "POST /v1/memory/context", {"body": {"message": "boat"}}
     yield "POST /v1/memory/forget", {"body": {"about": "boat"}}
     yield "GET /v1/confirm", {}
     yield "POST /v1/memory/recall", {"body": {"query": "boat"}}
