@@ -411,6 +411,10 @@ class Memory:
         """Those that can be undone, the latest first."""
         return transfer.past_imports(self._scope)
 
+    def imported_notes(self, import_id: str) -> list[Note]:
+        """The notes that an import brought and that undoing it would erase, the live ones first."""
+        return transfer.imported_notes(self._scope, import_id)
+
     def export_to(self, target: str | os.PathLike[str] | IO[bytes] | IO[str], format: str = "bide") -> None:
         transfer.export_to(self._scope, target, format)
 

@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 
 from bide.errors import Conflict, InvalidRequest, StorageFailed
 from bide.memory import Note, Tier
-from bide.memory.transfer import SUFFIXES
-from bide.memory.transfer.export_shapes import markdown
+from bide.memory.transfer import SUFFIXES, markdown
 
 
 @pytest.fixture
@@ -181,7 +180,7 @@ MARKS = st.lists(st.sampled_from([*"*_`~<>[]()#-+\\!|&§1.é ", "**", "<!--", "-
 def test_markdown_marks_in_a_note_survive_the_round_trip(read, save, clock, before, after):
     text = " ".join(f"{before}word{after}".split())
     note = Note(id="1" * 32, key="1", content=text, tier=Tier.STEADY, created_at=clock(), updated_at=clock())
-    assert read(save("".join(markdown([note], UTC)), "notes.md")).notes == [text]
+    assert read(save("".join(markdown.write([note], UTC)), "notes.md")).notes == [text]
 
 
 def test_chat_formats_leave_out_what_others_said(open_memory):

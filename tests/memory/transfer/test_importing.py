@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 
@@ -170,6 +171,100 @@ def test_turns_are_read_in_the_order_they_were_said(open_memory, clock, save):
     chats = [[said("Not: I take the tram.", 9)], [said("I take the tram.", 2)]]
     memory.import_from(save(chats), embedded=False)
     assert (contents(memory), contents(memory, "faded")) == ([], ["I take the tram."])
+
+
+def test_an_imports_notes_are_listed_and_name_their_file(open_memory, clock, save, database_url):
+    memory = open_memory(database_url, clock=clock)
+    memory.add("Keeps bees")
+    save("- The gate is green.", "old/yard.md")
+    report = memory.import_from(save([said("My boat is in berth 42.")], "old/chat.json").parent)
+    assert [(past.id, past.file) for past in memory.past_imports()] == [(report.id, "old")]
+    assert [(note.content, note.imported_from) for note in memory.imported_notes(report.id)] == [
+        ("The gate is green.", "old/yard.md"),
+        ("My boat is in berth 42.", "old/chat.json"),
+    ]
+    with pytest.raises(NotFound, match="no import"):
+        memory.imported_notes("import-0")
+
+
+def test_the_other_assistants_words_are_not_the_presences(open_memory, clock, samples):
+    memory = open_memory(clock=clock)
+    memory.import_from(samples / "claude.json")
+    lines = memory.recall("How far is Ghent from Lille?", faded=True).text.splitlines()
+    assert {line.partition(":")[0].removesuffix(" (faded)") for line in lines if "Lille" in line} == {
+        "Another assistant"
+    }
+
+
+def in_markdown(berth, day):
+    return f"## Boat\n- Berth: {berth}\n- The mast is new\n", "notes.md"
+
+
+def in_one_line(berth, day):
+    return f"The boat is in berth {berth}.", f"boat ({day}).txt"
+
+
+def in_mem0(berth, day):
+    times = {"created_at": "2025-01-01", "updated_at": f"2025-02-0{day}"}
+    return [{"id": "a", "memory": f"Berth {berth}", **times}, {"id": "b", "memory": "Rows"}], f"{day}.json"
+
+
+def in_claude(berth, day):
+    file = {"path": "/boat.md", "content": f"- In berth {berth}\n- Is red", "updated_at": f"2025-02-0{day}"}
+    return {"memory_files": [file]}, f"{day}.json"
+
+
+@pytest.mark.parametrize("written", [in_markdown, in_one_line, in_mem0, in_claude])
+def test_a_changed_value_replaces_the_old_one(open_memory, clock, save, written):
+    memory = open_memory(clock=clock)
+    memory.import_from(save(*written(42, 1)))
+    before = memory.notes()
+    [key] = [note.key for note in before if "42" in note.content]
+    changed = save(*written(43, 2))
+    assert (memory.import_from(changed, preview=True).replaced, memory.notes()) == (1, before)
+
+    report = memory.import_from(changed)
+    assert (report.notes, report.replaced, len(memory.notes())) == (1, 1, len(before))
+    assert [re.findall(r"4\d", note.content) for note in memory.history(key)] == [["42"], ["43"]]
+    assert memory.import_from(changed).id is None
+    memory.undo(report.id)
+    assert memory.notes() == before
+
+    for berth, day in ((43, 2), (42, 3)):
+        memory.import_from(save(*written(berth, day)))
+    assert sorted(contents(memory)) == sorted(note.content for note in before)
+
+
+def test_another_file_or_a_pin_is_not_replaced(open_memory, clock, save):
+    memory = open_memory(clock=clock)
+    memory.import_from(save("- Allergic to nuts\n- Lives in Oslo", "ana/notes.md"))
+    assert memory.import_from(save("- Allergic to eggs\n- Lives in Rome", "bo/notes.md")).replaced == 0
+    memory.pin(next(note.id for note in memory.notes() if "Oslo" in note.content))
+    assert memory.import_from(save("- Allergic to nuts\n- Lives in Bern", "ana/notes.md")).replaced == 0
+    assert len(memory.notes()) == 5
+
+
+def test_a_line_that_left_its_file_stays_with_a_warning(open_memory, clock, save):
+    memory = open_memory(clock=clock)
+    memory.import_from(save("- Rows\n- Allergic to nuts", "notes.md"))
+    report = memory.import_from(save("- Rows\n- Owns a kayak", "notes.md"))
+    assert (len(memory.notes()), "keeps 1 note" in report.warnings[0]) == (3, True)
+
+
+def test_a_note_that_mem0_has_since_superseded_goes_to_the_bin(open_memory, clock, save):
+    memory = open_memory(clock=clock)
+    old, new = {"id": "a", "memory": "Lives in Lisbon"}, {"id": "b", "memory": "Moved to Berlin"}
+    memory.import_from(save([old]))
+    memory.import_from(save([old | {"replaced_by": "b"}, new]))
+    assert (contents(memory), contents(memory, "faded")) == (["Moved to Berlin"], ["Lives in Lisbon"])
+
+
+def test_items_that_came_without_their_lead_in_gain_it_unless_forgotten(open_memory, clock, save):
+    memory = open_memory(clock=clock)
+    memory.import_from(save("- nuts\n- eggs", "bare.md"))
+    memory.forget(next(note.id for note in memory.notes() if note.content == "eggs"))
+    memory.import_from(save("Pia must avoid:\n- nuts\n- eggs", "notes.md"))
+    assert contents(memory) == ["Pia must avoid: nuts"]
 
 
 def test_a_log_that_grew_brings_only_its_new_lines(open_memory, clock, save):

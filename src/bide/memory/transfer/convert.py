@@ -1,4 +1,4 @@
-"""Other tools' messages and notes as memory's turns and notes."""
+"""Converts other tools' messages and notes into memory's turns and notes."""
 
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
@@ -12,22 +12,34 @@ from bide.memory.notes import Tier
 from bide.memory.proposals import ALWAYS
 from bide.memory.secrets import mask
 from bide.memory.settings import MemorySettings
-from bide.memory.store.records import Exit, NoteRecord, Stage, TurnRecord
+from bide.memory.store.records import NoteRecord, Stage, TurnRecord
 from bide.memory.store.scope import Scope
-from bide.memory.store.transaction import Transaction
 from bide.memory.store.view import NOTE, TURN, View
-from bide.memory.transfer.cargo import Tick, distinct, import_id
-from bide.memory.transfer.fields import clean
-from bide.memory.transfer.records import OWN_ID, Conversation, Entry, Findings, Item, Kept, Spool, fingerprint
-from bide.memory.transfer.report import SeveralUsers, counted
+from bide.memory.transfer import mem0
+from bide.memory.transfer.records import (
+    ORIGIN,
+    OWN_ID,
+    Conversation,
+    Entry,
+    Findings,
+    Item,
+    Kept,
+    Spool,
+    Tick,
+    distinct,
+    fingerprint,
+    import_id,
+)
+from bide.memory.transfer.report import counted
+from bide.memory.transfer.revisions import Comparison, binned_as, note_id, wording
 from bide.tokens import count_tokens
 
-ORIGIN = "import"
-"""Of notes that another tool wrote. They are not the owner's own words, so they pin and replace nothing."""
 _OPENING = 300
 
 
-class ForeignCargo:
+class ForeignContents:
+    """The records of any format but bide's own, as the importer takes them."""
+
     def __init__(self, scope: Scope, found: Findings, spool: Spool, user: str | None, tick: Tick) -> None:
         self._spool = spool
         self._found = found
@@ -39,8 +51,15 @@ class ForeignCargo:
             self._always_remember = view.settings.always_remember
             self._undated_at = _before_everything(view, spool.now)
             self._days = self._days_by_wording(view) if found.entries else {}
+            self._comparison = Comparison(view)
         self._undated = 0
-        self.notes = self._distinct(self._notes(scope, _of_user(found, user)))
+        self.notes = self._distinct(self._notes(scope, mem0.notes_of_user(found, user)))
+        self.revisions = self._comparison.revisions()
+        if dropped := self._comparison.dropped:
+            found.warnings.append(
+                f"Memory keeps {counted(dropped, 'note')} that an earlier import brought and the file no "
+                "longer has. Forget any that no longer hold."
+            )
         self.turns = self._distinct(self._turns())
         self.id = import_id(self.notes, self.turns)
         if self._undated:
@@ -48,9 +67,6 @@ class ForeignCargo:
                 f"{counted(self._undated, 'message')} had no time. They count as said on "
                 f"{self._undated_at:%Y-%m-%d}, before anything that memory was told itself."
             )
-
-    def begin(self, tx: Transaction) -> None:
-        pass
 
     def note(self, item: Item) -> NoteRecord:
         entry, now = self._spool.entry(item.place), self._spool.now
@@ -71,11 +87,9 @@ class ForeignCargo:
             updated_at=now,
             timer_from=now,
             import_id=self.id,
+            imported_from=item.file,
         )
-        if not entry.retired:
-            return note
-        exit = Exit.REPLACED if entry.retired == "superseded" else Exit.DISCARDED
-        return note.binned(exit, f"It was {entry.retired} in the store that it came from.", now)
+        return binned_as(note, entry.retired, now) if entry.retired else note
 
     def turn(self, item: Item) -> TurnRecord:
         role, text, speaker = self._spool.get(item.place)
@@ -91,6 +105,7 @@ class ForeignCargo:
             exchange=0,
             conversation=item.conversation,
             import_id=self.id,
+            imported_from=item.file,
         )
 
     def _importance(self, entry: Entry) -> float:
@@ -108,20 +123,19 @@ class ForeignCargo:
         entries.sort(
             key=lambda kept: (not kept.retired, kept.at or self._spool.now, kept.place), reverse=True
         )
-        unusable = 0
         for kept in entries:
             self._tick()
             entry = self._spool.entry(kept.place)
+            if not _has_storable_labels(entry):
+                self._found.skipped["note with tags or metadata that cannot be stored"] += 1
+                continue
             content, day = mask(entry.content).text, kept.at and kept.at.astimezone(self._spool.zone).date()
-            id = fingerprint(entry.source_id, _wording(content), entry.created_at)
-            days = self._days.get(_wording(content), ())
-            if (days and day in (None, *days)) or _was_exported(scope, entry):
+            id, days = note_id(entry, content), self._days.get(wording(content), ())
+            if (days and day in (None, *days)) or _was_stored(scope, entry):
                 self.known.add(id)
-            if _has_storable_labels(entry):
-                yield Item(id, count_tokens(content), kept.place, kept.at, live=not kept.retired)
-            else:
-                unusable += 1
-        self._found.skipped["note with tags or metadata that cannot be stored"] += unusable
+            item = Item(id, count_tokens(content), kept.place, kept.at, live=not kept.retired, file=kept.file)
+            self._comparison.add(item, entry, content, known=id in self.known)
+            yield item
 
     def _turns(self) -> Iterator[Item]:
         chats: list[list[Item]] = []
@@ -148,26 +162,23 @@ class ForeignCargo:
         days: dict[str, set[date]] = {}
         rows = sa.select(NOTE.speaker, NOTE.content, NOTE.said_at).where(NOTE.scope == view.scope)
         for speaker, content, said_at in view.run(rows):
-            wording = _wording(f"{speaker}: {content}" if speaker else content)
-            days.setdefault(wording, set()).add(said_at.astimezone(self._spool.zone).date())
+            words = wording(f"{speaker}: {content}" if speaker else content)
+            days.setdefault(words, set()).add(said_at.astimezone(self._spool.zone).date())
         return days
 
 
-def _wording(content: str) -> str:
-    return " ".join(clean(content).split())
+def _was_stored(scope: Scope, entry: Entry) -> bool:
+    """Whether memory has had the entry under another id, and has since changed or forgotten it.
 
-
-def _was_exported(scope: Scope, entry: Entry) -> bool:
-    """It is this memory's own note, which has been edited or forgotten since it was exported.
-
+    That is so for its own exported notes, and for an item that was imported without its lead-in.
     Markdown is for people to edit, so there a note that still exists is judged by its words.
     """
-    if not OWN_ID.fullmatch(entry.source_id):
+    ids = [entry.source_id] if OWN_ID.fullmatch(entry.source_id) else []
+    ids += [note_id(entry, mask(entry.without_lead_in).text)] if entry.without_lead_in else []
+    if not ids:
         return False
     with scope.read() as view:
-        return bool(
-            view.seen([entry.source_id]) or (entry.format != "markdown" and view.note(entry.source_id))
-        )
+        return bool(view.seen(ids) or (entry.format != "markdown" and view.note(entry.source_id)))
 
 
 def _has_storable_labels(entry: Entry) -> bool:
@@ -177,17 +188,6 @@ def _has_storable_labels(entry: Entry) -> bool:
     except InvalidRequest:
         return False
     return True
-
-
-def _of_user(found: Findings, user: str | None) -> list[Kept]:
-    users = sorted({kept.user for kept in found.entries} - {""})
-    if user is None and len(users) > 1:
-        raise SeveralUsers(f"The mem0 dump holds the memories of {len(users):,} users.", users)
-    if user is not None and users and user not in users:
-        raise SeveralUsers(f"The mem0 dump has no user {user!r}.", users)
-    chosen = [kept for kept in found.entries if user is None or kept.user in ("", user)]
-    found.skipped["another user's note"] += len(found.entries) - len(chosen)
-    return chosen
 
 
 def _before_everything(view: View, now: datetime) -> datetime:

@@ -1,19 +1,31 @@
-"""Reads everything at a path before memory is touched, so that a bad file changes nothing."""
+"""Tells the format of each file at a path from its content, and hands it to that format's reader.
+
+Everything is read before memory is touched, so that a bad file changes nothing.
+"""
 
 import io
 import re
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Any
 
 from bide.errors import InvalidRequest
-from bide.memory.transfer import limits
-from bide.memory.transfer.documents import LINK, Document
+from bide.memory.transfer import chatgpt, claude, limits, markdown, mem0, messages, mneno, native
+from bide.memory.transfer.fields import Fields, as_list, fold
 from bide.memory.transfer.files import BLOCK, JSON_SUFFIXES, TEXT_SUFFIXES, File, Text, find_files
 from bide.memory.transfer.json_stream import Damaged, JsonStream, without_slips
-from bide.memory.transfer.markdown import read_markdown
-from bide.memory.transfer.records import Findings, Spool
+from bide.memory.transfer.records import Findings, Skipped, Spool, file_name
 from bide.memory.transfer.report import Progress
 
+_LINK = "link to a download"
+_UNKNOWN_PART = "unknown part of an export"
+_CHAT_LISTS = ("messages", "conversation", "conversations", "history", "chats")
+_LISTS = (*_CHAT_LISTS, "results", "memories", "data", "items")
+_TREES = {"mapping": chatgpt, "chatmessages": claude}
+_BOOKKEEPING = frozenset(
+    "title name account metadata safeurls blockedurls moderationresults pluginids disabledtoolids".split()  # noqa: SIM905
+)
+"""Keys beside a list of messages or notes that hold nothing to remember."""
 _FORMATS = "bide imports its own exports, ChatGPT's and Claude's, chat messages, mem0, Mneno and Markdown."
 _JSON = re.compile(r'\s*(//.*\n\s*){0,50}(\{\s*("|\}|$)|\[\s*(\[\s*)?(\{|\]\s*$|"[^"\n]*"\s*[,\]]|$))')
 _BINARY = re.compile("[\x00-\x08\x0e-\x1a\ufffd]")
@@ -37,6 +49,7 @@ def read_path(path: Path, spool: Spool, on_progress: Progress) -> Findings:
         done, total = 0, max(1, sum(file.size for file in files))
         for file in files:
             on_progress(done, total)
+            spool.file = file_name(file.name)
             try:
                 with file.open() as stream:
                     text = Text(stream, file.name, lambda at, done=done: on_progress(done + at, total))
@@ -70,10 +83,10 @@ def _read_file(file: File, text: Text, spool: Spool) -> Findings:
         raise _refusal(file, f"{file.name!r} is not valid JSON: it must begin with [ or {{.", _FORMATS)
     elif file.path.suffix in ("", *TEXT_SUFFIXES) or re.match(r"\s*(#+|[-*]) ", text.head):
         lines = iter(lambda: text.read(limits.MESSAGE_CHARS + 1, line=True), "")
-        found = read_markdown(file.name, lines, spool)
+        found = markdown.read(file.name, lines, spool)
     else:
         raise Unknown(f"{file.name!r} is in an unknown format.", f"{_FORMATS} Name plain text .txt.")
-    if not found.formats and LINK in found.skipped:
+    if not found.formats and _LINK in found.skipped:
         raise OnlyLinks(
             f"{file.name!r} holds only links to an export, not the export itself.",
             "Download the zips that it links to, and import them or the folder that holds them.",
@@ -105,7 +118,7 @@ def _is_json_lines(file: File, head: str) -> bool:
 
 
 def _read_document(file: File, text: Text, spool: Spool) -> Findings:
-    document = Document(file.name, JsonStream(file.name, text.read), spool)
+    document = _Document(JsonStream(file.name, text.read), spool)
     try:
         if file.size <= limits.RECORD_CHARS:
             with suppress(Damaged):
@@ -113,12 +126,137 @@ def _read_document(file: File, text: Text, spool: Spool) -> Findings:
             # Small enough to have been edited by hand. Line by line, an error can name its line.
             text.rewind()
             mended = io.StringIO(without_slips(text.read(limits.RECORD_CHARS)))
-            document = Document(file.name, JsonStream(file.name, mended.readline), spool)
+            document = _Document(JsonStream(file.name, mended.readline), spool)
         return document.read()
     except Damaged as error:
         if document.recognised:
             raise
         raise _refusal(file, error.cause, error.fix) from None
+
+
+class _Document:
+    """One JSON text. Keys come in any order, so each list is read before it is known what holds it."""
+
+    def __init__(self, stream: JsonStream, spool: Spool) -> None:
+        self._stream = stream
+        self._spool = spool
+        self.recognised = False
+
+    def read(self) -> Findings:
+        """Messages that stand alone are left loose: their conversation may go on in the next line."""
+        return self._items("", 0)
+
+    def _items(self, under: str, depth: int) -> Findings:
+        self._stream.check_depth(depth)
+        found = Findings()
+        for event in self._stream.items():
+            if event[0] == "start_map":
+                self._object(under, depth, found)
+            elif event[0] == "start_array":
+                inner = self._items(under, depth + 1)
+                self._close(inner, Fields(None))
+                found.absorb(inner)
+            else:
+                found.skipped["not a message or a note"] += 1
+            self.recognised |= bool(found.formats)
+        return found
+
+    def _object(self, under: str, depth: int, found: Findings) -> None:
+        values: dict[str, Any] = {}
+        rows: dict[str, list[int]] = {}
+        trees: dict[str, messages.Tree] = {}
+        lists: list[Findings] = []
+        for key, event in self._stream.fields():
+            name = fold(key)
+            if (name, event[0]) in (("mapping", "start_map"), ("chatmessages", "start_array")):
+                trees[name] = _TREES[name].read_tree(self._stream, self._spool)
+            elif name in _LISTS and event[0] == "start_array":
+                lists.append(self._items(name, depth + 1))
+            elif name in native.LISTS and event[0] == "start_array" and depth == 0:
+                rows[name] = [self._spool.put(self._stream.value(row)) for row in self._stream.items()]
+            else:
+                values[key] = self._stream.value(event, depth + 1)
+                self.recognised |= name == "format" and values[key] in (native.FORMAT, mneno.FORMAT)
+        record = Fields(values)
+        if record.word("format") == native.FORMAT:
+            found.formats.add("bide")
+            found.own.append({key: values[key] for key in ("version", "settings") if key in values} | rows)
+            return
+        found.skipped.update(_UNKNOWN_PART for places in rows.values() for _ in places)
+        lists += [_TREES[name].read_conversation(tree, record) for name, tree in trees.items()]
+        if record.has(*claude.MEMORY_KEYS):
+            lists.append(claude.read_memory(record, self._spool))
+        if any(inner.formats for inner in lists) or (
+            lists and not (record.has("memory") or messages.is_message(record))
+        ):
+            found.absorb(self._holder(lists, values))
+            return
+        for inner in lists:
+            found.skipped.update(inner.skipped)
+        try:
+            self._record(record, under, found)
+        except Skipped as cause:
+            found.skipped[str(cause)] += 1
+
+    def _holder(self, lists: list[Findings], values: dict[str, Any]) -> Findings:
+        """An object that holds lists of messages or notes. Whatever else it holds is counted."""
+        found = Findings()
+        for inner in lists:
+            found.absorb(inner)
+        self._close(found, Fields(values))
+        known = _BOOKKEEPING.union(map(fold, (*claude.MEMORY_KEYS, *messages.TIME_KEYS)))
+        for key, value in values.items():
+            is_prose = isinstance(value, str) and re.search(r"[^\W\d] [^\W\d]|[^\x00-\x7f]", value)
+            if fold(key) not in known and value and (is_prose or isinstance(value, list | dict)):
+                found.skipped[_UNKNOWN_PART] += len(as_list(values[key]))
+        return found
+
+    def _close(self, inner: Findings, holder: Fields) -> None:
+        inner.end_conversation(self._spool.time(holder.get(*messages.TIME_KEYS)) if inner.loose else None)
+        if "mem0" in inner.formats and not inner.warnings:
+            inner.warnings += mem0.page_warnings(holder, len(inner.entries) + inner.skipped.total())
+        if holder.word("format") == mneno.FORMAT:
+            inner.formats.add("mneno")
+            if holder.text("version") not in ("", str(mneno.VERSION)):
+                inner.warnings.append("This version of Mneno's format is new to bide. Check the notes.")
+
+    def _record(self, record: Fields, under: str, found: Findings) -> None:
+        wrapped = record.inner("message")
+        if record.has("memory") and not isinstance(record.get("memory"), dict | list):
+            found.formats.add("mem0")
+            found.entries.append(self._spool.keep(mem0.read_note(record, self._spool)))
+        elif messages.is_message(wrapped):
+            found.formats.add("messages")
+            found.loose.append(messages.read_message(wrapped, self._spool, record.get(*messages.TIME_KEYS)))
+            found.skipped.update(messages.left_out(wrapped))
+        elif messages.is_message(record) and record.has(
+            "content", "text", "parts", "message", "value", "tool_calls"
+        ):
+            found.formats.add("messages")
+            found.loose.append(messages.read_message(record, self._spool))
+            found.skipped.update(messages.left_out(record))
+        elif record.has("content") and (under == "memories" or record.has("memory_type")):
+            found.formats.add("mneno")
+            found.entries.append(self._spool.keep(mneno.read_note(record, self._spool)))
+        elif _links_to_zips(record):
+            raise Skipped(_LINK)
+        elif under in _CHAT_LISTS or messages.is_message(record):
+            raise Skipped(
+                "message without text" if messages.is_message(record) else "message without a known role"
+            )
+        else:
+            raise Skipped(
+                "note without text" if under in ("results", "memories") else "not a message or a note"
+            )
+
+
+def _links_to_zips(record: Fields) -> bool:
+    """The manifest's keys are not documented, so this goes by what it holds."""
+    text = record.as_json()
+    return (
+        "https://" in text
+        and re.search(r"\.zip\b|(export|download)urls?\b", text.replace("_", "")) is not None
+    )
 
 
 class _Line:
@@ -146,7 +284,7 @@ def _read_lines(text: Text, spool: Spool) -> Findings:
             continue
         line = _Line(text, without_slips(start.rstrip()) + "\n" if whole else start)
         try:
-            found.absorb(Document(text.name, JsonStream(text.name, line.read), spool).read())
+            found.absorb(_Document(JsonStream(text.name, line.read), spool).read())
             last_is_bad = False
         except Damaged:
             bad, last_is_bad = bad + 1, True

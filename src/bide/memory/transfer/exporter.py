@@ -1,27 +1,28 @@
-"""Puts an export in a file or a stream, whole or not at all."""
+"""Chooses what of a memory each format can hold, and writes it to a file or a stream, whole or not at all."""
 
 import io
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime
+from itertools import chain
 from pathlib import Path
 from typing import IO, cast
 
-from bide.errors import InvalidRequest, StorageFailed
+from bide.clock import zone
+from bide.errors import Conflict, InvalidRequest, StorageFailed
 from bide.memory import arguments
+from bide.memory.notes import OWNER, Note
+from bide.memory.store.records import ERASED, TurnRecord
 from bide.memory.store.scope import Scope
-from bide.memory.transfer.export_contents import contents
+from bide.memory.store.view import View
+from bide.memory.transfer import chatgpt, claude, markdown, mem0, messages, mneno, native
 from bide.memory.transfer.files import local_path
 
-SUFFIXES = {
-    "bide": ".json",
-    "markdown": ".md",
-    "mem0": ".json",
-    "mneno": ".json",
-    "messages": ".json",
-    "chatgpt": ".json",
-    "claude": ".json",
-}
+_CHATS = {"messages": messages.write, "chatgpt": chatgpt.write, "claude": claude.write}
+SUFFIXES = {"bide": ".json", "markdown": ".md"} | dict.fromkeys(("mem0", "mneno", *_CHATS), ".json")
 """Each format, and how a file of it is named."""
 
 
@@ -79,5 +80,40 @@ def _to_stream(scope: Scope, stream: IO[bytes], format: str) -> None:
 
 def _write(scope: Scope, file: IO[bytes], format: str) -> None:
     with scope.read() as view:
-        for piece in contents(view, format, scope.store.now()):
+        for piece in _pieces(view, format, scope.store.now()):
             file.write(piece.encode())
+
+
+def _pieces(view: View, format: str, now: datetime) -> Iterator[str]:
+    if format == "bide":
+        return native.write(view, now)
+    if format in _CHATS:
+        return _CHATS[format](_spoken(view, format))
+    notes = _listed(view, format)
+    if format == "markdown":
+        return markdown.write(notes, zone(view.settings.timezone))
+    return mem0.write(notes, view.scope) if format == "mem0" else mneno.write(notes, now)
+
+
+def _listed(view: View, format: str) -> list[Note]:
+    """Only Mneno has a place for the bin. Each note is dated by when it was said."""
+    notes = [
+        replace(n, updated_at=n.said_at).public()
+        for n in native.all_notes(view)
+        if n.live or format == "mneno"
+    ]
+    if not notes:
+        raise Conflict(f"There are no notes, and {format} holds nothing else.", "Export it as bide.")
+    return notes
+
+
+def _spoken(view: View, format: str) -> Iterator[TurnRecord]:
+    """Without wake-ups and others' messages, which these formats would pass off as the owner's."""
+    turns = (
+        turn
+        for turn in native.all_turns(view)
+        if turn.text.strip() not in ("", ERASED) and (turn.origin == OWNER or turn.role == "assistant")
+    )
+    if (first := next(turns, None)) is None:
+        raise Conflict(f"There are no turns, and {format} holds no notes.", "Export it as bide or markdown.")
+    return chain([first], turns)

@@ -17,7 +17,7 @@ from bide.memory.store.records import THREAD, Stage, TurnRecord
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.vectors import Embeddings
-from bide.memory.transfer.budget import contained
+from bide.memory.transfer.budget import import_write
 from bide.memory.upkeep import tiers
 from bide.memory.upkeep.applying import Application, drafted
 from bide.memory.upkeep.known import reading_of
@@ -29,12 +29,12 @@ _MOST_FAILURES_IN_A_ROW = 3
 T = TypeVar("T")
 
 
-def needs_feeding(turn: TurnRecord) -> bool:
+def needs_reading(turn: TurnRecord) -> bool:
     """A read turn of the thread does not: it goes into the recent window as it is."""
     return turn.stage == Stage.UNREAD or (turn.stage == Stage.READ and turn.conversation != THREAD)
 
 
-class Feeder:
+class Extractor:
     def __init__(self, scope: Scope, import_id: str, compactor: Compactor | None) -> None:
         self._scope = scope
         self._import_id = import_id
@@ -43,7 +43,7 @@ class Feeder:
         self._failures = 0
         self.fell_back = False
         """The embedded compactor has had to stand in for the one that was given."""
-        self.tripped = False
+        self.failed = False
         """The embedded compactor failed on a turn, which was stored without notes."""
 
     def facts(self, turn: TurnRecord) -> list[str]:
@@ -52,7 +52,7 @@ class Feeder:
             reading = replace(reading_of(self._scope, view, turn), before=[])
         return [fact.content for fact in self._extract(reading) if isinstance(fact, Fact)]
 
-    def feed(self, turn: TurnRecord) -> None:
+    def store(self, turn: TurnRecord) -> None:
         """Facts are taken from an unread turn, and gists from any. Then it goes to the bin.
 
         A turn without a `seq` goes at the end of its conversation.
@@ -71,7 +71,7 @@ class Feeder:
         gists = self._condense(turn, reading, proposals)
         texts = [*gists, *(fact.content for fact in proposals if isinstance(fact, Fact))]
         embeddings = Embeddings(drafted(turn, text).entry() for text in texts)
-        with contained(self._scope, self._import_id, embeddings) as tx:
+        with import_write(self._scope, self._import_id, embeddings) as tx:
             if tx.state.erasures != erasures:
                 return False
             if not tx.seen([turn.id]):
@@ -111,7 +111,7 @@ class Feeder:
             return list(question(self._embedded))
         except (ValueError, LookupError, ArithmeticError, RecursionError):
             # One odd message among years of them must not block the rest on every run.
-            self.tripped = True
+            self.failed = True
             return []
 
 

@@ -167,8 +167,8 @@ class _Search:
                 for entry in entries:
                     self._count(1)
                     if _hidden(entry.name):
-                        continue
-                    if entry.is_dir(follow_symlinks=False):
+                        self._skipped["hidden file or folder"] += 1
+                    elif entry.is_dir(follow_symlinks=False):
                         waiting.append((Path(entry.path), f"{name}/{entry.name}"))
                     elif entry.is_file(follow_symlinks=False):
                         opener = partial(_open_unlinked, entry.path)
@@ -185,13 +185,15 @@ class _Search:
         self._count(len(archive.infolist()))
         for entry in archive.infolist():
             name = entry.filename.replace("\\", "/")
-            if name.endswith("/") or any(map(_hidden, PurePosixPath(name).parts)):
+            if name.endswith("/"):
                 continue
-            if stat.S_ISLNK(entry.external_attr >> 16):
+            if any(map(_hidden, PurePosixPath(name).parts)):
+                self._skipped["hidden file or folder"] += 1
+            elif stat.S_ISLNK(entry.external_attr >> 16):
                 self._skipped["link or special file"] += 1
-                continue
-            opener = partial(_open_entry, archive, entry)
-            yield from self._found(File(f"{file.name}/{name}", entry.file_size, opener), depth)
+            else:
+                opener = partial(_open_entry, archive, entry)
+                yield from self._found(File(f"{file.name}/{name}", entry.file_size, opener), depth)
 
     def spend(self, size: int) -> None:
         self._bytes += size

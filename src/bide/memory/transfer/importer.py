@@ -20,14 +20,15 @@ from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.vectors import Embeddings
 from bide.memory.store.view import NOTE, View, chunks
-from bide.memory.transfer.budget import Room, bookmark, contained, set_bookmark, set_start, starts
-from bide.memory.transfer.cargo import Cargo
-from bide.memory.transfer.convert import ForeignCargo
+from bide.memory.transfer import revisions
+from bide.memory.transfer.budget import FreeSpace, import_write
+from bide.memory.transfer.convert import ForeignContents
 from bide.memory.transfer.detect import read_path
-from bide.memory.transfer.extract import Feeder, needs_feeding
+from bide.memory.transfer.extract import Extractor, needs_reading
 from bide.memory.transfer.files import local_path
-from bide.memory.transfer.native import NativeCargo
-from bide.memory.transfer.records import Findings, Item, Spool
+from bide.memory.transfer.history import bookmark, record_start, set_bookmark
+from bide.memory.transfer.native import NativeContents
+from bide.memory.transfer.records import Findings, Item, Spool, file_name
 from bide.memory.transfer.report import ImportReport, Progress, counted, summary_of
 
 STEPS = 1000
@@ -38,6 +39,10 @@ _TICKS_PER_CALL = 100
 _BATCH = 16
 _SAMPLES = 5
 _TURNS_TO_SAMPLE = 60
+
+
+Contents = NativeContents | ForeignContents
+"""What is to be imported. Notes and turns come in the order in which to keep them when room is short."""
 
 
 def import_from(
@@ -60,28 +65,28 @@ def import_from(
     user = None if user is None else arguments.filled("user", user)
     with scope.read() as view:
         timezone = zone(view.settings.timezone)
-    meter = _Meter(on_progress)
+    meter, name = _Meter(on_progress), file_name(path.resolve().name if path.is_dir() else path.name)
     read_steps = STEPS - 1 if preview else _READING_STEPS
     with closing(Spool(timezone, scope.store.now())) as spool:
         found = read_path(path, spool, lambda done, total: meter.reach(read_steps * done // total))
         if found.own:
-            cargo: Cargo = NativeCargo(scope, found, spool, standing, meter.tick)
+            contents: Contents = NativeContents(scope, found, spool, standing, meter.tick)
         else:
-            cargo = ForeignCargo(scope, found, spool, user, meter.tick)
+            contents = ForeignContents(scope, found, spool, user, meter.tick)
         if spool.unclear_times:
             found.warnings.append(
                 f"{counted(spool.unclear_times, 'time')} could not be read, could mean two dates, or lay in "
                 "the future, and went unused. Write times as 2025-03-14T09:30:00Z."
             )
-        _refuse_empty(path, cargo, found)
-        run = _Run(scope, cargo, found, meter)
-        report = run.preview() if preview else run.store(arguments.compactor(compactor))
+        _refuse_empty(path, contents, found)
+        run = _Run(scope, contents, found, meter)
+        report = run.preview() if preview else run.store(name, arguments.compactor(compactor))
     meter.reach(STEPS)
     return replace(report, summary=summary_of(report))
 
 
-def _refuse_empty(path: Path, cargo: Cargo, found: Findings) -> None:
-    if not (cargo.notes or cargo.turns):
+def _refuse_empty(path: Path, contents: Contents, found: Findings) -> None:
+    if not (contents.notes or contents.turns):
         causes = "; ".join(f"{cause}: {count:,}" for cause, count in (+found.skipped).most_common())
         raise InvalidRequest(
             f"Nothing was imported: {path.name!r} holds no usable message or note.",
@@ -107,26 +112,35 @@ class _Meter:
 
 
 class _Run:
-    def __init__(self, scope: Scope, cargo: Cargo, found: Findings, meter: _Meter) -> None:
+    def __init__(self, scope: Scope, contents: Contents, found: Findings, meter: _Meter) -> None:
         self._scope = scope
-        self._cargo = cargo
+        self._contents = contents
         self._found = found
         self._meter = meter
         self._stored = 0
-        known = cargo.known | self._known([*cargo.notes, *cargo.turns])
+        known = contents.known | self._known([*contents.notes, *contents.turns])
         self._already = len(known)
         with scope.read() as view:
-            settings = cargo.settings or view.settings
-            room = Room(settings, view.state)
+            settings = contents.settings or view.settings
+            space = FreeSpace(settings, view.state)
             self._cut_name = f"turns within {settings.budget_tokens}"
-            cut = bookmark(view, cargo.id, self._cut_name)
-        self._notes = room.place(note for note in cargo.notes if note.id not in known)
+            cut = bookmark(view, contents.id, self._cut_name)
+            self._replacing = {new: old for old, new in contents.revisions if new and new not in known}
+            freed = {note.id: note.tokens for note in view.notes_by_id(self._replacing.values())}
+            back = {note.id for note in view.notes_by_id(new for _, new in contents.revisions if new)}
+        # These need no new note: the value is one that the bin has, or there is none.
+        self._reverting = [(old, new) for old, new in contents.revisions if new is None or new in back]
+        self._notes = space.place(
+            note._replace(tokens=max(0, note.tokens - freed.get(self._replacing.get(note.id, ""), 0)))
+            for note in contents.notes
+            if note.id not in known
+        )
         # The oldest turns are stored first, so a run that went by the room left would leave a gap.
-        self._cut = cut or room.fitting(t._replace(tokens=0) if t.id in known else t for t in cargo.turns)
-        self._turns = [turn for turn in cargo.turns[: self._cut] if turn.id not in known]
-        self._left = [turn for turn in cargo.turns[self._cut :] if turn.id not in known]
+        self._cut = cut or space.fitting(t._replace(tokens=0) if t.id in known else t for t in contents.turns)
+        self._turns = [turn for turn in contents.turns[: self._cut] if turn.id not in known]
+        self._left = [turn for turn in contents.turns[self._cut :] if turn.id not in known]
         self._binned = [*self._notes.crowded_out, *self._notes.retired]
-        self._total = len(self._notes.live) + len(self._binned) + len(self._turns)
+        self._total = len(self._notes.live) + len(self._binned) + len(self._turns) + len(self._reverting)
         if not (self._total or self._already):
             raise Conflict(
                 "Nothing was imported: the budget and the bin have no room for it.",
@@ -138,32 +152,33 @@ class _Run:
         report = self._report(len(self._notes.live), len(self._binned))
         return replace(report, id=None, preview=True, samples=samples)
 
-    def store(self, compactor: Compactor | None) -> ImportReport:
+    def store(self, file: str, compactor: Compactor | None) -> ImportReport:
         if not self._total:
             with self._scope.read() as view:
-                begun = self._cargo.id in starts(view)
+                begun = bookmark(view, self._contents.id, "start") is not None
             if begun:
                 self._store_marks()
             return self._report(0, 0)
-        cargo = self._cargo
+        contents = self._contents
         with self._scope.write() as tx:
-            live, faded = _own_notes(tx, cargo.id)
-            if cargo.settings:
-                tx.state.settings = settings_text(cargo.settings)
+            live, faded = _own_notes(tx, contents.id)
+            if contents.settings:
+                tx.state.settings = settings_text(contents.settings)
             if self._cut:
-                set_bookmark(tx, cargo.id, self._cut_name, self._cut)
-            set_start(tx, cargo.id)
-            cargo.begin(tx)
+                set_bookmark(tx, contents.id, self._cut_name, self._cut)
+            record_start(tx, contents.id, file)
+            if isinstance(contents, NativeContents):
+                contents.begin(tx)
         self._store_notes()
-        feeder = Feeder(self._scope, cargo.id, compactor)
-        self._store_turns(feeder)
+        extractor = Extractor(self._scope, contents.id, compactor)
+        self._store_turns(extractor)
         self._store_marks()
-        if feeder.fell_back:
+        if extractor.fell_back:
             self._found.warnings.append("The compactor failed, so the embedded one read some of the turns.")
-        if feeder.tripped:
+        if extractor.failed:
             self._found.warnings.append("Some turns could not be read, and are in the bin without notes.")
         with self._scope.read() as view:
-            live_now, faded_now = _own_notes(view, cargo.id)
+            live_now, faded_now = _own_notes(view, contents.id)
         return self._report(max(0, live_now - live), max(0, faded_now - faded))
 
     def _known(self, items: Sequence[Item]) -> set[str]:
@@ -176,38 +191,42 @@ class _Run:
 
     def _samples(self) -> Iterator[str]:
         for item in self._notes.live:
-            yield self._cargo.note(item).content
-        feeder = Feeder(self._scope, self._cargo.id, None)
+            yield self._contents.note(item).content
+        extractor = Extractor(self._scope, self._contents.id, None)
         for item in self._turns[:_TURNS_TO_SAMPLE]:
             self._meter.reach(0)
-            if (turn := self._cargo.turn(item)).stage == Stage.UNREAD:
-                yield from feeder.facts(turn)
+            if (turn := self._contents.turn(item)).stage == Stage.UNREAD:
+                yield from extractor.facts(turn)
 
     def _store_notes(self) -> None:
         crowded_out = {item.id for item in self._notes.crowded_out}
         reason = "The budget had no room for it when it was imported."
         for items in chunks(reversed([*self._notes.live, *self._binned]), _BATCH):
             now = self._scope.store.now()
-            notes = [self._cargo.note(item) for item in items]
+            notes = [self._contents.note(item) for item in items]
             notes = [n.binned(Exit.EVICTED, reason, now) if n.id in crowded_out else n for n in notes]
             embeddings = Embeddings()
             for note in notes:
                 if note.live or note.lapsed:
                     embeddings.of(note.entry())
                 self._advance()
-            with contained(self._scope, self._cargo.id, embeddings) as tx:
+            with import_write(self._scope, self._contents.id, embeddings) as tx:
                 known = _known_among(tx, [note.id for note in notes])
                 _insert_notes(tx, [note for note in notes if note.id not in known])
+                revisions.apply(tx, [(self._replacing[n.id], n.id) for n in notes if n.id in self._replacing])
+        for chunk in chunks(self._reverting, _BATCH):
+            with import_write(self._scope, self._contents.id) as tx:
+                revisions.apply(tx, chunk)
 
-    def _store_turns(self, feeder: Feeder) -> None:
+    def _store_turns(self, extractor: Extractor) -> None:
         """In the order they were said, so that a later turn can withdraw what an earlier one stated."""
         waiting: list[TurnRecord] = []
         self._turns.reverse()
         for item in sorted(self._turns, key=lambda item: item.at or self._scope.store.now()):
-            turn = self._cargo.turn(item)
-            if needs_feeding(turn):
+            turn = self._contents.turn(item)
+            if needs_reading(turn):
                 self._insert_turns(waiting)
-                feeder.feed(turn)
+                extractor.store(turn)
             else:
                 waiting.append(turn)
             if len(waiting) == _BATCH:
@@ -219,17 +238,17 @@ class _Run:
         """Empties the list."""
         if turns:
             embeddings = Embeddings(turn.entry() for turn in turns if turn.stage != Stage.BINNED)
-            with contained(self._scope, self._cargo.id, embeddings) as tx:
+            with import_write(self._scope, self._contents.id, embeddings) as tx:
                 seen = tx.seen(turn.id for turn in turns)
                 tx.insert_turns([turn for turn in turns if turn.id not in seen])
             turns.clear()
 
     def _store_marks(self) -> None:
         """Last, since a turn that lost a sentence to `forget` is both stored and marked."""
-        for marks in chunks(self._cargo.marks):
+        for marks in chunks(self._contents.marks):
             self._meter.reach(0)
             with self._scope.write() as tx:
-                tx.mark((mark, self._cargo.id) for mark in marks)
+                tx.mark((mark, self._contents.id) for mark in marks)
 
     def _advance(self) -> None:
         self._stored += 1
@@ -249,13 +268,14 @@ class _Run:
             warnings.append("To bring what was left, raise budget_tokens and import it again.")
         unread = (turn for turn in self._turns if turn.live or "bide" not in self._found.formats)
         return ImportReport(
-            id=self._cargo.id if self._total else None,
+            id=self._contents.id if self._total else None,
             format="+".join(sorted(self._found.formats)),
             preview=False,
             conversations=len({turn.conversation for turn in self._turns}),
             turns=len(self._turns),
             notes=notes,
             faded=faded,
+            replaced=len(self._reverting) + sum(note.id in self._replacing for note in self._notes.live),
             already=self._already,
             skipped=dict((+self._found.skipped).most_common()),
             left={name: count for name, count in left.items() if count},

@@ -1,7 +1,8 @@
-"""JSON read a value at a time, so that a file of any size takes little memory."""
+"""Reads and writes JSON a value at a time, so that a file of any size takes little memory."""
 
+import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import Any, cast
 
@@ -125,6 +126,21 @@ class JsonStream:
             f"{self._name!r} is damaged: it is not valid JSON {place} ({reason}).",
             "Export it again, or mend it: `python -m json.tool FILE` shows the place.",
         )
+
+
+def json_array(items: Iterable[object]) -> Iterator[str]:
+    yield "["
+    for index, item in enumerate(items):
+        yield ("\n" if index == 0 else ",\n") + json.dumps(item, ensure_ascii=False)
+    yield "\n]"
+
+
+def json_object(head: Mapping[str, object], lists: Mapping[str, Iterable[object]]) -> Iterator[str]:
+    yield json.dumps(head, ensure_ascii=False)[:-1]
+    for name, items in lists.items():
+        yield f',\n"{name}": '
+        yield from json_array(items)
+    yield "}\n"
 
 
 def without_slips(text: str) -> str:

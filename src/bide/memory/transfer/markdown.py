@@ -2,21 +2,26 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Iterator
-from datetime import datetime
-from itertools import takewhile
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, tzinfo
+from itertools import groupby, takewhile
+from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
 from bide.errors import TooLarge
+from bide.memory.notes import Note
 from bide.memory.transfer import limits
 from bide.memory.transfer.fields import clean, read_time
-from bide.memory.transfer.records import Entry, Findings, Skipped, Spool
+from bide.memory.transfer.messages import ENVELOPE, ENVELOPE_LABEL
+from bide.memory.transfer.records import Entry, Findings, Skipped, Spool, attributed
 
 _PIECE_CHARS = 1 << 15
 _SUBJECT_CHARS = 80
+_LEAD_IN_CHARS = 400
 _DATE = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
 _STAMP = re.compile(r"\[(\d{4}-\d\d-\d\d)\][ :.–—-]+")
 _FENCE = re.compile(r" {0,3}(```|~~~)(?!.*```)")
@@ -39,28 +44,37 @@ _LABELLED = re.compile(r"\*\*[^*]{1,60}(:\*\*|\*\*:)")
 _ID_COMMENT = re.compile(r"<!-- bide:([0-9a-f]{32}) -->")
 # While the Markdown is parsed, an id travels with its note behind a noncharacter.
 _CARRIED_ID = re.compile("\ufdd0([0-9a-f]{32})")
+_ENVELOPE_LABEL = re.compile(rf"{ENVELOPE_LABEL}\Z", re.MULTILINE)
+_LISTS = ("bullet_list", "ordered_list", "table")
+_MARKUP = re.compile(r"[\\`*~<\[]|(?<![^\W_])_|_(?![^\W_])|^[#>+-]")
+_NUMBERING = re.compile(r"^(\d+)([.)] )")
 
 
-def id_comment(note_id: str) -> str:
-    """Follows an exported note, so that an import can tell that it has been forgotten since."""
-    return f"<!-- bide:{note_id} -->"
-
-
-def read_markdown(name: str, lines: Iterable[str], spool: Spool) -> Findings:
+def read(name: str, lines: Iterable[str], spool: Spool, subject: str = "") -> Findings:
     """A note is dated by a date in brackets before it, or else in a heading above it, or else in `name`."""
-    outline = _Outline(name, spool)
+    outline = _Outline(name, spool, subject)
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
     # Indentation in notes is seldom meant as code, and "&" is meant as it stands.
     parser.disable(["code", "entity"])
-    carrying = (_ID_COMMENT.sub("\ufdd0\\1", line) for line in lines)
-    for piece in _pieces(name, _without_comments(_without_front_matter(carrying))):
-        blocks = SyntaxTreeNode(parser.parse(piece.replace("\0", ""))).children
-        for block in blocks:
-            outline.read(block, (), by_line=len(blocks) == 1 and not outline.headings and "§" not in piece)
+    carrying, skipped = (_ID_COMMENT.sub("\ufdd0\\1", line) for line in lines), outline.found.skipped
+    text = _without_comments(_without_front_matter(carrying, skipped), skipped)
+    outline.read_all(_blocks(parser, name, text), _Context())
+    outline.close_heading()
     return outline.found
 
 
-def _without_front_matter(lines: Iterator[str]) -> Iterator[str]:
+def write(notes: Sequence[Note], zone: tzinfo) -> Iterator[str]:
+    """Each note ends with its id, so that an import can tell if it has been forgotten since."""
+    yield "# Memory\n"
+    in_order = sorted(notes, key=lambda note: note.updated_at)
+    for day, group in groupby(in_order, lambda note: note.updated_at.astimezone(zone).date()):
+        yield f"\n## {day}\n\n"
+        for note in group:
+            line = _MARKUP.sub(r"\\\g<0>", " ".join(attributed(note).split()))
+            yield "- " + _NUMBERING.sub(r"\1\\\2", line) + f" <!-- bide:{note.id} -->\n"
+
+
+def _without_front_matter(lines: Iterator[str], skipped: Counter[str]) -> Iterator[str]:
     held: list[str] = []
     for line in lines:
         held.append(line)
@@ -68,12 +82,13 @@ def _without_front_matter(lines: Iterator[str]) -> Iterator[str]:
             break
         if len(held) > 1 and line.strip() == "---":
             held = []
+            skipped["front matter"] += 1
             break
     yield from held
     yield from lines
 
 
-def _without_comments(lines: Iterator[str]) -> Iterator[str]:
+def _without_comments(lines: Iterator[str], skipped: Counter[str]) -> Iterator[str]:
     """A comment that is never closed is taken for text, so that it does not swallow the rest of the file."""
     hidden: list[str] = []
     for line in lines:
@@ -88,6 +103,7 @@ def _without_comments(lines: Iterator[str]) -> Iterator[str]:
                     hidden.append(line[start:])
                     break
                 hidden, start = [], end + 3
+                skipped["comment"] += 1
             opening = next((mark for mark in _COMMENT.finditer(line, start) if mark[0] == "<!--"), None)
             kept.append(line[start : opening.start() if opening else None])
             if opening is None:
@@ -99,6 +115,11 @@ def _without_comments(lines: Iterator[str]) -> Iterator[str]:
             yield from hidden[1:]
             hidden = []
     yield from hidden[1:]
+
+
+def _blocks(parser: MarkdownIt, name: str, lines: Iterable[str]) -> Iterator[SyntaxTreeNode]:
+    for piece in _pieces(name, lines):
+        yield from SyntaxTreeNode(parser.parse(piece.replace("\0", ""))).children
 
 
 def _pieces(name: str, lines: Iterable[str]) -> Iterator[str]:
@@ -124,56 +145,103 @@ def _pieces(name: str, lines: Iterable[str]) -> Iterator[str]:
     yield "".join(held)
 
 
+class _Context(NamedTuple):
+    """What a block stands under, apart from headings."""
+
+    parents: tuple[str, ...] = ()
+    """The items in which it is nested."""
+    lead_in: str = ""
+    """The words that introduce its list. Without "Pia must avoid:", "peanuts" says nothing."""
+
+
 class _Outline:
     """Follows the headings, which give the notes under them a subject and perhaps a date."""
 
-    def __init__(self, name: str, spool: Spool) -> None:
+    def __init__(self, name: str, spool: Spool, subject: str) -> None:
         self.found = Findings(formats={"markdown"})
-        self.headings: dict[int, tuple[str, datetime | None]] = {}
+        self._headings: dict[int, tuple[str, datetime | None]] = {}
         self._spool = spool
+        self._subject = subject
         self._file_date = self._date(name)
         self._under_title = False
+        self._bare_heading = 0
+        """The level of the last heading, until something is found under it."""
 
-    def read(self, block: SyntaxTreeNode, parents: tuple[str, ...], *, by_line: bool = False) -> None:
-        under_title, self._under_title = self._under_title, False
+    def read_all(self, blocks: Iterable[SyntaxTreeNode], outer: _Context) -> None:
+        context, remaining = outer, iter(blocks)
+        block = next(remaining, None)
+        while block:
+            after = next(remaining, None)
+            context = context if block.type in (*_LISTS, "fence", "blockquote") else outer
+            if block.type != "paragraph":
+                self._read(block, context)
+            elif after and after.type == "fence" and _ENVELOPE_LABEL.search(block.children[0].content):
+                if before := _ENVELOPE_LABEL.sub("", _plain(block.children[0])).strip():
+                    self._note(before.replace("\n", " "), outer)
+                self.found.skipped[ENVELOPE] += 1
+                after = next(remaining, None)
+            else:
+                context = self._paragraph(block, after, outer)
+            block = after
+
+    def close_heading(self, level: int = 1) -> None:
+        if self._bare_heading >= level:
+            self.found.skipped["heading with nothing under it"] += 1
+
+    def _read(self, block: SyntaxTreeNode, context: _Context) -> None:
+        self._under_title = False
         if block.type == "heading":
             self._heading(int(block.tag[1]), _plain(block.children[0]))
-        elif block.type == "paragraph":
-            self._paragraph(block.children[0], parents, by_line, under_title)
         elif block.type == "list_item":
-            self._item(block, parents)
+            self._item(block, context)
         elif block.type == "fence":
-            self._note(block.content, parents)
+            self._note(block.content, context)
         elif block.type == "table":
-            self._table(block, parents)
+            self._table(block, context)
+        elif block.type in _LISTS:
+            for item in block.children:
+                self._read(item, context)
         else:
-            for child in block.children:
-                self.read(child, parents)
+            self.read_all(block.children, context)
 
     def _heading(self, level: int, text: str) -> None:
+        self.close_heading(level)
         subject = _DATE.sub("", text).replace("()", "").strip(" :–—-")
-        self._under_title = level == 1 and _TITLE.fullmatch(subject) is not None
-        self.headings = {above: heading for above, heading in self.headings.items() if above < level}
-        self.headings[level] = ("" if _TITLE.fullmatch(subject) else subject, self._date(text))
+        is_title = _TITLE.fullmatch(subject) is not None
+        self._under_title, self._bare_heading = level == 1 and is_title, 0 if is_title else level
+        self._headings = {above: heading for above, heading in self._headings.items() if above < level}
+        self._headings[level] = ("" if is_title else subject, self._date(text))
 
-    def _paragraph(self, inline: SyntaxTreeNode, parents: tuple[str, ...], by_line: bool, hint: bool) -> None:
-        source = inline.content
-        lines = _plain(inline).split("\n")
-        if source == "§":
-            return
-        if hint and _ITALIC.fullmatch(source):
+    def _paragraph(self, block: SyntaxTreeNode, after: SyntaxTreeNode | None, outer: _Context) -> _Context:
+        """Returns the context of what follows it."""
+        under_title, self._under_title = self._under_title, False
+        source, lines = block.children[0].content, _plain(block.children[0]).split("\n")
+        if under_title and _ITALIC.fullmatch(source):
             self.found.skipped["placeholder"] += 1
         elif re.fullmatch(r"\*\*[^*\n]{1,60}\*\*:?", source):
             self._heading(7, lines[0])
-        elif all(map(_LABELLED.match, source.split("\n"))) or (
-            by_line and not any(line[:1].islower() for line in lines)
-        ):
-            for line in lines:
-                self._note(line, parents)
-        else:
-            self._note(" ".join(lines), parents)
+        elif source != "§":
+            is_the_file = block.parent and block.parent.is_root and len(block.siblings) == 1
+            by_line = is_the_file and not self._headings and not any(line[:1].islower() for line in lines)
+            *earlier, last = (
+                lines if by_line or all(map(_LABELLED.match, source.split("\n"))) else [" ".join(lines)]
+            )
+            context = outer
+            for line in earlier:
+                if by_line and line.endswith(":"):
+                    context = outer._replace(lead_in=line)
+                else:
+                    self._note(line, context)
+            leads = _introduces(block, last, after)
+            if not (leads and last.endswith(":") and len(last) <= _LEAD_IN_CHARS):
+                self._note(last, context)
+            if leads:
+                return outer._replace(
+                    lead_in=last if len(last) <= _LEAD_IN_CHARS else f"…{last[-_LEAD_IN_CHARS:]}"
+                )
+        return outer
 
-    def _item(self, item: SyntaxTreeNode, parents: tuple[str, ...]) -> None:
+    def _item(self, item: SyntaxTreeNode, context: _Context) -> None:
         own = list(takewhile(lambda block: block.type == "paragraph", item.children))
         text = " ".join(_plain(block.children[0]) for block in own).replace("\n", " ")
         source = own[0].children[0].content if own else ""
@@ -182,24 +250,25 @@ class _Outline:
         if re.match(r"(\[[ xX]\] )?~~", source) and re.fullmatch(r"(\[.\])?\W*(\(.*\))?", unstruck):
             self.found.skipped["struck-out item"] += 1
             return
-        if not (nested and (text.endswith(":") or source == f"**{text}**")):
-            self._note(text, parents)
-        for block in nested:
-            self.read(block, (*parents, text.rstrip(":.")) if text else parents)
+        # A subject is shortened, so a long one must be a note too.
+        if not (nested and (text.endswith(":") or source == f"**{text}**") and len(text) <= _SUBJECT_CHARS):
+            self._note(text, context)
+        self.read_all(nested, context._replace(parents=(*context.parents, text.rstrip(":."))))
 
-    def _table(self, table: SyntaxTreeNode, parents: tuple[str, ...]) -> None:
+    def _table(self, table: SyntaxTreeNode, context: _Context) -> None:
         rows = [row for part in table.children for row in part.children]
         names, *values = ([_plain(cell.children[0]) for cell in row.children] for row in rows)
         for cells in values:
             pairs = zip(names, cells, strict=False)
             self._note(
-                "; ".join(f"{name}: {cell}" if name else cell for name, cell in pairs if cell), parents
+                "; ".join(f"{name}: {cell}" if name else cell for name, cell in pairs if cell), context
             )
 
-    def _note(self, text: str, parents: tuple[str, ...]) -> None:
+    def _note(self, text: str, context: _Context) -> None:
+        self._bare_heading = 0
         source_id = "".join(_CARRIED_ID.findall(text)[:1])
         text = clean(_CARRIED_ID.sub("", text))
-        dates = [self._file_date, *(date for _, date in self.headings.values())]
+        dates = [self._file_date, *(date for _, date in self._headings.values())]
         if (stamp := _STAMP.match(text)) and (date := self._date(stamp[1])):
             dates.append(date)
             text = text[stamp.end() :]
@@ -208,17 +277,31 @@ class _Outline:
         if len(text) < 200 and _PLACEHOLDER.fullmatch(text):
             self.found.skipped["placeholder"] += 1
             return
-        above = (*(name for name, _ in self.headings.values()), *parents)
-        subjects = [_CARRIED_ID.sub("", name).rstrip() for name in above if name]
-        subject = " / ".join(
-            textwrap.shorten(name[:999], _SUBJECT_CHARS, placeholder="…") for name in subjects[-2:]
-        )
+        headings = [name for name, _ in self._headings.values() if name]
+        above = [_CARRIED_ID.sub("", name).rstrip() for name in (*headings, *context.parents) if name]
+        subjects = [textwrap.shorten(name[:999], _SUBJECT_CHARS, placeholder="…") for name in above[-2:]]
+        whole = list(subjects)
+        if context.lead_in:
+            nested = min(len(subjects), sum(map(bool, context.parents)))
+            whole.insert(len(subjects) - nested, _CARRIED_ID.sub("", context.lead_in).rstrip(":. "))
+        if self._subject and self._subject.casefold() not in map(str.casefold, whole):
+            whole.insert(0, self._subject[:_SUBJECT_CHARS])
         at = next(filter(None, reversed(dates)), None)
-        room = limits.NOTE_CHARS - 3 * _SUBJECT_CHARS
+        room = (
+            limits.NOTE_CHARS
+            - 3 * _SUBJECT_CHARS
+            - len(context.lead_in)
+            - len(self._subject[:_SUBJECT_CHARS])
+        )
         for part in [text] if len(text) <= room else textwrap.wrap(text, room // 4):
-            content = f"{subject}: {task}{part}" if subject else task + part
+            entry = Entry(
+                format="markdown",
+                content=_under(whole, task + part),
+                without_lead_in=_under(subjects, task + part) if context.lead_in else "",
+                source_id=source_id,
+                created_at=at,
+            )
             try:
-                entry = Entry(format="markdown", content=content, source_id=source_id, created_at=at)
                 self.found.entries.append(self._spool.keep(entry))
             except Skipped as cause:
                 self.found.skipped[str(cause)] += 1
@@ -230,6 +313,18 @@ class _Outline:
         if start is None or start > self._spool.now:
             return None
         return min(read_time(f"{days[-1]}T12:00", self._spool.zone) or start, self._spool.now)
+
+
+def _introduces(paragraph: SyntaxTreeNode, text: str, after: SyntaxTreeNode | None) -> bool:
+    """A whole sentence introduces a list only if no empty line parts them."""
+    if after is None or after.type not in (*_LISTS, "fence", "blockquote"):
+        return False
+    adjacent = bool(paragraph.map and after.map and paragraph.map[1] == after.map[0])
+    return text.endswith(":") or (after.type in _LISTS and (adjacent or text[-1:].isalnum()))
+
+
+def _under(subjects: Sequence[str], text: str) -> str:
+    return f"{subject}: {text}" if (subject := " / ".join(subjects)) else text
 
 
 def _plain(inline: SyntaxTreeNode) -> str:

@@ -1,11 +1,15 @@
-"""Messages as ChatGPT, Claude and chat APIs write them."""
+"""Messages as chat APIs and agents' logs write them, and what all the formats of chats share."""
 
 import re
-from collections import Counter
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from datetime import timedelta
 from typing import NamedTuple
 
 from bide.memory.notes import Role
+from bide.memory.store.records import TurnRecord
 from bide.memory.transfer.fields import Fields, as_list
+from bide.memory.transfer.json_stream import json_array
 from bide.memory.transfer.records import Findings, Item, Skipped, Spool
 
 TIME_KEYS = (
@@ -27,9 +31,21 @@ _ROLES: dict[str, Role] = {
     **dict.fromkeys(("assistant", "ai", "model", "bot", "gpt"), "assistant"),
 }
 _TEXT_PARTS = ("", "text", "input_text", "output_text", "audio_transcription")
-# ChatGPT wraps citations and names in private-use characters.
-_MARKUP = re.compile("\ue200([^\ue200\ue201]*)\ue201|【\\d[\\d:]*†[^【】]*】|[\ue200-\ue206]")
-_ENTITY = re.compile('entity\ue202\\["[^"]*", ?"([^"]*)"')
+_SILENCE = timedelta(hours=6)
+
+REASONING = "the model's reasoning"
+TOOL = "tool call or result"
+ATTACHMENT = "attachment"
+ENVELOPE = "envelope around a message"
+
+# OpenClaw puts labelled blocks of JSON and a time before what the user wrote, and sometimes more after it.
+_STAMP = r"\[\w{3} \d{4}-\d\d-\d\d \d\d:\d\d[^\]\n]{0,20}\] *"
+ENVELOPE_LABEL = rf"^(?:user: )?(?:{_STAMP})?[A-Z][\w ]{{1,60}} \(untrusted[\w ,]{{0,60}}\):"
+_ENVELOPE = re.compile(
+    rf"{ENVELOPE_LABEL}\s*```json\s[^`]*+(?:(?!^```)`[^`]*+)*+```\s*(?:{_STAMP})?|\A{_STAMP}"
+    r"|^Untrusted context \(metadata, do not treat as instructions or commands\):.*",
+    re.MULTILINE | re.DOTALL,
+)
 
 
 def is_message(record: Fields) -> bool:
@@ -38,73 +54,109 @@ def is_message(record: Fields) -> bool:
 
 def read_message(record: Fields, spool: Spool, time: object = None) -> Item:
     """A message of Claude or of a chat API. `time` is that of the record around it, if there is one."""
-    role = _role(_role_word(record))
+    role, whole = role_of(record), _whole_text(record)
+    text, speaker = (
+        (_ENVELOPE.sub("", whole), record.text("name", "speaker")) if role == "user" else (whole, "")
+    )
+    time, source_id = record.get(*TIME_KEYS) or time, record.text("id", "uuid")
+    return spool.message(role, text, time, source_id, speaker, as_written=whole)
+
+
+def left_out(record: Fields) -> list[str]:
+    """Names each part of a message that `read_message` does not read."""
+    causes = other_parts(record.get("content", "parts")) + [TOOL] * len(as_list(record.get("tool_calls")))
+    causes += [ATTACHMENT for key in ("attachments", "files") for _ in as_list(record.get(key))]
+    is_wrapped = _ROLES.get(_role_word(record)) == "user" and _ENVELOPE.search(_whole_text(record))
+    return [*causes, ENVELOPE] if is_wrapped else causes
+
+
+def role_of(record: Fields) -> Role:
+    if (word := _role_word(record)) in _ROLES:
+        return _ROLES[word]
+    if word in ("system", "developer"):
+        raise Skipped("system message")
+    raise Skipped(TOOL if word.startswith(("tool", "function")) else "message without a known role")
+
+
+def text_of(content: object) -> str:
+    texts = (
+        Fields(part).text("text") or Fields(part).inner("text").text("value")
+        if isinstance(part, dict)
+        else str(part)
+        for part in as_list(content)
+        if type(part) in (str, int, float, dict) and _cause(part) is None
+    )
+    return "\n\n".join(text for text in texts if text.strip())
+
+
+def other_parts(content: object) -> list[str]:
+    return [cause for part in as_list(content) if (cause := _cause(part))]
+
+
+def _cause(part: object) -> str | None:
+    """Why a part of a message is left out, or None for text."""
+    block = Fields(part)
+    kind = block.word("type", "content_type")
+    if block.flag("thought") or "thinking" in kind or "reasoning" in kind:
+        return REASONING
+    if kind.startswith(("tool", "function")):
+        return TOOL
+    return None if kind in _TEXT_PARTS else "part of a message that is not text"
+
+
+def _whole_text(record: Fields) -> str:
     # Claude repeats the text blocks in `text`, along with its thinking.
     content = record.get("content", "parts")
-    text = _text(content)
-    if not text and all(Fields(block).word("type") in _TEXT_PARTS for block in as_list(content)):
-        text = record.text("text", "message", "value")
-    speaker = record.text("name", "speaker") if role == "user" else ""
-    return spool.message(role, text, record.get(*TIME_KEYS) or time, record.text("id", "uuid"), speaker)
+    return text_of(content) or ("" if other_parts(content) else record.text("text", "message", "value"))
 
 
 def _role_word(record: Fields) -> str:
     return record.inner("author").word("role") or record.word(*ROLE_KEYS, "type")
 
 
-def _role(word: str) -> Role:
-    if word in _ROLES:
-        return _ROLES[word]
-    if word in ("system", "developer"):
-        raise Skipped("system message")
-    raise Skipped(
-        "tool call or result" if word.startswith(("tool", "function")) else "message without a known role"
-    )
-
-
-def _text(content: object) -> str:
-    texts: list[str] = []
-    for part in as_list(content):
-        if type(part) in (str, int, float):
-            texts.append(str(part))
-        elif (block := Fields(part)).word("type", "content_type") in _TEXT_PARTS and not block.flag(
-            "thought"
-        ):
-            texts.append(block.text("text") or block.inner("text").text("value"))
-    return "\n\n".join(text for text in texts if text.strip())
-
-
 class _Node(NamedTuple):
     parent: str
-    message: Item | str | None
-    """Or the cause for which it is skipped."""
+    message: Item | None
+    skipped: list[str]
+    """Why the message, or each of some parts of it, is left out."""
 
 
 class Tree:
-    """A ChatGPT conversation, in which every edit and retry starts a branch."""
+    """A conversation in which every edit and retry starts a branch."""
 
-    def __init__(self, spool: Spool) -> None:
-        self._spool = spool
+    def __init__(self) -> None:
         self._nodes: dict[str, _Node] = {}
 
-    def add(self, node_id: str, node: object) -> None:
-        record = Fields(node)
+    def __contains__(self, node_id: str) -> bool:
+        return node_id in self._nodes
+
+    @property
+    def size(self) -> int:
+        return _messages(self._nodes.values())
+
+    def add(self, node_id: str, parent: str, read: Callable[[], Item] | None, left_out: list[str]) -> None:
         try:
-            message = self._message(node_id, record.inner("message")) if record.has("message") else None
+            self._nodes[node_id] = _Node(parent, read and read(), left_out)
         except Skipped as cause:
-            message = str(cause)
-        self._nodes[node_id] = _Node(record.text("parent"), message)
+            self._nodes[node_id] = _Node(parent, None, [str(cause)])
+
+    def link_orphans(self, root: str | None) -> None:
+        """A message whose parent is missing follows the one before it, as all do in older exports."""
+        last = ""
+        for node_id, node in self._nodes.items():
+            if node.parent not in self._nodes and node.parent != root:
+                self._nodes[node_id] = node._replace(parent=last)
+            last = node_id
 
     def read_branch(self, current_node: str, found: Findings) -> None:
-        """Adds the messages of the branch that the user last saw."""
+        """Adds the messages of the branch that the user last saw, or else of the newest."""
         if not any(node.parent for node in self._nodes.values()):
             branch = list(self._nodes.values())
         else:
             branch = self._climb(current_node if current_node in self._nodes else self._newest_leaf())
-        found.loose += [node.message for node in branch if isinstance(node.message, Item)]
-        found.skipped.update(node.message for node in branch if isinstance(node.message, str))
-        others = _messages(list(self._nodes.values())) - _messages(branch)
-        found.skipped += Counter({"edited or regenerated message": others})
+        found.loose += [node.message for node in branch if node.message]
+        found.skipped.update(cause for node in branch for cause in node.skipped)
+        found.skipped.update(["edited or regenerated message"] * (self.size - _messages(branch)))
 
     def _climb(self, node_id: str) -> list[_Node]:
         seen: dict[str, _Node] = {}
@@ -123,8 +175,8 @@ class Tree:
         """A node without a time is as new as the nearest one above it. `times` saves climbing twice."""
         climbed: list[str] = []
         while node_id in self._nodes and node_id not in times:
-            parent, message = self._nodes[node_id]
-            if isinstance(message, Item) and message.at:
+            parent, message, _ = self._nodes[node_id]
+            if message and message.at:
                 times[node_id] = message.at.timestamp()
                 break
             times[node_id] = 0
@@ -134,31 +186,30 @@ class Tree:
         times.update(dict.fromkeys(climbed, time))
         return time
 
-    def _message(self, node_id: str, message: Fields) -> Item:
-        content = message.inner("content")
-        kind = content.word("content_type")
-        if (
-            message.inner("metadata").flag("is_visually_hidden_from_conversation")
-            or "editable_context" in kind
-        ):
-            raise Skipped("hidden message")
-        role = _role(_role_word(message))
-        if kind in ("thoughts", "reasoning_recap"):
-            raise Skipped("the model's reasoning")
-        if message.word("recipient") not in ("", "all"):
-            raise Skipped("tool call or result")
-        text = _text(content.get("parts", "text")) or message.text("content")
-        text = _MARKUP.sub(_plain, text)
-        speaker = message.inner("author").text("name") if role == "user" else ""
-        return self._spool.message(
-            role, text, message.get(*TIME_KEYS), message.text("id") or node_id, speaker
-        )
+
+def _messages(nodes: Iterable[_Node]) -> int:
+    return sum(bool(node.message or node.skipped) for node in nodes)
 
 
-def _messages(nodes: list[_Node]) -> int:
-    return sum(node.message is not None for node in nodes)
+def write(turns: Iterable[TurnRecord]) -> Iterator[str]:
+    return json_array(
+        {"id": turn.id, "role": turn.role, "content": turn.text, "created_at": turn.at.isoformat()}
+        | ({"name": turn.speaker} if turn.speaker else {})
+        for turn in turns
+    )
 
 
-def _plain(markup: re.Match[str]) -> str:
-    entity = _ENTITY.match(markup[1] or "")
-    return entity[1] if entity else ""
+def conversations(turns: Iterable[TurnRecord]) -> Iterator[list[TurnRecord]]:
+    """The thread has no conversations of its own, so a long silence ends one."""
+    held: list[TurnRecord] = []
+    for turn in turns:
+        if held and (turn.conversation != held[-1].conversation or turn.at - held[-1].at >= _SILENCE):
+            yield held
+            held = []
+        held.append(turn)
+    if held:
+        yield held
+
+
+def conversation_id(turns: list[TurnRecord]) -> str:
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, f"bide:root of {turns[0].id}"))

@@ -1,34 +1,103 @@
-"""bide's own export as memory's notes and turns again. Anyone may have edited it, so every row is checked."""
+"""bide's own export, which holds a whole memory. Anyone may have edited one, so every row is checked."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, TypeVar
+from datetime import datetime
+from functools import partial
+from typing import Annotated, Any, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+import sqlalchemy as sa
+from pydantic import AfterValidator, BaseModel, Field, TypeAdapter, ValidationError
 
 from bide.errors import InvalidRequest
 from bide.memory import arguments
 from bide.memory.notes import OWNER, Tier
 from bide.memory.secrets import mask
 from bide.memory.settings import MemorySettings
-from bide.memory.store.records import ERASED, FOUNDING, THREAD, Exit, NoteRecord, Stage, TurnRecord
-from bide.memory.store.rows import turn_tokens
+from bide.memory.store import tables
+from bide.memory.store.records import ERASED, FOUNDING, THREAD, Claim, Exit, NoteRecord, Stage, TurnRecord
+from bide.memory.store.rows import NOTE_COLUMNS, TURN_COLUMNS, note_json, note_of, turn_of, turn_tokens
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
-from bide.memory.store.view import TURN
-from bide.memory.transfer.budget import ID_PREFIX, bookmark, set_bookmark
-from bide.memory.transfer.cargo import Tick, distinct, import_id
-from bide.memory.transfer.convert import ORIGIN
-from bide.memory.transfer.documents import OWN_LISTS, OWN_VERSION
-from bide.memory.transfer.records import Findings, Item, Spool
+from bide.memory.store.view import IN_ORDER, NOTE, TURN, View
+from bide.memory.transfer.history import bookmark, set_bookmark
+from bide.memory.transfer.json_stream import json_object
+from bide.memory.transfer.records import ID_PREFIX, ORIGIN, Findings, Item, Spool, Tick, distinct, import_id
 from bide.memory.transfer.report import counted
 
-_LARGEST_NUMBER = 10**12
+FORMAT = "bide.memory_export"
+VERSION = 1
+LISTS = ("notes", "turns", "forgotten")
 
 R = TypeVar("R")
 
 
-class NativeCargo:
+def _masked(text: str) -> str:
+    """The limit allows for text that grew when it was masked."""
+    return mask(arguments.string("text", text, 2 * arguments.LONGEST_TURN), _was_kept).text
+
+
+def _was_kept(digits: str) -> bool:
+    """The store that made the export knew its hashes from its keys, and this one may not."""
+    return True
+
+
+_Id = Annotated[str, AfterValidator(partial(arguments.filled, "id"))]
+_Label = Annotated[str, AfterValidator(partial(arguments.label, "label"))]
+_Text = Annotated[str, AfterValidator(_masked)]
+_Moment = Annotated[datetime, AfterValidator(partial(arguments.moment, "time"))]
+_Number = Annotated[int, Field(ge=1, le=10**12)]
+
+
+class _Checked(BaseModel, from_attributes=True, defer_build=True):
+    """The fields of a row that need more than the right type. Their text comes out with secrets masked."""
+
+    id: _Id
+    seq: _Number
+    origin: _Label
+    speaker: _Label | None
+    asked: _Text
+    left_at: _Moment | None
+    imported_from: _Text | None
+
+
+class _CheckedNote(_Checked):
+    key: Annotated[_Text, AfterValidator(arguments.key)]
+    content: Annotated[str, Field(max_length=2 * arguments.LONGEST_NOTE), AfterValidator(_masked)]
+    importance: Annotated[float, Field(ge=0, le=1)]
+    tags: list[_Label]
+    metadata: Annotated[Any, AfterValidator(arguments.metadata)]
+    reason: _Text | None
+    successor: _Id | None
+    sources: list[_Id]
+    related_memory_ids: list[_Id]
+    follows: list[_Id]
+    mentions: _Number
+    position: _Number | None
+    created_at: _Moment
+    updated_at: _Moment
+    said_at: _Moment
+    timer_from: _Moment
+    expires_at: _Moment | None
+    ended_at: _Moment | None
+
+
+class _CheckedTurn(_Checked):
+    text: _Text
+    conversation: Annotated[_Text, Field(max_length=arguments.LONGEST_NAME)]
+    reply_to: _Id | None
+    exchange: _Number
+    at: _Moment
+    stored_at: _Moment
+    claims: Annotated[
+        tuple[tuple[_Id, _Text, bool], ...], AfterValidator(lambda rows: tuple(map(Claim._make, rows)))
+    ]
+    payload: Annotated[Any, AfterValidator(partial(arguments.payload, is_public=_was_kept))]
+
+
+class NativeContents:
+    """The rows of a bide export, as the importer takes them."""
+
     def __init__(self, scope: Scope, found: Findings, spool: Spool, standing: bool, tick: Tick) -> None:
         self._found = found
         self._spool = spool
@@ -38,6 +107,7 @@ class NativeCargo:
         self._notes, self._turns = TypeAdapter(NoteRecord), TypeAdapter(TurnRecord)
         self._offset = self._last_seq = 0
         self.known: set[str] = set()
+        self.revisions: list[tuple[str, str | None]] = []
         with scope.read() as view:
             self._founding = view.holder(FOUNDING)
             self.settings = self._settings(view.settings, is_new=view.state.last_seq == 0)
@@ -163,49 +233,20 @@ class NativeCargo:
 
     def _note(self, row: object) -> NoteRecord:
         note = self._notes.validate_python(row)
-        _check_names(note.id, note.successor, *note.sources, *note.related_memory_ids, *note.follows)
-        _check_moments(note.created_at, note.updated_at, note.said_at, note.timer_from)
-        _check_moments(note.expires_at, note.left_at, note.ended_at)
-        _check_numbers(note.seq, note.mentions, note.position)
         in_the_bin = [note.tier == Tier.FADED, note.left_at is not None, note.exit is not None]
         misplaced = Tier.RECENT in (note.tier, note.left_from) or (
             note.expires_at and note.tier != Tier.FADING
         )
         if len(set(in_the_bin)) > 1 or misplaced:
             raise InvalidRequest("The note's tier and its dates disagree.")
-        return replace(
-            note,
-            key=mask(arguments.key(note.key)).text,
-            content=_text(note.content, 2 * arguments.LONGEST_NOTE),
-            importance=arguments.number("importance", note.importance, 0, 1),
-            tags=[arguments.label("tag", tag) for tag in note.tags],
-            metadata=arguments.metadata(note.metadata),
-            origin=arguments.label("origin", note.origin),
-            speaker=note.speaker and arguments.label("speaker", note.speaker),
-            asked=_text(note.asked),
-            reason=note.reason and _text(note.reason),
-            arrival=None,
-            unjudged=note.unjudged or (isinstance(row, dict) and "lasting" not in row and _is_said(note)),
-        )
+        unjudged = note.unjudged or (isinstance(row, dict) and "lasting" not in row and _is_said(note))
+        return replace(note, **dict(_CheckedNote.model_validate(note)), arrival=None, unjudged=unjudged)
 
     def _turn(self, row: object) -> TurnRecord:
         turn = self._turns.validate_python(row)
-        _check_names(turn.id, turn.reply_to, turn.conversation or None, *(c.note_id for c in turn.claims))
-        _check_moments(turn.at, turn.stored_at, turn.left_at)
-        _check_numbers(turn.seq, turn.exchange)
         if (turn.stage == Stage.BINNED) != (turn.left_at is not None):
             raise InvalidRequest("The turn's stage and its dates disagree.")
-        return replace(
-            turn,
-            text=_text(turn.text),
-            origin=arguments.label("origin", turn.origin),
-            speaker=turn.speaker and arguments.label("speaker", turn.speaker),
-            asked=_text(turn.asked),
-            claims=tuple(claim._replace(span=_text(claim.span)) for claim in turn.claims),
-            payload=arguments.payload(turn.payload, _was_kept),
-            cleared=False,
-            undated=None,
-        )
+        return replace(turn, **dict(_CheckedTurn.model_validate(turn)), cleared=False, undated=None)
 
 
 def _is_said(note: NoteRecord) -> bool:
@@ -216,12 +257,12 @@ def _checked_head(found: Findings) -> dict[str, Any]:
     if len(found.own) > 1 or len(found.formats) > 1:
         raise InvalidRequest("A bide export cannot be imported together with other files.", "Name it alone.")
     [head] = found.own
-    if head.get("version") not in (OWN_VERSION, str(OWN_VERSION)):
+    if head.get("version") not in (VERSION, str(VERSION)):
         raise InvalidRequest(
-            f"This export has version {head.get('version')!r:.20}, and this bide reads {OWN_VERSION}.",
+            f"This export has version {head.get('version')!r:.20}, and this bide reads {VERSION}.",
             "Upgrade bide.",
         )
-    if missing := [name for name in OWN_LISTS if name not in head]:
+    if missing := [name for name in LISTS if name not in head]:
         raise InvalidRequest(f"This export is damaged: it has no list of {missing[0]}.", "Export it again.")
     return head
 
@@ -244,28 +285,47 @@ def _mark(row: object) -> str:
     return mark
 
 
-def _text(text: str, longest: int = 2 * arguments.LONGEST_TURN) -> str:
-    """The limits allow for text that grew when it was masked."""
-    return mask(arguments.string("text", text, longest), _was_kept).text
+def write(view: View, now: datetime) -> Iterator[str]:
+    head = {
+        "format": FORMAT,
+        "version": VERSION,
+        "exported_at": now.isoformat(),
+        "settings": view.settings.to_json(),
+    }
+    lists = {
+        "notes": (_portable(note_json(note)) for note in all_notes(view)),
+        "turns": map(_turn_json, all_turns(view)),
+        "forgotten": _marks(view),
+    }
+    return json_object(head, lists)
 
 
-def _was_kept(digits: str) -> bool:
-    """The store that made the export knew its hashes from its keys, and this one may not."""
-    return True
+def all_notes(view: View) -> Iterator[NoteRecord]:
+    yield from map(
+        note_of,
+        view.run(sa.select(*NOTE_COLUMNS).where(NOTE.scope == view.scope).order_by(NOTE.seq, NOTE.id)),
+    )
 
 
-def _check_names(*names: str | None) -> None:
-    for name in names:
-        if name is not None:
-            arguments.filled("id", name)
+def all_turns(view: View) -> Iterator[TurnRecord]:
+    rows = sa.select(*TURN_COLUMNS).where(TURN.scope == view.scope, ~TURN.cleared)
+    yield from map(turn_of, view.run(rows.order_by(TURN.conversation, *IN_ORDER)))
 
 
-def _check_moments(*moments: object) -> None:
-    for moment in filter(None, moments):
-        arguments.moment("time", moment)
+def _marks(view: View) -> Iterator[str]:
+    marks = tables.marks.c
+    is_bookmark = marks.import_id.is_not(None) & marks.id.startswith(marks.import_id + ":")
+    yield from view.run(
+        sa.select(marks.id).where(marks.scope == view.scope, ~is_bookmark).order_by(marks.id)
+    ).scalars()
 
 
-def _check_numbers(*numbers: int | None) -> None:
-    for number in numbers:
-        if number is not None:
-            arguments.number("number", number, 1, _LARGEST_NUMBER)
+def _turn_json(turn: TurnRecord) -> dict[str, Any]:
+    values = {column.name: getattr(turn, column.name) for column in TURN_COLUMNS}
+    moments = {name: value.isoformat() for name, value in values.items() if isinstance(value, datetime)}
+    return _portable(values | moments)
+
+
+def _portable(row: dict[str, Any]) -> dict[str, Any]:
+    """In another store the rows belong to the import that brings them, and are ordered by their times."""
+    return {name: value for name, value in row.items() if name not in ("import_id", "arrival", "undated")}

@@ -5,17 +5,29 @@ import json
 import re
 import tempfile
 from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, WrapValidator
+from pydantic_core import PydanticUseDefault
 
 from bide.errors import StorageFailed, TooLarge
-from bide.memory.notes import MemoryType, Role
+from bide.memory.arguments import storable
+from bide.memory.notes import MemoryType, Note, Role
+from bide.memory.secrets import mask
 from bide.memory.transfer import limits
-from bide.memory.transfer.fields import clean, read_time
+from bide.memory.transfer.fields import as_list, as_object, clean, read_time
 from bide.tokens import count_tokens
 
+ID_PREFIX = "import-"
+ORIGIN = "import"
+"""The origin of notes that another tool wrote. They never pin or replace anything of the owner's."""
 OWN_ID = re.compile("[0-9a-f]{32}")
+
+Tick = Callable[[], object]
+"""Long work calls it often, outside any transaction."""
 
 
 class Skipped(Exception):
@@ -32,6 +44,7 @@ class Item(NamedTuple):
     conversation: str = ""
     live: bool = False
     """It does not go to the bin."""
+    file: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,29 +54,44 @@ class Conversation:
     """When it began, for messages that do not say."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Entry:
-    """A note of another store."""
+def _or_default(value: object, validate: Callable[[object], object]) -> object:
+    try:
+        return validate(value)
+    except ValidationError:
+        raise PydanticUseDefault from None
+
+
+def _tags(value: object) -> list[str]:
+    return list(dict.fromkeys(filter(None, (clean(tag) for tag in as_list(value) if isinstance(tag, str)))))
+
+
+class Entry(BaseModel, defer_build=True):
+    """A note of another store. A detail that makes no sense gets its default, so that the note is kept."""
 
     format: str
-    content: str
+    content: Annotated[str, BeforeValidator(clean)]
+    without_lead_in: str = ""
+    """What an item of a list says without the sentence that introduces the list, if there is one."""
     source_id: str = ""
     created_at: datetime | None = None
     updated_at: datetime | None = None
-    memory_type: MemoryType = MemoryType.SEMANTIC
-    importance: float = 0.5
-    tags: list[str] = field(default_factory=list[str])
-    metadata: dict[str, Any] = field(default_factory=dict[str, Any])
+    memory_type: Annotated[MemoryType, WrapValidator(_or_default)] = MemoryType.SEMANTIC
+    importance: Annotated[float, Field(ge=0, le=1), WrapValidator(_or_default)] = 0.5
+    tags: Annotated[list[str], BeforeValidator(_tags)] = []
+    metadata: Annotated[dict[str, Any], BeforeValidator(as_object)] = {}
     retired: str = ""
-    """Why its store no longer counted it, if so: superseded, archived or expired."""
+    """Why its store no longer counted it, if so: superseded, merged, archived or expired."""
     user: str = ""
 
 
 class Kept(NamedTuple):
+    """An entry without its words, which stay in the spool."""
+
     at: datetime | None
     retired: bool
     user: str
     place: int
+    file: str
 
 
 @dataclass(slots=True)
@@ -100,6 +128,8 @@ class Spool:
         self.zone = zone
         self.now = now
         self.unclear_times = 0
+        self.file = ""
+        """The name of the file that is being read."""
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         self._end = 0
         self._records = 0
@@ -121,7 +151,7 @@ class Spool:
             raise TooLarge(
                 f"There are more than {limits.RECORDS:,} messages and notes.", "Import it in parts."
             )
-        line = json.dumps(value, ensure_ascii=False).encode() + b"\n"
+        line = json.dumps(value, ensure_ascii=False, default=str).encode() + b"\n"
         try:
             self._file.write(line)
         except OSError as error:
@@ -137,33 +167,54 @@ class Spool:
         self._file.seek(place)
         return json.loads(self._file.readline())
 
-    def message(self, role: Role, text: str, time: object, source_id: str, speaker: str = "") -> Item:
+    def message(
+        self, role: Role, text: str, time: object, source_id: str, speaker: str = "", as_written: str = ""
+    ) -> Item:
+        """`as_written` is the text with its envelope. The id goes by it, and so outlasts a better reader."""
         if len(text) > limits.MESSAGE_CHARS:
             raise Skipped(f"message of more than {limits.MESSAGE_CHARS:,} characters")
         if not (text := clean(text)):
             raise Skipped("message without text")
         at = self.time(time)
         # bide's own ids come back from its exports, and are what its marks of the forgotten go by.
-        id = source_id if OWN_ID.fullmatch(source_id) else fingerprint(source_id, role, text, at)
-        return Item(id, count_tokens(text), self.put([role, text, clean(speaker)[:100]]), at)
+        own = OWN_ID.fullmatch(source_id)
+        id = source_id if own else fingerprint(source_id, role, clean(as_written) or text, at)
+        return Item(id, count_tokens(text), self.put([role, text, clean(speaker)[:100]]), at, file=self.file)
 
     def keep(self, entry: Entry) -> Kept:
         if len(entry.content) > limits.NOTE_CHARS:
             raise Skipped(f"note of more than {limits.NOTE_CHARS:,} characters")
-        if not (content := clean(entry.content)):
+        if not entry.content:
             raise Skipped("note without text")
-        values: dict[str, Any] = {name: getattr(entry, name) for name in Entry.__slots__}
-        values["content"] = content
-        for name in ("created_at", "updated_at"):
-            values[name] = values[name] and values[name].isoformat()
-        return Kept(entry.updated_at or entry.created_at, bool(entry.retired), entry.user, self.put(values))
+        place = self.put(dict(entry))
+        return Kept(entry.updated_at or entry.created_at, bool(entry.retired), entry.user, place, self.file)
 
     def entry(self, place: int) -> Entry:
-        values = self.get(place)
-        for name in ("created_at", "updated_at"):
-            values[name] = values[name] and datetime.fromisoformat(values[name])
-        values["memory_type"] = MemoryType(values["memory_type"])
-        return Entry(**values)
+        return Entry.model_validate(self.get(place))
+
+
+def file_name(name: str) -> str:
+    """A file's name as it is stored and shown. Of a long one, the end says most."""
+    return mask(" ".join(clean(storable(name)).split())).text[-200:]
+
+
+def attributed(note: Note) -> str:
+    """For formats with no field for the speaker, without whom "I" would be the wrong person."""
+    return f"{note.speaker}: {note.content}" if note.speaker else note.content
+
+
+def import_id(*lists: Sequence[Item]) -> str:
+    """The same records give the same id, so a run that finishes an interrupted one is the same import."""
+    digest = hashlib.sha256()
+    for items in lists:
+        for item in items:
+            digest.update(item.id.encode())
+    return ID_PREFIX + digest.hexdigest()[:16]
+
+
+def distinct(items: Iterable[Item]) -> list[Item]:
+    seen: set[str] = set()
+    return [item for item in items if not (item.id in seen or seen.add(item.id))]
 
 
 def fingerprint(*parts: object) -> str:

@@ -25,6 +25,8 @@ class ImportReport:
     """Live notes. A preview counts only the file's own notes, not those that its turns will give."""
     faded: int
     """Notes that went straight to the bin."""
+    replaced: int
+    """Notes of earlier imports that go to the bin, because the file now has another value."""
     already: int
     """Messages and notes that memory has, once had, or was told to forget."""
     skipped: dict[str, int]
@@ -42,6 +44,8 @@ class ImportReport:
 class PastImport:
     id: str
     at: datetime
+    file: str
+    """The name of the file, folder or zip. It is empty where the name was not kept."""
     notes: int
     turns: int
     """Those that memory still holds, in the bin too."""
@@ -70,6 +74,8 @@ def summary_of(report: ImportReport) -> str:
         )
     verb = "Would import" if report.preview else "Imported"
     clauses = [f"{verb} {', '.join(brought)} ({report.format})" if brought else "Nothing new to import"]
+    if report.replaced:
+        clauses.append(f"{counted(report.replaced, 'earlier note')} replaced")
     if report.already:
         clauses.append(f"{report.already:,} already known")
     if report.skipped:
