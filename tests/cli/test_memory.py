@@ -131,6 +131,11 @@ def test_a_folder_is_previewed_imported_and_undone(bide, api, tmp_path):
     assert live(api) == []
     report = bide("memory", "import", tmp_path / "notes")
     assert api.memory()["steady"][0]["created_at"].startswith("2025-03-01")
+    [past] = bide.json("memory", "imports")
+    assert "notes.zip" in bide("memory", "imports")
+    heading, note = bide("memory", "imports", past["id"]).splitlines()
+    assert (heading, "treasurer" in note) == ("notes.zip/notes/2025-03-01.md (1)", True)
+    assert "no import" in bide.refused("memory", "imports", "import-0")
     bide(*report.rpartition("bide ")[2].split(), "--yes")
     assert live(api) == []
 

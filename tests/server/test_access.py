@@ -30,6 +30,7 @@ NEEDS = {
         POST /intents/{name}/pause, POST /intents/{name}/resume, POST /intents/{name}/run, GET /runs,
         GET /schedule, POST /routes/chat/prepare""",
     "memory:read": """GET /memory, GET /memory/{key}, POST /memory/recall, GET /history, GET /standing,
+        GET /imports, GET /imports/{id}/notes,
         GET /outlook, GET /notes, GET /notes/{id}, POST /memory/context""",
     "memory:write": """POST /memory, PATCH /memory/{key}, DELETE /memory/{key}, POST /memory/pin,
         POST /memory/unpin, POST /memory/restore, POST /undo, POST /imports""",

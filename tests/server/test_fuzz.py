@@ -136,6 +136,7 @@ def sound_requests(ada, http, devnet):
     yield "GET /v1/history", {"query": {"key": "boat"}}
     yield "POST /v1/compactions/{id}/apply", path(id=ada.compact(preview=True)["id"])
     yield "POST /v1/imports", {"body": b"- The dinghy is called Pip.\n", "query": {"name": "notes.md"}}
+    yield "GET /v1/imports/{id}/notes", path(id=ada.imports()[0]["id"])
     yield "POST /v1/undo", {"body": {}}
 
     yield "POST /v1/intents", {"body": {"name": "tea", "schedule": "daily 08:00", "notify": "Tea."}}

@@ -151,8 +151,18 @@ def test_a_dropped_file_is_previewed_imported_and_undone(ada, visit):
 
     press(page, "Import it")
     expect(page.locator(".shelf[data-tone=steady] li")).to_have_count(2)
+    press(page, "Done")
+    press(page, "Import")
+    press(page, "Notes")
+    listed = page.get_by_role("dialog", name="Imported notes")
+    listed.get_by_role("button", name="Oda keeps the spare key.").click()
+    expect(page.get_by_text("Imported from notes.md")).to_be_visible()
+    page.get_by_role("dialog", name="Note", exact=True).get_by_role("button", name="Close").click()
+    listed.get_by_role("button", name="Close").click()
     press(page, "Undo")
     press(page, "Erase them")
+    expect(page.get_by_role("heading", name="Earlier imports")).to_be_hidden()
+    page.keyboard.press("Escape")
     expect(page.get_by_role("heading", name="No notes yet")).to_be_visible()
 
 

@@ -33,6 +33,15 @@ def write_memory(page: Page, listing: dict[str, list[shapes.NoteInfo]], *, limit
         page.text('bide memory add "I live in Lisbon."\nbide memory import PATH', "cyan", indent=2)
 
 
+def write_by_file(page: Page, notes: list[shapes.NoteInfo]) -> None:
+    files: dict[str, list[shapes.NoteInfo]] = {}
+    for note in notes:
+        files.setdefault(note["imported_from"] or "Notes", []).append(note)
+    for file, own in files.items():
+        page.text(f"{file} ({len(own):,})", "bold")
+        page.rows(map(_row, own), indent=2)
+
+
 def write_recalled(page: Page, recalled: shapes.Recalled) -> None:
     for item in recalled["items"]:
         page.text(item["text"])

@@ -49,7 +49,11 @@ def packed(path: Path, meter: Meter) -> Generator[tuple[str, IO[bytes]]]:
 
 def _zip(folder: Path, name: str, target: IO[bytes], meter: Meter) -> None:
     found = list(_entries(folder))
-    files = {p: s.st_size for p, s in found if stat.S_ISREG(s.st_mode) and p.suffix.lower() in _WORTH_SENDING}
+    files = {
+        p: s.st_size
+        for p, s in found
+        if stat.S_ISREG(s.st_mode) and p.suffix.lower() in _WORTH_SENDING and not _hidden(p)
+    }
     total, done = sum(files.values()), 0
     if not files:
         raise InvalidRequest(f"{folder} holds no JSON, Markdown, text or zip file.", _NARROW_IT)
@@ -65,22 +69,24 @@ def _zip(folder: Path, name: str, target: IO[bytes], meter: Meter) -> None:
             done += size
     meter.clear()
     if others := len(found) - len(files):
-        remark(f"Left out {counted(others, 'file')}: links, and files of other kinds.")
+        remark(f"Left out {counted(others, 'file')}: links, hidden files, and files of other kinds.")
 
 
 def _entries(folder: Path) -> Iterator[tuple[Path, os.stat_result]]:
-    """All but folders and hidden files. Links are listed, and not followed."""
+    """All but the folders that it goes into. Links and hidden folders are listed, and not followed."""
     waiting, seen = [folder], 0
     while waiting:
         for path in waiting.pop().iterdir():
             if (seen := seen + 1) > MAX_ENTRIES:
                 raise TooLarge(f"{folder} holds more than {MAX_ENTRIES:,} files and folders.", _NARROW_IT)
-            if path.name.startswith(".") or path.name == "node_modules":
-                continue
-            if stat.S_ISDIR((status := path.lstat()).st_mode):
+            if stat.S_ISDIR((status := path.lstat()).st_mode) and not _hidden(path):
                 waiting.append(path)
             else:
                 yield path, status
+
+
+def _hidden(path: Path) -> bool:
+    return path.name.startswith(".") or path.name == "node_modules"
 
 
 def _readable(name: str) -> str:

@@ -22,7 +22,7 @@ from bide.client.transport import (
     segment,
 )
 from bide.client.wallet import WalletCalls
-from bide.shapes.page import NotePage, NoteStory, Outlook, Recollection, RouteOptions, SignedIn
+from bide.shapes.page import ImportInfo, NotePage, NoteStory, Outlook, Recollection, RouteOptions, SignedIn
 
 
 class Client:
@@ -358,6 +358,15 @@ class Client:
         params = given(name=name, preview=preview, user=user, use_model=use_model, standing=standing)
         return self._api.stream(
             "POST", "/imports", content=content, params=params, idempotency_key=idempotency_key
+        )
+
+    def imports(self) -> list[ImportInfo]:
+        """The imports that can be undone, the latest first."""
+        return self._api.call("GET", "/imports")
+
+    def imported_notes(self, id: str, *, offset: int = 0, limit: int = 50) -> NotePage:
+        return self._api.call(
+            "GET", f"/imports/{segment(id)}/notes", params=given(offset=offset, limit=limit)
         )
 
     def export_memory(self, format: str = "bide") -> Iterator[bytes]:

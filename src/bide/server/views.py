@@ -36,6 +36,7 @@ def note_info(note: Note, now: datetime) -> shapes.NoteInfo:
         "updated_at": stamp(note.updated_at),
         "expires_at": stamp(note.expires_at) if note.expires_at else None,
         "reason": note.reason,
+        "imported_from": note.imported_from,
     }
     if note.tier == Tier.FADING and note.expires_at:
         info["days_left"] = max(0, math.ceil((note.expires_at - now) / timedelta(days=1)))

@@ -202,6 +202,8 @@ class NoteInfo(TypedDict):
     expires_at: str | None
     reason: str | None
     """Why it is in the bin, if it is."""
+    imported_from: str | None
+    """The file that it came from, if it was imported."""
     days_left: NotRequired[int]
 
 

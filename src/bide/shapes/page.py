@@ -52,11 +52,21 @@ class NotePage(TypedDict):
     total: int
 
 
+class ImportInfo(TypedDict):
+    id: str
+    at: str
+    file: str
+    notes: int
+    turns: int
+
+
 class Source(TypedDict):
     id: str
     role: str
     text: str
     at: str
+    imported_from: str | None
+    """The file that it came from, if it was imported. An assistant that said it was then not the presence."""
 
 
 class NoteStory(TypedDict):

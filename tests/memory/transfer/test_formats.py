@@ -23,6 +23,7 @@ def test_chatgpt_gives_the_branch_that_was_shown_and_counts_the_rest(read, sampl
     assert found.skipped == {
         "edited or regenerated message": 1,
         "hidden message": 1,
+        "part of a message that is not text": 1,
         "the model's reasoning": 1,
         "tool call or result": 2,
     }

@@ -141,6 +141,7 @@ commands.command()(compaction.compact)
 commands.command()(compaction.apply)
 commands.command()(compaction.undo)
 commands.command("import")(transfer.import_)
+commands.command()(transfer.imports)
 commands.command()(transfer.export)
 
 

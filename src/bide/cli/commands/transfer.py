@@ -1,4 +1,4 @@
-"""`bide memory import` and `export`."""
+"""`bide memory import`, `imports` and `export`."""
 
 import sys
 from pathlib import Path
@@ -7,13 +7,16 @@ from typing import Annotated, Any, cast
 import typer
 from rich.filesize import decimal
 
+from bide.cli import notes
 from bide.cli.files import blocks_of, may_replace, save
 from bide.cli.packing import packed
 from bide.cli.progress import Meter, follow
 from bide.cli.questions import agree, can_ask, choose
 from bide.cli.run import Run, Yes
-from bide.cli.terminal import Page, counted, inert, remark
+from bide.cli.terminal import Page, counted, inert, local_time, remark
 from bide.errors import InvalidRequest
+from bide.shapes import NoteInfo
+from bide.shapes.page import ImportInfo
 
 
 def import_(
@@ -69,6 +72,21 @@ def import_(
     run.show(report, _write_report)
 
 
+def imports(
+    run: Run,
+    id: Annotated[str | None, typer.Argument(metavar="ID", help="Lists this import's notes.")] = None,
+) -> None:
+    """List past imports, or the notes that one of them brought."""
+    if id is None:
+        past = run.client.imports()
+        run.show(past, _write_imports if past else "No imports.")
+        return
+    found: list[NoteInfo] = []
+    while more := run.client.imported_notes(id, offset=len(found), limit=1000)["notes"]:
+        found += more
+    run.show(found, notes.write_by_file if found else "This import has no notes.")
+
+
 def export(
     run: Run,
     file: Annotated[
@@ -108,6 +126,18 @@ def _which_user(error: InvalidRequest, named: str | None) -> str:
     return choose("Whose memories?", [str(user) for user in cast(list[object], value)])
 
 
+def _write_imports(page: Page, imports: list[ImportInfo]) -> None:
+    page.rows(
+        (
+            (past["id"], "cyan"),
+            (local_time(past["at"]), "dim"),
+            past["file"],
+            f"{counted(past['notes'], 'note')}, {counted(past['turns'], 'turn')}",
+        )
+        for past in imports
+    )
+
+
 def _write_report(page: Page, report: dict[str, Any]) -> None:
     page.text(report["summary"], "bold")
     for sample in report["samples"]:
@@ -125,4 +155,5 @@ def _write_report(page: Page, report: dict[str, Any]) -> None:
     if report["preview"]:
         page.text("Nothing has changed yet. Run it again without --preview to import.")
     elif report["id"]:
+        page.offer("To see its notes:", f"bide memory imports {report['id']}")
         page.offer("To take it back:", f"bide memory undo {report['id']}")

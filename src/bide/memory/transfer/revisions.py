@@ -33,6 +33,8 @@ class _Stored(NamedTuple):
     file: str | None
     created_at: datetime
     said_at: datetime
+    import_id: str
+    key: str
 
 
 class _Changed(NamedTuple):
@@ -46,7 +48,8 @@ class Comparison:
 
     def __init__(self, view: View) -> None:
         imported = NOTE.scope == view.scope, NOTE.origin == ORIGIN, NOTE.import_id.is_not(None)
-        columns = sa.select(NOTE.id, NOTE.content, NOTE.imported_from, NOTE.created_at, NOTE.said_at)
+        times = NOTE.created_at, NOTE.said_at
+        columns = sa.select(NOTE.id, NOTE.content, NOTE.imported_from, *times, NOTE.import_id, NOTE.key)
         live = view.run(columns.where(*imported, NOTE.left_at.is_(None)))
         self._stored = {row[0]: _Stored(*row) for row in live}
         replaced = sa.select(NOTE.id).where(*imported, NOTE.successor.is_not(None), NOTE.exit == "replaced")
@@ -72,7 +75,7 @@ class Comparison:
     def revisions(self) -> list[Revision]:
         gone = {id: note for id, note in self._stored.items() if wording(note.content) not in self._unchanged}
         pairs: dict[str, str] = {}
-        of_files = list(self._files(gone))
+        of_files = self._files(gone)
         lines = (pair for old, new in of_files for pair in _similar_lines(old, new))
         for old, new in (*self._same_records(gone), *lines):
             is_older = new.item.at is not None and new.item.at < old.said_at and not new.entry.without_lead_in
@@ -95,28 +98,27 @@ class Comparison:
             if len(notes) * len(notes) <= _MOST_PAIRS:
                 yield from ((old, new) for old in notes if note_id(entry, old.content) == old.id)
 
-    def _files(self, gone: dict[str, _Stored]) -> Iterator[tuple[list[_Stored], list[_Changed]]]:
+    def _files(self, gone: dict[str, _Stored]) -> list[tuple[list[_Stored], list[_Changed]]]:
         """For each file that has come again, the notes that it has lost and the lines that it has gained.
 
         Many files are called notes.md, so one is the same only if it also kept half of its other lines.
         """
-        files: dict[str | None, list[_Stored]] = defaultdict(list)
+        files: dict[tuple[str, str], list[_Stored]] = defaultdict(list)
         gained: dict[str, list[_Changed]] = defaultdict(list)
         for note in self._stored.values():
-            files[note.file].append(note)
+            # A note with an earlier one's key is a changed value, which came without the rest of its file.
+            came_with = f"{note.import_id}/{note.file}" if note.id[:12] in note.key else note.id
+            files[_base_name(note.file), came_with].append(note)
         for new in self._changed:
             if not new.entry.source_id:
                 gained[_base_name(new.item.file)].append(new)
         overlapping = {_base_name(note.file) for note in self._stored.values() if note.id not in gone}
-        for name, size in self._sizes.items():
-            if size != 1 and name not in overlapping:
-                gained.pop(name, None)
-        for file, notes in files.items():
-            name, lost = _base_name(file), [note for note in notes if note.id in gone]
-            if (name in gained or name in overlapping & self._sizes.keys()) and 2 * len(lost) <= len(
-                notes
-            ) + 1:
-                yield lost, gained.get(name, [])
+        lost: dict[str, list[_Stored]] = defaultdict(list)
+        for (name, _), notes in files.items():
+            missing, size = [note for note in notes if note.id in gone], self._sizes.get(name)
+            if size and (size == 1 or name in overlapping) and 2 * len(missing) <= len(notes) + 1:
+                lost[name] += missing
+        return [(notes, gained[name]) for name, notes in lost.items()]
 
 
 def apply(tx: Transaction, revisions: Iterable[Revision]) -> None:

@@ -67,7 +67,10 @@ def get_story(id: str, presence: ReadMemory) -> NoteStory:
         earlier, later = view.notes_by_id(note.follows), view.followers(note.id)
     return {
         "note": shown(presence, note),
-        "sources": [{"id": t.id, "role": t.role, "text": t.text, "at": stamp(t.at)} for t in turns],
+        "sources": [
+            {"id": t.id, "role": t.role, "text": t.text, "at": stamp(t.at), "imported_from": t.imported_from}
+            for t in turns
+        ],
         "history": all_shown(presence, (old for old in presence.memory.history(id) if old.id != note.id)),
         "follows": all_shown(presence, (one.public() for one in earlier)),
         "followers": all_shown(presence, (one.public() for one in later)),

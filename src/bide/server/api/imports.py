@@ -11,12 +11,15 @@ from typing import Annotated, Any, TypeVar
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
+from bide.clock import stamp
 from bide.errors import StorageFailed, Unavailable
 from bide.presence.models import OnProgress
 from bide.server import streams
-from bide.server.access import Admin, Daemon, Who, WriteMemory
+from bide.server.access import Admin, Daemon, ReadMemory, Who, WriteMemory
 from bide.server.problems import MAX_UPLOAD_BYTES
+from bide.server.views import all_shown
 from bide.settings import Home
+from bide.shapes.page import ImportInfo, NotePage
 
 router = APIRouter(tags=["import and export"])
 
@@ -72,6 +75,27 @@ async def import_memory(
     response = streams.progress_stream(lambda on_progress: daemon.runtime.imports.submit(run, on_progress))
     response.body_iterator = _until(response.body_iterator, abandoned)
     return response
+
+
+@router.get("/imports")
+def list_imports(presence: ReadMemory) -> list[ImportInfo]:
+    """The imports that can be undone, the latest first."""
+    return [
+        {"id": past.id, "at": stamp(past.at), "file": past.file, "notes": past.notes, "turns": past.turns}
+        for past in presence.memory.past_imports()
+    ]
+
+
+@router.get("/imports/{id}/notes")
+def list_imported_notes(
+    id: str,
+    presence: ReadMemory,
+    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+) -> NotePage:
+    """The notes that an import brought, a page at a time: the live ones, and then those in the bin."""
+    notes = presence.memory.imported_notes(id)
+    return {"notes": all_shown(presence, notes[offset : offset + limit]), "total": len(notes)}
 
 
 @router.get("/export", response_class=Response, responses={200: _FILE})

@@ -1,14 +1,19 @@
-/** Bringing a file in: a preview first, then the import, which can be undone. */
+/** Bringing a file in: a preview first, then the import, whose notes can be listed and undone. */
 
-import { follow, Problem } from "../core/api.js";
+import { api, follow, path, Problem } from "../core/api.js";
 import { announce } from "../core/events.js";
-import { bytes, inert, number } from "../core/format.js";
+import { bytes, counted, inert, number } from "../core/format.js";
+import { session } from "../core/session.js";
 import { button, field, form, select } from "../ui/controls.js";
 import { dialog } from "../ui/dialog.js";
 import { fill, h, icon, worded } from "../ui/dom.js";
-import { meta, progress } from "../ui/layout.js";
+import { meta, progress, row, rows, when } from "../ui/layout.js";
 import { notice, problemNotice } from "../ui/notices.js";
+import { region } from "../ui/region.js";
 import { undoBatch } from "./compaction.js";
+import { noteLink } from "./shelves.js";
+
+const PAGE = 100;
 
 /** Has a file that is dropped on the element imported. */
 export function acceptDrops(element, take = importDialog) {
@@ -50,12 +55,13 @@ export function importDialog(dropped, several) {
       trouble && problemNotice(trouble),
       zone,
       h("p.quiet", "You see what it holds before anything changes."),
+      session.may("memory:read") && region(() => api.get("/imports"), pastView, { on: ["memory", "undo"] }),
     );
   }
 
   function take(file, several) {
     if (several)
-      choose({ detail: "One file at a time.", fix: "Zip a folder first, or use `bide memory import`." });
+      choose({ detail: "One file at a time.", fix: "Put them in one zip, and drop that." });
     else run(file, { preview: true });
   }
 
@@ -88,6 +94,7 @@ export function importDialog(dropped, several) {
     const undo = () => undoBatch(report.id, close);
     return [
       button("Done", close, { kind: "primary" }),
+      report.id && session.may("memory:read") && button("See its notes", () => notesDialog(report.id)),
       report.id && button("Undo", undo, { symbol: "rotate-ccw" }),
     ];
   }
@@ -95,6 +102,44 @@ export function importDialog(dropped, several) {
   acceptDrops(element, take);
   if (dropped) take(dropped, several);
   else choose();
+}
+
+function pastView(imports) {
+  const line = ({ id, at, file, notes, turns }) =>
+    row(
+      [
+        h("p.clamped", { dir: "auto" }, inert(file || "An import")),
+        meta(when(at), counted(notes, "note"), turns && counted(turns, "turn")),
+      ],
+      button("Notes", () => notesDialog(id), { kind: "small", key: `notes ${id}` }),
+      button("Undo", () => undoBatch(id), { kind: "small", key: `undo ${id}` }),
+    );
+  return imports.length > 0 && h("section", h("h3", "Earlier imports"), rows(imports.map(line)));
+}
+
+function notesDialog(id) {
+  let offset = 0;
+  const turn = (label, to) => {
+    const go = () => {
+      offset = to;
+      return list.refresh();
+    };
+    return button(label, go, { kind: "small", key: label });
+  };
+  const line = (note) =>
+    row([noteLink(note.id, note.note), meta(note.imported_from && inert(note.imported_from), note.reason)]);
+  const draw = ({ notes, total }) => [
+    h("p", { role: "status" }, counted(total, "note")),
+    rows(notes.map(line)),
+    h(
+      ".actions",
+      offset > 0 && turn("Previous", offset - PAGE),
+      offset + PAGE < total && turn("Next", offset + PAGE),
+    ),
+  ];
+  const load = () => api.get(path`/imports/${id}/notes`, { offset, limit: PAGE });
+  const list = region(load, draw, { on: ["memory"] });
+  dialog("Imported notes", () => list);
 }
 
 function reportView({ summary, warnings, skipped, samples }) {

@@ -1,7 +1,7 @@
 /** One note: where it came from, what it said before, and all that can be done with it. */
 
 import { api, path } from "../core/api.js";
-import { moment } from "../core/format.js";
+import { inert, moment } from "../core/format.js";
 import { session } from "../core/session.js";
 import { button } from "../ui/controls.js";
 import { dialog } from "../ui/dialog.js";
@@ -66,6 +66,8 @@ function buttons(note, leave) {
 }
 
 function origin(note) {
+  if (note.imported_from) return `Imported from ${inert(note.imported_from)}`;
+  if (note.imported_from === "") return "Imported";
   if (note.origin === "quoted") return "Quoted: words that you passed on, and not your own";
   if (note.origin !== "owner") return `Not from you: ${note.origin}`;
   if (note.gist) return "Condensed from the conversation";
@@ -73,8 +75,10 @@ function origin(note) {
 }
 
 function sourceView(turn) {
-  const who = turn.role === "user" ? "You" : session.me.name;
-  return h("blockquote", h("p.verbatim.source", { dir: "auto" }, turn.text), meta(who, moment(turn.at)));
+  const assistant = turn.imported_from === null ? session.me.name : "Another assistant";
+  const file = turn.imported_from && inert(turn.imported_from);
+  const about = meta(turn.role === "user" ? "You" : assistant, file, moment(turn.at));
+  return h("blockquote", h("p.verbatim.source", { dir: "auto" }, turn.text), about);
 }
 
 function version(note, writes) {
