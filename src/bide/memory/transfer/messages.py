@@ -79,13 +79,12 @@ def role_of(record: Fields) -> Role:
 
 
 def text_of(content: object) -> str:
-    texts = (
-        Fields(part).text("text") or Fields(part).inner("text").text("value")
-        if isinstance(part, dict)
-        else str(part)
-        for part in as_list(content)
-        if type(part) in (str, int, float, dict) and _cause(part) is None
-    )
+    texts: list[str] = []
+    for part in as_list(content):
+        if type(part) in (str, int, float):
+            texts.append(str(part))
+        elif _cause(part) is None:
+            texts.append(Fields(part).text("text") or Fields(part).inner("text").text("value"))
     return "\n\n".join(text for text in texts if text.strip())
 
 
