@@ -188,6 +188,19 @@ def test_a_swap_waits_for_a_node_that_estimates_from_before_its_allowance(
     assert (proxied.nonce(), proxied.wallet.approvals()) == (2, [])
 
 
+def test_a_sweep_waits_for_a_node_that_does_not_show_its_gas_yet(proxied, flaky, devnet):
+    old = proxied.address
+    new = proxied.wallet.rotate()["address"]
+    devnet.rpc("anvil_setBalance", old, "0x0")
+    devnet.fund(old, "3 USDC")
+    before_the_gas = devnet.node.block_number()
+    once(flaky, SEND, lambda: flaky.behind.update(eth_call=before_the_gas))
+    flaky.before["eth_estimateGas"] = flaky.behind.clear
+
+    assert {payment["status"] for payment in proxied.wallet.sweep()["payments"]} == {"done"}
+    assert (devnet.balance(old, "USDC"), devnet.balance(new, "USDC")) == (0, 10_003 * USDC)
+
+
 def test_a_hanging_node_holds_up_neither_a_freeze_nor_the_status(proxied, flaky, monkeypatch):
     proxied.set_policy(daily_cap="1 ETH", confirm_over=None)
     proxied.wallet.do(FIVE)
