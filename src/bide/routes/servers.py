@@ -53,7 +53,7 @@ async def _ask(http: httpx2.AsyncClient, url: str, body: dict[str, Any] | None =
 def _entry(document: dict[str, Any], field: str, key: str, name: str) -> dict[str, Any]:
     listed = document.get(field)
     entries = map(_object, cast(list[object], listed) if isinstance(listed, list) else ())
-    return next((entry for entry in entries if str(entry.get(key)).lower() == name.lower()), {})
+    return _object(next((entry for entry in entries if str(entry.get(key)).lower() == name.lower()), None))
 
 
 def _object(value: object) -> dict[str, Any]:
