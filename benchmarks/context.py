@@ -26,9 +26,9 @@ from benchmarks.workload import (
 )
 from bide.database import Database
 from bide.memory import Memory, MemorySettings
+from bide.memory.lifecycle.apply import drafted
+from bide.memory.lifecycle.budget import BUDGETS_IN_THE_BIN
 from bide.memory.store.records import Exit, Stage, TurnRecord, new_id
-from bide.memory.upkeep.applying import drafted
-from bide.memory.upkeep.budget import BUDGETS_IN_THE_BIN
 
 TARGETS = {"ratio": (0, 1.5)}
 QUERIES = 100

@@ -16,7 +16,7 @@ from benchmarks import locomo
 from benchmarks.locomo import Chat
 from benchmarks.plot import line_chart
 from benchmarks.replay import Replay, arguments, report, stems, tokens
-from bide.memory.words import sentences
+from bide.text.sentences import sentences
 
 BUDGET = 2000
 TARGETS = {"recall": (88, 100), "size": (0, 85)}

@@ -17,7 +17,7 @@ from benchmarks.replay import arguments
 from bide.database import Database
 from bide.memory import Memory, MemorySettings
 from bide.memory.embedder import shared_embedder
-from bide.memory.words import sentences
+from bide.text.sentences import sentences
 
 
 def notes_and_queries(data: Path, notes: int, queries: int) -> tuple[list[str], list[str]]:
@@ -44,7 +44,7 @@ class MeanVectors:
     def in_use(self):
         """For what is stored. Queries still go to the embedder."""
         return mock.patch(
-            "bide.memory.store.vectors.shared_embedder", partial(SimpleNamespace, embed=self.embed)
+            "bide.memory.store.rows.shared_embedder", partial(SimpleNamespace, embed=self.embed)
         )
 
     def _vector(self, sentence: str) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 from bide.memory.embedded.encoding import Kind, Relation
 from bide.memory.embedded.statements import LASTING
 from bide.memory.embedder import Vectors, shared_embedder
-from bide.memory.words import terms
+from bide.text.words import terms
 from training.examples import POINTING, Message, Pair, Passage
 from training.recombining import Recombiner
 

@@ -10,7 +10,7 @@ from random import Random
 from benchmarks.memora import halves, item_of
 from benchmarks.replay import stems
 from bide.memory.embedded.encoding import Kind, Relation
-from bide.memory.words import sentences
+from bide.text.sentences import sentences
 from training.examples import Message, Pair, Passage
 
 _NO_FACT = frozenset({Kind.ASK, Kind.TALK})

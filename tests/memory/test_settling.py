@@ -6,7 +6,7 @@ import pytest
 
 from bide.errors import RouteFailed
 from bide.memory import Fact
-from bide.memory.upkeep.settling import CRASHES_BORNE, RETRY_SECONDS
+from bide.memory.lifecycle.settle import CRASHES_BORNE, RETRY_SECONDS
 from support.compactors import states
 
 

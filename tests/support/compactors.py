@@ -1,7 +1,7 @@
 """A compactor that does as a test says, in place of a chat model."""
 
 from bide.memory import Fact, Mention, Withdrawal
-from bide.memory.words import sentences
+from bide.text.sentences import sentences
 
 
 class ScriptedCompactor:

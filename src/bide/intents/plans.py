@@ -12,9 +12,9 @@ from bide.intents import phrases, watches
 from bide.intents.durations import brief, duration
 from bide.intents.schedules import Schedule
 from bide.memory.arguments import storable
-from bide.memory.secrets import mask
-from bide.memory.words import STOP_WORDS
 from bide.shapes import Scope
+from bide.text.secrets import mask
+from bide.text.words import STOP_WORDS
 
 MAX_NAME = 60
 MAX_TEXT = 4_000

@@ -17,7 +17,7 @@ from bide.intents.records import OPEN, Intent, Run, quiet_runs
 from bide.intents.schedules import Schedule
 from bide.intents.tables import intents, misses, runs
 from bide.memory.arguments import storable
-from bide.memory.secrets import mask
+from bide.text.secrets import mask
 
 RUNS_KEPT = 100
 """Entries in the log of each intent."""

@@ -1,6 +1,6 @@
 """A memory that keeps what its owner comes back to, and lets the rest go."""
 
-from bide.memory.changes import Change, ChangeKind
+from bide.memory.browse import MemoryStats
 from bide.memory.compaction import (
     CompactionDecision,
     CompactionDecisionType,
@@ -9,19 +9,17 @@ from bide.memory.compaction import (
     CompactionStats,
 )
 from bide.memory.library import Memory
+from bide.memory.lifecycle.age import Losses
+from bide.memory.lifecycle.effects import Effect, Effects
+from bide.memory.lifecycle.forget import ForgetPreview, Forgotten, Listed
 from bide.memory.model_compactor import ModelCompactor
-from bide.memory.notes import MemoryType, Note, Tier, Turn
+from bide.memory.notes import Change, ChangeKind, MemoryType, Note, Tier, Turn
 from bide.memory.proposals import Compactor, Fact, Known, Mention, OffRecord, Reading, Withdrawal
 from bide.memory.recall import Context, Item
-from bide.memory.secrets import mask
 from bide.memory.settings import MemorySettings
-from bide.memory.stats import MemoryStats
 from bide.memory.thread import Opened, Thread
 from bide.memory.transfer import ImportReport, PastImport, SeveralUsers
-from bide.memory.upkeep.effects import Effect, Effects
-from bide.memory.upkeep.forgetting import Forgotten
-from bide.memory.upkeep.losses import Losses
-from bide.memory.upkeep.tickets import ForgetPreview, Listed
+from bide.text.secrets import mask
 
 __all__ = [
     "Change",

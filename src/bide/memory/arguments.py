@@ -12,7 +12,7 @@ from bide.clock import as_utc
 from bide.errors import InvalidRequest, TooLarge
 from bide.memory.notes import Role
 from bide.memory.proposals import Compactor
-from bide.memory.secrets import IsPublic, Masked, mask
+from bide.text.secrets import IsPublic, Masked, mask
 
 LONGEST_TURN = 1_000_000
 LONGEST_NOTE = 100_000

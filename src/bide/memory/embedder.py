@@ -1,17 +1,20 @@
-"""MiniLM sentence embeddings, loaded once for the process."""
+"""Opens the ONNX models that memory runs, and embeds sentences with MiniLM, loaded once for the process."""
 
 import logging
+import os
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bide.downloads import fetch
 from bide.errors import DownloadFailed
-from bide.memory.sessions import ModelDamaged, open_session
 
 REPO = "Xenova/all-MiniLM-L6-v2"
 DIMENSIONS = 384
@@ -19,6 +22,31 @@ Vectors = NDArray[np.float32]
 
 _OTHER_SCRIPT = re.compile(r"[^\W\d_a-zA-Z\u00c0-\u024f\u1e00-\u1eff]")
 _loading = threading.Lock()
+
+
+class ModelDamaged(DownloadFailed):
+    """A model's file is on this machine, but cannot be loaded."""
+
+    @classmethod
+    @contextmanager
+    def blamed(cls, folder: Path, fix: str) -> Generator[None]:
+        try:
+            yield
+        # Both onnxruntime and tokenizers raise classes that derive from Exception alone.
+        except Exception as error:
+            raise cls(f"A model's file in {folder} is damaged or missing.", fix) from error
+
+
+def open_session(path: Path) -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    runtime: Any = onnxruntime
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = 1
+    # The arena would keep for good what the longest text once needed.
+    options.enable_cpu_mem_arena = False
+    return runtime.InferenceSession(str(path), options)
 
 
 class Embedder:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from bide.memory.proposals import Reading
 from bide.memory.recall import question_answered
 from bide.memory.substance import ASSENTS, INTERJECTIONS, substance, topical
-from bide.memory.words import is_question, sentence_spans, sentences, words
+from bide.text.sentences import is_question, sentence_spans, sentences
+from bide.text.words import words
 from bide.tokens import count_tokens
 
 _ENOUGH = 1.5

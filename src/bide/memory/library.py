@@ -10,39 +10,25 @@ from typing import IO, Any, Self
 from bide.clock import Clock, utc_now
 from bide.errors import InvalidRequest
 from bide.memory import arguments, transfer
-from bide.memory.changes import OnChange
+from bide.memory.browse import MemoryStats, always_given, stats_of
 from bide.memory.compaction import CompactionDiff, CompactionPolicy
 from bide.memory.embedder import embedder_error, shared_embedder
-from bide.memory.notes import OWNER, MemoryType, Note, Role, Tier
+from bide.memory.lifecycle import compact, edit, forget, tiers, undo
+from bide.memory.lifecycle.age import Losses, losses_of
+from bide.memory.lifecycle.budget import bounded, hold_budget, within_budget
+from bide.memory.lifecycle.forget import ForgetPreview, Forgotten
+from bide.memory.lifecycle.settle import Settling
+from bide.memory.notes import OWNER, MemoryType, Note, OnChange, Role, Tier
 from bide.memory.proposals import Compactor
 from bide.memory.recall import Context, context_for, recall
-from bide.memory.secrets import IsPublic
 from bide.memory.settings import MemorySettings, settings_text
-from bide.memory.stats import MemoryStats, stats_of
 from bide.memory.store.records import FOUNDING, NoteRecord, Pin, new_id
+from bide.memory.store.rows import Embeddings
 from bide.memory.store.scope import Scope, Store, Target
 from bide.memory.store.transaction import Transaction
-from bide.memory.store.vectors import Embeddings
 from bide.memory.store.view import NOTE
 from bide.memory.thread import Thread, append, draft
-from bide.memory.upkeep import (
-    compacting,
-    editing,
-    forgetting,
-    keeping,
-    previews,
-    resolving,
-    revising,
-    takeback,
-    tiers,
-    undoing,
-)
-from bide.memory.upkeep.always import always_given
-from bide.memory.upkeep.budget import bounded, hold_budget, within_budget
-from bide.memory.upkeep.forgetting import Forgotten
-from bide.memory.upkeep.losses import Losses, losses_of
-from bide.memory.upkeep.settling import Settling
-from bide.memory.upkeep.tickets import ForgetPreview
+from bide.text.secrets import IsPublic
 
 DEFAULT_SCOPE = "default"
 
@@ -108,7 +94,7 @@ class Memory:
     def wipe(self) -> None:
         """Deletes the notes and the bin's notes. Turns and standing instructions stay."""
         with self._scope.write() as tx:
-            editing.wipe(tx)
+            edit.wipe(tx)
 
     @property
     def settings(self) -> MemorySettings:
@@ -119,7 +105,7 @@ class Memory:
         """Stores the scope's settings. A smaller budget and a new `fade_days` apply at once."""
         text = settings_text(settings)
         with bounded(self._scope) as tx:
-            editing.configure(tx, text)
+            edit.configure(tx, text)
 
     def preview_settings(self, settings: MemorySettings) -> Losses:
         """What `configure` would fade or erase at once. It changes nothing."""
@@ -240,9 +226,9 @@ class Memory:
         if pinned and note.origin != OWNER:
             raise InvalidRequest("Only the owner's words can be pinned.", "Leave out pinned or origin.")
         note = tiers.pinned(note, Pin.ASKED) if pinned else note
-        proposals = resolving.proposals_for(self._scope, note) if resolve else ()
+        proposals = edit.proposals_for(self._scope, note) if resolve else ()
         return self._change(
-            lambda tx: resolving.add(tx, note, proposals, undated=at is None, keyed=key is not None),
+            lambda tx: edit.add_resolved(tx, note, proposals, undated=at is None, keyed=key is not None),
             Embeddings([note.entry()]),
         )
 
@@ -256,12 +242,12 @@ class Memory:
             unmatched=False,
         )
         return self._change(
-            lambda tx: editing.add_standing(tx, replace(note, key=FOUNDING) if founding else note)
+            lambda tx: edit.add_standing(tx, replace(note, key=FOUNDING) if founding else note)
         )
 
     def remove_standing(self, key: str) -> Note:
         """Moves it to the bin. Unlike `forget`, it leaves alone the turns that speak of the same thing."""
-        return self._change(lambda tx: editing.remove_standing(tx, arguments.key(key)))
+        return self._change(lambda tx: edit.remove_standing(tx, arguments.key(key)))
 
     def notes(self, tier: Tier | str | None = None) -> list[Note]:
         """The live notes, or one tier's: oldest first, facts before gists. "faded" lists the bin."""
@@ -277,45 +263,45 @@ class Memory:
     def get(self, key: str) -> Note:
         """The key's live note, or the one that faded from it. Raises `NotFound` if there is neither."""
         with self._scope.read() as view:
-            return editing.find(view, arguments.key(key)).public()
+            return edit.find(view, arguments.key(key)).public()
 
     def history(self, key: str) -> list[Note]:
         """Every value that it has had, oldest first, and the live one last."""
         with self._scope.read() as view:
-            return [note.public() for note in editing.history(view, arguments.key(key))]
+            return [note.public() for note in edit.history(view, arguments.key(key))]
 
     def edit(self, key: str, content: str) -> Note:
         text = self._content(content)
-        return self._change(lambda tx: editing.edit(tx, arguments.key(key), text))
+        return self._change(lambda tx: edit.edit(tx, arguments.key(key), text))
 
     def revise(self, key: str, content: str | None, turn_id: str, span: str = "") -> Note:
         """Corrects a note, or without `content` retracts it, as a change that `undo_turn` takes back."""
         text, turn_id = content and self._content(content), arguments.filled("turn_id", turn_id)
-        return self._change(lambda tx: revising.revise(tx, arguments.key(key), text or None, turn_id, span))
+        return self._change(lambda tx: edit.revise(tx, arguments.key(key), text or None, turn_id, span))
 
     def pin(self, key: str) -> Note:
-        return self._change(lambda tx: editing.pin(tx, arguments.key(key)))
+        return self._change(lambda tx: edit.pin(tx, arguments.key(key)))
 
     def unpin(self, key: str) -> Note:
-        return self._change(lambda tx: editing.unpin(tx, arguments.key(key)))
+        return self._change(lambda tx: edit.unpin(tx, arguments.key(key)))
 
     def keep(self, key: str, needed_by: str) -> Note:
         """Protects the note, and the values that replace it, from fading and compaction until `release`."""
-        return self._change(lambda tx: keeping.keep(tx, arguments.key(key), needed_by))
+        return self._change(lambda tx: edit.keep(tx, arguments.key(key), needed_by))
 
     def release(self, needed_by: str) -> None:
         """Ends every `keep` under this name."""
         with self._scope.write() as tx:
-            keeping.release(tx, needed_by)
+            edit.release(tx, needed_by)
 
     def restore(self, key: str) -> Note:
         """Takes a note out of the bin. Name a replaced value by its id, and it replaces the current one."""
-        return self._change(lambda tx: editing.restore(tx, arguments.key(key)))
+        return self._change(lambda tx: edit.restore(tx, arguments.key(key)))
 
     def forget(self, key: str) -> Forgotten:
         """Erases the note, its history, and what turns and gists hold of its value. There is no undo."""
         with bounded(self._scope) as tx:
-            return forgetting.forget(tx, arguments.key(key))
+            return forget.forget(tx, arguments.key(key))
 
     def preview_forget(self, keys: str | Iterable[str] = (), *, subject: str | None = None) -> ForgetPreview:
         """Lists what forgetting these notes, or all about a subject, would erase. It changes nothing."""
@@ -324,7 +310,7 @@ class Memory:
         if not (wanted or subject):
             raise InvalidRequest("Nothing was named to forget.", "Give a note's key or a subject.")
         with self._scope.read() as view:
-            return forgetting.preview(view, wanted, subject)
+            return forget.preview(view, wanted, subject)
 
     def apply_forget(self, ticket: str, also: Iterable[str] = ()) -> Forgotten:
         """Erases what a preview listed, and no more. Raises `Conflict` if any of that was reworded since.
@@ -333,7 +319,7 @@ class Memory:
         """
         ticket, also = arguments.instance("ticket", ticket, str), arguments.strings("also", also)
         with bounded(self._scope) as tx:
-            return forgetting.apply(tx, ticket, also)
+            return forget.apply(tx, ticket, also)
 
     def preview_compaction(
         self, policy: CompactionPolicy | None = None, *, save: bool = False
@@ -345,29 +331,29 @@ class Memory:
         now = self._scope.store.now()
         with self._scope.read() as view:
             policy = _policy(policy) or view.settings.policy
-            diff = compacting.preview(view, policy, now)
+            diff = compact.preview(view, policy, now)
         if save:
             with self._scope.write() as tx:
-                previews.save(tx, diff, policy, now)
+                compact.save_preview(tx, diff, policy, now)
         return diff
 
     def compact(self, policy: CompactionPolicy | None = None) -> CompactionDiff:
         # Planned before the lock is taken, so that other writers wait only for the changes.
         diff = self.preview_compaction(policy)
         with bounded(self._scope) as tx:
-            if compacting.is_stale(tx, diff):
-                diff = compacting.preview(tx, policy, tx.now)
-            compacting.apply_previewed(tx, diff)
+            if compact.is_stale(tx, diff):
+                diff = compact.preview(tx, policy, tx.now)
+            compact.apply_previewed(tx, diff)
         return diff
 
     def apply(self, diff: CompactionDiff | str) -> CompactionDiff:
         """Applies a preview, or a saved one by its id. Raises `Conflict` if memory has changed since."""
         if isinstance(diff, str):
             with self._scope.read() as view:
-                diff = previews.load(view, arguments.filled("The id", diff))
+                diff = compact.load_preview(view, arguments.filled("The id", diff))
         arguments.instance("diff", diff, CompactionDiff)
         with bounded(self._scope) as tx:
-            compacting.apply_previewed(tx, diff)
+            compact.apply_previewed(tx, diff)
         return diff
 
     def undo(self, diff_id: str) -> None:
@@ -376,12 +362,12 @@ class Memory:
             transfer.undo_import(self._scope, diff_id)
             return
         with bounded(self._scope) as tx:
-            undoing.undo_compaction(tx, diff_id)
+            undo.undo_compaction(tx, diff_id)
 
     def undo_turn(self, turn_id: str) -> None:
         """Moves the notes that this turn made to the bin, and puts back those that it changed."""
         with bounded(self._scope) as tx:
-            takeback.undo_turn(tx, arguments.filled("The id", turn_id))
+            undo.undo_turn(tx, arguments.filled("The id", turn_id))
 
     def import_from(
         self,

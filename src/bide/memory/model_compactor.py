@@ -17,10 +17,11 @@ from bide.memory.embedded.facts import fact_of, quotation
 from bide.memory.embedded.statements import UNNOTED, Statement
 from bide.memory.embedded.wording import as_note
 from bide.memory.gists import choose_gists
+from bide.memory.lifecycle.validate import Evidence
 from bide.memory.notes import QUOTED, Note
 from bide.memory.proposals import Mention, Misread, OffRecord, Proposal, Reading
-from bide.memory.upkeep.support import Evidence
-from bide.memory.words import sentences, words
+from bide.text.sentences import sentences
+from bide.text.words import words
 
 Complete = Callable[[str, str, dict[str, Any]], str]
 

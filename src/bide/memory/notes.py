@@ -1,6 +1,6 @@
-"""What memory holds: turns as they were said, and the notes made from them."""
+"""What memory holds, and what it reports: turns as they were said, notes, and changes to notes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -79,3 +79,36 @@ class Note:
     """Why it is in the bin, if it is."""
     imported_from: str | None = None
     """The file that it came from, if it was imported. It is empty where the name was not kept."""
+
+
+class ChangeKind(StrEnum):
+    NOTED = "noted"
+    PINNED = "pinned"
+    UNPINNED = "unpinned"
+    REPEATED = "repeated"
+    EDITED = "edited"
+    REPLACED = "replaced"
+    WITHDRAWN = "withdrawn"
+    MERGED = "merged"
+    FADED = "faded"
+    RESTORED = "restored"
+    FORGOTTEN = "forgotten"
+    PIN_REPLACED = "pin_replaced"
+    """A turn contradicted or withdrew a deliberate pin."""
+    PIN_REFUSED = "pin_refused"
+    """The owner asked for a pin, but deliberate pins fill the budget."""
+    EVICTED = "evicted"
+    """A preserved note or an earned pin left for the budget."""
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    kind: ChangeKind
+    note_id: str
+    tier: Tier
+    """Where the note is now. A forgotten note is nowhere, and has FADED."""
+    turn_id: str | None = None
+    """The turn that caused it, if one did."""
+
+
+OnChange = Callable[[str, Sequence[Change]], object]

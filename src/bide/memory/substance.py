@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection
 from functools import cache
 
-from bide.memory.words import STOP_WORDS, sentences, stem, words
+from bide.text.sentences import sentences
+from bide.text.words import STOP_WORDS, stem, words
 from bide.tokens import count_tokens
 
 _INTERJECTION_LIST = """

@@ -9,15 +9,15 @@ import sqlalchemy as sa
 
 from bide.errors import Conflict, NotFound
 from bide.memory import arguments
+from bide.memory.lifecycle.effects import Effects, effects_of
 from bide.memory.notes import OWNER, Role, Turn
 from bide.memory.recall import question_answered
-from bide.memory.secrets import mask
 from bide.memory.store.records import THREAD, Stage, TurnRecord, new_id
+from bide.memory.store.rows import Embeddings
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import RECENT, Transaction
-from bide.memory.store.vectors import Embeddings
 from bide.memory.store.view import IN_ORDER, NEWEST_FIRST, TURN
-from bide.memory.upkeep.effects import Effects, effects_of
+from bide.text.secrets import mask
 
 _LOOK_BACK = 4
 _PRIVATE = sa.select(TURN.id).where(

@@ -19,7 +19,6 @@ from bide.loop.remember import tools_used
 from bide.memory import Forgotten, Memory, MemorySettings, Tier
 from bide.memory.model_compactor import ModelCompactor
 from bide.memory.notes import OWNER
-from bide.memory.secrets import mask
 from bide.presence.compactor import complete
 from bide.presence.holds.store import ROW as HOLD
 from bide.presence.holds.store import HoldStore, listed
@@ -28,6 +27,7 @@ from bide.presence.profiles import Preferences, Profile, Profiles
 from bide.presence.usage import Meter
 from bide.routes import Route
 from bide.shapes import MessageResult, Problem, Purpose, Scope
+from bide.text.secrets import mask
 from bide.tokens import count_tokens
 from bide.work.bus import Bus
 from bide.work.events import Events

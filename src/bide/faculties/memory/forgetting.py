@@ -12,7 +12,7 @@ from bide.errors import InvalidRequest, NotFound, ScopeMissing
 from bide.faculties.memory.tools import RECALL_TOKENS, forget_tool
 from bide.loop.tools import Occasion, Output, Tool
 from bide.memory import ForgetPreview, Listed, Memory, Note, Tier
-from bide.memory.upkeep.cuts import wording
+from bide.memory.lifecycle.forget_plan import copy_key
 from bide.migrations import copies_with
 from bide.presence.faculty import Faculty
 from bide.presence.holds.faculty import Holds
@@ -131,7 +131,7 @@ def _meant(memory: Memory, about: str, request: str) -> ForgetPreview:
     """Lists the note whose very words these are, else all that holds them, else the note they best recall."""
     recalled = (memory.get(item.id) for item in memory.recall(about, RECALL_TOKENS, True).items if item.key)
     notes = [note for note in recalled if not note.gist and note.tier != Tier.STANDING]
-    if quoted := [note.id for note in notes if wording(note.content) == wording(about)]:
+    if quoted := [note.id for note in notes if copy_key(note.content) == copy_key(about)]:
         return memory.preview_forget(quoted)
     preview = memory.preview_forget(subject=about)
     if any(one.id != request for one in preview.erased) or not notes:

@@ -1,9 +1,10 @@
-"""What an owner lets compaction do."""
+"""What an owner lets compaction do, which notes that protects, and how the others are scored."""
 
 import difflib
 import reprlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
+from datetime import datetime
 from typing import Any, cast
 
 from bide.errors import InvalidRequest
@@ -11,6 +12,9 @@ from bide.memory.notes import MemoryType, Note, Tier
 
 NEEDED_BY = "needed-by:"
 """A tag that starts so protects its note under every policy."""
+
+_HALF_LIFE_DAYS = 60
+_DAYS_AGED_UNDER_A_TIMER = 7.0
 
 
 @dataclass(frozen=True, init=False)
@@ -159,3 +163,18 @@ def _memory_type(name: str) -> MemoryType:
             f"The types are {', '.join(MemoryType)}.",
             value=name,
         ) from None
+
+
+def score(note: Note, now: datetime) -> float:
+    """From 0 to 1: 0.35 x importance + 0.45 x recency + 0.20 x repetition."""
+    recency = 0.5 ** (age_in_days(note, now) / _HALF_LIFE_DAYS)
+    repetition = 1 - 1 / max(note.mentions, 1)
+    return round(0.35 * note.importance + 0.45 * recency + 0.20 * repetition, 6)
+
+
+def age_in_days(note: Note, now: datetime) -> float:
+    """Since the last update. A note that waits for a date months away does not grow old meanwhile."""
+    days = max((now - note.updated_at).total_seconds() / 86_400, 0.0)
+    if note.expires_at is not None and note.expires_at > now:
+        return min(days, _DAYS_AGED_UNDER_A_TIMER)
+    return days

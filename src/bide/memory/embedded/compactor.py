@@ -14,7 +14,7 @@ from bide.memory.embedded.statements import BRIEF, LASTING, UNNOTED, Statement
 from bide.memory.gists import choose_gists
 from bide.memory.notes import QUOTED
 from bide.memory.proposals import Fact, Mention, OffRecord, Proposal, Reading
-from bide.memory.words import terms
+from bide.text.words import terms
 
 MOST_STATEMENTS = 60
 """Beyond this many in one message, only those that ask to be remembered become notes."""

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from bide.memory.embedded.dates import unstamped
 from bide.memory.embedded.encoding import Kind, Relation
 from bide.memory.embedded.reader import shared_reader
 from bide.memory.embedded.statements import BRIEF, LASTING, ONE_EACH, Statement
 from bide.memory.embedder import Embedder, Vectors, is_readable, shared_embedder
 from bide.memory.notes import QUOTED, MemoryType, Note, Turn
 from bide.memory.proposals import Reading
-from bide.memory.words import terms, words
+from bide.text.dates import unstamped
+from bide.text.words import terms, words
 
 RETIRES_FROM = 0.9
 _REPEATS_FROM = 0.75

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from bide.clock import zone
-from bide.memory.embedded.dates import stamp
 from bide.memory.embedded.encoding import Kind
 from bide.memory.embedded.keys import key_of
 from bide.memory.embedded.reader import shared_reader
@@ -12,7 +11,8 @@ from bide.memory.embedded.wording import as_quotation
 from bide.memory.embedder import shared_embedder
 from bide.memory.notes import MemoryType
 from bide.memory.proposals import ALWAYS, Fact, Reading
-from bide.memory.words import STOP_WORDS, stem, terms, words
+from bide.text.dates import stamp
+from bide.text.words import STOP_WORDS, stem, terms, words
 
 _LISTED = {"name": Kind.NAME, "allergi": Kind.ALLERGY, "medic": Kind.MED}
 """The stems of the entries of `always_remember` that the reader knows as kinds."""

@@ -2,7 +2,7 @@
 
 from bide.memory.embedded.encoding import Kind
 from bide.memory.embedded.statements import ONE_EACH, Statement
-from bide.memory.words import STOP_WORDS, words
+from bide.text.words import STOP_WORDS, words
 
 _HOLDS_MANY = {
     Kind.LIKE: "likes",

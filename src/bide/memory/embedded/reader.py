@@ -22,8 +22,8 @@ from bide.memory.embedded.encoding import (
     fitting,
 )
 from bide.memory.embedded.statements import Statement
-from bide.memory.sessions import ModelDamaged, open_session
-from bide.memory.words import STOP_WORDS, words
+from bide.memory.embedder import ModelDamaged, open_session
+from bide.text.words import STOP_WORDS, words
 
 MOST_WORDS = 1200
 """Of a longer message, only this many words from its start and `LAST_WORDS` from its end are read."""

@@ -6,7 +6,8 @@ from bide.memory.embedded.reader import shared_reader
 from bide.memory.embedded.statements import Statement
 from bide.memory.proposals import Reading
 from bide.memory.recall import question_answered
-from bide.memory.words import sentences, terms
+from bide.text.sentences import sentences
+from bide.text.words import terms
 
 _LONGEST_CONTEXT = 120
 _LONGEST_QUOTATION = 280

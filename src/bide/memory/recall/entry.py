@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from bide.memory.embedder import Vectors
 from bide.memory.notes import OWNER, Role, Tier, Turn
-from bide.memory.words import is_question, sentences
+from bide.text.sentences import is_question, sentences
 
 Kind = Literal["fact", "gist", "turn"]
 

@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bide.memory.embedder import is_readable
+from bide.memory.embedder import DIMENSIONS, Vectors, is_readable
 from bide.memory.notes import Tier
 from bide.memory.recall.entry import Entry
-from bide.memory.recall.vectors import VectorRows
 from bide.memory.substance import substance, tells_time
-from bide.memory.words import is_question, sentences, terms, words
+from bide.text.sentences import is_question, sentences
+from bide.text.words import terms, words
 from bide.tokens import count_tokens
+
+_BLOCK = 512
 
 Slots = NDArray[np.intp]
 Scores = NDArray[np.float64]
@@ -53,6 +55,42 @@ _POINTING = frozenset({"it", "its", "that", "they", "them", "there", "he", "she"
 _GENERATED_KEY = re.compile(r"^[a-z]+:[0-9a-f]{12}$")
 _DAY = re.compile(r"\b\d{4}-\d\d-\d\d\b")
 _HAN = re.compile("(?![的了是我你他她们在有不这那个吗呢么什要去一私何])[\u3400-\u4dbf\u4e00-\u9fff]")
+
+
+class VectorRows:
+    """The bin's vectors have blocks of their own, which a search of live entries passes over."""
+
+    def __init__(self) -> None:
+        self._blocks: list[Vectors] = []
+        self._free: dict[bool, list[int]] = {False: [], True: []}
+
+    def add(self, vector: Vectors, *, faded: bool) -> int:
+        """Gives the row that now holds it."""
+        if not (free := self._free[faded]):
+            first = len(self._blocks) * _BLOCK
+            free += reversed(range(first, first + _BLOCK))
+            self._blocks.append(np.zeros((_BLOCK, DIMENSIONS), np.float32))
+        self[row := free.pop()][:] = vector
+        return row
+
+    def remove(self, row: int, *, faded: bool) -> None:
+        self[row][:] = 0
+        self._free[faded].append(row)
+
+    def __getitem__(self, row: int) -> Vectors:
+        return self._blocks[row // _BLOCK][row % _BLOCK]
+
+    def cosines(self, vector: Vectors, rows: NDArray[np.int32]) -> Vectors:
+        """One for each of the rows, and 0 for the row -1."""
+        found = np.zeros((len(self._blocks) + 1, _BLOCK), np.float32)
+        wanted = np.zeros(found.shape, bool)
+        wanted.flat[rows] = True
+        for n, count in enumerate(wanted[:-1].sum(axis=1).tolist()):
+            some = slice(None) if count > _BLOCK // 4 else wanted[n]
+            if count:
+                # Not `@`: that wakes BLAS threads, which spin on every core for the sake of a millisecond.
+                found[n, some] = np.einsum("ij,j->i", self._blocks[n][some], vector)
+        return found.ravel()[rows]
 
 
 def search_terms(text: str) -> list[str]:

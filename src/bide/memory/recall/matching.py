@@ -1,21 +1,107 @@
 """How well each entry matches a query on its own: BM25 for the words, and the cosine for the meaning."""
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bide.memory.recall.conversation import Conversation
 from bide.memory.recall.index import Index, Scores, Slots
 from bide.memory.recall.query import Query
-from bide.memory.recall.related import related
+from bide.text.words import terms
+
+# Distance is in tokens, not turns: five short messages in a row are as close as the parts of one long one.
+_TOKENS_AN_HOUR = 30
+_LONGEST_TURN = 80
+_PASSAGE = 75
+_FAR = 10_000.0
 
 _SATURATION = 1.2
 _RELATED_SHARE = 0.6
 _ASIDE_SHARE = 0.6
 _MOST_TERMS = 24
 _TERMS_THAT_COVER = 4
+
+# The words on the left of a line are also found by those on either side of it.
+_RELATED = """
+    live home address reside: moved apartment flat house based relocated
+    job work career profession occupation employer: employed hired company office
+    kid child: son daughter baby toddler
+    parent: mom dad mother father
+    mom mother mama:
+    dad father papa:
+    sibling: brother sister
+    grandma grandmother granny:
+    grandpa grandfather:
+    family relative: mom dad mother father brother sister son daughter wife husband aunt uncle cousin
+    partner spouse married: wife husband boyfriend girlfriend fiance wedding
+    friend buddy pal:
+    pet animal: dog cat puppy kitten rabbit hamster parrot turtle snake horse
+    dog puppy pup:
+    cat kitten kitty:
+    car vehicle: drive truck van
+    bike bicycle cycling:
+    commute: bus tram train subway bike cycle
+    like love enjoy prefer favorite preference: fan adore
+    dislike hate:
+    eat food meal dinner lunch recipe restaurant diet: vegetarian vegan allergic cook dish
+    drink beverage: tea coffee wine beer juice
+    medication medicine meds pill drug: mg dose prescription tablet
+    allergy allergic: intolerant
+    health ill sick: doctor hospital pain injury surgery diagnosed
+    exercise workout fitness: gym run yoga swim
+    sport: football soccer basketball tennis baseball golf swim ski surf
+    music song: band album concert jazz rock
+    instrument: guitar piano violin cello drums
+    movie film: cinema watch
+    book novel: read author
+    travel trip vacation holiday visit: flight abroad
+    study school college university education: degree class course major
+    todo task chore errand: need remind
+    buy purchase: order
+    age old birthday: born
+    phone mobile:
+    recommend suggest advice advise suggestion recommendation: try should
+"""
+
+
+class Conversation:
+    """A line of turns. An entry that no turn stated stands alone on it, far from all others."""
+
+    def __init__(self, columns: NDArray[Any]) -> None:
+        order = np.lexsort((columns["position"], columns["at"], ~columns["placed"]))
+        placed, position, at = (columns[name][order] for name in ("placed", "position", "at"))
+        opens = np.ones(len(order), bool)
+        opens[1:] = (position[1:] != position[:-1]) | ~placed[1:]
+        starts = np.flatnonzero(opens)
+        self.turn_of: Slots = np.empty(len(order), np.intp)
+        self.turn_of[order] = np.cumsum(opens) - 1
+        self.turns = len(starts)
+        length = np.minimum(self.total(columns["tokens"]), _LONGEST_TURN)
+        pause = np.minimum(np.diff(at[starts]) * (_TOKENS_AN_HOUR / 3600), _FAR).round()
+        steps = np.where(placed[starts[1:]], pause + (length[1:] + length[:-1]) / 2, _FAR)
+        self._place: Scores = np.concatenate([[0.0], np.cumsum(steps)])
+        self._first = np.searchsorted(self._place, self._place - _PASSAGE)
+        self._last = np.searchsorted(self._place, self._place + _PASSAGE, side="right")
+
+    def total(self, values: Scores, entries: Slots | slice = slice(None)) -> Scores:
+        """For each turn, the sum of its entries' values."""
+        return np.bincount(self.turn_of[entries], values, self.turns).astype(np.float64, copy=False)
+
+    def passage_total(self, values: Scores, entries: Slots | slice = slice(None)) -> Scores:
+        """For each turn, the sum over it and the few turns around it."""
+        running = np.concatenate([[0.0], np.cumsum(self.total(values, entries))])
+        return running[self._last] - running[self._first]
+
+    def best_around(self, values: Scores, loss: float) -> Scores:
+        """For each entry, the best value of any entry, less `loss` for each token between the two."""
+        best = np.full(self.turns, -np.inf)
+        np.maximum.at(best, self.turn_of, values)
+        slope = self._place * loss
+        behind = np.maximum.accumulate(best + slope) - slope
+        ahead = np.maximum.accumulate((best - slope)[::-1])[::-1] + slope
+        return np.maximum(behind, ahead)[self.turn_of]
 
 
 class Match:
@@ -119,3 +205,16 @@ def _rarity(holders: int, among: int) -> float:
 
 def _damping(lengths: Scores, strength: float) -> Scores:
     return _SATURATION * (1 - strength + strength * lengths / (lengths.mean() or 1))
+
+
+def related(term: str) -> frozenset[str]:
+    return _table().get(term, frozenset())
+
+
+@cache
+def _table() -> dict[str, frozenset[str]]:
+    table: dict[str, frozenset[str]] = {}
+    for line in _RELATED.strip().splitlines():
+        for term in terms(line.partition(":")[0]):
+            table[term] = table.get(term, frozenset()).union(terms(line)) - {term}
+    return table

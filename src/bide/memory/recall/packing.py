@@ -10,19 +10,16 @@ a date or for someone else's.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from typing import NamedTuple
 
 from bide.memory.notes import GUEST, OWNER, Tier
-from bide.memory.recall.context import Context, Item
 from bide.memory.recall.entry import Entry
-from bide.memory.recall.excerpts import excerpt
 from bide.memory.recall.index import search_terms
-from bide.memory.recall.linking import FOLLOWS
-from bide.memory.recall.ranking import Hit, Ranking
-from bide.memory.words import sentences
+from bide.memory.recall.ranking import FOLLOWS, Hit, Ranking
+from bide.text.sentences import sentences
 from bide.tokens import count_tokens
 
 _ORDER = "Newest first.\n"
@@ -34,6 +31,30 @@ _MOST_MISSES = 12
 # Line breaks of every kind, terminal controls, and the marks that reverse the direction of writing.
 _BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 _NOT_IN_A_NAME = re.compile(r"[^\w .'’@/-]+")
+
+_GAP = " … "
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Item:
+    id: str
+    text: str
+    """As it stands in the context's text: on one line, and only its relevant sentences if it was too long."""
+    key: str | None
+    """None for a turn."""
+    tier: Tier
+    at: datetime
+    sources: list[str]
+    reason: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Context:
+    text: str
+    """Ready for a prompt. Empty when nothing is relevant."""
+    tokens: int
+    items: list[Item]
+    """The best match first."""
 
 
 @dataclass(slots=True)
@@ -200,3 +221,29 @@ def _reason(hit: Hit) -> str:
         hit.cause: bool(hit.cause),
     }
     return f"It {' and '.join(cause for cause in causes if causes[cause]) or 'is related to the query'}."
+
+
+def excerpt(text: str, rarity: Mapping[str, float], tokens: int) -> str:
+    """The sentences that hold the rarest terms, in their order; the opening ones if none holds any."""
+    pieces = [piece for sentence in sentences(text) for piece in _word_runs(sentence, tokens - 1)]
+    weights = [sum(rarity.get(term, 0) for term in set(search_terms(piece))) for piece in pieces]
+    best = max(weights, default=0)
+    wanted = sorted((n for n, weight in enumerate(weights) if weight >= best / 3), key=lambda n: -weights[n])
+    # The sentence after a match often finishes its thought.
+    chosen: set[int] = set()
+    for n in [*wanted, *(n + 1 for n in wanted[:3] if n + 1 < len(pieces))]:
+        if n not in chosen:
+            if (tokens := tokens - count_tokens(pieces[n]) - 1) < 0:
+                break
+            chosen.add(n)
+    shown = "".join((" " if n - 1 in chosen else _GAP) + pieces[n] for n in sorted(chosen))
+    return shown.removeprefix(_GAP)
+
+
+def _word_runs(sentence: str, tokens: int) -> list[str]:
+    """A sentence that is too long in itself falls into runs of whole words."""
+    if (size := count_tokens(sentence)) <= tokens:
+        return [sentence]
+    width = max(1, min(tokens, 60) * len(sentence) // size - 2)
+    runs = re.findall(rf"\S.{{0,{width}}}(?=\s|$)|\S{{1,{width}}}", sentence)
+    return [f"{run.strip()}…" for run in runs[:-1]] + runs[-1:]

@@ -5,7 +5,7 @@ The evidence is absolute, and decides whether an entry is relevant at all.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import combinations
@@ -14,12 +14,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bide.memory.recall.conversation import Conversation
+from bide.memory.notes import Tier
 from bide.memory.recall.entry import Entry
 from bide.memory.recall.index import Index, Scores, Slots
-from bide.memory.recall.matching import Match
+from bide.memory.recall.matching import Conversation, Match
 from bide.memory.recall.query import Query
-from bide.memory.words import terms
+from bide.text.words import terms
 
 Mask = NDArray[np.bool_]
 
@@ -51,6 +51,10 @@ _LONG_SHOTS = 0.2
 _CLOSE = 0.3
 
 _RIVALS, _SAME_SUBJECT = 5, 0.7
+
+FOLLOWS = "was said later of a note that is given"
+_PRECEDES = "is an earlier note that a match refers to"
+_MOST_EARLIER = 3
 
 
 class Hit(NamedTuple):
@@ -220,3 +224,21 @@ def _newer_rival_first(index: Index, match: Match, order: list[int]) -> None:
             and match.coverage[order[low]] >= match.coverage[order[high]]
         ):
             order[high], order[low] = order[low], order[high]
+
+
+def linked(index: Index, ranking: Ranking, may_give: Callable[[Entry], bool]) -> Ranking:
+    """Each hit is followed by its linked notes, so that the newest are given even where not all fit."""
+    hits: dict[str, Hit] = {}
+    for hit in ranking.hits:
+        for one in (hit, *_linked_to(index, hit.entry)):
+            if one is hit or may_give(one.entry):
+                hits.setdefault(one.entry.id, one)
+    sequels: dict[str, Sequence[Entry]] = {id: [*filter(may_give, index.sequels(id))] for id in hits}
+    return Ranking([*hits.values()], ranking.rarity, sequels)
+
+
+def _linked_to(index: Index, entry: Entry) -> Iterator[Hit]:
+    yield from (Hit(later, cause=FOLLOWS) for later in index.sequels(entry.id))
+    for id in entry.follows[-_MOST_EARLIER:]:
+        if id in index and (older := index.entries[index.slots[id]]).tier != Tier.FADED:
+            yield Hit(older, cause=_PRECEDES)

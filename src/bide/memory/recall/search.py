@@ -9,14 +9,12 @@ import numpy as np
 from bide.clock import zone
 from bide.memory.embedder import Embedder
 from bide.memory.recall import reaching
-from bide.memory.recall.context import Context
 from bide.memory.recall.entry import Entry
 from bide.memory.recall.index import Index, Slots
-from bide.memory.recall.linking import linked
 from bide.memory.recall.matching import best_by_words
-from bide.memory.recall.packing import pack
+from bide.memory.recall.packing import Context, pack
 from bide.memory.recall.query import Query, plain_query, read_query
-from bide.memory.recall.ranking import Mask, Ranking, nearest, rank
+from bide.memory.recall.ranking import Mask, Ranking, linked, nearest, rank
 
 _SHORT_LINE = 10
 

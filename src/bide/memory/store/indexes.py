@@ -14,9 +14,8 @@ from bide.memory.notes import Tier
 from bide.memory.recall import Entry, Index
 from bide.memory.store import tables
 from bide.memory.store.records import LAPSED, Stage
-from bide.memory.store.rows import NOTE_COLUMNS, TURN_COLUMNS, note_of, turn_of
+from bide.memory.store.rows import NOTE_COLUMNS, TURN_COLUMNS, note_of, turn_of, vector_of
 from bide.memory.store.transaction import RECENT
-from bide.memory.store.vectors import vector_of
 from bide.memory.store.view import NOTE, TURN, View, chunks
 
 MOST_INDEXES = 128

@@ -18,7 +18,7 @@ from bide.errors import StorageFailed
 from bide.memory.store import tables
 from bide.memory.store.records import new_id
 
-RETRY_SECONDS = 300
+REWRITE_RETRY_SECONDS = 300
 
 # Debts are marks under a name that no scope can have.
 _OF_THE_STORE = tables.marks.c.scope == ""
@@ -58,7 +58,7 @@ class Rewriter:
         with self._lock:
             if not (debts := self._debts()):
                 return
-            self._next_try = time.monotonic() + RETRY_SECONDS
+            self._next_try = time.monotonic() + REWRITE_RETRY_SECONDS
             self._rewrite()
             with self._database.write() as connection:
                 connection.execute(sa.delete(tables.marks).where(_OF_THE_STORE, tables.marks.c.id.in_(debts)))

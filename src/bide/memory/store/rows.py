@@ -1,13 +1,17 @@
 """Records as rows and as JSON, and back."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from datetime import datetime
 from typing import Any
 
+import numpy as np
+
 from bide.memory.compaction import fingerprint
+from bide.memory.embedder import Vectors, shared_embedder
 from bide.memory.notes import MemoryType, Note, Tier, Turn
+from bide.memory.recall import Entry, embedded_text
 from bide.memory.store import tables
 from bide.memory.store.records import Claim, Exit, NoteRecord, Pin, Stage, TurnRecord
 from bide.tokens import count_tokens
@@ -25,6 +29,8 @@ PUBLIC_TURN_COLUMNS = [tables.turns.c[name] for name in _PUBLIC_TURN_NAMES]
 _JSON = ("tags", "metadata", "sources", "related_memory_ids", "follows")
 _ENUMS = {"tier": Tier, "left_from": Tier, "memory_type": MemoryType, "pin": Pin, "exit": Exit}
 _MOMENTS = ("created_at", "updated_at", "said_at", "timer_from", "expires_at", "left_at", "ended_at")
+
+_STORED = np.dtype("<f2")
 
 
 def encode(value: object) -> str:
@@ -106,3 +112,24 @@ def public_turn_of(row: Sequence[Any]) -> Turn:
     values = dict(zip(_PUBLIC_TURN_NAMES, row, strict=True))
     values["payload"] = None if values["payload"] == "null" else json.loads(values["payload"])
     return Turn(**values)
+
+
+class Embeddings:
+    """Embeds each text once. Made before a transaction, it keeps the slow part outside of it."""
+
+    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+        self._made: dict[str, bytes | None] = {}
+        for entry in entries:
+            self.of(entry)
+
+    def of(self, entry: Entry) -> bytes | None:
+        """None without the embedding model."""
+        text = embedded_text(entry)
+        if text not in self._made:
+            embedder = shared_embedder() if entry.text else None
+            self._made[text] = embedder and embedder.embed([text])[0].astype(_STORED).tobytes()
+        return self._made[text]
+
+
+def vector_of(stored: bytes | None) -> Vectors | None:
+    return np.frombuffer(stored, _STORED).astype(np.float32) if stored else None

@@ -18,16 +18,16 @@ from bide.clock import Clock, as_utc
 from bide.database import Database
 from bide.errors import Conflict
 from bide.memory.arguments import refusal
-from bide.memory.changes import OnChange
+from bide.memory.notes import OnChange
 from bide.memory.recall import Index
-from bide.memory.secrets import IsPublic
 from bide.memory.store import tables
 from bide.memory.store.indexes import Indexes
 from bide.memory.store.rewriting import Rewriter
+from bide.memory.store.rows import Embeddings
 from bide.memory.store.transaction import Transaction
-from bide.memory.store.vectors import Embeddings
 from bide.memory.store.view import TURN, View
 from bide.migrations import upgrade
+from bide.text.secrets import IsPublic
 
 Target = str | os.PathLike[str] | Database | None
 

@@ -8,12 +8,10 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from bide.memory.changes import Change, ChangeKind
-from bide.memory.notes import Tier
+from bide.memory.notes import Change, ChangeKind, Tier
 from bide.memory.store import tables
 from bide.memory.store.records import NoteRecord, Stage, TurnRecord
-from bide.memory.store.rows import encode, note_row, turn_row, turn_tokens
-from bide.memory.store.vectors import Embeddings
+from bide.memory.store.rows import Embeddings, encode, note_row, turn_row, turn_tokens
 from bide.memory.store.view import NOTE, STATE, TURN, UNMATCHED, State, View, chunks
 
 JOURNAL_LENGTH = 2_000

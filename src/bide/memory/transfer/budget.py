@@ -5,15 +5,15 @@ from collections.abc import Generator, Iterable
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from bide.memory.lifecycle import undo
+from bide.memory.lifecycle.budget import BUDGETS_IN_THE_BIN, bin_excess, bounded, hold_budget
 from bide.memory.settings import MemorySettings
 from bide.memory.store.records import Stage
+from bide.memory.store.rows import Embeddings
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
-from bide.memory.store.vectors import Embeddings
 from bide.memory.store.view import NOTE, TURN, State
 from bide.memory.transfer.records import Item
-from bide.memory.upkeep import undoing
-from bide.memory.upkeep.budget import BUDGETS_IN_THE_BIN, bin_excess, bounded, hold_budget
 
 
 @dataclass(slots=True)
@@ -70,7 +70,7 @@ def import_write(
         yield tx
         hold_budget(tx, import_id)
         hold_budget(tx)
-        undoing.record(tx, import_id, older_only=True)
+        undo.record(tx, import_id, older_only=True)
         while bin_excess(tx.settings.budget_tokens, tx.state.bin_tokens) and _erase_oldest(tx, import_id):
             pass
 

@@ -10,7 +10,6 @@ from bide.memory import arguments
 from bide.memory.embedded import is_listed
 from bide.memory.notes import Tier
 from bide.memory.proposals import ALWAYS
-from bide.memory.secrets import mask
 from bide.memory.settings import MemorySettings
 from bide.memory.store.records import NoteRecord, Stage, TurnRecord
 from bide.memory.store.scope import Scope
@@ -32,6 +31,7 @@ from bide.memory.transfer.records import (
 )
 from bide.memory.transfer.report import counted
 from bide.memory.transfer.revisions import Comparison, binned_as, note_id, wording
+from bide.text.secrets import mask
 from bide.tokens import count_tokens
 
 _OPENING = 300

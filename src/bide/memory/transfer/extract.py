@@ -10,18 +10,18 @@ from typing import TypeVar
 
 from bide.errors import BideError
 from bide.memory.embedded import EmbeddedCompactor
+from bide.memory.lifecycle import tiers
+from bide.memory.lifecycle.apply import Application, drafted
+from bide.memory.lifecycle.reading import reading_of
+from bide.memory.lifecycle.validate import Evidence, checked
 from bide.memory.notes import MemoryType
 from bide.memory.proposals import Compactor, Fact, Mention, OffRecord, Proposal, Reading
 from bide.memory.recall import question_answered
 from bide.memory.store.records import THREAD, Stage, TurnRecord
+from bide.memory.store.rows import Embeddings
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
-from bide.memory.store.vectors import Embeddings
 from bide.memory.transfer.budget import import_write
-from bide.memory.upkeep import tiers
-from bide.memory.upkeep.applying import Application, drafted
-from bide.memory.upkeep.known import reading_of
-from bide.memory.upkeep.support import Evidence, checked
 
 _TURNS_BEFORE = 4
 _MOST_FAILURES_IN_A_ROW = 3

@@ -9,6 +9,8 @@ import sqlalchemy as sa
 
 from bide.errors import NotFound
 from bide.memory import arguments
+from bide.memory.lifecycle import undo
+from bide.memory.lifecycle.budget import bounded
 from bide.memory.notes import Note, Tier
 from bide.memory.store import tables
 from bide.memory.store.scope import Scope
@@ -16,8 +18,6 @@ from bide.memory.store.transaction import Transaction
 from bide.memory.store.view import NOTE, View, chunks
 from bide.memory.transfer.records import ID_PREFIX
 from bide.memory.transfer.report import PastImport
-from bide.memory.upkeep import undoing
-from bide.memory.upkeep.budget import bounded
 
 _BATCH = 100
 
@@ -62,9 +62,9 @@ def undo_import(scope: Scope, import_id: str) -> None:
             doomed = [note for note in tx.notes_by_id(ids) if note.import_id == import_id]
             tx.delete_notes(doomed)
             tx.delete_turns(tx.turns_by_id(ids))
-            undoing.drop_notes(tx, [note.id for note in doomed])
+            undo.drop_notes(tx, [note.id for note in doomed])
     with bounded(scope) as tx:
-        undoing.undo_import(tx, import_id)
+        undo.undo_import(tx, import_id)
         tx.state.erasures += 1
 
 

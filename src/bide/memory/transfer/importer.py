@@ -16,9 +16,9 @@ from bide.memory.notes import Tier
 from bide.memory.proposals import Compactor
 from bide.memory.settings import settings_text
 from bide.memory.store.records import FOUNDING, Exit, NoteRecord, Stage, TurnRecord
+from bide.memory.store.rows import Embeddings
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
-from bide.memory.store.vectors import Embeddings
 from bide.memory.store.view import NOTE, View, chunks
 from bide.memory.transfer import revisions
 from bide.memory.transfer.budget import FreeSpace, import_write

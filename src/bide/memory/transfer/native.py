@@ -12,7 +12,6 @@ from pydantic import AfterValidator, BaseModel, Field, TypeAdapter, ValidationEr
 from bide.errors import InvalidRequest
 from bide.memory import arguments
 from bide.memory.notes import OWNER, Tier
-from bide.memory.secrets import mask
 from bide.memory.settings import MemorySettings
 from bide.memory.store import tables
 from bide.memory.store.records import ERASED, FOUNDING, THREAD, Claim, Exit, NoteRecord, Stage, TurnRecord
@@ -24,6 +23,7 @@ from bide.memory.transfer.history import bookmark, set_bookmark
 from bide.memory.transfer.json_stream import json_object
 from bide.memory.transfer.records import ID_PREFIX, ORIGIN, Findings, Item, Spool, Tick, distinct, import_id
 from bide.memory.transfer.report import counted
+from bide.text.secrets import mask
 
 FORMAT = "bide.memory_export"
 VERSION = 1

@@ -16,9 +16,9 @@ from pydantic_core import PydanticUseDefault
 from bide.errors import StorageFailed, TooLarge
 from bide.memory.arguments import storable
 from bide.memory.notes import MemoryType, Note, Role
-from bide.memory.secrets import mask
 from bide.memory.transfer import limits
 from bide.memory.transfer.fields import as_list, as_object, clean, read_time
+from bide.text.secrets import mask
 from bide.tokens import count_tokens
 
 ID_PREFIX = "import-"

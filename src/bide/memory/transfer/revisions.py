@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from bide.memory.lifecycle import tiers
+from bide.memory.lifecycle.retire import retire
 from bide.memory.store.records import Exit, NoteRecord, Said
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.view import NOTE, View
 from bide.memory.transfer.fields import clean
 from bide.memory.transfer.records import ORIGIN, Entry, Item, fingerprint
-from bide.memory.upkeep import tiers
-from bide.memory.upkeep.retiring import retire
 
 Revision = tuple[str, str | None]
 """The id of a stored note, and that of its new value. There is none if its own store has retired it."""

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query
 
 from bide.clock import stamp
-from bide.memory import Tier, shelves
+from bide.memory import Tier, browse
 from bide.memory.store.view import View
 from bide.presence import Presence
 from bide.server.access import ReadMemory, Talk
@@ -26,8 +26,8 @@ def get_outlook(presence: ReadMemory, days: Annotated[int, Query(ge=0, le=3660)]
     """How full each tier is, and what will be left of the fading notes on each day to come."""
     settings = presence.memory.settings
     with _view(presence) as view:
-        totals = shelves.totals(view)
-        departures = shelves.departures(view, presence.clock(), days)
+        totals = browse.totals(view)
+        departures = browse.departures(view, presence.clock(), days)
     left = [_amount(*totals.get(Tier.FADING, (0, 0)))]
     for notes, tokens in departures:
         left.append(_amount(left[-1]["notes"] - notes, left[-1]["tokens"] - tokens))
@@ -52,7 +52,7 @@ def list_notes(
     """One tier, a page at a time: facts before gists, then the soonest to fade, or else the newest."""
     outliving = presence.clock() + timedelta(days=in_days) if in_days else None
     with _view(presence) as view:
-        notes, total = shelves.page(
+        notes, total = browse.page(
             view, Tier(tier), search=search, outliving=outliving, offset=offset, limit=limit
         )
     return {"notes": all_shown(presence, notes), "total": total}

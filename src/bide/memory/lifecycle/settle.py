@@ -1,0 +1,261 @@
+"""Feeds turns to the compactor, and works out when a scope next needs that.
+
+The compactor runs outside any transaction, so its answer is checked again when it is committed.
+"""
+
+import logging
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import TypeVar
+
+import sqlalchemy as sa
+
+from bide.errors import BideError
+from bide.memory.arguments import storable
+from bide.memory.embedded import EmbeddedCompactor
+from bide.memory.embedder import ModelDamaged
+from bide.memory.lifecycle import tiers, undo, window
+from bide.memory.lifecycle.age import age
+from bide.memory.lifecycle.apply import Application, drafted
+from bide.memory.lifecycle.budget import bounded
+from bide.memory.lifecycle.edit import unclaimed
+from bide.memory.lifecycle.reading import reading_of
+from bide.memory.lifecycle.undo import batch_of
+from bide.memory.lifecycle.validate import Evidence, checked
+from bide.memory.proposals import Compactor, Fact, Misread, Reading
+from bide.memory.store import tables
+from bide.memory.store.records import ERASED, Stage, TurnRecord
+from bide.memory.store.rewriting import REWRITE_RETRY_SECONDS
+from bide.memory.store.rows import Embeddings
+from bide.memory.store.scope import Scope
+from bide.memory.store.transaction import Transaction
+from bide.memory.store.view import NOTE, TURN, UNEMBEDDED, View
+from bide.text.secrets import mask
+
+RETRY_SECONDS = (2, 10, 60, 300)
+"""The waits between attempts at one turn. After the last attempt, the embedded compactor reads it."""
+CRASHES_BORNE = 3
+
+T = TypeVar("T")
+
+_LOOK_FOR_THE_EMBEDDER = timedelta(hours=1)
+
+
+@dataclass(frozen=True, slots=True)
+class _Task:
+    turn: TurnRecord
+    reading: Reading
+    erasures: int
+    failures: int
+    resting: bool
+    """The compactor has failed, and its wait is not over."""
+
+
+def _last_read(view: View, ids: list[str]) -> TurnRecord | None:
+    """Drops those at the end that are condensed or erased by now."""
+    while ids:
+        if (turn := view.turn(ids[-1])) and turn.stage == Stage.READ:
+            return turn
+        ids.pop()
+    return None
+
+
+class Settling:
+    def __init__(self, scope: Scope, compactor: Compactor | None) -> None:
+        self._scope = scope
+        self._embedded = EmbeddedCompactor()
+        self._compactor = compactor or self._embedded
+        self._answered = False
+
+    def run(self, limit: int | None) -> bool:
+        """Whether more is ready now."""
+        try:
+            return self._run(limit)
+        except ModelDamaged as error:
+            with self._scope.write() as tx:
+                tx.state.last_error, tx.state.due_at = (
+                    str(error),
+                    tx.now + timedelta(seconds=RETRY_SECONDS[-1]),
+                )
+            return False
+
+    def _run(self, limit: int | None) -> bool:
+        self._scope.store.rewriter.retry()
+        with self._scope.store.settling(self._scope.name):
+            for handled, task in enumerate(self._tasks()):
+                if task.resting and task.failures <= len(RETRY_SECONDS):
+                    break
+                if handled == limit:
+                    age(self._scope)
+                    return True
+                step = self._extract if task.turn.stage == Stage.UNREAD else self._condense
+                if not step(task):
+                    break
+            while (more := age(self._scope)) and limit is None:
+                pass
+            if not more:
+                _schedule(self._scope)
+            return more
+
+    def _tasks(self) -> Iterator[_Task]:
+        """Facts come before gists, also those of a turn that arrives meanwhile."""
+        while True:
+            with self._scope.read() as view:
+                if (turn := self._next(view)) is None:
+                    return
+                task = self._task(view, turn)
+            yield task
+
+    def _next(self, view: View) -> TurnRecord | None:
+        if unread := view.first_unread():
+            return unread
+        # The block outlasts this run. With its first turn gone, the window would no longer ask for the rest.
+        store = self._scope.store
+        block = store.leaving.pop(view.scope, [])
+        if not (turn := _last_read(view, block)):
+            block = window.leaving(view, store.now())[::-1]
+            turn = _last_read(view, block)
+        if turn:
+            store.leaving[view.scope] = block
+        return turn
+
+    def _task(self, view: View, turn: TurnRecord) -> _Task:
+        state, reading = view.state, reading_of(self._scope, view, turn)
+        waiting = state.retry_at is not None and self._scope.store.now() < state.retry_at
+        resting = waiting and self._compactor is not self._embedded
+        return _Task(turn, reading, state.erasures, state.failures, resting)
+
+    def _extract(self, task: _Task) -> bool:
+        turn = task.turn
+        proposed = self._ask(task, lambda compactor: compactor.extract(task.reading))
+        if proposed is None:
+            return False
+        with self._scope.read() as view:
+            proposals = unclaimed(turn, checked(view, task.reading, proposed))
+        embeddings = Embeddings(drafted(turn, p.content).entry() for p in proposals if isinstance(p, Fact))
+        with bounded(self._scope, embeddings) as tx:
+            if self._still_stands(tx, task):
+                claims = Application(tx, turn).run(proposals)
+                undo.record(tx, batch_of(turn.id), older_only=True)
+                [turn] = tx.turns_by_id([turn.id])
+                tx.update_turns([replace(turn, stage=Stage.READ, claims=(*turn.claims, *claims))])
+                if turn.cleared:
+                    tx.delete_turns([turn])
+        return True
+
+    def _condense(self, task: _Task) -> bool:
+        turn = task.turn
+        covered = list(dict.fromkeys(claim.span for claim in turn.claims))
+        proposed = self._ask(task, lambda compactor: compactor.condense(task.reading, covered))
+        if proposed is None:
+            return False
+        gists = [drafted(turn, text) for text in Evidence(task.reading).gists(proposed)] if proposed else []
+        with bounded(self._scope, Embeddings(gist.entry() for gist in gists)) as tx:
+            if self._still_stands(tx, task):
+                tx.insert_notes(tiers.one_off(gist, tx.settings) for gist in gists)
+                tx.update_turns([replace(turn, stage=Stage.BINNED, left_at=tx.now)])
+        return True
+
+    def _still_stands(self, tx: Transaction, task: _Task) -> bool:
+        """Meanwhile another process may have handled the turn, or the owner forgotten something in it."""
+        if self._answered:
+            tx.state.failures, tx.state.retry_at, tx.state.last_error = 0, None, None
+        return tx.state.erasures == task.erasures and tx.turn(task.turn.id) == task.turn
+
+    def _ask(self, task: _Task, question: Callable[[Compactor], Sequence[T]]) -> Sequence[T] | None:
+        """None when the turn has to wait."""
+        self._answered = False
+        compactors = (
+            [self._embedded] if self._compactor is self._embedded else [self._compactor, self._embedded]
+        )
+        readable = task.turn.text != ERASED and not task.turn.off_record
+        # A turn that keeps crashing one compactor goes to the next, and in the end makes no notes.
+        for compactor in compactors[task.turn.crashes // CRASHES_BORNE :] if readable else ():
+            if compactor is not self._embedded and task.resting:
+                continue
+            crashed = True
+            try:
+                answer = list(question(compactor))
+            except ModelDamaged:
+                # The turn is not at fault, and waits for as long as it takes.
+                crashed = False
+                raise
+            except Misread as error:
+                crashed = False
+                with self._scope.write() as tx:
+                    tx.state.last_error = str(error)
+            except (BideError, OSError) as error:
+                if compactor is self._embedded:
+                    raise
+                crashed = False
+                if self._failed(error) <= len(RETRY_SECONDS):
+                    return None
+            else:
+                # Condensing may ask no model, and so does not show that one works again.
+                crashed = False
+                self._answered = compactor is self._compactor and task.turn.stage == Stage.UNREAD
+                return answer
+            finally:
+                if crashed and isinstance(error := sys.exception(), Exception):
+                    self._crashed(task.turn, error)
+        return []
+
+    def _crashed(self, turn: TurnRecord, error: Exception) -> None:
+        with self._scope.write() as tx:
+            tx.update_turns(
+                [replace(found, crashes=found.crashes + 1) for found in tx.turns_by_id([turn.id])]
+            )
+            tx.state.last_error = f"The compactor raised {type(error).__name__}."
+
+    def _failed(self, error: Exception) -> int:
+        logging.getLogger(__name__).warning("The compactor failed with %s.", type(error).__name__)
+        with self._scope.write() as tx:
+            state = tx.state
+            state.failures += 1
+            state.last_error = mask(storable(str(error)[:1000])).text or type(error).__name__
+            # After giving up on a turn, the next is tried at once: the fault may have been the turn's.
+            gave_up = state.failures == len(RETRY_SECONDS) + 1
+            wait = 0 if gave_up else RETRY_SECONDS[min(state.failures, len(RETRY_SECONDS)) - 1]
+            state.retry_at = tx.now + timedelta(seconds=wait)
+            return state.failures
+
+
+def _earliest(column: sa.Column[datetime]) -> sa.ScalarSelect[datetime]:
+    own = column.table.c.scope == sa.bindparam("of_scope", type_=sa.Text)
+    return sa.select(sa.func.min(column)).where(own, column.is_not(None)).scalar_subquery()
+
+
+_EARLIEST = sa.select(
+    sa.exists().where(NOTE.scope == sa.bindparam("of_scope", type_=sa.Text), UNEMBEDDED),
+    *map(_earliest, (NOTE.expires_at, NOTE.left_at, TURN.left_at, tables.undo.c.at)),
+)
+
+
+def _schedule(scope: Scope) -> None:
+    now, owes_a_rewrite = scope.store.now(), scope.store.rewriter.is_owed()
+    with scope.read() as view:
+        state = view.state
+        times = [
+            *_due_times(view, now),
+            now + timedelta(seconds=REWRITE_RETRY_SECONDS) if owes_a_rewrite else None,
+        ]
+    due_at = min(filter(None, times), default=None)
+    if state.epoch and due_at != state.due_at:
+        with scope.write() as tx:
+            # Whatever was written since has made the scope due at once.
+            if tx.state == state:
+                tx.state.due_at = due_at
+
+
+def _due_times(view: View, now: datetime) -> list[datetime | None]:
+    unembedded, expiry, *binned = view.run(_EARLIEST).one()
+    bin_days = view.settings.bin_days
+    compactor = now if view.first_unread() else window.next_leaving(view, now)
+    return [
+        expiry,
+        *(at + timedelta(days=bin_days) for at in binned if at and bin_days is not None),
+        compactor and max(compactor, view.state.retry_at or compactor),
+        now + _LOOK_FOR_THE_EMBEDDER if unembedded else None,
+    ]

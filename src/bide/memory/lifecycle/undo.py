@@ -1,0 +1,202 @@
+"""Undoes a compaction, an import or a turn.
+
+Each of those is a batch. Its undo records hold every note that it changed, as it was before and after.
+"""
+
+import json
+from collections.abc import Callable, Collection
+from dataclasses import replace
+
+import sqlalchemy as sa
+
+from bide.errors import Conflict, NotFound
+from bide.memory.lifecycle.retire import reinstate_turns, retire
+from bide.memory.lifecycle.tiers import uphold
+from bide.memory.notes import ChangeKind, Tier
+from bide.memory.store import tables
+from bide.memory.store.records import Exit, NoteRecord, Said, TurnRecord
+from bide.memory.store.rows import encode, note_from_json, note_json
+from bide.memory.store.transaction import Transaction
+from bide.memory.store.view import NOTE, TURN, View, chunks
+
+_UNDO = tables.undo.c
+_Step = tuple[str, NoteRecord | None, NoteRecord | None]
+
+
+def record(tx: Transaction, batch_id: str, *, older_only: bool = False) -> None:
+    """Adds what this transaction has done so far.
+
+    With `older_only`, new notes get no record. An import's and a turn's need none: they carry its id.
+    """
+    uphold(tx)
+    if tx.settings.bin_days == 0:
+        return
+    now = {note.id: note for note in tx.notes_by_id(tx.originals)}
+    steps = {
+        id: (before, now.get(id))
+        for id, before in tx.originals.items()
+        if not (older_only and (before is None or before.import_id == batch_id))
+    }
+    if steps:
+        for id, first, _ in _steps(tx, batch_id, steps):
+            steps[id] = (first, steps[id][1])
+        _remove(tx, batch_id, steps)
+    rows = [{"note_id": id, "before": _text(old), "after": _text(new)} for id, (old, new) in steps.items()]
+    if not older_only:
+        # A compaction that changed nothing can be undone too.
+        rows.append({"note_id": "", "before": None, "after": None})
+    for chunk in chunks(rows):
+        tx.insert_missing(tables.undo, [row | {"batch_id": batch_id, "at": tx.now} for row in chunk])
+
+
+def undo_compaction(tx: Transaction, batch_id: str) -> None:
+    steps = _steps(tx, batch_id)
+    if not steps:
+        raise NotFound(
+            f"There is no compaction {batch_id!r} to undo.",
+            "It was undone already, or is older than bin_days.",
+            value=batch_id,
+        )
+    current = {note.id: note for note in tx.notes_by_id(id for id, _, _ in steps)}
+    for id, _, after in steps:
+        if after and after.live and not _same(current.get(id), after):
+            raise Conflict(
+                f"The note {after.key!r}, which this compaction merged into, has changed since.",
+                "Undo later compactions first, or bring single notes back with restore.",
+                value=after.key,
+            )
+    tx.delete_notes([current[id] for id, before, _ in steps if before is None and id in current])
+    _put_back(tx, steps)
+    _remove(tx, batch_id)
+
+
+def undo_import(tx: Transaction, import_id: str) -> None:
+    """Erases what the import brought, and takes back what it did to other notes, unless changed since."""
+    notes, turns = tx.notes(NOTE.import_id == import_id), tx.turns(TURN.import_id == import_id)
+    tx.delete_notes(notes)
+    tx.delete_turns(turns)
+    take_back(tx, import_id)
+    drop_notes(tx, [note.id for note in notes])
+    marks = tables.marks.c
+    tx.run(sa.delete(tables.marks).where(marks.scope == tx.scope, marks.import_id == import_id))
+
+
+def take_back(tx: Transaction, batch_id: str) -> None:
+    """Puts the notes that the batch changed back as they were, unless they have changed since."""
+    _put_back(tx, _steps(tx, batch_id))
+    _remove(tx, batch_id)
+
+
+def changed_by(view: View, batch_ids: Collection[str]) -> list[tuple[str, NoteRecord, NoteRecord]]:
+    """Each older note that one of the batches changed: the batch, and the note before and after it."""
+    rows = sa.select(_UNDO.batch_id, _UNDO.before, _UNDO.after).where(_UNDO.scope == view.scope)
+    found = view.run(rows.where(_UNDO.batch_id.in_(batch_ids)))
+    return [(id, old, new) for id, before, after in found if (old := _note(before)) and (new := _note(after))]
+
+
+def drop_notes(tx: Transaction, note_ids: Collection[str]) -> None:
+    """No undo brings these back."""
+    for chunk in chunks(note_ids):
+        tx.run(sa.delete(tables.undo).where(_UNDO.scope == tx.scope, _UNDO.note_id.in_(chunk)))
+
+
+def rewrite(tx: Transaction, change: Callable[[NoteRecord], NoteRecord | None]) -> None:
+    """Passes every recorded note through `change`. Where it gives None, the note's record goes."""
+    rows = sa.select(_UNDO.batch_id, _UNDO.note_id, _UNDO.before, _UNDO.after).where(_UNDO.scope == tx.scope)
+    for batch_id, note_id, *texts in tx.run(rows).all():
+        old = [_note(text) for text in texts]
+        new = [note and change(note) for note in old]
+        this = _UNDO.scope == tx.scope, _UNDO.batch_id == batch_id, _UNDO.note_id == note_id
+        if new.count(None) > old.count(None):
+            tx.run(sa.delete(tables.undo).where(*this))
+        elif new != old:
+            tx.run(sa.update(tables.undo).where(*this).values(before=_text(new[0]), after=_text(new[1])))
+
+
+def _put_back(tx: Transaction, steps: list[_Step]) -> None:
+    current = {note.id: note for note in tx.notes_by_id(id for id, _, _ in steps)}
+    for id, before, after in steps:
+        found = current.get(id)
+        # A note that has only been erased from the bin since comes back too.
+        if before is None or not (_same(found, after) or (found is None and not (after and after.live))):
+            continue
+        back = replace(before, unmatched=False)
+        if back.live and not (found and found.live and found.key == back.key):
+            back = replace(back, key=tx.free_key(back.key))
+        if found:
+            tx.update_notes([back])
+        else:
+            tx.insert_notes([back])
+        if back.live and not (found and found.live):
+            reinstate_turns(tx, back)
+            tx.report(ChangeKind.RESTORED, back)
+
+
+def _same(one: NoteRecord | None, other: NoteRecord | None) -> bool:
+    return (one and replace(one, unmatched=False)) == (other and replace(other, unmatched=False))
+
+
+def _steps(tx: Transaction, batch_id: str, only: Collection[str] | None = None) -> list[_Step]:
+    rows = sa.select(_UNDO.note_id, _UNDO.before, _UNDO.after).where(
+        _UNDO.scope == tx.scope, _UNDO.batch_id == batch_id
+    )
+    parts = [rows] if only is None else [rows.where(_UNDO.note_id.in_(chunk)) for chunk in chunks(only)]
+    return [(id, _note(before), _note(after)) for part in parts for id, before, after in tx.run(part)]
+
+
+def _remove(tx: Transaction, batch_id: str, only: Collection[str] | None = None) -> None:
+    rows = sa.delete(tables.undo).where(_UNDO.scope == tx.scope, _UNDO.batch_id == batch_id)
+    for part in [rows] if only is None else [rows.where(_UNDO.note_id.in_(c)) for c in chunks(only)]:
+        tx.run(part)
+
+
+def _text(note: NoteRecord | None) -> str | None:
+    return note and encode(note_json(note))
+
+
+def _note(text: str | None) -> NoteRecord | None:
+    return note_from_json(json.loads(text)) if text else None
+
+
+def batch_of(turn_id: str) -> str:
+    """The id under which a turn's changes to older notes are recorded."""
+    return f"turn:{turn_id}"
+
+
+def made_by(view: View, turn_id: str) -> list[NoteRecord]:
+    """The facts that this turn was the first to state."""
+    return [note for note in view.citing(turn_id) if note.sources[0] == turn_id and not note.gist]
+
+
+def undo_turn(tx: Transaction, turn_id: str) -> None:
+    """Moves the turn's notes to the bin, and puts the notes that it changed back as they were.
+
+    The turn goes off the record, so no compactor notes it later, whether or not one has read it yet.
+    """
+    made = made_by(tx, turn_id)
+    own = {note.id for note in made}
+    succeeded = (note for note in made if note.exit in (Exit.REPLACED, Exit.MERGED))
+    if overtaken := next((note for note in succeeded if note.successor not in own), None):
+        raise Conflict(
+            "A later message has changed what this one noted.",
+            "Undo that message first, or edit the note.",
+            value=overtaken.key,
+        )
+    for note in (note for note in made if note.live or note.lapsed):
+        tx.report(ChangeKind.WITHDRAWN, retire(tx, note, Said(tx.now, tx.next_seq())), turn_id)
+    take_back(tx, batch_of(turn_id))
+    if (turn := tx.turn(turn_id)) and turn.silence != "private":
+        exchange = [said for said in tx.exchange(turn) if turn_id in (said.id, said.reply_to)]
+        tx.update_turns([said.struck("undone") for said in exchange])
+
+
+def strike(tx: Transaction, turn: TurnRecord) -> None:
+    """Puts the turn and its replies off the record. Their words stay in the thread alone."""
+    exchange = [said for said in tx.exchange(turn) if said.id == turn.id or said.reply_to == turn.id]
+    own = [note for said in exchange for note in tx.citing(said.id) if note.sources == [said.id]]
+    for note in own:
+        tx.report(ChangeKind.FORGOTTEN, replace(note, tier=Tier.FADED), turn.id)
+    tx.delete_notes(own)
+    drop_notes(tx, [note.id for note in own])
+    take_back(tx, batch_of(turn.id))
+    tx.update_turns([said.struck() for said in tx.turns_by_id(said.id for said in exchange)])
