@@ -4,7 +4,7 @@ import pytest
 
 from bide.memory.notes import Tier
 from bide.memory.recall import similar
-from bide.memory.recall.periods import named_periods
+from bide.text.dates import named_periods
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from bide.errors import InvalidRequest
-from bide.memory.transfer.fields import read_time
+from bide.text.dates import read_time
 
 
 def node(parent, text, time=None):

@@ -7,8 +7,8 @@ from datetime import datetime, time, timedelta
 
 from bide.memory.embedder import Embedder, Vectors, is_readable
 from bide.memory.recall.index import search_terms
-from bide.memory.recall.periods import named_periods
 from bide.memory.substance import ASSENTS, INTERJECTIONS, topical
+from bide.text.dates import named_periods
 from bide.text.words import STOP_WORDS, fold, stem, terms, words
 
 _LONGEST = 4000

@@ -1,18 +1,13 @@
-"""A record's values, however its writer spelled the keys, the times and the text."""
+"""A record's values, however its writer spelled the keys and the text."""
 
 import functools
 import json
 import re
 import unicodedata
-from datetime import UTC, datetime, tzinfo
 from typing import Any, cast
-
-from dateutil import parser as dates
 
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ufeff]")
 _COLOURS = re.compile(r"\x1b\[[0-9;]{0,32}m")
-_NUMERIC_DATE = re.compile(r"(\d\d?)[/-](\d\d?)[/-]\d\d")
-_EARLIEST = datetime(1980, 1, 1, tzinfo=UTC)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -65,47 +60,3 @@ def clean(text: str) -> str:
     """Without control characters, which PostgreSQL refuses and terminals obey, and with accents composed."""
     text = _COLOURS.sub("", text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " "))
     return unicodedata.normalize("NFC", _CONTROLS.sub("", text)).strip()
-
-
-def read_time(value: object, zone: tzinfo) -> datetime | None:
-    """None for what is no time, or could be two (01/02/2024). A time without a zone is in `zone`."""
-    if isinstance(value, bool) or not isinstance(value, str | int | float):
-        return None
-    try:
-        moment = _written(value.strip()) if isinstance(value, str) else _since_epoch(value)
-        if moment is None:
-            return None
-        moment = (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
-    except (ValueError, ArithmeticError, OSError):
-        return None
-    return moment if moment >= _EARLIEST else None
-
-
-def _since_epoch(number: float) -> datetime:
-    # Seconds, milliseconds, microseconds or nanoseconds: only one of them gives a date in our time.
-    scale = next((scale for scale in (1, 10**3, 10**6) if number < 10**11 * scale), 10**9)
-    return datetime.fromtimestamp(number / scale, UTC)
-
-
-def _written(text: str) -> datetime | None:
-    if len(text) > 64:
-        return None
-    if re.fullmatch(r"\d{9,}(\.\d+)?", text):
-        return _since_epoch(float(text))
-    if re.fullmatch(r"\d{4}-?\d\d-?\d\d([T ][\d:.,]+(Z|[+-][\d:]+)?)?", text):
-        return datetime.fromisoformat(text)
-    if (pair := _NUMERIC_DATE.match(text)) and 12 >= int(pair[1]) != int(pair[2]) <= 12:
-        return None
-    # In GMT+1, as JavaScript writes it, dateutil would turn the sign round.
-    text = re.sub(r"(GMT|UTC)(?=[+-])|\(.*\)", "", text)
-    day_first = re.match(r"\d\d?\.", text) is not None
-    first, second = (
-        dates.parse(text, default=default.replace(tzinfo=None), dayfirst=day_first, tzinfos=_offset)
-        for default in (_EARLIEST, _EARLIEST.replace(year=1981, month=3, day=3))
-    )
-    return first if first == second else None
-
-
-def _offset(_name: str | None, seconds: int | None) -> int | None:
-    """Abbreviations such as CST name several zones, so only an offset counts."""
-    return seconds

@@ -15,9 +15,10 @@ from markdown_it.tree import SyntaxTreeNode
 from bide.errors import TooLarge
 from bide.memory.notes import Note
 from bide.memory.transfer import limits
-from bide.memory.transfer.fields import clean, read_time
+from bide.memory.transfer.fields import clean
 from bide.memory.transfer.messages import ENVELOPE, ENVELOPE_LABEL
 from bide.memory.transfer.records import Entry, Findings, Skipped, Spool, attributed
+from bide.text.dates import read_time
 
 _PIECE_CHARS = 1 << 15
 _SUBJECT_CHARS = 80

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from bide.memory.notes import Note
-from bide.memory.transfer.fields import Fields, clean, read_time
+from bide.memory.transfer.fields import Fields, clean
 from bide.memory.transfer.json_stream import json_object
 from bide.memory.transfer.records import Entry, Findings, Kept, Spool, attributed
 from bide.memory.transfer.report import SeveralUsers
+from bide.text.dates import read_time
 
 _PAGE = 20
 

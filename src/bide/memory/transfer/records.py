@@ -17,7 +17,8 @@ from bide.errors import StorageFailed, TooLarge
 from bide.memory.arguments import storable
 from bide.memory.notes import MemoryType, Note, Role
 from bide.memory.transfer import limits
-from bide.memory.transfer.fields import as_list, as_object, clean, read_time
+from bide.memory.transfer.fields import as_list, as_object, clean
+from bide.text.dates import read_time
 from bide.text.secrets import mask
 from bide.tokens import count_tokens
 
