@@ -7,12 +7,13 @@ from decimal import Decimal
 from bide.chain.networks import Token
 from bide.chain.tokens import Tokens
 from bide.errors import InvalidRequest
+from bide.text.numerals import DECIMAL
 
 MAX_UNITS = 2**256 - 1
 MAX_LENGTH = 200
 
 _EXAMPLE = 'Write a number and a unit, such as "0.05 ETH" or "8.2 USDC".'
-_NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?|\.[0-9]+")
+_NUMBER = re.compile(DECIMAL)
 # Anything that is meant as a number, so that a bad one is refused for what is wrong with it.
 _ATTEMPT = r"[-+−]?(?:[\d.,'_]+(?:e[-+]?\d+)?|nan\b|inf(?:inity)?\b)"
 _DOLLARS = re.compile(rf"(?P<sign>[-−]?)\$ ?(?P<number>{_ATTEMPT})(?: ?(?:usdc?|dollars?))?", re.I)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from functools import cache
 
+from bide.text.dates import WEEKDAYS
 from bide.text.sentences import sentences
 from bide.text.words import STOP_WORDS, stem, words
 from bide.tokens import count_tokens
@@ -46,7 +47,7 @@ _PAST = re.compile(
 )
 _WHEN = re.compile(
     r"\b(?:yesterday|today|tonight|tomorrow|ago|recently|since|(?:week|weekend|month|year)s?|last night"
-    r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:19|20)\d\d)\b",
+    rf"|{'|'.join(WEEKDAYS)}|(?:19|20)\d\d)\b",
     re.IGNORECASE,
 )
 _SPECIFIC = re.compile(r"(?<=[\w,] )[\"'“]?[A-Z]\w+|\d+")

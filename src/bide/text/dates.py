@@ -1,4 +1,4 @@
-"""Giving relative dates their absolute date, and finding the future date that a statement is about."""
+"""Reads dates: those that a note states, those that a query asks about, and the timestamps of an export."""
 
 import re
 from calendar import monthrange
@@ -6,21 +6,33 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import cache
+from typing import NamedTuple
 
 from dateutil import parser
 from dateutil.relativedelta import relativedelta
 
+from bide.text.numerals import numeral, with_digits
 from bide.text.words import fold
 
+_MONTH_LIST = "january february march april may june july august september october november december"
+MONTHS = tuple(_MONTH_LIST.split())
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+MONTH = f"(?:{'|'.join(MONTHS)}|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)"
+WEEKDAY = f"(?:{'|'.join(WEEKDAYS)}|mon|tues?|wed|thu(?:rs?)?|fri|sat|sun)"
+"""These two patterns take short names too."""
+
+Period = tuple[date, date]
+"""The first day and the last."""
+
+_YEAR = r"(?P<year>(?:19|2[01])\d\d)"
+_WRITTEN = rf"""
+    (?:(?<![\d:])(?<!\d[.,])\b(?P<day>[0-3]?\d)(?:st|nd|rd|th|\.)? (?:of )?(?P<month>{MONTH})\b
+      | \b(?P<month_first>{MONTH})\.? (?:the )?(?P<day_last>[0-3]?\d)(?:st|nd|rd|th)?\b(?![:.,]\d{{1,3}}\b))
+    (?:\.?,? ?{_YEAR}\b)?
+"""
 _STAMP = r" ?\((?:week of )?(\d{4}(?:-\d\d){0,2})\)"
 """What `stamp` adds after a relative date."""
 
-_MONTH_LIST = "january february march april may june july august september october november december"
-_WEEKDAY_LIST = "monday tuesday wednesday thursday friday saturday sunday"
-_NUMBER_LIST = "two three four five six seven eight nine ten eleven twelve"
-_MONTHS = _MONTH_LIST.split()
-_WEEKDAYS: dict[str, int] = {name: number for number, name in enumerate(_WEEKDAY_LIST.split())}
-_NUMBER_WORDS = {word: number for number, word in enumerate(_NUMBER_LIST.split(), 2)}
 _NEAR = {
     -2: "the day before yesterday, vorgestern, anteayer, avant-hier, позавчера, 一昨日",
     -1: "yesterday, last night, gestern, ayer, ieri, ontem, gisteren, вчера, 昨天, 昨日, 어제",
@@ -39,27 +51,74 @@ _NOT_A_DATE = r"""
       |(?:of|than) (?:today|tomorrow))$
 """
 
-_MONTH = "|".join(_MONTHS) + "|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec"
-_DAY_AND_MONTH = rf"""
-    (?<![\d:.,])\b(?P<day>[0-3]?\d)(?:st|nd|rd|th|\.)? (?:of )?(?P<month>{_MONTH})\b
-    | \b(?P<month_first>{_MONTH})\.? (?:the )?(?P<day_last>[0-3]?\d)(?:st|nd|rd|th)?\b(?![:.,]\d)
+_COUNT = r"""
+    (?<!\d)(?<!\d[.,])(?<!hundred )(?<!hundred and )(?!this|next|last|hundred)
+    (?:\d{1,3}|a couple of|(?:(?:twen|thir|for|fif|six|seven|eigh|nine)ty[ -])?[a-z]{1,9})
 """
-_COUNT = r"(?:\d{1,3}|an?|one|a couple of|" + "|".join(_NUMBER_WORDS) + ")"
+"""A whole number, and never the end of a longer one. `_count` tells whether a word is one."""
 _UNIT = "(?:day|week|fortnight|month|year)"
 _NEAR_DAY = "|".join(sorted(_NEAR_DAYS, key=len, reverse=True))
 _RELATIVE = rf"""
     (?<![a-z])(?:
         (?P<near>{_NEAR_DAY})
-        | (?:(?P<side>next|last|this past|this coming|this) )?(?P<weekday>{"|".join(_WEEKDAYS)})
+        | (?:(?P<side>next|last|this past|this coming|this) )?(?P<weekday>{"|".join(WEEKDAYS)})
         | (?<!\bthe )(?P<step>next|last|this) (?P<period>weekend|week|month|year)
         | in (?P<ahead>{_COUNT}) (?P<ahead_unit>{_UNIT})s?
         | (?P<count>{_COUNT}) (?P<unit>{_UNIT})s? (?P<way>ago|from now|from today)
     )(?![a-z'’])(?!{_STAMP})
 """
 _MONTH_ALONE = rf"""
-    \b(?:in|until|by|for|to|next|this) (?:early |late |mid.)?({"|".join(_MONTHS)})\b(?! \d\d?(?!\d))
+    \b(?:in|until|by|for|to|next|this) (?:early |late |mid.)?({"|".join(MONTHS)})\b(?! \d\d?(?!\d))
       (?: (\d{{4}}))?
 """
+
+_UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
+_YEARS_BACK = 5
+_MOST_PERIODS = 20
+_NUMERIC_DATE = re.compile(r"(\d\d?)[/-](\d\d?)[/-]\d\d")
+_EARLIEST = datetime(1980, 1, 1, tzinfo=UTC)
+
+
+class Written(NamedTuple):
+    """A day with its month's name, as in "3rd of May" or "May 3, 2025". The month may have no such day."""
+
+    year: int | None
+    month: int
+    day: int
+    span: tuple[int, int]
+
+
+def written_dates(text: str) -> list[Written]:
+    return [
+        Written(
+            int(found["year"]) if found["year"] else None,
+            month_number(found["month"] or found["month_first"]),
+            int(found["day"] or found["day_last"]),
+            found.span(),
+        )
+        for found in _pattern(_WRITTEN).finditer(text)
+    ]
+
+
+def month_number(name: str) -> int:
+    return [month[:3] for month in MONTHS].index(fold(name)[:3]) + 1
+
+
+def weekday_number(name: str) -> int:
+    """Monday is 0."""
+    return [day[:3] for day in WEEKDAYS].index(fold(name)[:3])
+
+
+@cache
+def _pattern(source: str) -> re.Pattern[str]:
+    """A pattern that ignores case, compiled when it is first needed.
+
+    A space stands for itself, except in the layout: around a line break, and on both sides of a bar.
+    """
+    return re.compile(re.sub(r"\s*\n\s*", "", re.sub(r"\s+\| ", "|", source)), re.IGNORECASE)
+
+
+# The dates that a note states
 
 
 def stamp(text: str, said: datetime, *, ahead: bool, past: bool) -> tuple[str, datetime | None]:
@@ -69,11 +128,14 @@ def stamp(text: str, said: datetime, *, ahead: bool, past: bool) -> tuple[str, d
     """
     today = said.date()
     named: list[date] = []
+    dated = bool(written_dates(text))
 
     def add_date(found: re.Match[str]) -> str:
-        if found["weekday"] and not found["side"] and (not ahead or _pattern(_DAY_AND_MONTH).search(text)):
+        if found["weekday"] and not found["side"] and (not ahead or dated):
             return found[0]
         if (found["ahead"] and not ahead) or _pattern(_NOT_A_DATE).search(text[: found.end()]):
+            return found[0]
+        if _count(found["ahead"] or found["count"] or "1") is None:
             return found[0]
         label, last_day = _resolve(found, today, past)
         named.append(last_day)
@@ -97,7 +159,7 @@ def _resolve(found: re.Match[str], today: date, past: bool) -> tuple[str, date]:
         return _label("day", today + timedelta(_NEAR_DAYS.get(found["near"].lower(), 0)))
     if found["weekday"]:
         side = (found["side"] or "").lower()
-        ahead = (_WEEKDAYS[fold(found["weekday"])] - today.weekday()) % 7
+        ahead = (weekday_number(found["weekday"]) - today.weekday()) % 7
         if side in ("last", "this past") or (past and side == "this"):
             return _label("day", today + timedelta(ahead - 7 if ahead or side == "last" else 0))
         return _label("day", today + timedelta(ahead or (0 if side == "this" else 7)))
@@ -107,11 +169,8 @@ def _resolve(found: re.Match[str], today: date, past: bool) -> tuple[str, date]:
             steps = -1 if past and steps == 0 and today.weekday() < 5 else steps
             return _label("day", today + timedelta(5 - today.weekday() + 7 * steps))
     else:
-        word, unit = (
-            (found["ahead"] or found["count"]).lower(),
-            (found["ahead_unit"] or found["unit"]).lower(),
-        )
-        steps = int(word) if word.isdigit() else int(_NUMBER_WORDS.get(word, 2 if "couple" in word else 1))
+        unit = (found["ahead_unit"] or found["unit"]).lower()
+        steps = _count(found["ahead"] or found["count"]) or 0
         steps *= -1 if (found["way"] or "").lower() == "ago" else 1
         if unit in ("week", "fortnight"):
             unit, steps = "day", steps * (7 if unit == "week" else 14)
@@ -136,58 +195,36 @@ def _calendar_dates(text: str, today: date, past: bool) -> list[date]:
     for iso in _pattern(r"\b\d{4}-\d\d-\d\d\b").findall(text):
         with suppress(ValueError):
             dates.append(date.fromisoformat(iso))
-    for found in _pattern(_DAY_AND_MONTH).finditer(text):
-        year = _pattern(r",? (\d{4})\b").match(text, found.end())
-        month, day = _month_number(found["month"] or found["month_first"]), found["day"] or found["day_last"]
-        if int(day) and (year or not past):
-            dates.append(_next(today, year[1] if year else "", month, int(day)))
+    for written in written_dates(text):
+        if written.day and (written.year or not past):
+            dates.append(_next(today, written.year, written.month, written.day))
     for name, year in _pattern(_MONTH_ALONE).findall(text):
         if year or not past:
-            dates.append(_next(today, year, _month_number(name), 31))
+            dates.append(_next(today, int(year) if year else None, month_number(name), 31))
     return dates
 
 
-def _next(today: date, year: str, month: int, day: int) -> date:
-    found = today + relativedelta(year=int(year) if year else None, month=month, day=day)
+def _next(today: date, year: int | None, month: int, day: int) -> date:
+    found = today + relativedelta(year=year, month=month, day=day)
     return found if year or found >= today else found + relativedelta(years=1)
 
 
-def _month_number(name: str) -> int:
-    return [month[:3] for month in _MONTHS].index(name[:3].lower()) + 1
+def _count(words: str) -> int | None:
+    words = fold(words)
+    value = {"a": 1, "an": 1, "a couple of": 2}.get(words) or numeral(
+        " ".join(with_digits(words.replace("-", " ").split()))
+    )
+    return None if value is None or value > 999 else int(value)
 
 
-@cache
-def _pattern(source: str) -> re.Pattern[str]:
-    """A pattern that ignores case, compiled when it is first needed.
-
-    A space stands for itself, except in the layout: around a line break, and on both sides of a bar.
-    """
-    return re.compile(re.sub(r"\s*\n\s*", "", re.sub(r"\s+\| ", "|", source)), re.IGNORECASE)
-
-
-Period = tuple[date, date]
-"""The first day and the last."""
-
-_QMONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_QWEEKDAYS = ("mon", "tues", "wednes", "thurs", "fri", "satur", "sun")
-_NUMBERS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "few": 3}
-_UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
-_YEARS_BACK = 5
-_MOST_PERIODS = 20
-
-_QMONTH = (
-    "(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
-)
-_DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
-_YEAR = r"(?P<year>(?:19|20)\d\d)"
+# The days that a query asks about
 
 
 def named_periods(text: str, today: date) -> tuple[list[Period], str]:
     """The periods, and the text without the words that name them."""
     periods: list[Period] = []
     for pattern, read in _FORMS:
-        for match in re.finditer(rf"\b(?:{pattern})(?!\w)", text, re.IGNORECASE | re.ASCII):
+        for match in _pattern(rf"(?a:\b(?:{pattern})(?!\w))").finditer(text):
             if found := read(match, today):
                 periods += found
                 text = text[: match.start()] + " " * len(match[0]) + text[match.end() :]
@@ -210,8 +247,8 @@ def _calendar(year: int, month: int, day: int | None) -> list[Period]:
 def _written(match: re.Match[str], today: date) -> list[Period]:
     """Without its year, a date may be that of any recent one."""
     parts = match.groupdict()
-    month = int(name) if (name := parts["month"]).isdigit() else _QMONTHS.index(name[:3].casefold()) + 1
-    day = int(parts["day"]) if parts.get("day") else None
+    name, number = parts["month"] or parts["month_first"], parts.get("day") or parts.get("day_last")
+    month, day = int(name) if name.isdigit() else month_number(name), int(number) if number else None
     years = [int(parts["year"])] if parts.get("year") else range(today.year - _YEARS_BACK, today.year + 1)
     return [period for year in years for period in _calendar(year, month, day)]
 
@@ -232,8 +269,10 @@ def _near_day(match: re.Match[str], today: date) -> list[Period]:
 
 
 def _ago(match: re.Match[str], today: date) -> list[Period]:
-    unit = _UNIT_DAYS[match[2].lower()]
-    middle = today - timedelta(days=unit * (_NUMBERS.get(match[1].lower()) or int(match[1])))
+    unit, count = _UNIT_DAYS[match[2].lower()], 3 if match[1].lower() == "few" else _count(match[1])
+    if count is None:
+        return []
+    middle = today - timedelta(days=unit * count)
     return [(middle - timedelta(days=unit // 2), middle + timedelta(days=unit // 2))]
 
 
@@ -249,28 +288,26 @@ def _this_or_last(match: re.Match[str], today: date) -> list[Period]:
 
 
 def _weekday(match: re.Match[str], today: date) -> list[Period]:
-    return _one_day(today - timedelta(days=(today.weekday() - _QWEEKDAYS.index(match[1].lower())) % 7 or 7))
+    return _one_day(today - timedelta(days=(today.weekday() - weekday_number(match[1])) % 7 or 7))
 
 
 # The most exact form comes first, and takes its words out of the text.
 _FORMS: list[tuple[str, Callable[[re.Match[str], date], list[Period]]]] = [
     (rf"{_YEAR}[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)", _written),
     (rf"(\d\d?)([./-])(\d\d?)\2{_YEAR}", _in_figures),
-    (rf"{_DAY} (?:of )?{_QMONTH}(?:,? ?{_YEAR})?", _written),
-    (rf"{_QMONTH} (?:the )?{_DAY}(?:,? ?{_YEAR})?", _written),
-    (rf"{_QMONTH},? (?:of )?{_YEAR}", _written),
+    (_WRITTEN, _written),
+    (rf"(?P<month>{MONTH})\.?,? (?:of )?{_YEAR}", _written),
     # On their own, May and April may be a verb and a friend.
-    (rf"(?:in|during|of|last|this|since|early|late|mid)[ -]{_QMONTH}", _written),
+    (rf"(?:in|during|of|last|this|since|early|late|mid)[ -](?P<month>{MONTH})", _written),
     (rf"(?:in|during|of|since|summer|winter|spring|autumn|fall) {_YEAR}", _year),
     (r"(yesterday|last night)|(tomorrow)|today|this (?:morning|afternoon|evening)", _near_day),
-    (rf"(\d\d?|{'|'.join(_NUMBERS)}) (day|week|month|year)s? ago", _ago),
+    (rf"({_COUNT}) (day|week|month|year)s? ago", _ago),
     (r"(this|last) (weekend|week|month|year)", _this_or_last),
-    (rf"(?:last|on) ({'|'.join(_QWEEKDAYS)})day", _weekday),
+    (rf"(?:last|on) ({'|'.join(WEEKDAYS)})", _weekday),
 ]
 
 
-_NUMERIC_DATE = re.compile(r"(\d\d?)[/-](\d\d?)[/-]\d\d")
-_EARLIEST = datetime(1980, 1, 1, tzinfo=UTC)
+# Timestamps
 
 
 def read_time(value: object, zone: tzinfo) -> datetime | None:

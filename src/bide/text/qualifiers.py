@@ -2,6 +2,7 @@
 
 import re
 
+from bide.text.dates import MONTHS, WEEKDAY, WEEKDAYS
 from bide.text.numerals import in_digits
 
 _MOST_WORDS = 12
@@ -12,9 +13,7 @@ _QUALIFIER = re.compile(
     # A time
     r"|every\w*|each|per|twice|again|next|later|soon|tomorrow|tmrw?|tomoz?|tonite|to(?:night|day)|noon|midnight|o['’]clock"
     r"|(?:second|minute|hour|day|(?:fort)?night|week(?:day|end)?|month|year|morning|evening)(?:s|ly)?|daily"
-    r"|bi\w+ly|quarterly|annually|mon|tues?|wed|thu(?:rs?)?|fri|sat|sun"
-    r"|(?:mon|tues|wednes|thurs|fri|satur|sun)days?|starting|january|february|march|april|may|june|july"
-    r"|august|september|october|november|december"
+    rf"|bi\w+ly|quarterly|annually|starting|{WEEKDAY}|(?:{'|'.join(WEEKDAYS)})s|{'|'.join(MONTHS)}"
     # A question, an example or a second thought
     r"|what|how|why|who|where|example|instance|no|not|\w+n['’]t|dont|never\w*|nvm|nah|jk|kidding|joking"
     r"|actually|wait|maybe|lol",

@@ -12,7 +12,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Literal
 
-from bide.text.numerals import has_foreign_numeral, in_digits, numeral
+from bide.text.numerals import GROUPED, has_foreign_numeral, in_digits, numeral
 from bide.wallet.actions import KINDS, ActionKind
 
 Unit = Literal["ETH", "USDC"]
@@ -60,6 +60,7 @@ _CAP_WITHIN = (
     r"(?=$|, | (?:to|on|for|in|at|from|or|if|when|because|ever)\b)"
 )
 _WAIVER = rf"you (?:may|can) {_WHAT} without {_ASK}"
+# Unlike `text.sentences`, it ends one at every full stop, so that no limit hides behind an abbreviation.
 _SENTENCE_END = r"[.!?;](?:\s|$)|\n|,? (?:and|but) (?=(?:never|always|ask|check|confirm|don't|do not)\b)"
 _LONGEST_SENTENCE = 300
 
@@ -212,11 +213,9 @@ def _value(number: str, unit: Unit) -> Decimal | None:
     """Returns None for "1,500 ETH" and "1.500 USDC", whose mark may part thousands or decimals."""
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}" if unit == "ETH" else r"[1-9]\d{0,2}\.\d{3}", number):
         return None
-    if re.fullmatch(r"[1-9]\d{0,2}(?:[, ]\d{3})+(?:\.\d+)?", number):
-        return Decimal(re.sub("[, ]", "", number))
-    if re.fullmatch(r"\d*[.,]?\d+", number):
-        return Decimal(number.replace(",", "."))
-    return numeral(number)
+    if re.fullmatch(GROUPED, spaced := number.replace(" ", ",")):
+        return numeral(spaced)
+    return numeral(number.replace(",", ".") if re.fullmatch(r"\d*,\d+", number) else number)
 
 
 def may_restrict_money(sentence: str) -> bool:

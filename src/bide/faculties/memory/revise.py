@@ -7,7 +7,8 @@ from pydantic import Field
 from bide.errors import Conflict, InvalidRequest, NotFound
 from bide.loop.tools import Arguments, Occasion, Output, Tool
 from bide.memory import Item, Memory
-from bide.text.numerals import in_digits
+from bide.text.numerals import in_digits, ungrouped
+from bide.text.words import words
 
 _SEARCH_TOKENS = 1500
 _MOST_OFFERED = 8
@@ -54,10 +55,10 @@ def revise_tool(memory: Memory) -> Tool:
     )
 
 
-def _named(memory: Memory, words: str) -> Item:
+def _named(memory: Memory, said: str) -> Item:
     """A window shows notes without keys, so the model names one by its words. A doubt goes back to it."""
-    notes = [item for item in memory.context(words, _SEARCH_TOKENS).items if item.key]
-    wanted = _plain(words)
+    notes = [item for item in memory.context(said, _SEARCH_TOKENS).items if item.key]
+    wanted = _plain(said)
     named = [note for note in notes if _plain(note.text) == wanted][:1] or [
         note for note in notes if wanted in _plain(note.text) or _plain(note.text) in wanted
     ]
@@ -73,8 +74,8 @@ def _named(memory: Memory, words: str) -> Item:
 
 
 def _plain(text: str) -> str:
-    return " ".join(["", *re.findall(r"\w+", text.casefold()), ""])
+    return " ".join(["", *words(text), ""])
 
 
 def _numbers(text: str) -> set[str]:
-    return set(re.findall(r"\d+", text.replace(",", "")))
+    return set(re.findall(r"\d+", ungrouped(text)))

@@ -9,8 +9,9 @@ from typing import Any
 
 from bide.memory.compaction.normal_form import normal_form, signature
 from bide.memory.compaction.policy import CompactionPolicy
-from bide.memory.compaction.tokens import CURRENCIES, DATE, WEEKDAYS, word_set
+from bide.memory.compaction.tokens import CURRENCIES, DATE, word_set
 from bide.memory.notes import OWNER, MemoryType, Note, Tier
+from bide.text.dates import WEEKDAYS
 
 # How the key starts when whoever added the note chose none.
 _UNNAMED = "note:"
@@ -21,7 +22,7 @@ _RELATIVE_TIMES = word_set(
     "aujourd demain oggi ieri domani"
 )
 _RELATIVE_DAYS_UNSPACED = ("今天", "昨天", "明天", "今日", "昨日", "明日", "오늘", "어제", "내일")
-_PERIODS = WEEKDAYS | word_set("morning afternoon evening night week weekend month year")
+_PERIODS = word_set("morning afternoon evening night week weekend month year").union(WEEKDAYS)
 _ACTORS = word_set("i we he she they just have has")
 _IRREGULAR_PASTS = word_set(
     "ate bought broke brought came caught did done drank drove eaten fed fell flew forgot found gave given "

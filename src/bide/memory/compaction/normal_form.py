@@ -7,16 +7,8 @@ and tense. Similarity cannot promise that: the pairs that it scores highest are 
 
 from collections.abc import Sequence
 
-from bide.memory.compaction.tokens import (
-    DATE,
-    MONTHS,
-    NUMBER_WORDS,
-    WEEKDAYS,
-    lex,
-    with_digits,
-    with_plain_quantities,
-    word_set,
-)
+from bide.memory.compaction.tokens import DATE, lex, with_plain_numbers, with_plain_quantities, word_set
+from bide.text.dates import MONTHS, WEEKDAYS
 
 _AUXILIARIES = word_set("do does did is are was were has have had could should would must need")
 _RESPELLED = (
@@ -68,9 +60,9 @@ _VERBS_OF_SAYING = word_set("think thinks thought say says said know knows knew 
 _DROPPABLE = _FILLERS | {"a", "the", "that"}
 
 _PREPOSITIONS = word_set("in on at every each since during")
-_DAYS = WEEKDAYS | {"weekday", "weekend"}
+_DAYS = frozenset([*WEEKDAYS, "weekday", "weekend"])
 _PERIODS = _DAYS | word_set("morning afternoon evening night day week month year spring summer autumn winter")
-_TIMES = _PERIODS | {f"{period}s" for period in _PERIODS} | MONTHS | {"noon", "midnight"}
+_TIMES = _PERIODS | {f"{period}s" for period in _PERIODS} | {*MONTHS, "noon", "midnight"}
 _TIMES_ALONE = word_set("today yesterday tomorrow tonight")
 _FRONTS = _PREPOSITIONS | _TIMES_ALONE | {"last", "next", "this"}
 # With any of these in the sentence, a phrase at its end could belong to another verb, or to the negation.
@@ -109,8 +101,7 @@ def normal_form(text: str) -> list[str]:
         words = _with_apostrophes(words)
     if not _RESPELLED.keys().isdisjoint(words) or "'" in "".join(words):
         words = _spelled_out(words)
-    if not NUMBER_WORDS.isdisjoint(words):
-        words = with_digits(words)
+    words = with_plain_numbers(words)
     if not "".join(words).isalpha():
         words = with_plain_quantities(words)
     if words and words[0] in _FIRST_WORDS:

@@ -11,19 +11,18 @@ from typing import Any, cast
 from bide.memory.notes import Note
 from bide.memory.store.records import ERASED
 from bide.memory.substance import topical
+from bide.text.dates import MONTHS, WEEKDAYS
 from bide.text.sentences import sentence_spans, sentences
 from bide.text.words import STOP_WORDS, fold, stem, terms, words
 
 Phrase = tuple[str, ...]
 
-_MONTHS = "january february march april may june july august september october november december"
-_TIME_LIST = """
-    monday tuesday wednesday thursday friday saturday sunday today tonight tomorrow yesterday ago daily weekly
-    morning afternoon evening night day week weekend month year every last next recently currently usually
-    often twice anymore longer
+_TIME_LIST = f"""
+    {" ".join(WEEKDAYS)} today tonight tomorrow yesterday ago daily weekly morning afternoon evening night day
+    week weekend month year every last next recently currently usually often twice anymore longer
 """
 _ADDED_DATE = re.compile(r"\((?=[^()]{0,60}\b[12]\d{3}\b)[^()]{0,80}\)")
-_YEAR_OF_A_DATE = re.compile(rf"(?i)\b((?:{_MONTHS.replace(' ', '|')})(?: \d\d?)?),? [12]\d{{3}}\b")
+_YEAR_OF_A_DATE = re.compile(rf"(?i)\b((?:{'|'.join(MONTHS)})(?: \d\d?)?),? [12]\d{{3}}\b")
 _SUBJECTS = frozenset(["i", "we", "he", "she", "they"])
 _LONGEST_PHRASE = 3
 _MOST_PHRASES = 50
@@ -110,7 +109,9 @@ def _marked(sentence: str, times: frozenset[str]) -> Iterator[Phrase]:
 
 def _is_distinct(phrase: Phrase) -> bool:
     joined = "".join(phrase)
-    is_ordinary = joined in terms(_MONTHS) or re.fullmatch(r"\d\d?(?:st|nd|rd|th|am|pm)?|\d+00", joined)
+    is_ordinary = joined in terms(" ".join(MONTHS)) or re.fullmatch(
+        r"\d\d?(?:st|nd|rd|th|am|pm)?|\d+00", joined
+    )
     return len(joined) > 2 and not is_ordinary
 
 

@@ -12,6 +12,8 @@ from bide.memory.notes import OWNER, Turn
 from bide.memory.proposals import Fact, Mention, OffRecord, Proposal, Reading
 from bide.memory.store.view import View
 from bide.memory.substance import ASSENTS
+from bide.text.dates import MONTH, MONTHS, WEEKDAYS
+from bide.text.numerals import ungrouped, with_digits
 from bide.text.secrets import mask
 from bide.text.words import terms, words
 
@@ -19,20 +21,13 @@ _MOST_PROPOSALS = 500
 _LONGEST_LOOSE_SPAN = 2_000
 _YEARS_AHEAD = 100
 # What a note may add to the turn's own words: who spoke, and the date that "tomorrow" was.
-_ADDED_LIST = """
-    owner user assistant presence said asked told advised suggested week weekend month
-    january february march april may june july august september october november december
-    jan feb mar apr jun jul aug sep oct nov dec monday tuesday wednesday thursday friday saturday sunday
-"""
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_ADDED = "owner user assistant presence said asked told advised suggested week weekend month"
+_CALENDAR = " ".join([*MONTHS, *(month[:3] for month in MONTHS), *WEEKDAYS])
 _DATE = re.compile(
-    rf"(?i)\b(?:\d{{4}}-\d\d(?:-\d\d)?|(?:\d\d?(?:[-–]| to | and ))?\d\d?(?:st|nd|rd|th)? {_MONTH}"
-    rf"|{_MONTH} \d\d?(?:st|nd|rd|th)?|(?:19|20|21)\d\d)\b"
+    rf"(?i)\b(?:\d{{4}}-\d\d(?:-\d\d)?|(?:\d\d?(?:[-–]| to | and ))?\d\d?(?:st|nd|rd|th)? {MONTH}"
+    rf"|{MONTH} \d\d?(?:st|nd|rd|th)?|(?:19|20|21)\d\d)\b"
 )
 _EXACT = re.compile(r"\d+|(?<=[^\W\d_] )[A-ZÀ-Þ][^\W\d_]+")
-_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3})")
-_SPELLED_LIST = "zero one two three four five six seven eight nine ten eleven twelve"
-_DIGITS = {word: str(n) for n, word in enumerate(_SPELLED_LIST.split())}
 _STEM = 5
 
 
@@ -45,11 +40,12 @@ class Evidence:
 
     @cached_property
     def _said(self) -> set[str]:
-        return _stems(" ".join(turn.text for turn in self._context))
+        said = " ".join(turn.text for turn in self._context)
+        return _stems(said) | set(filter(str.isdigit, with_digits(words(said))))
 
     @cached_property
     def _free(self) -> set[str]:
-        return _stems(f"{_ADDED_LIST} {_speakers(self._context)}")
+        return _stems(f"{_ADDED} {_CALENDAR} {_speakers(self._context)}")
 
     def proposals(self, proposed: Sequence[Proposal], known: dict[str, str]) -> list[Proposal]:
         """Those that hold up, with their spans as the turn has them. `known` holds the named notes."""
@@ -99,7 +95,7 @@ class Evidence:
         """Whether it has a number or a name that is neither in the conversation nor in the notes it names."""
         if content in self._turn.text:
             return False
-        exact = " ".join(_EXACT.findall(_DATE.sub(" ", _THOUSANDS.sub("", content))))
+        exact = " ".join(_EXACT.findall(_DATE.sub(" ", ungrouped(content))))
         return bool(_stems(exact) - self._free - self._said - _stems(notes))
 
     def _supports(self, content: str, span: str) -> bool:
@@ -148,9 +144,9 @@ def _confined(proposal: Proposal, own: Collection[str], turn_id: str) -> Proposa
 
 def _stems(text: str) -> set[str]:
     """Cut short, so that "allergy" supports "allergic"."""
-    said = " ".join(re.split(r"(\d+)", _THOUSANDS.sub("", text)))
-    spelled = {_DIGITS[word] for word in words(said) if word in _DIGITS}
-    return spelled | {term if term.isdigit() else term[:_STEM] for term in terms(said) if term not in _DIGITS}
+    said = words(" ".join(re.split(r"(\d+)", ungrouped(text))))
+    stems = terms(" ".join(with_digits([word])[0] for word in said))
+    return {term if term.isdigit() else term[:_STEM] for term in stems}
 
 
 def _speakers(turns: Iterable[Turn]) -> str:

@@ -19,6 +19,7 @@ from bide.memory.store.transaction import Transaction
 from bide.memory.store.view import NOTE, View
 from bide.memory.transfer.fields import clean
 from bide.memory.transfer.records import ORIGIN, Entry, Item, fingerprint
+from bide.text.words import words
 
 Revision = tuple[str, str | None]
 """The id of a stored note, and that of its new value. There is none if its own store has retired it."""
@@ -152,14 +153,11 @@ def _similar_lines(lost: Sequence[_Stored], gained: Sequence[_Changed]) -> list[
     """Pairs of a lost and a gained line that share enough words, the most alike first."""
     if len(lost) * len(gained) > _MOST_PAIRS:
         return []
-    olds, news = [(old, _words(old.content)) for old in lost], [(new, _words(new.content)) for new in gained]
+    olds = [(old, set(words(old.content))) for old in lost]
+    news = [(new, set(words(new.content))) for new in gained]
     scored = [(2 * len(a & b) / (len(a) + len(b) or 1), old, new) for old, a in olds for new, b in news]
     scored.sort(key=lambda pair: pair[0], reverse=True)
     return [(old, new) for share, old, new in scored if share >= _LEAST_SHARED_WORDS]
-
-
-def _words(content: str) -> set[str]:
-    return set(re.findall(r"\w+", content.casefold()))
 
 
 def _base_name(file: str | None) -> str:
