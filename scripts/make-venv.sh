@@ -1,16 +1,9 @@
 #!/bin/sh
-# Makes .venv, with uv in it, from the given Python or else the first one that is new enough.
+# Makes .venv, with uv in it, from the given Python or else the first one that will do.
 set -eu
 
-for candidate in "$1" python3.11 python3.12 python3.13 python3.14 ""; do
-    if [ -z "$candidate" ]; then
-        echo "bide needs Python 3.11 or newer. Install it, or name it: make run PYTHON=/path/to/python" >&2
-        exit 1
-    fi
-    "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && break
-done
-
-echo "Making a Python environment in .venv ..."
+candidate=$(sh "$(dirname "$0")/find-python.sh" "$1")
+echo "Making a Python environment in .venv with $candidate ..."
 export PIP_DISABLE_PIP_VERSION_CHECK=1
 if "$candidate" -c 'import ensurepip' 2>/dev/null; then
     "$candidate" -m venv .venv
