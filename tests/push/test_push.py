@@ -20,9 +20,10 @@ class Hook(BaseHTTPRequestHandler):
     def do_POST(self):
         sent = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.attempts.append(sent)
-        status = 400 if sent["message"] == "Unacceptable." else self.server.status
+        text = sent.get("message") or sent["text"]
+        status = 400 if text == "Unacceptable." or len(text) > self.server.limit else self.server.status
         if status == 200:
-            self.server.got.append(sent["message"])
+            self.server.got.append(text)
         self.send_response(status)
         self.end_headers()
 
@@ -32,7 +33,7 @@ class Hook(BaseHTTPRequestHandler):
 
 def serve():
     with ThreadingHTTPServer(("127.0.0.1", 0), Hook) as server:
-        server.attempts, server.got, server.status = [], [], 200
+        server.attempts, server.got, server.status, server.limit = [], [], 200, 32_768
         server.url = f"json://127.0.0.1:{server.server_port}/{TOKEN}"
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
@@ -72,6 +73,20 @@ def test_what_is_said_unasked_is_pushed_and_replies_are_not(daemon, ada, phone, 
     assert phone.got == ["ETH is at 2,500.", "Time to stretch. <b>é</b>"]
     assert phone.attempts[0]["title"] == "Ada"
     assert mail.got == ["I have a message for you."] * 2
+
+
+def test_a_long_message_is_split_to_each_services_limit(by_hand, daemon, ada, phone, mail):
+    phone.limit = 1000
+    ada.push.add(f"rocket://aaaaaaaa/bbbbbbbb@127.0.0.1:{phone.server_port}/#home")
+    ada.push.add(mail.url)
+    text = " ".join(f"Pack item number {number}, café." for number in range(85))
+    tell(daemon, text)
+
+    sweep(daemon)
+
+    assert (len(text) > 2200, len(phone.attempts), mail.got) == (True, 3, [text])
+    assert " ".join(phone.got).split() == text.split()
+    assert [target["waiting"] for target in ada.push.all()] == [0, 0]
 
 
 def test_a_hold_is_pushed_while_it_can_be_answered(by_hand, devnet, daemon, ada, phone):

@@ -37,6 +37,9 @@ def send(url: str, title: str, body: str) -> str | None:
     """None if the service took it. Otherwise why not, as a clause."""
     if (service := _service(url)) is None:
         return "its URL can no longer be used"
+    # A service without titles gets the title as a first line, which a split would send all by itself.
+    if service.title_maxlen <= 0 and len(f"{title}\r\n{body}") > service.body_maxlen:
+        title = ""
     apprise = _apprise()
     sender = apprise.Apprise(service)
     options = {
@@ -65,7 +68,11 @@ def _service(url: str) -> "NotifyBase | None":
         "image_url_logo": "",
     }
     try:
-        return apprise.Apprise.instantiate(url, asset=apprise.AppriseAsset(**options))
+        if (parsed := apprise.plugins.url_to_dict(url)) is None:
+            return None
+        # Left alone, Apprise sends a long message whole, and the service refuses or cuts it.
+        settings = {"overflow": apprise.OverflowMode.SPLIT, **parsed}
+        return apprise.Apprise.instantiate(settings, asset=apprise.AppriseAsset(**options))
     except (ValueError, TypeError, LookupError, AttributeError):  # Each service parses its own URLs.
         return None
 
