@@ -27,7 +27,7 @@ def furnish(daemon, model, devnet):
     model.key = "dummy-route-key"
     ada, safe = daemon.raise_presence(model, api_key=model.key), devnet.address()
     ada.say("Remember: my boat is in berth 42.")
-    ada.intents.add(name="stretch", schedule="daily 08:00", notify="Stretch.")
+    ada.intents.add(name="stretch", schedule="daily 08:00 Asia/Tokyo", count=5, notify="Stretch.")
     ada.space.run("mkdir logs; echo tides > logs/today; ln -s /etc/passwd outside")
     devnet.fund(ada.wallet.create("devnet")["address"], "1 ETH", "100 USDC")
     caps = {"daily_cap": "40 USDC", "per_tx_cap": "30 USDC", "confirm_over": "20 USDC"}

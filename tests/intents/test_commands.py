@@ -63,7 +63,7 @@ def test_the_requests_on_the_page_need_no_model(ada, safe, model):
     for line in snippets("docs/intents.md", "text")[0].splitlines():
         assert "could not" not in ada.say(line, allow_act=True)["reply"]
 
-    assert len(ada.intents.all()) == 5
+    assert len(ada.intents.all()) == 6
     assert ada.say("cancel the timer")["reply"].startswith("Removed “time-is-up”.")
     assert model.requests == []
 
@@ -88,5 +88,9 @@ def test_an_intents_life_on_the_command_line(ada, home, tmp_path):
     bide("intents", "pause", "tea")
     assert bide("intents") == "tea  Daily 08:00: tell you “Tea.”  paused\n"
     assert "1, and 0 missed" in bide("intents", "show", "tea")
+    assert "number of runs" in bide.refused("intents", "edit", "tea", "--count", "0")
+    assert bide.json("intents", "edit", "tea", "--count", "3")["ends_at"] == "2026-03-05T08:00:00Z"
+    assert "Thu 2026-03-05 08:00" in bide("intents", "show", "tea")
+    assert bide.json("intents", "edit", "tea", "--count", "")["ends_at"] is None
     assert "--yes" in bide.refused("intents", "rm", "tea")
     assert bide.json("intents", "rm", "tea", "--yes") == {"removed": "tea"}

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bide.errors import InvalidRequest
-from bide.intents.phrases import Unclear, schedule
+from bide.intents.phrases import NoTime, Unclear, schedule
+from bide.intents.plans import Plan
 from bide.intents.schedules import Schedule
 
 MADRID = ZoneInfo("Europe/Madrid")
@@ -105,6 +106,77 @@ def test_in_chat_a_time_with_two_meanings_gets_a_question(speaker):
         assert coming(text, speaker=speaker) == ["03-02 17:00"]
     assert coming("tomorrow 05:00", speaker=speaker) == ["03-03 05:00"]
     assert coming("tonight at midnight", speaker=speaker) == ["03-03 00:00"]
+
+
+def test_a_part_of_the_day_whose_usual_hour_has_passed_needs_a_time():
+    late = MONDAY.replace(hour=20, minute=30)
+    for text in ("tonight", "this evening", "this afternoon", "in the evening", "today morning"):
+        with pytest.raises(NoTime, match=r"At what time .* It is 21:30 now"):
+            schedule(text, late, MADRID, "model")
+    assert coming("tonight at 11", now=late, speaker="owner") == ["03-02 23:00"]
+    assert coming("tomorrow evening", now=late, speaker="owner") == ["03-03 18:00"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "count", "last"),
+    [
+        ({"schedule": "every day at 9am for five days"}, 5, "03-07 09:00"),
+        ({"schedule": "daily 8am and 8pm for 3 days"}, 6, "03-05 08:00"),
+        ({"schedule": "weekdays 15:00 for the next two weeks"}, 10, "03-13 15:00"),
+        ({"schedule": "daily 09:00 for 4 weeks"}, 28, "03-30 09:00"),
+        ({"schedule": "every 20m for an hour"}, 3, "03-02 12:20"),
+        ({"schedule": "daily 22:00 until 3 March"}, 2, "03-03 22:00"),
+        ({"schedule": "hourly, until 2pm"}, 2, "03-02 13:20"),
+        ({"schedule": "daily 09:00 America/New_York until thursday"}, 4, "03-05 15:00"),
+        ({"schedule": "daily 9am for 2 days in asia/tokyo", "timezone": "UTC", "count": 9}, 2, "03-04 01:00"),
+        ({"schedule": "*/30 * * * *", "until": "today"}, 25, "03-02 23:30"),
+        ({"schedule": "monthly 1st", "count": 3}, 3, "06-01 09:00"),
+        ({"schedule": "daily 09:00", "count": 3, "until": "2026-04-01"}, 3, "03-05 09:00"),
+        ({"schedule": "daily 09:00", "count": 30, "until": "2026-03-04 09:00"}, 2, "03-04 09:00"),
+    ],
+)
+def test_a_series_ends(fields, count, last):
+    plan, read = Plan(**fields).timed(MONDAY, MADRID, None)
+    zone, stored = ZoneInfo(plan.timezone or "Europe/Madrid"), Schedule.from_json(read.to_json())
+    times = [*islice(stored.after(MONDAY, zone), 100)]
+
+    assert (len(times), f"{times[-1].astimezone(MADRID):%m-%d %H:%M}") == (count, last)
+    assert stored.left(MONDAY, zone) == count
+    assert stored.passed(times[0], MONDAY + timedelta(days=999), zone) == count - 1
+    assert plan.timed(MONDAY, MADRID, None) == (plan, read)
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"schedule": "daily 09:00 until today"}, "ends before it is due"),
+        ({"schedule": "daily 09:00", "until": "2020-01-01"}, "ends before it is due"),
+        ({"schedule": "daily 09:00", "until": "31 april"}, "never fires"),
+        ({"schedule": "daily 09:00", "until": "weekdays"}, "cannot be read"),
+        ({"schedule": "daily 09:00", "count": -1}, "1 to 5,000"),
+        ({"schedule": "every 1m for 52 weeks"}, "1 to 5,000"),
+        ({"schedule": "tomorrow 09:00", "count": 3}, "that repeats"),
+        ({"schedule": "daily 09:00 America/NewYork"}, "not a time zone"),
+        ({"schedule": "daily 09:00", "timezone": "EST"}, "America/New_York"),
+    ],
+)
+def test_an_end_or_a_zone_that_cannot_be_kept_is_refused(fields, cause):
+    with pytest.raises(InvalidRequest, match=cause):
+        Plan(**fields).timed(MONDAY, MADRID, "model")
+
+
+def test_in_chat_a_time_alone_keeps_the_days():
+    def moved(old, text="7pm"):
+        return coming(text, speaker="model", old=schedule(old, MONDAY, MADRID))
+
+    assert moved("friday 17:00") == ["03-06 19:00"]
+    assert moved("every thursday 09:00") == ["03-05 19:00", "03-12 19:00"]
+    assert moved("monthly on the 1st 09:00", "19:00") == ["04-01 19:00", "05-01 19:00"]
+    assert moved("every 2 weeks") == ["03-16 19:00", "03-30 19:00"]
+    assert moved("daily 09:00", "tomorrow 7pm") == ["03-03 19:00"]
+    for several in ("daily 8am and 8pm", "every 2h", "0 9 * * *"):
+        with pytest.raises(Unclear, match="Which runs"):
+            moved(several)
 
 
 def test_only_a_model_is_taken_to_write_the_24_hour_clock():

@@ -41,5 +41,13 @@ class IntentCalls:
         """The latest first."""
         return self._api.call("GET", "/runs", params=given(intent=intent, limit=limit))
 
-    def preview(self, schedule: str, *, timezone: str | None = None) -> ScheduleInfo:
-        return self._api.call("GET", "/schedule", params=given(text=schedule, timezone=timezone))
+    def preview(
+        self,
+        schedule: str,
+        *,
+        timezone: str | None = None,
+        count: int | None = None,
+        until: str | None = None,
+    ) -> ScheduleInfo:
+        params = given(text=schedule, timezone=timezone, count=count, until=until)
+        return self._api.call("GET", "/schedule", params=params)

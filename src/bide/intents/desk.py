@@ -4,17 +4,19 @@ import re
 import secrets
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
-from itertools import count
+from itertools import count, islice
+from typing import Any
 
 from bide.clock import Clock, zone
 from bide.errors import AuthFailed, BideError, ChainFailed, Conflict, InvalidRequest, NotFound, TooLarge
-from bide.intents import wording
-from bide.intents.durations import brief, duration
+from bide.intents import phrases, wording
+from bide.intents.durations import brief, duration, duration_in
 from bide.intents.host import Host
 from bide.intents.plans import Plan, covers, folded
 from bide.intents.records import CLOCK, Intent, Run, quiet_runs
+from bide.intents.schedules import Schedule
 from bide.intents.starting import judged
 from bide.intents.steps import digest, used_up
 from bide.intents.store import Store
@@ -27,6 +29,10 @@ MAX_INTENTS = 200
 """For each presence. Finished ones make room."""
 RUNS_IN_A_TOTAL = 10
 """What a permission covers where the owner names no total."""
+JUST_CAME = timedelta(hours=12)
+"""For this long after a run, a snooze is about that run and not about the next."""
+_TIMING = ("schedule", "timezone", "count", "until")
+_COURTESY_WORDS = {"reminder", "remember", "please", "to", "a", "an", "the", "my", "your"}
 
 
 @dataclass(frozen=True)
@@ -67,16 +73,19 @@ class Desk:
         ]
 
     def create(self, plan: Plan) -> IntentSet:
-        """The same plan in answer to the same message is made once."""
+        """The same plan in answer to the same message is made once, and so is what is asked for twice."""
         id = f"in_{digest(f'{self.turn_id} {plan}') if self.turn_id else secrets.token_hex(8)}"
         intent, finding = self.store.get(id), ""
         if intent is None:
-            intent, finding = self._prepared(id, plan.checked(), None)
+            intent, finding = self._prepared(id, *self._timed(plan.checked(), None), None)
             with self.host.write():
-                intent.plan = replace(intent.plan, name=self._free_name(intent.plan))
-                self._sign(intent, ["created"])
-                self.store.add(intent)
-                self._keep_notes(intent, "created")
+                if (twin := self._twin(intent)) is None:
+                    intent.plan = replace(intent.plan, name=self._free_name(intent.plan))
+                    self._sign(intent, ["created"])
+                    self.store.add(intent)
+                    self._keep_notes(intent, "created")
+            if twin:
+                return self._exists(twin, intent)
         try:
             asked = self.host.ask_permission(intent, id, self.turn_id) if intent.plan.spending else None
         except BideError:
@@ -84,15 +93,15 @@ class Desk:
             raise
         return self._set(intent, "Set up", finding, asked)
 
-    def change(self, old: Intent, changes: Mapping[str, str]) -> IntentSet:
+    def change(self, old: Intent, changes: Mapping[str, Any]) -> IntentSet:
         """Keeps whatever is not named. A real change withdraws the permission to spend, and asks again."""
         plan = replace(old.plan, **changes)
         if not plan.spending:
             plan = replace(plan, **{name: "" for name in ("total", "gap", "grace") if name not in changes})
         plan = replace(plan, name=plan.name.strip() or old.name).checked()
         self._require_key()
-        new, finding = self._prepared(old.id, plan, old)
-        if _alike(new.plan, old.plan) and (new.schedule == old.schedule or not new.schedule.once):
+        new, finding = self._prepared(old.id, *self._retimed(plan, old, changes), old)
+        if _alike(new.plan, old.plan) and new.schedule == old.schedule:
             return self._set(old, "Nothing changed in", "", None)
         if folded(plan.name) != folded(old.name):
             with self.host.write():
@@ -108,7 +117,7 @@ class Desk:
                 if (plan.watch, plan.network) != (old.plan.watch, old.plan.network):
                     intent.state = new.state
                 if new.schedule != intent.schedule or new.timezone != intent.timezone:
-                    intent.next_at = new.next_at
+                    intent.next_at = new.next_at or intent.next_at
                     intent.status = "active" if intent.status == "done" and new.next_at else intent.status
                 rewritten = (plan.think, plan.script) != (old.plan.think, old.plan.script)
                 self._sign(intent, ["edited", "wrote"] if rewritten else ["edited"])
@@ -125,10 +134,13 @@ class Desk:
                 self.host.announce(intent.id, "paused")
         return intent
 
-    def resume(self, seen: Intent) -> IntentSet:
+    def resume(self, seen: Intent, verb: str = "Resumed") -> IntentSet:
         """What came due during the pause is not made up for. A lapsed permission is asked for again."""
-        if seen.status == "done":
-            raise Conflict(f"“{seen.name}” has had its only run.", "Give it a new schedule, or run it now.")
+        is_over = (
+            seen.status == "paused" and seen.schedule.end and not seen.schedule.next(self.clock(), seen.zone)
+        )
+        if seen.status == "done" or is_over:
+            raise Conflict(f"“{seen.name}” has no run left.", "Give it a new schedule or end, or run it now.")
         notes = self._threshold(seen.plan)
         permission = self.host.permission(seen.id) if seen.plan.spending else None
         stands = permission and permission["status"] == "granted" and not used_up(permission)
@@ -142,7 +154,23 @@ class Desk:
             if intent.status != "done":
                 intent.status, intent.reason, intent.failures, intent.noticed = "active", None, 0, False
             self._keep_notes(intent, "resumed")
-        return self._set(intent, "Resumed", "", asked)
+        return self._set(intent, verb, "", asked)
+
+    def snooze(self, seen: Intent, words: str) -> IntentSet:
+        """Moves only its next run, by a length of time or to a time. A series then goes on as before."""
+        if seen.plan.watch or seen.plan.script or seen.plan.spending:
+            raise Conflict("Only a reminder or a task can be snoozed.", "Pause it, or change its schedule.")
+        with self.host.write(), self.store.changing(seen.id) as intent:
+            if intent.status == "paused":
+                raise Conflict(f"“{intent.name}” is paused.", "Resume it first.")
+            intent.status, intent.next_at = "active", _snoozed(intent, words, self.clock())
+            if intent.schedule.once:
+                intent.schedule = replace(intent.schedule, first=intent.next_at)
+                at = f"{intent.next_at.astimezone(intent.zone):%Y-%m-%d %H:%M}"
+                intent.plan = replace(intent.plan, schedule=at)
+            self._sign(intent, ["edited"])
+            self.host.announce(intent.id, "changed")
+        return self._set(intent, "Snoozed", "", None)
 
     def remove(self, intent: Intent) -> None:
         with self.host.write():
@@ -153,33 +181,57 @@ class Desk:
 
     def follow_timezone(self) -> None:
         """Moves clock times into the owner's zone, if that has changed. What is due already stays due."""
-        timezone, now = self.host.timezone(), self.clock()
+        timezone = self.host.timezone()
         for seen in self.all():
             if not seen.plan.timezone and seen.timezone != timezone:
                 with self.host.write(), self.store.changing(seen.id) as intent:
-                    first, before = intent.schedule.first, intent.zone
-                    intent.timezone = timezone
-                    if first and intent.schedule.keeps_clock_time:
-                        first = first.astimezone(before).replace(tzinfo=intent.zone)
-                        intent.schedule = replace(intent.schedule, first=first)
-                    if intent.schedule.keeps_clock_time and intent.next_at and intent.next_at > now:
-                        intent.next_at = intent.schedule.next(now, intent.zone)
+                    intent.move_to(timezone, self.clock())
 
-    def _prepared(self, id: str, plan: Plan, old: Intent | None) -> tuple[Intent, str]:
+    def _timed(self, plan: Plan, old: Schedule | None) -> tuple[Plan, Schedule, str]:
+        """Also returns the zone that it runs in."""
+        owners = self.host.timezone()
+        plan, schedule = plan.timed(self.clock(), zone(owners), "model" if self.turn_id else None, old)
+        return plan, schedule, plan.timezone or owners
+
+    def _retimed(self, plan: Plan, old: Intent, changes: Mapping[str, Any]) -> tuple[Plan, Schedule, str]:
+        """A series keeps the runs that it has left, unless the changes name another end."""
+        if changes.get("count") or changes.get("until"):
+            plan = replace(plan, count=changes.get("count", 0), until=changes.get("until", ""))
+        elif all(getattr(plan, name) == getattr(old.plan, name) for name in _TIMING):
+            return plan, old.schedule, old.timezone
+        elif plan.count:
+            plan = replace(plan, count=old.count_left(self.clock()))
+        return self._timed(plan, old.schedule)
+
+    def _twin(self, new: Intent) -> Intent | None:
+        """Finds one that does the same at the same times. Outside chat, only an unnamed reminder has one."""
+        if not self.turn_id and (new.name or not new.plan.notify):
+            return None
+        alike = (old for old in self.all() if old.scopes == new.scopes and _work(old.plan) == _work(new.plan))
+        live = (old for old in alike if old.status != "done" and old.schedule.next(new.created_at, old.zone))
+        return next((old for old in live if _same_times(new, old, new.created_at)), None)
+
+    def _exists(self, twin: Intent, asked: Intent) -> IntentSet:
+        """Whoever asks again wants it to run, so one that is paused or lacks its permission is resumed."""
+        if twin.status == "paused" or twin.plan.spending:
+            result = self.resume(twin, "There already is")
+        else:
+            result = self._set(twin, "There already is", "", None)
+        lengths = {each.schedule.left(asked.created_at, each.zone) for each in (twin, asked)}
+        differs = " It keeps its own end unless you ask to change that." if len(lengths) > 1 else ""
+        return {**result, "warnings": [f"Nothing was added.{differs}"]}
+
+    def _prepared(
+        self, id: str, plan: Plan, schedule: Schedule, timezone: str, old: Intent | None
+    ) -> tuple[Intent, str]:
         """Tries all that can be tried before anything is stored. Also gives what its watch reads now."""
         # Whoever renames or reschedules a task has not vouched for its words.
         authors = old.scopes if old and old.plan.think == plan.think else self.scopes
         scopes, now = plan.scopes(self.scopes, authors), self.clock()
-        timezone = plan.timezone or self.host.timezone()
-        if old and (plan.schedule, plan.timezone) == (old.plan.schedule, old.plan.timezone):
-            schedule = old.schedule
-        else:
-            schedule = plan.scheduled(now, zone(timezone), "model" if self.turn_id else None)
-        at = schedule.first.astimezone(zone(timezone)) if schedule.once and schedule.first else None
         intent = Intent(
             id=id,
             presence_id=self.host.id,
-            plan=replace(plan, schedule=f"{at:%Y-%m-%d %H:%M}" if at else schedule.text),
+            plan=plan,
             schedule=schedule,
             timezone=timezone,
             scopes=scopes,
@@ -281,9 +333,44 @@ def _alike(new: Plan, old: Plan) -> bool:
 
     def tidied(plan: Plan) -> Plan:
         names = ("spend", "may_spend", "total")
-        return replace(plan, **{name: folded(" ".join(getattr(plan, name).split())) for name in names})
+        texts = {name: folded(" ".join(getattr(plan, name).split())) for name in names}
+        # A count is compared by the end that it gives the schedule.
+        return replace(plan, count=0, **texts)
 
     return tidied(new) == tidied(old)
+
+
+def _work(plan: Plan) -> tuple[object, ...]:
+    """What an intent does, less the case, the punctuation and the small words that vary with who words it."""
+
+    def words(text: str) -> list[str]:
+        bare = (word.strip(".,:;!") for word in folded(text).split())
+        return [word for word in bare if word not in _COURTESY_WORDS]
+
+    texts = (plan.notify, plan.think, plan.spend, plan.may_spend)
+    return (*map(words, texts), plan.watch, plan.network, plan.script)
+
+
+def _same_times(new: Intent, old: Intent, now: datetime) -> bool:
+    """Ignores where a series ends, and the seconds between two requests for "in ten minutes"."""
+    if new.schedule.period and (new.schedule.text, new.timezone) == (old.schedule.text, old.timezone):
+        return True
+    ours, theirs = (
+        [*islice(replace(each.schedule, end=None).after(now, each.zone), 40)] for each in (new, old)
+    )
+    return len(ours) == len(theirs) and all(
+        abs(a - b) < phrases.SHORTEST_PERIOD for a, b in zip(ours, theirs, strict=True)
+    )
+
+
+def _snoozed(intent: Intent, words: str, now: datetime) -> datetime:
+    words = re.sub(r"(?i)^(?:for|until) ", "", words)
+    if wait := duration_in(words):
+        came = not intent.schedule.once and intent.last_at and now - intent.last_at <= JUST_CAME
+        return (now if came else max(intent.next_at or now, now)) + wait
+    if (at := phrases.moment(words, now, intent.zone, "model")) <= now:
+        raise phrases.never_fires(words, "that time has passed", now, intent.zone)
+    return at
 
 
 def _with_limits(intent: Intent) -> Plan:
@@ -294,7 +381,10 @@ def _with_limits(intent: Intent) -> Plan:
     # The slack lets a run be a little late without the next one coming too soon after it.
     gap = (intent.schedule.shortest_gap(intent.created_at, intent.zone) or timedelta()) * 5 / 6
     least = timedelta(hours=1) if plan.watch or plan.script or intent.schedule.once else timedelta()
-    total = plan.total or _times(request.amount, 1 if intent.schedule.once else RUNS_IN_A_TOTAL)
+    coming = sum(1 for _ in islice(intent.schedule.after(intent.created_at, intent.zone), RUNS_IN_A_TOTAL))
+    is_fixed = plan.spend and not (plan.watch or plan.script)
+    runs = intent.count_left(intent.created_at) if is_fixed and plan.count else max(coming, 1)
+    total = plan.total or _times(request.amount, runs)
     return replace(plan, total=total, gap=plan.gap or brief(max(gap, least)))
 
 

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 from bide.intents.records import Intent
 from bide.intents.watches import Subject
+from bide.memory import Turn
 from bide.shapes.wallet import Outcome, PermissionInfo
 
 
@@ -39,6 +40,10 @@ class Host(Protocol):
         ...
 
     def tell(self, text: str, cause: str, id: str | None = None) -> None: ...
+
+    def said_since(self, message_id: str) -> list[Turn]:
+        """Returns what the presence said between the owner's previous message and this one, latest first."""
+        ...
 
     def announce(self, intent_id: str, change: str) -> None:
         """Logs an `intent` event."""

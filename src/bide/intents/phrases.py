@@ -5,9 +5,13 @@ one way, such as "at 5", are refused with a question.
 """
 
 import re
+from collections.abc import Generator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from functools import cache
 from typing import Literal
+from zoneinfo import available_timezones
 
 from cronsim import CronSim, CronSimError
 
@@ -20,7 +24,8 @@ MAX_SCHEDULE = 200
 SHORTEST_PERIOD = timedelta(minutes=1)
 FORMS = (
     "Write it like `every 10m`, `daily 08:00`, `weekdays 09:30`, `every monday 09:00`, `monthly 1st 09:00`, "
-    "`in 3 hours`, `2027-03-05 14:00`, or as five cron fields."
+    "`in 3 hours`, `2027-03-05 14:00`, or as five cron fields. A zone such as `Europe/Rome` may follow, "
+    "and then `for 5 days` or `until 3 march`."
 )
 
 Speaker = Literal["owner", "model"] | None
@@ -39,6 +44,7 @@ _HOURS_OF = {
     "night": (*range(18, 24), *range(5)),
 }
 _DEFAULT = time(9)
+END_OF_DAY = time(23, 59)
 _DAWN = 5
 """Until this hour, people may speak as if it were still the day before."""
 _FACE = r"(?:noon|midday|midnight|\d\d?(?:[:.]\d\d)? ?[ap]m|\d\d?:\d\d)"
@@ -48,39 +54,110 @@ _PART = re.compile(rf"(?:\b(?:in the|at) )?\b({'|'.join(_PARTS)})(s?)\b")
 _CRON = re.compile(r"(?:cron:? )?((?:[\d*][\d*,/-]* ){2}(?:[\d*l][\w*,/-]*)(?: [\w*,/#-]+){2})")
 _ALIASES = {"hourly": "every hour", "tonight": "today night", "each": "every", "a.m.": "am", "p.m.": "pm"}
 _ALIAS = re.compile(rf"(?<![a-z])(?:{'|'.join(map(re.escape, _ALIASES))})(?![a-z])")
+_AREA = "africa|america|antarctica|arctic|asia|atlantic|australia|canada|etc|europe|indian|pacific|us"
+_ZONE = re.compile(rf",? (?:in )?\(?(utc|(?:{_AREA})/[\w+/-]+)(?: time)?\)?(?=,? |$)", re.I)
+_END = re.compile(r"(.*?)(?:,? until (.+)|,? for (?:the next )?(.+))?", re.I)
+
+
+class Unreadable(InvalidRequest):
+    """The words are in none of the forms."""
+
+    def __init__(self, text: str, kind: str = "schedule", forms: str = FORMS) -> None:
+        shown = text[:MAX_SCHEDULE]
+        super().__init__(f"The {kind} {shown!r} cannot be read.", forms, value=shown)
 
 
 class Unclear(InvalidRequest):
     """The words can mean more than one time. The cause is a question for whoever said them."""
 
 
-def schedule(text: str, now: datetime, zone: tzinfo, speaker: Speaker = None) -> Schedule:
-    if (found := schedule_in(text, now, zone, speaker)) is None:
-        shown = text[:MAX_SCHEDULE]
-        raise InvalidRequest(f"The schedule {shown!r} cannot be read.", FORMS, value=shown)
+class NoTime(Unclear):
+    """The usual hour for the words has passed, so only the owner can say which one they want."""
+
+
+@dataclass(frozen=True)
+class Parts:
+    """A schedule's text, parted from the zone and the end that may follow it."""
+
+    times: str
+    timezone: str
+    until: str
+    span: str
+    """The words after "for"."""
+
+    @classmethod
+    def of(cls, text: str) -> "Parts":
+        text = " ".join(text.split())
+        if len(text) > MAX_SCHEDULE or not (found := _END.fullmatch(_ZONE.sub("", text, count=1))):
+            raise Unreadable(text)
+        named = _ZONE.search(text)
+        return cls(found[1], named[1] if named else "", found[2] or "", found[3] or "")
+
+
+def zone_name(text: str, speaker: Speaker) -> str:
+    """Spells a zone as its database does. Whether it exists is for `clock.zone` to say."""
+    name = _zones().get(text.lower(), text) if text else ""
+    # The database's "EST" has no summer time, though whoever says it in July means New York's.
+    if speaker and name not in ("", "UTC") and "/" not in name:
+        raise InvalidRequest(f"{text!r} is not a place's time zone.", "Name one, such as America/New_York.")
+    return name
+
+
+def schedule(
+    text: str, now: datetime, zone: tzinfo, speaker: Speaker = None, old: Schedule | None = None
+) -> Schedule:
+    """Reads a text that has no zone or end. `old` is the schedule that it is to replace."""
+    with _calendar_errors(text):
+        found = _read(_plain(text), now.astimezone(zone), speaker, old)
+    if found is None:
+        raise Unreadable(text)
+    if found.next(now, zone) is None:
+        raise never_fires(text, "that time has passed" if found.once else "no date matches it", now, zone)
     return found
 
 
-def schedule_in(text: str, now: datetime, zone: tzinfo, speaker: Speaker = None) -> Schedule | None:
-    """None unless the whole text is a schedule. Raises for one that is understood and cannot be kept."""
-    plain = " ".join(text.lower().replace("’", "'").split())
-    if len(plain) > MAX_SCHEDULE or not plain.isascii():
-        return None
+def moment(text: str, now: datetime, zone: tzinfo, speaker: Speaker, usual: time = _DEFAULT) -> datetime:
+    """Reads one time, which may have passed. `usual` is what a day without a time means."""
+    with _calendar_errors(text):
+        found = _read(_plain(text), now.astimezone(zone), speaker, None, usual)
+    if not (found and found.once and found.first):
+        raise Unreadable(
+            text, "time", "Write it like `in 10 minutes`, `friday 17:00`, `3 march` or `2027-03-05`."
+        )
+    return found.first
+
+
+def never_fires(text: str, reason: str, now: datetime, zone: tzinfo) -> InvalidRequest:
+    fix = f"It is now {now.astimezone(zone):%Y-%m-%d %H:%M} in {zone}."
+    return InvalidRequest(f"The schedule {text!r} never fires: {reason}.", fix, value=text)
+
+
+@cache
+def _zones() -> dict[str, str]:
+    return {name.lower(): name for name in available_timezones()}
+
+
+@contextmanager
+def _calendar_errors(text: str) -> Generator[None]:
     try:
-        found = _read(plain, now.astimezone(zone), speaker)
+        yield
     except InvalidRequest:
         raise
     except (ValueError, OverflowError, CronSimError) as error:
         reason = str(error).rstrip(".")
         raise InvalidRequest(f"The schedule {text!r} never fires: {reason}.", FORMS, value=text) from None
-    if found and found.next(now, zone) is None:
-        reason = "that time has passed" if found.once else "no date matches it"
-        fix = f"It is now {now.astimezone(zone):%Y-%m-%d %H:%M} in {zone}."
-        raise InvalidRequest(f"The schedule {text!r} never fires: {reason}.", fix, value=text)
-    return found
 
 
-def _read(text: str, now: datetime, speaker: Speaker) -> Schedule | None:
+def _plain(text: str) -> str:
+    plain = " ".join(text.lower().replace("’", "'").split())
+    if len(plain) > MAX_SCHEDULE or not plain.isascii():
+        raise Unreadable(text)
+    return plain
+
+
+def _read(
+    text: str, now: datetime, speaker: Speaker, old: Schedule | None, usual: time = _DEFAULT
+) -> Schedule | None:
     if cron := _CRON.fullmatch(text):
         CronSim(cron[1], now)
         return Schedule(cron[1], (cron[1],))
@@ -90,10 +167,13 @@ def _read(text: str, now: datetime, speaker: Speaker) -> Schedule | None:
     text = " ".join(in_digits(_ALIAS.sub(lambda found: _ALIASES[found[0]], text.removeprefix("@"))).split())
     if text.startswith("in ") and (wait := duration_in(text[3:])) is not None:
         return _once((now if wait >= DAY and not wait % DAY else now.astimezone(UTC)) + wait, now)
-    clock = _Clock.of(text, now)
-    found = clock.repeating() or clock.periodic() or clock.single()
+    phrase = _Phrase.of(text, now, usual)
+    if speaker and old and phrase.times and not phrase.days:
+        found = phrase.on_the_days_of(old)
+    else:
+        found = phrase.repeating() or phrase.periodic(old) or phrase.single()
     if found and speaker:
-        clock.refuse_doubt(speaker)
+        phrase.refuse_doubt(speaker)
     return found
 
 
@@ -104,7 +184,7 @@ def _once(at: datetime, now: datetime) -> Schedule:
 
 
 @dataclass(frozen=True)
-class _Clock:
+class _Phrase:
     """A phrase parted into its times of day, and the words that name its days."""
 
     days: str
@@ -114,9 +194,11 @@ class _Clock:
     """The times as they were written."""
     part: str | None
     """Such as "evening"."""
+    usual: time
+    """What a day without a time means."""
 
     @classmethod
-    def of(cls, text: str, now: datetime) -> "_Clock":
+    def of(cls, text: str, now: datetime, usual: time) -> "_Phrase":
         faces = re.findall(_ANY_FACE, found[0]) if (found := _TIMES.search(text)) else []
         days, part = _TIMES.sub(" ", text, count=1), None
         if named := _PART.search(days):
@@ -124,7 +206,8 @@ class _Clock:
             stands_for = {"every": "day", "": "daily" if named[2] else ""}.get(before, "")
             days = f"{before}{named[2] if before else ''} {stands_for} {days[named.end() :]}"
         times = {_time(face, part) for face in faces} or ({time(_PARTS[part])} if part else set[time]())
-        return cls(" ".join(days.split()).strip(" ,").removeprefix("on "), sorted(times), now, faces, part)
+        days = " ".join(days.split()).strip(" ,").removeprefix("on ")
+        return cls(days, sorted(times), now, faces, part, usual)
 
     def refuse_doubt(self, speaker: Speaker) -> None:
         # A model is told to write the 24-hour clock. An owner's "10:30" may be in the evening.
@@ -138,7 +221,10 @@ class _Clock:
         at_midnight = any(re.fullmatch(r"midnight|12 ?am", face) for face in self.faces)
         straddles = at_midnight or (nightly and self.times[0].hour < _DAWN)
         weekday = re.fullmatch(rf"(?:this )?({_DAY})", self.days)
-        has_passed = (self.times or [_DEFAULT])[0] <= self.now.time()
+        has_passed = (self.times or [self.usual])[0] <= self.now.time()
+        if has_passed and self.part and not self.faces and self.days in ("", "today", "this"):
+            part = "tonight" if nightly else f"this {self.part}"
+            raise NoTime(f"At what time {part}? It is {self.now:%H:%M} now.", "Ask the owner for a time.")
         if (
             (self.now.hour < _DAWN and (self.days == "tomorrow" or (nightly and self.days == "today")))
             or (straddles and self.days not in ("", "today", "daily", "every day"))
@@ -159,7 +245,7 @@ class _Clock:
         crons = tuple(f"{at.minute} {at.hour} {each}" for at in times for each in dates)
         return Schedule(f"{words} {' and '.join(f'{at:%H:%M}' for at in times)}", crons)
 
-    def periodic(self) -> Schedule | None:
+    def periodic(self, old: Schedule | None) -> Schedule | None:
         period = duration_in(self.days[6:]) if self.days.startswith("every ") else None
         if period is None or len(self.times) > (0 if period % DAY else 1):
             return None
@@ -168,13 +254,31 @@ class _Clock:
         text, first = f"every {brief(period)}", self.now.replace(microsecond=0)
         if self.times:
             text, first = f"{text} at {self.times[0]:%H:%M}", self._coming(self.times, range(2))
+        # The same words keep their place in the period.
+        kept = old.first if old and old.text == text else None
+        if kept and (not self.times or kept.astimezone(self.now.tzinfo).time() == self.times[0]):
+            first = kept
         return Schedule(text, first=first.astimezone(UTC), period=period)
+
+    def on_the_days_of(self, old: Schedule) -> Schedule | None:
+        """In chat, a time alone moves an intent within its own days."""
+        zone, (at, *more) = self.now.tzinfo or UTC, self.times
+        if old.crons and (days := re.fullmatch(r"([^:]+) \d\d:\d\d", old.text)):
+            return replace(self, days=days[1].lower()).repeating()
+        if more or old.crons or not (old.once or old.keeps_clock_time):
+            raise Unclear(f"Which runs should move? It runs {old.text}.", "Give the whole schedule.")
+        day = (replace(old, end=None).next(self.now, zone) or self.now).astimezone(zone).date()
+        first = datetime.combine(day, at, zone).astimezone(UTC)
+        if old.period is None:
+            return _once(first, self.now)
+        return Schedule(f"every {brief(old.period)} at {at:%H:%M}", first=first, period=old.period)
 
     def single(self) -> Schedule | None:
         days, today = self.days, self.now.date()
-        if len(self.times) > 1 or not (self.times or days not in ("", "today", "this")):
+        names_a_day = days not in ("", "this") and (days != "today" or self.usual == END_OF_DAY)
+        if len(self.times) > 1 or not (self.times or names_a_day):
             return None
-        times = self.times or [_DEFAULT]
+        times = self.times or [self.usual]
         if days in ("", "today", "this"):
             # "Tonight at 1" is on the next date.
             overnight = times[0] == time() or (self.part == "night" and times[0].hour < _DAWN)

@@ -3,14 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cached_property
 
+from bide.clock import zone
 from bide.errors import InvalidRequest, ScopeMissing, TooLarge
 from bide.intents import phrases, watches
-from bide.intents.durations import brief, duration
-from bide.intents.schedules import Schedule
+from bide.intents.durations import brief, duration, duration_in
+from bide.intents.schedules import DAY, Schedule
 from bide.memory.arguments import storable
 from bide.shapes import Scope
 from bide.text.secrets import mask
@@ -19,6 +20,7 @@ from bide.text.words import STOP_WORDS
 MAX_NAME = 60
 MAX_TEXT = 4_000
 MAX_SCRIPT = 100_000
+MAX_COUNT = 5_000
 GRACE = timedelta(hours=24)
 WATCH_SCHEDULE = "every 1m"
 _HOUR = timedelta(hours=1)
@@ -27,11 +29,14 @@ _MIDNIGHT = datetime(2000, 1, 1, tzinfo=UTC)
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    """The fields of `IntentFields`, with "" for one that is not set."""
+    """The fields of `IntentFields`, with "" or 0 for one that is not set."""
 
     name: str = ""
     schedule: str = ""
     timezone: str = ""
+    count: int = 0
+    """As it was given. `Schedule.left` says how many of those due times are still to come."""
+    until: str = ""
     watch: str = ""
     network: str = ""
     script: str = ""
@@ -58,8 +63,8 @@ class Plan:
 
     def checked(self) -> "Plan":
         """With its texts tidied, and its secrets masked outside the script."""
-        texts = {name: _text(name, getattr(self, name)) for name in self.__dataclass_fields__}
-        plan = Plan(**texts)
+        texts = {name: _text(name, text) for name, text in asdict(self).items() if name != "count"}
+        plan = Plan(count=self.count, **texts)
         plan._check_parts()
         if plan.name and (len(plan.name) > MAX_NAME or not plan.name.isprintable() or "/" in plan.name):
             fix = f"Use 1 to {MAX_NAME} printable characters, without a slash."
@@ -72,12 +77,36 @@ class Plan:
             grace=plan.grace and brief(duration(plan.grace)),
         )
 
-    def scheduled(self, now: datetime, zone: tzinfo, speaker: phrases.Speaker) -> Schedule:
-        found = phrases.schedule(self.schedule, now, zone, speaker)
+    def timed(
+        self, now: datetime, owners: tzinfo, speaker: phrases.Speaker, old: Schedule | None = None
+    ) -> tuple["Plan", Schedule]:
+        """Reads the schedule, its zone and its end, and returns the plan with each in its plain form.
+
+        A zone or an end in the schedule's own words takes the place of the fields.
+        """
+        parts = phrases.Parts.of(self.schedule)
+        plan = replace(self, timezone=phrases.zone_name(parts.timezone or self.timezone, speaker))
+        local = zone(plan.timezone) if plan.timezone else owners
+        found = phrases.schedule(parts.times, now, local, speaker, old)
         # Watches that come due together share their readings, and one write.
         if self.watch and found.period and found.period <= _HOUR:
-            return replace(found, first=_MIDNIGHT)
-        return found
+            found = replace(found, first=_MIDNIGHT)
+        if parts.span:
+            # "Every day for an hour" says how long the task takes.
+            count = _runs_within(duration_in(parts.span) or timedelta(), found, now, local)
+            if count < 2:
+                raise phrases.Unreadable(self.schedule)
+            plan = replace(plan, count=count, until="")
+        elif parts.until:
+            plan = replace(plan, count=0, until=parts.until)
+        if not (found.once and found.first):
+            return replace(plan, schedule=found.text)._ended(found, now, local, speaker)
+        if parts.until:
+            raise phrases.Unreadable(self.schedule)
+        if (plan.count > 1 or plan.until) and (old is None or old.once):
+            raise InvalidRequest("Only a schedule that repeats has an end.", "Write it like `daily 08:00`.")
+        at = f"{found.first.astimezone(local):%Y-%m-%d %H:%M}"
+        return replace(plan, schedule=at, count=0, until=""), found
 
     def scopes(self, given: Collection[Scope], authors: Collection[Scope]) -> list[Scope]:
         """What its runs may do: what it needs of `given`, and for a thought what its author's key had."""
@@ -106,6 +135,21 @@ class Plan:
             kept.pop()
         return "-".join(kept) or "intent"
 
+    def _ended(
+        self, series: Schedule, now: datetime, local: tzinfo, speaker: phrases.Speaker
+    ) -> tuple["Plan", Schedule]:
+        """Of a count and a date, it keeps the one that ends the series first."""
+        if not 0 <= self.count <= MAX_COUNT:
+            raise InvalidRequest(f"A series has 1 to {MAX_COUNT:,} runs.", "Give a longer one an until.")
+        counted = series.ending_after(self.count, now, local) if self.count else series
+        last = phrases.moment(self.until, now, local, speaker, phrases.END_OF_DAY) if self.until else None
+        if last is None or (counted.end and counted.end <= last):
+            return replace(self, until=""), counted
+        until, series = f"{last.astimezone(local):%Y-%m-%d %H:%M}", replace(series, end=last)
+        if series.next(now, local) is None:
+            raise phrases.never_fires(f"{series.text} until {until}", "it ends before it is due", now, local)
+        return replace(self, count=0, until=until.removesuffix(" 23:59")), series
+
     def _check_parts(self) -> None:
         actions = [name for name in ("notify", "think", "spend") if getattr(self, name)]
         faults = (
@@ -117,6 +161,7 @@ class Plan:
                 "Give it one of notify, think, spend, watch or script.",
             ),
             (not (self.schedule or self.watch), "The intent has no schedule.", phrases.FORMS),
+            (self.count and not self.schedule, "A watch cannot count its alerts.", "Give it an until."),
             (self.network and not self.watch, "Only a watch takes a network.", "Leave it out."),
             (
                 self.may_spend and (self.spend or not (self.think or self.script)),
@@ -132,6 +177,13 @@ class Plan:
         for faulty, cause, fix in faults:
             if faulty:
                 raise InvalidRequest(cause, fix)
+
+
+def _runs_within(span: timedelta, series: Schedule, now: datetime, local: tzinfo) -> int:
+    """The span begins at the first run, so "daily for 5 days" has five whenever it is said."""
+    first = series.next(now, local) or now
+    stop = (first if span % DAY else first.astimezone(local)) + span
+    return replace(series, end=stop.astimezone(UTC) - timedelta(seconds=1)).left(now, local)
 
 
 def covers(given: Collection[Scope], needed: Collection[Scope]) -> bool:

@@ -1,6 +1,6 @@
 """An intent and a run, as they are stored."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, get_args
 from zoneinfo import ZoneInfo
@@ -61,6 +61,25 @@ class Intent:
     @property
     def zone(self) -> ZoneInfo:
         return zone(self.timezone)
+
+    def count_left(self, now: datetime) -> int:
+        """The count that sets up the rest of its series. Once that is over, it is the one given."""
+        return self.plan.count and (self.schedule.left(now, self.zone) or self.plan.count)
+
+    def move_to(self, timezone: str, now: datetime) -> None:
+        """Keeps its clock times and its count of runs. What is due already, or snoozed, keeps its moment."""
+        old, before = self.schedule, self.zone
+        self.timezone = timezone
+        if old.first and old.keeps_clock_time:
+            self.schedule = replace(old, first=old.first.astimezone(before).replace(tzinfo=self.zone))
+        if old.end and self.plan.until:
+            self.schedule = replace(self.schedule, end=old.end.astimezone(before).replace(tzinfo=self.zone))
+        elif left := old.left(now, before):
+            self.schedule = self.schedule.ending_after(left, now, self.zone)
+        if self.next_at and self.next_at == old.next(now, before):
+            self.next_at = self.schedule.next(now, self.zone)
+            if self.next_at is None:
+                self.status, self.last_at = "done", self.last_at or now
 
 
 @dataclass(kw_only=True)

@@ -10,12 +10,15 @@ from datetime import datetime, tzinfo
 from typing import Literal
 
 from bide.intents.durations import duration_in
-from bide.intents.phrases import schedule_in
+from bide.intents.phrases import Unreadable
 from bide.intents.plans import Plan
+from bide.intents.schedules import Schedule
 from bide.intents.watches import watch_in
 from bide.text.qualifiers import is_plain
 
 LONGEST = 400
+THAT = "that"
+"""In place of a name, it means the intent that the presence has just spoken of."""
 
 _TIME_IS_UP = "Time is up."
 _REMINDERS = (
@@ -37,10 +40,10 @@ _TIMER = r"set a timer for (.+)"
 _ALERT = r"(?:(?P<when>.+?),? )?(?:tell|alert) me (?P<link>if|when) (?P<watch>.+)"
 _SPEND = r"(?P<when>.+?),? (?P<spend>(?:send|pay|transfer|swap) .+)"
 _LISTING = r"list my (?:reminders|intents)|what (?:reminders|intents) do i have\??"
-_ORDER = (
-    r"(?P<verb>cancel|remove|delete|pause|resume) (?:the|my) (?:(?P<about>.+) )?"
-    r"(?P<kind>reminder|intent|alert|timer)|stop reminding me to (?P<task>.+)"
-)
+_WHICH = r"(?P<article>the|my|that) (?:(?P<about>.+) )?(?P<kind>reminder|intent|alert|timer)"
+_ORDER = rf"(?P<verb>cancel|remove|delete|pause|resume) {_WHICH}|stop reminding me to (?P<task>.+)"
+_SNOOZE = rf"snooze(?: it| that| {_WHICH})?(?: for)? (?P<when>.+)"
+_MOVE = r"make (?:that|it) (?P<when>\d\d?(?:[:.]\d\d)? ?[ap]m|(?:0\d|1[2-9]|2[0-3]):\d\d|noon)"
 _ON_CHAIN = r"\b(?:w?eth|ether(?:eum)?|usdc|positions|wallet)\b|0x\w{40}"
 _ASKS_A_FACT = r"\b(?:has|have|\w+[^e]ed|fell|rose)\b|^if .*\b(?:is|are)\b"
 
@@ -64,10 +67,12 @@ ASKS_WHAT_HAPPENED = re.compile(
 class Order:
     """About intents that exist. `about` holds the owner's words for which one."""
 
-    verb: Literal["list", "pause", "resume", "remove"]
+    verb: Literal["list", "pause", "resume", "remove", "snooze", "move"]
     about: str = ""
     kind: str = "intent"
     """What the owner called it, such as "reminder"."""
+    when: str = ""
+    """How long a snooze is, or the time of day that it is moved to."""
 
     def could_mean(self, plan: Plan) -> bool:
         """A task for the model may be called anything, but then it has to be named."""
@@ -96,17 +101,15 @@ def understand(
         return Order("list")
     if "?" in text:
         return None
-    if order := re.fullmatch(_ORDER, text, re.I):
-        verb, about = (order["verb"] or "").lower(), order["about"] or order["task"] or ""
-        kind = (order["kind"] or "reminder").lower()
-        return Order(verb if verb in ("pause", "resume") else "remove", about, kind)
+    if order := _order(text):
+        return order
     if (timer := re.fullmatch(_TIMER, text, re.I)) and duration_in(timer[1]):
         return Plan(schedule=f"in {timer[1]}", notify=_TIME_IS_UP)
     for found in filter(None, (re.fullmatch(form, text, re.I) for form in _REMINDERS)):
-        if _is_only_a_task(found["task"]) and schedule_in(found["when"], now, zone, "owner"):
+        if _is_only_a_task(found["task"]) and _schedule(found["when"], now, zone):
             return Plan(schedule=found["when"], notify=f"Reminder: {found['task']}")
     found = re.fullmatch(_SPEND, text, re.I)
-    if found and is_payment(found["spend"]) and schedule_in(found["when"], now, zone, "owner"):
+    if found and is_payment(found["spend"]) and _schedule(found["when"], now, zone):
         return Plan(schedule=found["when"], spend=found["spend"])
     return _alert(text, now, zone)
 
@@ -115,6 +118,29 @@ def lacks_a_time(message: str, name: str) -> bool:
     """Says whether it asks for a reminder, and has no word that could say when."""
     found = re.fullmatch(r"remind me to (.+)", _without_courtesies(message, name), re.I)
     return bool(found and _is_only_a_task(found[1]) and not re.search(r"(?i)\b(?:on|by)\b", found[1]))
+
+
+def _order(text: str) -> Order | None:
+    def which(found: re.Match[str]) -> tuple[str, str]:
+        unnamed = "" if (found["article"] or THAT).lower() != THAT else THAT
+        return found["about"] or found.groupdict().get("task") or unnamed, (
+            found["kind"] or "reminder"
+        ).lower()
+
+    if found := re.fullmatch(_ORDER, text, re.I):
+        verb = (found["verb"] or "").lower()
+        return Order(verb if verb in ("pause", "resume") else "remove", *which(found))
+    if (found := re.fullmatch(_SNOOZE, text, re.I)) and duration_in(found["when"]):
+        return Order("snooze", *which(found), found["when"])
+    found = re.fullmatch(_MOVE, text, re.I)
+    return found and Order("move", THAT, when=found["when"])
+
+
+def _schedule(words: str, now: datetime, zone: tzinfo) -> Schedule | None:
+    try:
+        return Plan(schedule=words).timed(now, zone, "owner")[1]
+    except Unreadable:
+        return None
 
 
 def _is_only_a_task(words: str) -> bool:
@@ -131,7 +157,7 @@ def _alert(text: str, now: datetime, zone: tzinfo) -> Plan | None:
     if not found or not re.search(_ON_CHAIN, found["watch"], re.I):
         return None
     if found["when"]:
-        schedule = schedule_in(found["when"], now, zone, "owner")
+        schedule = _schedule(found["when"], now, zone)
         stands = schedule is not None and not schedule.once
     else:
         # "If ETH is above 3000" asks about now, and "when ETH fell 5%" about the past.

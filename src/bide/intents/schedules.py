@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import islice, pairwise
 from typing import Any, Self
@@ -23,6 +23,8 @@ class Schedule:
     crons: tuple[str, ...] = ()
     first: datetime | None = None
     period: timedelta | None = None
+    end: datetime | None = None
+    """A series is never due later than this."""
 
     @property
     def once(self) -> bool:
@@ -39,6 +41,8 @@ class Schedule:
         time. A period of whole days keeps its clock time, and a shorter one its length.
         """
         for due in self._candidates(moment, zone):
+            if self.end and due > self.end:
+                return
             if due > moment:
                 yield (moment := due)
 
@@ -48,7 +52,7 @@ class Schedule:
     def passed(self, due: datetime, now: datetime, zone: tzinfo) -> int:
         """How many more times it came due after `due`, up to now."""
         if self.period and self.period % DAY:
-            return max((now - due) // self.period, 0)
+            return max((min(now, self.end or now) - due) // self.period, 0)
         count = 0
         for later in islice(self.after(due, zone), MOST_COUNTED):
             if later > now:
@@ -56,9 +60,17 @@ class Schedule:
             count += 1
         return count
 
+    def left(self, now: datetime, zone: tzinfo) -> int:
+        """Counts the due times that a series with an end has left."""
+        coming = self.next(now, zone)
+        return 1 + self.passed(coming, self.end, zone) if coming and self.end else 0
+
+    def ending_after(self, count: int, now: datetime, zone: tzinfo) -> Self:
+        return replace(self, end=max(islice(replace(self, end=None).after(now, zone), count)))
+
     def shortest_gap(self, moment: datetime, zone: tzinfo) -> timedelta | None:
-        """Among the coming runs."""
-        times = [*islice(self.after(moment, zone), 16)]
+        """Among the coming runs, as if the series had no end."""
+        times = [*islice(replace(self, end=None).after(moment, zone), 16)]
         return min((later - earlier for earlier, later in pairwise(times)), default=None)
 
     def backed_off(self, now: datetime, zone: tzinfo, failures: int) -> datetime | None:
@@ -73,16 +85,18 @@ class Schedule:
             "crons": [*self.crons],
             "first": self.first and self.first.isoformat(),
             "seconds": self.period and self.period.total_seconds(),
+            "end": self.end and self.end.isoformat(),
         }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        first, seconds = stored["first"], stored["seconds"]
+        first, seconds, end = stored["first"], stored["seconds"], stored.get("end")
         return cls(
             stored["text"],
             tuple(stored["crons"]),
             datetime.fromisoformat(first) if first else None,
             timedelta(seconds=seconds) if seconds else None,
+            datetime.fromisoformat(end) if end else None,
         )
 
     def _candidates(self, moment: datetime, zone: tzinfo) -> Iterator[datetime]:

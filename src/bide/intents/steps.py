@@ -70,7 +70,8 @@ class Steps:
             intent.failures += 1
             # A spent budget costs nothing to look at, and is new at midnight.
             if intent.next_at and intent.failures > 1 and not isinstance(error, BudgetSpent):
-                intent.next_at = intent.schedule.backed_off(self.now, intent.zone, intent.failures)
+                later = intent.schedule.backed_off(self.now, intent.zone, intent.failures)
+                intent.next_at = later or intent.next_at
         soon = intent.next_at and intent.next_at - self.now <= _SOON
         passing = isinstance(error, ChainFailed | RouteFailed | RateLimited) and intent.failures < PATIENCE
         if always or (run.due_at and not intent.noticed and not (passing and soon)):

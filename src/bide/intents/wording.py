@@ -42,6 +42,10 @@ def summary(intent: Intent, now: datetime) -> str:
     timing = f"on {when(first, intent.zone, now)}" if intent.schedule.once and first else intent.schedule.text
     if intent.schedule.crons == (timing,):
         timing = f"at cron {timing}"
+    if intent.schedule.end:
+        timing += f" until {when(intent.schedule.end, intent.zone, now)}"
+    if plan.timezone:
+        timing += f" in {plan.timezone}"
     action = (
         (plan.notify and f"tell you “{clipped(plan.notify, _SUMMED_UP)}”")
         or (plan.think and f"think about “{clipped(plan.think, _SUMMED_UP)}”")
@@ -68,10 +72,11 @@ def read_back(intent: Intent, verb: str, now: datetime, finding: str) -> str:
     if intent.status == "paused":
         lines.append("It is paused.")
     elif intent.schedule.once:
-        lines.append(f"Time zone: {intent.timezone}.")
+        lines.append("" if intent.plan.timezone else f"Time zone: {intent.timezone}.")
     else:
         coming = ", ".join(when(due, intent.zone, now) for due in next_runs(intent))
         lines.append(f"Next runs: {coming} ({intent.timezone}).")
+        lines.append(f"It runs {times(intent.count_left(now))} from now." if intent.plan.count else "")
     return " ".join(filter(None, lines))
 
 
@@ -106,14 +111,16 @@ def run_info(run: Run, intent: Intent) -> RunInfo:
 def intent_info(
     intent: Intent, last: Run | None, permission: PermissionInfo | None, now: datetime
 ) -> IntentInfo:
+    fields = asdict(intent.plan) | {"count": intent.count_left(now)}
     return {
         "id": intent.id,
         "name": intent.name,
         "status": intent.status,
         "reason": intent.reason,
         "summary": summary(intent, now),
-        "fields": cast(IntentFields, {name: text for name, text in asdict(intent.plan).items() if text}),
+        "fields": cast(IntentFields, {name: value for name, value in fields.items() if value}),
         "timezone": intent.timezone,
+        "ends_at": intent.schedule.end and stamp(intent.schedule.end),
         "next_runs": [*map(stamp, next_runs(intent))],
         "last_run": last and run_info(last, intent),
         "runs": intent.runs,

@@ -25,6 +25,10 @@ class IntentFields(TypedDict, total=False):
     schedule: str | None
     timezone: str | None
     """Without one, the owner's."""
+    count: int | None
+    """Ends a series after so many more due times."""
+    until: str | None
+    """Ends a series after this day or time, in its zone."""
     watch: str | None
     network: str | None
     """For the watch. Without one, the wallet's."""
@@ -63,6 +67,9 @@ class IntentInfo(TypedDict):
     fields: IntentFields
     """As they would be sent to make it again."""
     timezone: str
+    """The zone of its schedule and summary: its own, or else the owner's."""
+    ends_at: str | None
+    """No run of a series is due later than this."""
     next_runs: list[str]
     """The next three."""
     last_run: RunInfo | None
@@ -87,4 +94,5 @@ class IntentSet(IntentInfo):
 class ScheduleInfo(TypedDict):
     schedule: str
     timezone: str
+    ends_at: str | None
     next_runs: list[str]

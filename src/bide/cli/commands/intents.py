@@ -1,5 +1,6 @@
 """`bide intents`."""
 
+import re
 import sys
 import time
 from datetime import datetime
@@ -45,6 +46,8 @@ MaySpend = Annotated[str | None, _option("TEXT", "The most that a script or a th
 Total = Annotated[str | None, _option("AMOUNT", "The most for all runs. Without it, ten runs' worth.")]
 Gap = Annotated[str | None, _option("TIME", "The least time between two spends.")]
 Grace = Annotated[str | None, _option("TIME", "A spend later than this is held. Without it, 24h.")]
+Count = Annotated[str | None, _option("N", "End the series after so many more runs.")]
+Until = Annotated[str | None, _option("DATE", "End the series after this day or time, such as '3 march'.")]
 Timezone = Annotated[str | None, _option("ZONE", "Such as Europe/Madrid. Without it, yours.")]
 Network = Annotated[str | None, _option("NAME", "For the watch. Without it, the wallet's.")]
 
@@ -77,6 +80,8 @@ def add(
     total: Total = None,
     gap: Gap = None,
     grace: Grace = None,
+    count: Count = None,
+    until: Until = None,
     timezone: Timezone = None,
     network: Network = None,
 ) -> None:
@@ -84,6 +89,7 @@ def add(
 
     \b
     bide intents add stretch --schedule 'weekdays 15:00' --notify 'Stretch.'
+    bide intents add pills --schedule 'daily 09:00' --count 5 --notify 'Take your pills.'
     bide intents add eth --watch 'ETH moves 5%'
     bide intents add saving --schedule 'every monday 09:00' --spend 'swap 10 USDC to ETH'
     """
@@ -103,6 +109,8 @@ def edit(
     total: Total = None,
     gap: Gap = None,
     grace: Grace = None,
+    count: Count = None,
+    until: Until = None,
     timezone: Timezone = None,
     network: Network = None,
     rename: Annotated[str | None, _option("NAME", "Its new name.")] = None,
@@ -168,7 +176,17 @@ def rm(run: Run, name: Name, yes: Yes = False) -> None:
 def _fields(run: Run, name: str | None) -> IntentFields:
     """The options that were given. Each is named after its field."""
     options = {**run.params, "name": name}
-    given = {field: value for field in IntentFields.__annotations__ if (value := options[field]) is not None}
+    given: dict[str, Any] = {
+        field: value for field in IntentFields.__annotations__ if (value := options[field]) is not None
+    }
+    if count := given.get("count"):
+        if not re.fullmatch(r"0*[1-9][0-9]{0,8}", count):
+            raise InvalidRequest(
+                f"--count takes a number of runs, not {count!r}.", "Write it like --count 5."
+            )
+        given["count"] = int(count)
+    elif count == "":
+        given["count"] = None
     return cast(IntentFields, given | ({"script": _source(given["script"])} if given.get("script") else {}))
 
 
@@ -231,6 +249,7 @@ def _write_one(page: Page, intent: IntentInfo) -> None:
         },
         "timezone": intent["timezone"],
         "next runs": ", ".join(_when(moment, intent) for moment in intent["next_runs"]),
+        "ends": intent["ends_at"] and _when(intent["ends_at"], intent),
         "runs": f"{intent['runs']:,}, and {intent['missed']:,} missed",
         "last run": last and f"{_when(last['at'], intent)} {last['status']} {shorten(last['detail'], 200)}",
         "notes read": ", ".join(intent["notes"]),

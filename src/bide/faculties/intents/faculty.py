@@ -12,13 +12,13 @@ from bide.clock import Clock, zone
 from bide.errors import BideError, NotFound, StorageFailed, Unavailable
 from bide.faculties.intents import wakeups
 from bide.faculties.intents.host import PresenceHost
-from bide.faculties.intents.tools import intent_tools, obey, set_up
+from bide.faculties.intents.tools import ask, intent_tools, obey, set_up
 from bide.faculties.wallet import Payments
 from bide.intents import forgetting, revoking
 from bide.intents.briefing import briefing
 from bide.intents.desk import Desk
 from bide.intents.performing import Performance
-from bide.intents.phrases import Unclear
+from bide.intents.phrases import NoTime, Unclear
 from bide.intents.plans import Plan
 from bide.intents.records import Intent, Run
 from bide.intents.requests import ASKS_WHAT_HAPPENED, could_be_request, lacks_a_time, understand
@@ -42,9 +42,6 @@ LATELY = timedelta(hours=24)
 """A question about what happened looks back at least this far."""
 AT_ONCE = 16
 """Scripts and spends that one worker carries out."""
-_SAY_IT_ALL = (
-    "Say it all in one message, like “remind me at 5pm to stretch” or “remind me on 5 march to pack”."
-)
 
 log = logging.getLogger(__name__)
 
@@ -139,8 +136,7 @@ class Automations(Faculty):
             return asked and obey(desk, asked, occasion)
         except Unclear as doubt:
             # The small model would make a time up, or promise and set up nothing.
-            question = f"{doubt.cause} {_SAY_IT_ALL}"
-            return Output(question, reply=question) if occasion.small_model else None
+            return ask(doubt, occasion) if occasion.small_model or isinstance(doubt, NoTime) else None
         except StorageFailed:
             raise
         except BideError as error:

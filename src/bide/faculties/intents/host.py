@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 from bide.chain.networks import BASE
@@ -18,7 +19,7 @@ from bide.intents.durations import duration
 from bide.intents.host import ScriptEnd
 from bide.intents.records import Intent
 from bide.intents.watches import Subject
-from bide.memory import Note, Tier
+from bide.memory import Note, Tier, Turn
 from bide.presence.presence import LoadPresence, Presence
 from bide.push.outbox import Outbox
 from bide.service import starts_at_boot
@@ -75,6 +76,11 @@ class PresenceHost:
 
     def tell(self, text: str, cause: str, id: str | None = None) -> None:
         self.presence.tell(text, cause, id=id)
+
+    def said_since(self, message_id: str) -> list[Turn]:
+        """Returns what the presence said between the owner's previous message and this one, latest first."""
+        turns = (turn for turn in reversed(self.presence.memory.thread.page()) if turn.id != message_id)
+        return [*takewhile(lambda turn: turn.role != "user", turns)]
 
     def announce(self, intent_id: str, change: str) -> None:
         self.events.append(self.id, [("intent", {"id": intent_id, "change": change})])

@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Callable
-from typing import Literal
+from datetime import timedelta
+from typing import Any, Literal
 
 from pydantic import Field
 
-from bide.errors import InvalidRequest, ScopeMissing
+from bide.errors import Conflict, InvalidRequest, ScopeMissing
 from bide.intents.desk import Desk
+from bide.intents.phrases import Unclear
 from bide.intents.plans import MAX_TEXT, Plan, folded
-from bide.intents.requests import ASKS_TO_SET_UP, Order
+from bide.intents.records import Intent
+from bide.intents.requests import ASKS_TO_SET_UP, THAT, Order
 from bide.intents.wording import is_told_whole, listed, run_line, summary
 from bide.loop.tools import Arguments, Occasion, Output, Tool
 from bide.shapes.intents import IntentSet
@@ -22,6 +25,11 @@ _NAMES_INTENTS = re.compile(
     r"\b(?:my|your|what|which|any) (?:standing )?(?:reminders|intents|alerts)\b", re.I
 )
 _LOG_LINES = 40
+_TOGETHER = timedelta(minutes=10)
+"""Of two intents that were spoken of within this time, "that" may mean either."""
+_SAY_IT_ALL = (
+    "Say it all in one message, like “remind me at 5pm to stretch” or “remind me on 5 march to pack”."
+)
 
 
 class CreateSimple(Arguments):
@@ -37,6 +45,11 @@ class Create(Arguments):
         description=f"Local 24-hour time: {_SCHEDULES}, or cron. Optional for a watch. "
         "If the owner could mean either of two times, ask first",
     )
+    timezone: str = Field(default="", description="Only if the owner names another, like America/New_York")
+    count: int = Field(
+        default=0, description="Ends a series after so many runs: 5 for five days of a daily one"
+    )
+    until: str = Field(default="", description='Ends a series after this day or time, such as "2027-03-05"')
     watch: str = Field(
         default="",
         description=f'Fires on becoming true: {_WATCHES}, "ETH below note:KEY". Alone, it tells the owner',
@@ -58,10 +71,18 @@ class Nothing(Arguments):
 
 
 class Change(Arguments):
-    name: str
-    change: Literal["pause", "resume", "remove", "edit"]
-    schedule: str = Field(default="", description="For an edit. It keeps whatever is left out")
+    name: str = Field(default="", description='Leave out for "that": the one that was just set or just came')
+    change: Literal["pause", "resume", "remove", "edit", "snooze"]
+    snooze: str = Field(default="", description='For how long, such as "10 minutes", or until when: "18:00"')
+    schedule: str = Field(
+        default="", description='An edit keeps whatever is left out. A time alone, "19:00", keeps the days'
+    )
+    timezone: str = ""
+    count: int = Field(default=0, description="How many runs are still to come")
+    until: str = Field(default="", description='The last day or time, or "never"')
     notify: str = ""
+    think: str = ""
+    watch: str = ""
     spend: str = ""
     total: str = ""
 
@@ -80,18 +101,23 @@ def set_up(desk: Desk, plan: Plan, occasion: Occasion) -> Output:
     return _read_back(desk.create(plan))
 
 
+def ask(doubt: Unclear, occasion: Occasion) -> Output:
+    """A small model could not make a reminder of the answer, so there the owner is asked to say it all."""
+    return _reply(f"{doubt.cause} {_SAY_IT_ALL}" if occasion.small_model else doubt.cause)
+
+
 def obey(desk: Desk, order: Order, occasion: Occasion) -> Output | None:
     """None where the words fit no intent, and so may be about something else."""
     if order.verb == "list":
         return _reply(_listing(desk))
-    live = [intent for intent in desk.all() if intent.status != "done" and order.could_mean(intent.plan)]
-    fitting = [intent for intent in live if folded(intent.name) == folded(order.about.strip('"“”'))] or [
-        intent for intent in live if _describes(order.about, intent.plan)
-    ]
+    fitting = [intent for intent in _meant(desk, order, occasion) if order.could_mean(intent.plan)]
+    if order.verb == "move":
+        return _edit(desk, fitting[0], {"schedule": order.when}, occasion) if len(fitting) == 1 else None
     if len(fitting) > 1:
+        form = f"{order.verb} the NAME intent{order.when and f' for {order.when}'}"
         lines = [f"- {listed(intent, desk.clock())}" for intent in fitting]
-        return _reply("\n".join([f"Which one? Say “{order.verb} the NAME intent”.", *lines]))
-    return _change(desk, fitting[0].name, order.verb, occasion) if fitting else None
+        return _reply("\n".join([f"Which one? Say “{form}”.", *lines]))
+    return _change(desk, fitting[0], order, occasion) if fitting else None
 
 
 def intent_tools(desk: Desk, *, small_model: bool) -> list[Tool]:
@@ -102,16 +128,22 @@ def intent_tools(desk: Desk, *, small_model: bool) -> list[Tool]:
         return Output(f"{output.text}\nThe owner has been shown this. Do not repeat it.", said=output.text)
 
     def create(arguments: Create | CreateSimple, occasion: Occasion) -> Output:
-        return shown(set_up(desk, Plan(**arguments.model_dump()), occasion))
+        try:
+            return shown(set_up(desk, Plan(**arguments.model_dump()), occasion))
+        except Unclear as doubt:
+            if not small_model:
+                raise
+            return ask(doubt, occasion)
 
     def change(arguments: Change, occasion: Occasion) -> Output:
-        fields = arguments.model_dump(exclude={"name", "change"}, exclude_defaults=True)
+        intent = _named(desk, arguments, occasion)
         if arguments.change != "edit":
-            return shown(_change(desk, arguments.name, arguments.change, occasion))
-        intent = desk.named(arguments.name)
-        if (intent.plan.spending or arguments.spend) and not occasion.allow_act:
-            raise ScopeMissing("This message may not change spending.", "Send it with --allow-act.")
-        return shown(_read_back(desk.change(intent, fields)))
+            order = Order(arguments.change, when=arguments.snooze or arguments.until or arguments.schedule)
+            return shown(_change(desk, intent, order, occasion))
+        fields = arguments.model_dump(exclude={"name", "change", "snooze"}, exclude_defaults=True)
+        if arguments.until.lower() == "never":
+            fields |= {"count": 0, "until": ""}
+        return shown(_edit(desk, intent, fields, occasion))
 
     def log(arguments: Log, _: Occasion) -> Output:
         entries = reversed(desk.log(arguments.name or None, _LOG_LINES))
@@ -139,7 +171,7 @@ def intent_tools(desk: Desk, *, small_model: bool) -> list[Tool]:
         ),
         Tool(
             name="change_intent",
-            description="Pause, resume, remove or edit an intent, when the owner asks.",
+            description="Pause, resume, remove, edit or snooze an intent, when the owner asks.",
             arguments=Change,
             run=change,
             scope="talk",
@@ -182,8 +214,54 @@ def _describes(words: str, plan: Plan) -> bool:
     return bare(words) - {"the", "my"} <= bare(f"{plan.name} {plan.notify} {plan.think} {plan.watch}")
 
 
-def _change(desk: Desk, name: str, change: str, occasion: Occasion) -> Output:
-    intent = desk.named(name)
+def _that(desk: Desk, verb: str, occasion: Occasion) -> list[Intent]:
+    """Finds what "that" can mean: an intent that has just come, or one that the last reply named."""
+    intents, came, named = desk.all(), set[str](), set[str]()
+    latest = None
+    for turn in desk.host.said_since(occasion.id):
+        if latest and latest - turn.at > _TOGETHER:
+            break
+        if turn.reply_to:
+            named |= {intent.id for intent in intents if f"“{intent.name}”" in turn.text}
+        else:
+            came |= {intent.id for intent in intents if turn.id.startswith(f"{intent.id}-")}
+        latest = latest or (turn.at if came or named else None)
+    # A reminder can come in the middle of talk about some other time.
+    if came and verb == "move":
+        return []
+    meant = came if came and verb == "snooze" else came | named
+    return [intent for intent in intents if intent.id in meant]
+
+
+def _meant(desk: Desk, order: Order, occasion: Occasion) -> list[Intent]:
+    if order.about == THAT:
+        return _that(desk, order.verb, occasion)
+    live = [intent for intent in desk.all() if intent.status != "done" or order.verb == "snooze"]
+    named = [intent for intent in live if folded(intent.name) == folded(order.about.strip('"“”'))]
+    return named or [intent for intent in live if _describes(order.about, intent.plan)]
+
+
+def _named(desk: Desk, arguments: Change, occasion: Occasion) -> Intent:
+    if folded(arguments.name.strip()) not in ("", THAT):
+        return desk.named(arguments.name)
+    if len(meant := _that(desk, arguments.change, occasion)) != 1:
+        raise Conflict("It is not clear which intent is meant.", f"Name one, or ask:\n{_listing(desk)}")
+    return meant[0]
+
+
+def _edit(desk: Desk, intent: Intent, fields: dict[str, Any], occasion: Occasion) -> Output:
+    if (intent.plan.spending or "spend" in fields) and not occasion.allow_act:
+        raise ScopeMissing("This message may not change spending.", "Send it with --allow-act.")
+    if "think" in fields and not is_told_whole(intent.plan):
+        fix = "The owner can change it on the page, or with `bide intents edit`."
+        raise Conflict("Its task could not be brought back, so it is not replaced from chat.", fix)
+    return _read_back(desk.change(intent, fields))
+
+
+def _change(desk: Desk, intent: Intent, order: Order, occasion: Occasion) -> Output:
+    change = order.verb
+    if change == "snooze":
+        return _read_back({**desk.snooze(intent, order.when), "warnings": []})
     if change == "pause":
         return _reply(listed(desk.pause(intent), desk.clock()))
     if change == "remove" and not is_told_whole(intent.plan):

@@ -1,5 +1,5 @@
 from itertools import islice
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query
 from pydantic import Field
@@ -7,7 +7,7 @@ from pydantic import Field
 from bide.clock import stamp, zone
 from bide.intents import phrases
 from bide.intents.desk import Desk
-from bide.intents.plans import MAX_NAME, MAX_SCRIPT, MAX_TEXT, Plan
+from bide.intents.plans import MAX_COUNT, MAX_NAME, MAX_SCRIPT, MAX_TEXT, Plan
 from bide.intents.watches import MAX_WATCH
 from bide.intents.wording import run_info
 from bide.server.access import Daemon, Talk, Who
@@ -27,6 +27,8 @@ class IntentRequest(Body):
     name: str | None = _text("Without one, it is named after its text", MAX_NAME)
     schedule: str | None = _text("Such as `every 10m`, `daily 08:00`, `in 3 hours`, a date, or cron")
     timezone: str | None = _text("Without one, the owner's")
+    count: int | None = Field(default=None, ge=1, le=MAX_COUNT, description="Ends it after so many more runs")
+    until: str | None = _text("Ends it after this day or time, such as `3 march` or `2027-03-05 14:00`")
     watch: str | None = _text("Such as `ETH moves 5%`. Needs `wallet:read`", MAX_WATCH)
     network: str | None = _text("For the watch. Without one, the wallet's")
     script: str | None = _text("Python, run in the space. Needs `admin`", MAX_SCRIPT)
@@ -38,8 +40,8 @@ class IntentRequest(Body):
     gap: str | None = _text("The least time between two spends")
     grace: str | None = _text("A spend that is later than this is held. Without one, 24h")
 
-    def given(self) -> dict[str, str]:
-        return {name: getattr(self, name) or "" for name in self.model_fields_set}
+    def given(self) -> dict[str, Any]:
+        return {name: getattr(self, name) or getattr(Plan, name) for name in self.model_fields_set}
 
 
 def _desk(presence: Talk, daemon: Daemon, caller: Who) -> Desk:
@@ -115,9 +117,17 @@ def preview_schedule(
     presence: Talk,
     text: Annotated[str, Query(max_length=phrases.MAX_SCHEDULE)],
     timezone: Annotated[str | None, Query(max_length=100)] = None,
+    count: Annotated[int | None, Query(ge=1, le=MAX_COUNT)] = None,
+    until: Annotated[str | None, Query(max_length=phrases.MAX_SCHEDULE)] = None,
 ) -> ScheduleInfo:
     """How a schedule is understood, and its next three times. Saves nothing."""
-    now, timezone = presence.clock(), timezone or presence.memory.settings.timezone
-    schedule = phrases.schedule(text, now, zone(timezone))
-    coming = islice(schedule.after(now, zone(timezone)), 3)
-    return {"schedule": schedule.text, "timezone": timezone, "next_runs": [*map(stamp, coming)]}
+    now, owners = presence.clock(), presence.memory.settings.timezone
+    asked = Plan(schedule=text, timezone=timezone or "", count=count or 0, until=until or "")
+    plan, schedule = asked.timed(now, zone(owners), None)
+    timezone = plan.timezone or owners
+    return {
+        "schedule": schedule.text,
+        "timezone": timezone,
+        "ends_at": schedule.end and stamp(schedule.end),
+        "next_runs": [*map(stamp, islice(schedule.after(now, zone(timezone)), 3))],
+    }
