@@ -79,7 +79,7 @@ def test_a_long_message_is_split_to_each_services_limit(by_hand, daemon, ada, ph
     phone.limit = 1000
     ada.push.add(f"rocket://aaaaaaaa/bbbbbbbb@127.0.0.1:{phone.server_port}/#home")
     ada.push.add(mail.url)
-    text = " ".join(f"Pack item number {number}, café." for number in range(85))
+    text = " ".join(f"Pack item number {number} from café" for number in range(80))
     tell(daemon, text)
 
     sweep(daemon)
