@@ -153,7 +153,7 @@ class Bench:
             "memory, MB": self.process.memory_info().rss / 1e6,
             "% of a core": self.process.cpu_percent(),
         }
-        return report("The idle daemon", figures, {"memory, MB": (0, 500), "% of a core": (0, 2)})
+        return report("The idle daemon", figures, {"memory, MB": (0, 500), "% of a core": (0, 1)})
 
 
 def main() -> None:

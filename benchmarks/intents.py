@@ -16,8 +16,9 @@ from benchmarks.replay import report
 from bide import Client
 from bide.chain.networks import DEVNET
 from bide.chain.node import url_variable
-from bide.intents.store import RUNS_KEPT
+from bide.intents.store import LANES_DUE, RUNS_KEPT, UNDER_WAY
 from bide.work import events
+from bide.work.inbox import PRESENCES_WAITING
 from support.clock import ManualClock
 from support.daemon import DaemonProcess, DaemonThread, eventually
 from support.devnet import Devnet, started
@@ -116,8 +117,8 @@ def growth(folder: Path) -> bool:
             client.intents.add(watch=f"ETH below {number + 1}")
 
         def idle() -> bool:
-            runtime.automations.tick()
-            return not any((*runtime.automations.store.waiting(clock()), runtime.inbox.presences_waiting()))
+            runtime.engine.sweep(runtime.automations.rounds)
+            return not any(map(daemon.due, (LANES_DUE, UNDER_WAY, PRESENCES_WAITING)))
 
         # The event log is bounded too, and is filled beforehand rather than by 5,000 more minutes.
         filler = [("intent", {"id": f"in_{0:016}", "change": "thought"})] * events.KEPT

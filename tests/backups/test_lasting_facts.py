@@ -15,7 +15,7 @@ from pathlib import Path
 from bide import migrations
 from bide.database import Database
 from bide.memory import Memory
-from bide.memory.store.overview import scopes_with_work
+from bide.memory.store.overview import SCOPES_WITH_WORK
 from bide.migrations.copying import copy_rows
 from support.daemon import DaemonThread, eventually
 
@@ -48,7 +48,7 @@ def test_an_upgrade_gives_back_exactly_the_lasting_facts_unasked(
     clock.advance(days=200)
     with DaemonThread(home, clock) as daemon:
         ada, bo = (daemon.runtime.presence(p.id).memory for p in daemon.runtime.profiles.all())
-        eventually(lambda: not scopes_with_work(daemon.runtime.database, clock()))
+        eventually(lambda: not daemon.due(SCOPES_WITH_WORK))
         assert live(ada) == LASTING
 
         clock.advance(days=2)

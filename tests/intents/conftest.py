@@ -2,7 +2,9 @@ from dataclasses import replace
 
 import pytest
 
+from bide.intents.store import LANES_DUE, UNDER_WAY
 from bide.routes import Route
+from bide.work.inbox import PRESENCES_WAITING
 from support.daemon import eventually
 
 
@@ -12,11 +14,11 @@ def passing(daemon, clock):
 
     def idle():
         automations = daemon.runtime.automations
-        lanes, under_way = automations.store.waiting(clock())
-        # The daemon's own timer would take up to a second to get here.
+        lanes, under_way = daemon.due(LANES_DUE), daemon.due(UNDER_WAY)
+        # The daemon's own sweep would take up to a second to get here.
         for lane in lanes:
             automations.starter.start_due(lane)
-        return not (lanes or under_way or daemon.runtime.inbox.presences_waiting())
+        return not (lanes or under_way or daemon.due(PRESENCES_WAITING))
 
     def move(**delta):
         clock.advance(**delta)

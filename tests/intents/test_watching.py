@@ -6,6 +6,7 @@ from bide.chain.networks import DEVNET
 from bide.chain.node import url_variable
 from bide.errors import BideError
 from bide.faculties.intents.host import PresenceHost
+from bide.intents.store import LANES_DUE
 from support.daemon import eventually
 from support.scripted import Status
 
@@ -18,7 +19,7 @@ def test_the_owner_asks_leaves_and_is_told_once(devnet, daemon, ada, model, cloc
         devnet.set_price(price)
         clock.advance(minutes=1)
         # Nothing but the daemon's own timer sets these off.
-        eventually(lambda: not daemon.runtime.automations.store.waiting(clock())[0])
+        eventually(lambda: not daemon.due(LANES_DUE))
     passing(minutes=1)
 
     [message] = told()

@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+from functools import partial
 
 import pytest
 from dbos import DBOS
@@ -101,21 +102,22 @@ def test_a_reply_that_cannot_be_stored_is_asked_for_once_and_fails_alone(ada, mo
 def test_a_workflow_whose_end_was_not_recorded_does_not_hold_up_the_next(daemon, ada, monkeypatch):
     record, refused = SystemDatabase.update_workflow_outcome, threading.Event()
 
-    def on_a_full_disk(*arguments, **options):
-        if not refused.is_set():
+    def on_a_full_disk(store, id, *arguments, **options):
+        if not refused.is_set() and store.get_workflow_status(id)["name"] == "bide_turns":
             refused.set()
             raise sqlite3.OperationalError("database or disk is full")
-        return record(*arguments, **options)
+        return record(store, id, *arguments, **options)
 
     monkeypatch.setattr(SystemDatabase, "update_workflow_outcome", on_a_full_disk)
-    monkeypatch.setattr("bide.work.engine.STRANDED_SECONDS", 0)
+    monkeypatch.setattr("bide.work.lane.STRANDED_SECONDS", 0)
     monkeypatch.setattr("bide.work.standby.STAY_SECONDS", 0)
     ada.say("one")
     assert refused.wait(60)
 
     id = next(ada.stream("two")).data["id"]
 
-    assert eventually(lambda: daemon.runtime._sweep() or ada.message(id)["reply"]) == "Noted."
+    sweep = partial(daemon.runtime.engine.sweep, daemon.runtime.worker.lane)
+    assert eventually(lambda: sweep() or ada.message(id)["reply"]) == "Noted."
 
 
 def test_work_runs_outside_the_workflow_so_that_what_it_queues_is_never_replayed(daemon, ada, monkeypatch):

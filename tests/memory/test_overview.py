@@ -6,8 +6,9 @@ from contextlib import closing
 import pytest
 
 from bide.database import Database
-from bide.memory.store.overview import scopes_with_work, total_backlog
+from bide.memory.store.overview import SCOPES_WITH_WORK, total_backlog
 from support.compactors import Talk, states
+from support.daemon import due
 
 
 @pytest.fixture
@@ -30,10 +31,10 @@ def test_a_scope_has_work_exactly_when_settling_changes_it(open_memory, database
     for day in range(1, 12):
         clock.advance(days=1, seconds=1)
         before = everything(talk.memory)
-        listed += [day] * len(scopes_with_work(database, clock()))
+        listed += [day] * len(due(database, SCOPES_WITH_WORK, clock()))
         talk.memory.settle()
         changed += [day] * (everything(talk.memory) != before)
-        assert scopes_with_work(database, clock()) == []
+        assert due(database, SCOPES_WITH_WORK, clock()) == []
     assert listed == changed == [1, 3, 6, 8]
 
 
@@ -41,11 +42,11 @@ def test_any_write_makes_its_own_scope_due(open_memory, database, clock):
     memory = open_memory(database, clock=clock)
     for name in ("ana", "bo"):
         memory.scope(name).observe("Hello!")
-    assert (sorted(scopes_with_work(database, clock())), total_backlog(database)) == (["ana", "bo"], 2)
+    assert (sorted(due(database, SCOPES_WITH_WORK, clock())), total_backlog(database)) == (["ana", "bo"], 2)
     memory.settle_all()
-    assert (scopes_with_work(database, clock()), total_backlog(database)) == ([], 0)
+    assert (due(database, SCOPES_WITH_WORK, clock()), total_backlog(database)) == ([], 0)
     memory.scope("bo").add("The gate is green.")
-    assert scopes_with_work(database, clock()) == ["bo"]
+    assert due(database, SCOPES_WITH_WORK, clock()) == ["bo"]
 
 
 def test_a_failing_compactor_is_due_when_its_wait_is_over(open_memory, database, clock):
@@ -53,6 +54,6 @@ def test_a_failing_compactor_is_due_when_its_wait_is_over(open_memory, database,
         raise TimeoutError
 
     Talk(open_memory, clock, database=database).say("My boat is in berth 42.", fails)
-    assert (scopes_with_work(database, clock()), total_backlog(database)) == ([], 1)
+    assert (due(database, SCOPES_WITH_WORK, clock()), total_backlog(database)) == ([], 1)
     clock.advance(seconds=2)
-    assert scopes_with_work(database, clock()) == ["default"]
+    assert due(database, SCOPES_WITH_WORK, clock()) == ["default"]

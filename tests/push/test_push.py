@@ -55,10 +55,8 @@ def tell(daemon, text):
 
 
 def sweep(daemon):
-    faculty = daemon.runtime.pushes
-    faculty.collect()
-    for id in Outbox(daemon.runtime.database).due(daemon.clock()):
-        faculty.deliver(id)
+    for id in daemon.due(pushes.TARGETS_DUE):
+        daemon.runtime.pushes.deliver(id)
 
 
 def test_what_is_said_unasked_is_pushed_and_replies_are_not(daemon, ada, phone, mail):
@@ -123,7 +121,7 @@ def test_each_goes_once_across_a_restart_and_rival_workers(by_hand, daemon, ada,
 def test_a_message_in_a_dead_workers_hand_is_sent_later(by_hand, daemon, ada, phone):
     id = ada.push.add(phone.url)["id"]
     tell(daemon, "Hello.")
-    daemon.runtime.pushes.collect()
+    daemon.runtime.pushes.collect(id)
     Outbox(daemon.runtime.database).claim(id, daemon.clock())
 
     sweep(daemon)
@@ -169,10 +167,10 @@ def test_retries_end_and_one_bad_message_holds_up_no_other(by_hand, daemon, ada,
 
 
 def test_the_queue_is_bounded_and_erased_words_are_not_sent(by_hand, daemon, ada, phone):
-    ada.push.add(phone.url)
+    id = ada.push.add(phone.url)["id"]
     erased = ("message", {"turn_id": "gone", "cause": "test"})
     daemon.runtime.events.append(daemon.runtime.named("Ada").id, [erased] * (MOST_WAITING + 5))
-    daemon.runtime.pushes.collect()
+    daemon.runtime.pushes.collect(id)
 
     assert ada.push.all()[0]["waiting"] == MOST_WAITING
     sweep(daemon)

@@ -28,6 +28,12 @@ def eventually(condition, seconds=60):
     return result
 
 
+def due(database, keys, now):
+    """The keys that a lane's query finds."""
+    with database.read() as connection:
+        return connection.scalars(keys, {"now": now}).all()
+
+
 def files_holding(folder, text):
     needle = text.lower().encode()
     return [
@@ -97,6 +103,9 @@ class DaemonThread(_Daemon):
 
     def stop(self):
         self._stack.close()
+
+    def due(self, keys):
+        return due(self.runtime.database, keys, self.clock())
 
 
 class DaemonProcess(_Daemon):

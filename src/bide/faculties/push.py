@@ -17,12 +17,12 @@ from bide.presence.faculty import Faculty
 from bide.presence.feed import Feed
 from bide.presence.presence import LoadPresence, Presence
 from bide.push import services
-from bide.push.outbox import Attempt, Outbox, Target, targets
+from bide.push.outbox import Attempt, Outbox, Target, deliveries, targets
 from bide.settings import Home, write_private
 from bide.shapes.space import PushSummary, PushTarget
-from bide.work.background import Background
 from bide.work.engine import Engine
 from bide.work.events import Event, Events
+from bide.work.lane import Due
 from bide.work.tables import presences
 
 SWEEP_SECONDS = 1
@@ -36,6 +36,10 @@ _BEHIND = (
     targets.c.last_event
     < sa.select(presences.c.last_event).where(presences.c.id == targets.c.presence_id).scalar_subquery()
 )
+TARGETS_DUE = sa.union(
+    sa.select(targets.c.id).where(_BEHIND),
+    sa.select(deliveries.c.target_id).where(deliveries.c.due_at <= sa.bindparam("now")),
+)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -46,18 +50,14 @@ class Pushes(Faculty):
     database: Database
     clock: Clock
     engine: Engine
-    background: Background
     log: Events
     load_presence: LoadPresence
     feed: Feed
 
     def __post_init__(self) -> None:
         self._outbox = Outbox(self.database)
-        self._lane = self.engine.lane("push", self.deliver, concurrency=8)
+        self.engine.lane("push", self.deliver, Due(TARGETS_DUE, SWEEP_SECONDS), concurrency=8)
         self._halted = False
-
-    def start(self) -> None:
-        self.background.every(SWEEP_SECONDS, self._sweep)
 
     def halt(self) -> None:
         self._halted = True
@@ -116,15 +116,16 @@ class Pushes(Faculty):
 
     # Sending
 
-    def collect(self) -> None:
-        """Queues the new messages and holds for each service."""
-        for target in self._outbox.targets(_BEHIND):
+    def collect(self, id: str) -> None:
+        """Queues the new messages and holds for one service."""
+        for target in self._outbox.targets((targets.c.id == id) & _BEHIND):
             if events := self.log.after(target.presence_id, target.last_event, limit=1000):
                 wanted = [event.number for event in events if _is_for(target, event)]
                 self._outbox.queue(target, wanted, events[-1].number, self.clock())
 
     def deliver(self, id: str) -> None:
         """Sends one service all that is due, oldest first."""
+        self.collect(id)
         while not self._halted and (target := self._outbox.get(id)):
             if (attempt := self._outbox.claim(id, self.clock())) is None:
                 return
@@ -132,10 +133,6 @@ class Pushes(Faculty):
                 self._attempt(self.load_presence(target.presence_id), target, attempt)
             except NotFound:  # The presence was deleted meanwhile, or what the event was about.
                 self._outbox.drop(attempt)
-
-    def _sweep(self) -> None:
-        self.collect()
-        self._lane.ensure(self._outbox.due(self.clock()))
 
     def _attempt(self, presence: Presence, target: Target, attempt: Attempt) -> None:
         if (body := self._body(presence, target, attempt.event)) is None:

@@ -25,7 +25,7 @@ from bide.shapes.space import SpaceSummary
 from bide.space import Calls, Host, Job, Limits, Outcome, Rules, Sandbox, Space, empty_trash
 from bide.space.limits import MB
 from bide.tokens import count_tokens
-from bide.work.background import Background
+from bide.work.engine import Engine
 
 SCRIPT = "script"
 """The origin of the notes, and the cause of the messages, that come from code in a space."""
@@ -48,7 +48,7 @@ _ASKS_FOR_IT = re.compile(
 class Spaces(Faculty):
     home: Home
     database: Database
-    background: Background
+    engine: Engine
     chains: Chains
 
     def __post_init__(self) -> None:
@@ -57,7 +57,7 @@ class Spaces(Faculty):
         self._lock = threading.Lock()
 
     def start(self) -> None:
-        self.background.soon(self._sandbox.fault)
+        self.engine.in_thread("check of the sandbox", self._sandbox.fault)
 
     def halt(self) -> None:
         self._sandbox.halt()

@@ -30,8 +30,10 @@ _SAVE_QUIET = (
     .values(revision=intents.c.revision + 1)
 )
 _DUE = (intents.c.status == "active") & (intents.c.next_at <= sa.bindparam("now"))
-_LANES_DUE = sa.select(intents.c.lane).where(_DUE).distinct()
-_UNDER_WAY = sa.select(runs.c.intent_id).where(runs.c.status.in_(["waiting", "checking", "spending"]))
+LANES_DUE = sa.select(intents.c.lane).where(_DUE).distinct()
+"""The lanes in which an intent has come due by `now`."""
+UNDER_WAY = sa.select(runs.c.intent_id).where(runs.c.status.in_(["waiting", "checking", "spending"]))
+"""The intents with a script or a spend to carry out."""
 
 
 class Store:
@@ -54,11 +56,6 @@ class Store:
     def due(self, lane: str, now: datetime, limit: int) -> list[Intent]:
         query = intents.select().where(_DUE, intents.c.lane == lane).order_by(intents.c.next_at).limit(limit)
         return self._intents(query, now=now)
-
-    def waiting(self, now: datetime) -> tuple[Sequence[str], Sequence[str]]:
-        """The lanes with something due, and the intents with a script or a spend to carry out."""
-        with self.database.read() as connection:
-            return connection.scalars(_LANES_DUE, {"now": now}).all(), connection.scalars(_UNDER_WAY).all()
 
     @contextmanager
     def changing(self, id: str) -> Generator[Intent]:

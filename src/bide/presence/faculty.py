@@ -31,10 +31,10 @@ class Faculty:
     events: ClassVar[Mapping[str, Scope]] = {}
     """The types of event that it logs and words, each with the scope that may see it."""
 
-    # The daemon's life. Workflows are defined in the constructor, before the engine starts.
+    # The daemon's life. Lanes are defined in the constructor, before the engine starts.
 
     def start(self) -> None:
-        """The engine is running. Anything slow belongs in the background."""
+        """The engine is running. Anything slow belongs in `engine.in_thread`."""
 
     def halt(self) -> None:
         """Has its work put down. What is unfinished stays stored."""

@@ -1,6 +1,6 @@
 """The owner's push services, and the events that wait for each. The rows hold no URL and no message."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
@@ -97,10 +97,6 @@ class Outbox:
     def waiting(self, id: str) -> int:
         with self._database.read() as connection:
             return connection.scalar(sa.select(sa.func.count()).where(deliveries.c.target_id == id)) or 0
-
-    def due(self, now: datetime) -> Collection[str]:
-        with self._database.read() as connection:
-            return {*connection.scalars(sa.select(deliveries.c.target_id).where(deliveries.c.due_at <= now))}
 
     def queue(self, target: Target, events: Sequence[int], last_event: int, now: datetime) -> None:
         """Does nothing if another worker has looked at these events first. A full queue loses its oldest."""

@@ -3,12 +3,15 @@
 import logging
 import secrets
 import shutil
+import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from datetime import timedelta
 from functools import partial
 from typing import Any, TypeVar
+
+import sqlalchemy as sa
 
 from bide.clock import Clock
 from bide.database import Database
@@ -25,7 +28,7 @@ from bide.faculties.wallet import Payments
 from bide.intents.store import Store
 from bide.memory import Forgotten, Memory
 from bide.memory.embedder import shared_embedder
-from bide.memory.store.overview import scopes_with_work, total_backlog
+from bide.memory.store.overview import SCOPES_WITH_WORK, total_backlog
 from bide.presence.faculty import Faculty, Reading
 from bide.presence.feed import Feed, log_changes
 from bide.presence.holds.faculty import Holds
@@ -39,18 +42,23 @@ from bide.routes import Route
 from bide.settings import Home, lasting_secret
 from bide.wallet.ledger import was_signed
 from bide.wallet.permissions import Standing
-from bide.work.background import Background
 from bide.work.bus import Bus
 from bide.work.cluster import Cluster, new_worker_id
 from bide.work.engine import Engine
 from bide.work.events import Events
 from bide.work.inbox import Inbox
+from bide.work.lane import Due
 from bide.work.metrics import Metrics
 from bide.work.relay import Relay
 from bide.work.standby import Standby
+from bide.work.tables import presences
 from bide.work.worker import Worker, orders
 
-SWEEP_SECONDS = 3
+SETTLE_SECONDS = 3
+COMPACTORS = 4
+"""Presences whose turns one worker reads at once."""
+SHARE_SECONDS = 2
+"""After this long, a presence with a backlog lets the compactor go on to another."""
 TEND_SECONDS = 600
 RESULTS_KEPT = timedelta(days=7)
 WARMED = 20
@@ -71,6 +79,7 @@ class Runtime:
         self.feed = Feed(self.faculties)
         self.on_forget: list[Callable[[Presence, Forgotten], object]] = []
         """Each is called inside the write that forgets."""
+        self.on_tend: list[Callable[[], object]] = []
         self._add_faculties()
 
     # Wiring
@@ -95,9 +104,14 @@ class Runtime:
     def _set_up_work(self) -> None:
         self.metrics = Metrics()
         self.models = Models(RouteKeys(self.home.route_keys))
-        self.background = Background(self._settle)
         self.imports = ThreadPoolExecutor(1, thread_name_prefix="import")
-        self.engine = Engine(self.database, self.home.engine_file, self.worker_id)
+        self.engine = Engine(self.database, self.home.engine_file, self.worker_id, self.clock)
+        # Users of the library may have scopes of their own in this database.
+        ours = SCOPES_WITH_WORK.join(presences, presences.c.id == SCOPES_WITH_WORK.selected_columns.scope)
+        self.compactor = self.engine.lane(
+            "compactor", self._settle, Due(ours, SETTLE_SECONDS), concurrency=COMPACTORS
+        )
+        self.engine.lane("upkeep", lambda _: self.tend(), Due(sa.select(sa.literal("all")), TEND_SECONDS))
         self.standby = Standby(self.bus)
         turns = Turns(self.database, self.presence, self.faculties)
         self.worker = Worker(
@@ -110,7 +124,7 @@ class Runtime:
             take_turn=turns.take,
             abandon=turns.abandon,
             engine=self.engine,
-            on_remembered=self.background.request,
+            on_remembered=self.compactor.soon,
         )
         self.cluster: Cluster | None = None
         self._relay: Relay | None = None
@@ -122,10 +136,10 @@ class Runtime:
     def _add_faculties(self) -> None:
         """A new faculty is added here and nowhere else. A turn asks the faculties in this order."""
         home, database, clock = self.home, self.database, self.clock
-        engine, background, intents = self.engine, self.background, Store(database)
+        engine, intents = self.engine, Store(database)
         self._add(MemoryTools())
         self.holds = self._add(
-            Holds(database=database, clock=clock, background=background, load_presence=self.presence)
+            Holds(database=database, clock=clock, engine=engine, load_presence=self.presence)
         )
         self.forgetting = self._add(Forgetting(holds=self.holds, faculties=self.faculties))
         self.payments = self._add(
@@ -134,7 +148,6 @@ class Runtime:
                 database=database,
                 clock=clock,
                 engine=engine,
-                background=background,
                 load_presence=self.presence,
                 holds=self.holds,
                 intents=intents,
@@ -142,9 +155,7 @@ class Runtime:
             )
         )
         self.chains = self._add(Chains(home=home, database=database, clock=clock, payments=self.payments))
-        self.spaces = self._add(
-            Spaces(home=home, database=database, background=background, chains=self.chains)
-        )
+        self.spaces = self._add(Spaces(home=home, database=database, engine=engine, chains=self.chains))
         host = partial(
             PresenceHost,
             home,
@@ -161,7 +172,6 @@ class Runtime:
                 store=intents,
                 clock=clock,
                 engine=engine,
-                background=background,
                 payments=self.payments,
                 host=host,
             )
@@ -172,7 +182,6 @@ class Runtime:
                 database=database,
                 clock=clock,
                 engine=engine,
-                background=background,
                 log=self.events,
                 load_presence=self.presence,
                 feed=self.feed,
@@ -182,6 +191,7 @@ class Runtime:
     def _add(self, faculty: F) -> F:
         self.faculties.append(faculty)
         self.on_forget.append(faculty.forgotten)
+        self.on_tend.append(faculty.tend)
         return faculty
 
     # Start and stop
@@ -192,11 +202,8 @@ class Runtime:
         self.start_engine()
         for faculty in self.faculties:
             faculty.start()
-        self._sweep()
-        self.background.soon(self._warm)
-        self.background.soon(self.tend)
-        self.background.every(SWEEP_SECONDS, self._sweep)
-        self.background.every(TEND_SECONDS, self.tend)
+        self.engine.start_sweeping()
+        self.engine.in_thread("warm-up", self._warm)
 
     def start_engine(self) -> None:
         if self.cluster and self._relay:
@@ -208,7 +215,7 @@ class Runtime:
 
     def halt(self) -> None:
         """Has all work put down. What is unfinished stays stored, for the next daemon."""
-        self.background.stop()
+        self.engine.halt()
         self.worker.halt()
         self.models.cancel_all()
         for faculty in self.faculties:
@@ -218,7 +225,6 @@ class Runtime:
         """Takes these steps in order, each even if the one before it fails."""
         steps = [
             self.halt,
-            self.background.join,
             self.engine.stop,
             self.imports.shutdown,
             *((self.cluster.leave, self._relay.stop) if self.cluster and self._relay else ()),
@@ -252,7 +258,7 @@ class Runtime:
             bus=self.bus,
             metrics=self.metrics,
             worker=self.worker,
-            call_compactor=self.background.request,
+            call_compactor=self.compactor.soon,
             on_forget=self.on_forget,
         )
 
@@ -291,18 +297,17 @@ class Runtime:
         now = self.clock()
         yesterday = now - timedelta(days=1)
         for id in self.profiles.compacted_before(yesterday):
-            self.background.give_way()
+            self.engine.give_way()
             try:
                 if self.profiles.claim_compaction(id, last_before=yesterday, now=now):
                     batches.compact(self.presence(id))
             except BideError as error:
                 log.warning("A daily compaction failed. %s", error)
-        self._sweep()
         self.inbox.prune(now - RESULTS_KEPT)
         prune_usage(self.database, now.date())
         self.engine.prune()
-        for faculty in self.faculties:
-            faculty.tend()
+        for tend in self.on_tend:
+            tend()
 
     def readings(self) -> list[Reading]:
         return [
@@ -318,19 +323,15 @@ class Runtime:
     def _permission_ended(self, presence: Presence, intent_id: str, standing: Standing) -> None:
         self.automations.permission_ended(presence, intent_id, standing)
 
-    def _sweep(self) -> None:
-        """Takes up what has come due, or what a crash, a full disk or a failing compactor left waiting."""
-        waiting = {*self.inbox.presences_waiting()} - {*self.worker.running}
-        self.worker.lane.ensure([id for id in waiting if not self.standby.ring(id)])
-        for id in scopes_with_work(self.database, self.clock()):
-            self.background.request(id)
-
-    def _settle(self, id: str) -> bool:
-        try:
-            memory = self.presence(id).memory
-        except NotFound:  # It was deleted, or the scope is that of a library user who shares the database.
-            return False
-        return memory.settle(limit=1)
+    def _settle(self, id: str) -> None:
+        """Has the compactor read a presence's turns one by one, so that a message never waits long."""
+        until = time.monotonic() + SHARE_SECONDS
+        with suppress(NotFound):
+            while time.monotonic() < until:
+                self.engine.give_way()
+                if not self.presence(id).memory.settle(limit=1):
+                    return
+            self.compactor.soon(id)
 
     def _warm(self) -> None:
         shared_embedder()

@@ -91,7 +91,7 @@ class Gate:
 
     async def _authenticate(self, scope: Scope, headers: Headers) -> Caller:
         if scope["path"] == "/v1/messages":
-            self._services.runtime.background.make_way()
+            self._services.runtime.engine.make_way()
         secret = bearer(headers)
         try:
             caller = await run_in_threadpool(self._services.keys.authenticate, secret)

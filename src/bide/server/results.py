@@ -23,7 +23,6 @@ from bide.work.tables import workers
 KEPT = timedelta(hours=24)
 MOST_STORED = 256 * 2**20
 """Bytes of sealed results. Past it the oldest are dropped, and their keys stay used."""
-TEND_SECONDS = 600
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -124,7 +123,7 @@ class Results:
         self.running: set[str] = set()
         """The tokens of this worker's attempts."""
         runtime.on_forget.append(lambda presence, _: self.erase(presence.id))
-        runtime.background.every(TEND_SECONDS, self.tend)
+        runtime.on_tend.append(self.tend)
 
     def ticket(self, caller_id: str, key: str) -> Ticket:
         return Ticket.issue(self._secret, caller_id, key)

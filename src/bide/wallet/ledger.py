@@ -224,12 +224,11 @@ class Ledger:
             ]
 
 
-def presences_due(database: Database, now: datetime) -> Sequence[str]:
-    """Finds the presences with a transaction to follow, a block to look up or a hold to expire."""
+def presences_due() -> sa.CompoundSelect[Any]:
+    """Selects those that have a transaction to follow, a block to look up or a hold to expire by `now`."""
+    now, whose = sa.bindparam("now"), sa.select(ROW.presence_id)
     due = ROW.status.in_(OPEN) & ((ROW.status == "pending") | (ROW.expires_at <= now))
-    with database.read() as connection:
-        whose = sa.select(ROW.presence_id)
-        return connection.scalars(sa.union(whose.where(due), whose.where(ROW.watch_at <= now))).all()
+    return sa.union(whose.where(due), whose.where(ROW.watch_at <= now))
 
 
 def count_all(database: Database, status: PaymentStatus) -> int:

@@ -17,7 +17,8 @@ from sqlalchemy.exc import DBAPIError
 from bide.database import Database, postgres_session
 from bide.errors import StorageFailed
 from bide.shapes import WorkerInfo
-from bide.work.engine import Engine, EngineStopped
+from bide.work.engine import Engine
+from bide.work.lane import EngineStopped
 
 BEAT_SECONDS = 1
 SILENT_SECONDS = 12

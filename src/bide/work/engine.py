@@ -1,139 +1,36 @@
-"""DBOS: durable queues that run one workflow at a time for each key, and resume it after a crash.
+"""The engine runs all durable work: DBOS, its lanes, and one sweep that queues whatever has come due.
 
-A workflow carries an id and nothing else. What it is to do, and has done so far, is in our own tables, where
-`forget` can reach it.
+DBOS's delays and schedules cannot stand in for the sweep. A delay is not written in the transaction that
+makes the work due, and is in no backup. A schedule replays every tick that a sleeping laptop has missed.
 """
 
-import contextvars
-import logging
 import threading
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import sqlalchemy as sa
-from dbos import (
-    DBOS,
-    DBOSConfig,
-    DBOSPortableJSONSerializer,
-    SetEnqueueOptions,
-    SetWorkflowID,
-    WorkflowStatus,
-)
-from dbos import error as engine_errors
+from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 from sqlalchemy import event
-from sqlalchemy.exc import DBAPIError
 
+from bide.clock import Clock
 from bide.database import BUSY_SECONDS, Database, postgres_engine
+from bide.errors import Unavailable
+from bide.work.lane import POLL_SECONDS, Due, Lane, logging_failure
 
 # By default this is a hash of the source, and any upgrade would strand the workflows that are pending.
 VERSION = "1"
 SCHEMA = "bide_engine"
-EngineStopped = engine_errors.DBOSException
-STRANDED_SECONDS = 2
-_WAKE_AFTER = (0.005, 0.015, 0.08)
-
-log = logging.getLogger(__name__)
-
-
-class Lane:
-    """Call it with a key to have the lane's work done for that key, by whichever worker is free."""
-
-    def __init__(
-        self, name: str, work: Callable[[str], object], concurrency: int | None, poll: float
-    ) -> None:
-        self._poll = poll
-        self._queue = f"bide_{name}"
-        self._concurrency = concurrency
-        self._finished = threading.Event()
-        self._stopped = False
-        self._idle_since: dict[str, float] = {}
-        self.running: list[str | None] = []
-        """Workflow ids. One that was taken away and came back may be there twice."""
-
-        # A limit on attempts belongs with the work, where running out can be explained to the owner.
-        @DBOS.workflow(name=self._queue, max_recovery_attempts=None)
-        def workflow(key: str) -> None:
-            self.running.append(id := DBOS.workflow_id)
-            try:
-                # Seen from the workflow's context, what the work queues would be steps to replay in order.
-                contextvars.Context().run(work, key)
-            except Exception:
-                # DBOS would store the exception's words.
-                log.exception("Work in the lane %s failed, and waits for its next round.", name)
-            finally:
-                self.running.remove(id)
-                self._finished.set()
-
-        self._workflow = workflow
-
-    def __call__(self, key: str) -> None:
-        """The work itself is stored elsewhere, so a failure here only delays it."""
-        try:
-            # SQLite before 3.42 orders a queue by id within each second.
-            id = f"{time.time_ns():x}-{uuid4().hex[:8]}"
-            with SetWorkflowID(id), SetEnqueueOptions(queue_partition_key=key):
-                DBOS.enqueue_workflow(self._queue, self._workflow, key)
-            DBOS.wake_queue(self._queue)
-        except (DBAPIError, EngineStopped):
-            if not self._stopped:
-                log.exception("The engine could not queue work.")
-
-    def ensure(self, keys: Collection[str]) -> None:
-        """Queues those of the keys that no worker has queued or in hand."""
-        if not keys:
-            self._idle_since = {}
-            return
-        found = DBOS.list_queued_workflows(queue_name=self._queue, load_input=False, load_output=False)
-        dropped = self._drop_stranded(found)
-        queued = {w.queue_partition_key for w in found if w.workflow_id not in dropped}
-        for key in keys:
-            if key not in queued:
-                self(key)
-        if any(workflow.status == "ENQUEUED" for workflow in found):
-            DBOS.wake_queue(self._queue)
-
-    def _drop_stranded(self, found: Sequence[WorkflowStatus]) -> list[str]:
-        """One whose end could not be recorded, as on a full disk, would hold up its key until a restart."""
-        now = time.monotonic()
-        ours = (w.workflow_id for w in found if w.status == "PENDING" and w.executor_id == DBOS.executor_id)
-        idle = self._idle_since = {id: self._idle_since.get(id, now) for id in ours if id not in self.running}
-        if stranded := [id for id, since in idle.items() if now - since > STRANDED_SECONDS]:
-            DBOS.delete_workflows(stranded)
-        return stranded
-
-    def start(self) -> None:
-        DBOS.register_queue(
-            self._queue,
-            partition_concurrency=1,
-            worker_concurrency=self._concurrency,
-            polling_interval_sec=self._poll,
-            on_conflict="always_update",
-        )
-        threading.Thread(target=self._wake_after_each, name="lane", daemon=True).start()
-
-    def stop(self) -> None:
-        self._stopped = True
-        self._finished.set()
-
-    def _wake_after_each(self) -> None:
-        """A key's next workflow can start once this one is marked done. Unwoken, it waits for a poll."""
-        while self._finished.wait() and not self._stopped:
-            self._finished.clear()
-            for pause in _WAKE_AFTER:
-                time.sleep(pause)
-                try:
-                    DBOS.wake_queue(self._queue)
-                except EngineStopped:
-                    return
+SWEEP_SECONDS = 1
+HEAD_START_SECONDS = 0.15
+"""Enough for a message to get from the socket to its route."""
 
 
 class Engine:
     """A process can have one at a time. `worker` names this process among those on the same database."""
 
-    def __init__(self, database: Database, file: Path, worker: str) -> None:
+    def __init__(self, database: Database, file: Path, worker: str, clock: Clock) -> None:
         config: DBOSConfig = {
             "name": "bide",
             "application_version": VERSION,
@@ -141,7 +38,6 @@ class Engine:
             "log_level": "WARNING",
             "enable_otlp": False,
             "use_listen_notify": False,
-            # Due times are rows of ours, so there are no schedules of its own to look for.
             "scheduler_polling_interval_sec": 3600,
             # Stopping waits out one of these. With nobody listening, a poll touches no database.
             "notification_listener_polling_interval_sec": 0.1,
@@ -154,30 +50,72 @@ class Engine:
             config["executor_id"] = worker
         config["system_database_url"] = self._connections.url.render_as_string(hide_password=False)
         config["system_database_engine"] = self._connections
-        DBOS(config=config)
+        _slow_unused_polls(DBOS(config=config), database)
         self._database = database
-        self._lanes: list[Lane] = []
+        self._clock = clock
+        self._lanes: dict[Lane, Due] = {}
+        self._queries: dict[tuple[Lane, ...], sa.Executable] = {}
+        self._threads: list[threading.Thread] = []
+        self._wanted = threading.Event()
+        self._halted = threading.Event()
+        self._quiet_until = 0.0
 
     def lane(
-        self,
-        name: str,
-        work: Callable[[str], object],
-        *,
-        concurrency: int | None = None,
-        poll_seconds: float = 10,
+        self, name: str, work: Callable[[str], object], due: Due, *, concurrency: int | None = None
     ) -> Lane:
-        """Defined before the engine starts. A worker runs at most `concurrency` of its keys at once.
+        """Defines a lane, before the engine starts. A worker runs at most `concurrency` keys at once."""
+        lane = Lane(name, work, concurrency, self._wanted.set)
+        self._lanes[lane] = due
+        return lane
 
-        Queueing and `ensure` wake a lane. Its polls are a fallback, and most of what an idle daemon does.
-        """
-        self._lanes.append(Lane(name, work, concurrency, poll_seconds))
-        return self._lanes[-1]
+    # Start and stop
 
     def start(self) -> None:
         with self._database.explained():
             DBOS.launch()
             for lane in self._lanes:
                 lane.start()
+
+    def start_sweeping(self) -> None:
+        self.in_thread("sweep", self._keep_sweeping)
+
+    def in_thread(self, name: str, job: Callable[[], object]) -> None:
+        """Runs what only this process needs, such as loading a model. `stop` waits for it."""
+        logged = logging_failure(f"The {name}")(job)
+        self._threads.append(threading.Thread(target=logged, name=name, daemon=True))
+        self._threads[-1].start()
+
+    def halt(self) -> None:
+        """Starts no more work, and has long work end at its next `give_way`."""
+        self._halted.set()
+        self._wanted.set()
+        for lane in self._lanes:
+            lane.stop()
+
+    def stop(self) -> None:
+        """Waits for the work in progress, which should have been told to end."""
+        self.halt()
+        for thread in self._threads:
+            thread.join()
+        # Asked to wait, DBOS sleeps a second before it first looks.
+        deadline = time.monotonic() + 10
+        while any(lane.running for lane in self._lanes) and time.monotonic() < deadline:
+            time.sleep(0.03)
+        DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=0)
+        self._connections.dispose()
+
+    # Messages come first
+
+    def make_way(self) -> None:
+        """A message has come in. Python runs one thread at a time, so it is quickest if the others sleep."""
+        self._quiet_until = time.monotonic() + HEAD_START_SECONDS
+
+    def give_way(self) -> None:
+        """Long work calls this between its steps. It waits one head start at most, so it never starves."""
+        if self._halted.wait(max(0, self._quiet_until - time.monotonic())):
+            raise Unavailable("The daemon is stopping.", "Start it and try again.")
+
+    # Other workers, and old records
 
     def busy_workers(self) -> set[str]:
         found = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
@@ -186,6 +124,8 @@ class Engine:
     def take_over(self, workers: Collection[str]) -> None:
         """Queues again what they had in hand."""
         DBOS.recover_workflows([*workers])
+        for lane in self._lanes:
+            lane.wake()
 
     def prune(self) -> None:
         """Deletes the records of workflows that have ended."""
@@ -193,17 +133,49 @@ class Engine:
         while found := DBOS.list_workflows(status=ended, limit=500, load_input=False, load_output=False):
             DBOS.delete_workflows([workflow.workflow_id for workflow in found])
 
-    def stop(self) -> None:
-        """Waits for the workflows in progress, which should have been told to end."""
-        for lane in self._lanes:
-            lane.stop()
-        # Asked to wait, DBOS sleeps a second before it first looks.
-        deadline = time.monotonic() + 0.5
-        while any(lane.running for lane in self._lanes) and time.monotonic() < deadline:
-            time.sleep(0.03)
-        busy = any(lane.running for lane in self._lanes)
-        DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=10 if busy else 0)
-        self._connections.dispose()
+    # The sweep
+
+    def sweep(self, *lanes: Lane) -> None:
+        """Queues what has come due in these lanes, or what a crash or a full disk has left undone."""
+        if lanes not in self._queries:
+            keys = (self._lanes[lane].keys.subquery() for lane in lanes)
+            parts = [sa.select(sa.literal(number), *each.c) for number, each in enumerate(keys)]
+            self._queries[lanes] = sa.union_all(*parts)
+        with self._database.read() as connection:
+            found = connection.execute(self._queries[lanes], {"now": self._clock()}).all()
+        for number, lane in enumerate(lanes):
+            unless = self._lanes[lane].unless
+            lane.ensure([key for of_lane, key in {*found} if of_lane == number and not unless(key)])
+
+    def _keep_sweeping(self) -> None:
+        next_look = dict.fromkeys(self._lanes, 0.0)
+        next_sweep = 0.0
+        while not self._halted.is_set():
+            with logging_failure("The sweep"):
+                if (now := time.monotonic()) >= next_sweep:
+                    next_sweep = now + SWEEP_SECONDS
+                    lanes = [lane for lane, at in next_look.items() if at <= now]
+                    next_look |= {lane: now + self._lanes[lane].every for lane in lanes}
+                    if lanes:
+                        self.sweep(*lanes)
+                if self._wanted.is_set():
+                    self.give_way()
+                    self._wanted.clear()
+                    for lane in self._lanes:
+                        lane.ensure(())
+            self._wanted.wait(next_sweep - time.monotonic())
+
+
+def _slow_unused_polls(dbos: Any, database: Database) -> None:
+    """Each second DBOS looks for delayed, timed-out and scheduled workflows, of which bide has none.
+
+    That is a third of an idle daemon's CPU time, and has no public setting. A test shows that this works.
+    """
+    from dbos import _workflow_commands  # pyright: ignore[reportPrivateUsage]
+
+    # On PostgreSQL one worker does it for all, under a lock that it would lose by resting longer.
+    vars(_workflow_commands)["_BACKGROUND_JOBS_INTERVAL_SEC"] = POLL_SECONDS if database.is_sqlite else 1
+    dbos._registry.get_internal_queue()._polling_interval_sec = POLL_SECONDS
 
 
 def _sqlite_engine(file: Path) -> sa.Engine:

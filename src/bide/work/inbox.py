@@ -17,6 +17,7 @@ Kind = Literal["message", "wakeup", "resume"]
 Status = Literal["waiting", "answered", "stopped", "failed"]
 _MARKS_OUTLAST = timedelta(days=365)
 """The record of an unanswered message is kept this much longer, since the thread may still show it."""
+PRESENCES_WAITING = sa.select(stimuli.c.presence_id).where(stimuli.c.status == "waiting").distinct()
 
 
 class LeaseLost(Exception):
@@ -149,11 +150,6 @@ class Inbox:
     def waiting(self, presence_id: str) -> Sequence[str]:
         with self._database.read() as connection:
             return connection.scalars(_WAITING_IDS, {"presence": presence_id}).all()
-
-    def presences_waiting(self) -> Sequence[str]:
-        query = sa.select(stimuli.c.presence_id).where(stimuli.c.status == "waiting").distinct()
-        with self._database.read() as connection:
-            return connection.scalars(query).all()
 
     def count_waiting(self) -> int:
         with self._database.read() as connection:

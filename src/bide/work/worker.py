@@ -12,13 +12,16 @@ from bide.database import Database, TransactionLost
 from bide.errors import BideError, NotFound, StorageFailed, problem_from_error
 from bide.work.bus import Bus
 from bide.work.engine import Engine
-from bide.work.inbox import Inbox, LeaseLost, Stimulus
+from bide.work.inbox import PRESENCES_WAITING, Inbox, LeaseLost, Stimulus
+from bide.work.lane import Due
 from bide.work.metrics import Metrics
 from bide.work.progress import OWN_FAULT, Interrupted, Progress
 from bide.work.standby import Standby
 
 MAX_ATTEMPTS = 20
 """A message that keeps bringing the daemon down must not block the ones behind it for good."""
+RETRY_SECONDS = 3
+"""How soon a stimulus that a crash or a failing store left waiting is taken up again."""
 CROWD = 8
 STOP_SECONDS = 3
 """How long another worker gets to end a reply, before it is closed without what it had said."""
@@ -50,7 +53,10 @@ class Worker:
     _halted: bool = False
 
     def __post_init__(self) -> None:
-        self.lane = self.engine.lane("turns", self.drain, poll_seconds=1)
+        due = Due(
+            PRESENCES_WAITING, RETRY_SECONDS, unless=lambda id: id in self.running or self.standby.ring(id)
+        )
+        self.lane = self.engine.lane("turns", self.drain, due)
 
     def submit(self, presence_id: str) -> None:
         """Has its waiting stimuli handled."""

@@ -1,6 +1,5 @@
 """The faculty: it keeps time for all intents, and shows them to the loop."""
 
-import logging
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from functools import partial
 from typing import Any, ClassVar
 
 from bide.clock import Clock, zone
-from bide.errors import BideError, NotFound, StorageFailed, Unavailable
+from bide.errors import BideError, NotFound, StorageFailed
 from bide.faculties.intents import wakeups
 from bide.faculties.intents.host import PresenceHost
 from bide.faculties.intents.tools import ask, intent_tools, obey, set_up
@@ -24,7 +23,7 @@ from bide.intents.records import Intent, Run
 from bide.intents.requests import ASKS_WHAT_HAPPENED, could_be_request, lacks_a_time, understand
 from bide.intents.starting import Starter
 from bide.intents.steps import Steps
-from bide.intents.store import Store
+from bide.intents.store import LANES_DUE, UNDER_WAY, Store
 from bide.intents.wording import clipped, when
 from bide.loop.tools import Occasion, Output, Tool
 from bide.memory import ForgetPreview, Forgotten
@@ -32,9 +31,9 @@ from bide.presence.faculty import Faculty, Reading
 from bide.presence.presence import Presence
 from bide.shapes import Scope
 from bide.shapes.holds import Item
-from bide.work.background import Background
 from bide.work.engine import Engine
 from bide.work.inbox import Stimulus
+from bide.work.lane import Due
 
 TICK_SECONDS = 1
 DONE_KEPT = timedelta(days=30)
@@ -42,8 +41,6 @@ LATELY = timedelta(hours=24)
 """A question about what happened looks back at least this far."""
 AT_ONCE = 16
 """Scripts and spends that one worker carries out."""
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -54,15 +51,15 @@ class Automations(Faculty):
     store: Store
     clock: Clock
     engine: Engine
-    background: Background
     payments: Payments
     host: Callable[[str], PresenceHost]
     """Takes a presence's id."""
 
     def __post_init__(self) -> None:
-        self._runs = self.engine.lane("intent_runs", _put_off(self._carry_out), concurrency=AT_ONCE)
-        self.starter = Starter(self.store, self.clock, self.host, self._runs, self.background.give_way)
-        self._rounds = self.engine.lane("intent_rounds", _put_off(self.starter.start_due))
+        under_way = Due(UNDER_WAY, TICK_SECONDS)
+        runs = self.engine.lane("intent_runs", self._carry_out, under_way, concurrency=AT_ONCE)
+        self.starter = Starter(self.store, self.clock, self.host, runs, self.engine.give_way)
+        self.rounds = self.engine.lane("intent_rounds", self.starter.start_due, Due(LANES_DUE, TICK_SECONDS))
 
     def desk(
         self,
@@ -79,20 +76,12 @@ class Automations(Faculty):
     def run_now(self, presence: Presence, intent: Intent) -> Run:
         return self.starter.start_now(self._host_for(presence), intent)
 
-    def tick(self) -> None:
-        lanes, under_way = self.store.waiting(self.clock())
-        self._rounds.ensure(lanes)
-        self._runs.ensure({*under_way})
-
-    def start(self) -> None:
-        self.background.every(TICK_SECONDS, self.tick)
-
     def tend(self) -> None:
         for intent in self.store.done_before(self.clock() - DONE_KEPT):
             with suppress(NotFound):
                 self._own_desk(intent.presence_id).remove(intent)
         for presence_id, timezone in self.store.timezones():
-            self.background.give_way()
+            self.engine.give_way()
             with suppress(NotFound):
                 if (desk := self._own_desk(presence_id)).host.timezone() != timezone:
                     desk.follow_timezone()
@@ -194,17 +183,3 @@ class Automations(Faculty):
 
     def _own_desk(self, presence_id: str) -> Desk:
         return Desk(self.store, self.clock, self.host(presence_id), ["admin"])
-
-
-def _put_off(work: Callable[[str], None]) -> Callable[[str], None]:
-    """What a stopping daemon or a failing store leaves undone is still due at the next tick."""
-
-    def attempt(key: str) -> None:
-        try:
-            work(key)
-        except Unavailable:
-            pass
-        except StorageFailed as error:
-            log.warning("Intents wait until the store works again. %s", error)
-
-    return attempt

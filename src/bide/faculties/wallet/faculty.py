@@ -36,10 +36,10 @@ from bide.wallet.ledger import ROW, Origin, Payment, count_all, presences_due, p
 from bide.wallet.requests import Request, understood
 from bide.wallet.rules import Verdict
 from bide.wallet.wallet import FOLDER, Wallet
-from bide.work.background import Background
 from bide.work.engine import Engine
 from bide.work.events import Event
 from bide.work.inbox import Stimulus
+from bide.work.lane import Due
 
 FOLLOW_SECONDS = 2
 REFUSALS_KEPT = timedelta(days=30)
@@ -57,7 +57,6 @@ class Payments(Faculty):
     database: Database
     clock: Clock
     engine: Engine
-    background: Background
     load_presence: LoadPresence
     holds: Holds
     intents: Store
@@ -67,7 +66,7 @@ class Payments(Faculty):
     def __post_init__(self) -> None:
         self.holds.kinds.append(PaymentHolds(self.database, self.wallet, self.settled))
         self._folder = self.home.secrets / FOLDER
-        self._lane = self.engine.lane("payments", self.follow)
+        self._lane = self.engine.lane("payments", self.follow, Due(presences_due(), FOLLOW_SECONDS))
         self._halted = threading.Event()
 
     def wallet(self, presence: Presence) -> Wallet:
@@ -151,11 +150,6 @@ class Payments(Faculty):
         return outcome(self.settled(wallet, spending.spend(wallet, understood(do), origin, caution)))
 
     # As a faculty
-
-    def start(self) -> None:
-        self.background.every(
-            FOLLOW_SECONDS, lambda: self._lane.ensure(presences_due(self.database, self.clock()))
-        )
 
     def halt(self) -> None:
         self._halted.set()

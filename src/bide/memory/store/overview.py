@@ -1,20 +1,12 @@
 """Questions about all of a store's scopes, answered from indexes however many there are."""
 
-from datetime import datetime
-
 import sqlalchemy as sa
 
 from bide.database import Database
 from bide.memory.store import tables
 
-
-def scopes_with_work(database: Database, now: datetime) -> list[str]:
-    """Those that `settle` may have something to do for, the longest overdue first. The rest have nothing."""
-    scope = tables.scopes.c
-    with database.read() as connection:
-        return list(
-            connection.scalars(sa.select(scope.scope).where(scope.due_at <= now).order_by(scope.due_at))
-        )
+SCOPES_WITH_WORK = sa.select(tables.scopes.c.scope).where(tables.scopes.c.due_at <= sa.bindparam("now"))
+"""Those that `settle` may have something to do for by `now`. The rest have nothing."""
 
 
 def total_backlog(database: Database) -> int:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any, ClassVar
 
+import sqlalchemy as sa
+
 from bide.clock import Clock
 from bide.database import Database
 from bide.errors import BideError, InvalidRequest, NotFound, ScopeMissing, StorageFailed
@@ -18,10 +20,12 @@ from bide.presence.presence import PRESENCE, LoadPresence, Presence
 from bide.shapes import Scope
 from bide.shapes.wallet import Outcome
 from bide.text.answers import read_answer
-from bide.work.background import Background
+from bide.work.engine import Engine
 from bide.work.events import Event
+from bide.work.lane import Due
 
 EXPIRE_SECONDS = 5
+_EXPIRED = sa.select(ROW.presence_id).where(ROW.status == "held", ROW.expires_at <= sa.bindparam("now"))
 CLOSED_KEPT = timedelta(days=7)
 _MOST_BRIEFED = 5
 
@@ -34,13 +38,14 @@ class Holds(Faculty):
 
     database: Database
     clock: Clock
-    background: Background
+    engine: Engine
     load_presence: LoadPresence
 
     def __post_init__(self) -> None:
         self._store = HoldStore(self.database)
         self.kinds: list[Kind] = []
         self._stored: list[StoredKind] = []
+        self.engine.lane("holds", self.expire, Due(_EXPIRED, EXPIRE_SECONDS), concurrency=4)
 
     def define(self, name: str, carry_out: CarryOut, *, seen_with: Scope, answered_with: Scope) -> StoredKind:
         """Adds a kind. Its holds are then listed, answered and expired in every front end."""
@@ -78,16 +83,11 @@ class Holds(Faculty):
 
     # As a faculty
 
-    def start(self) -> None:
-        self.background.every(EXPIRE_SECONDS, self.expire)
-
-    def expire(self) -> None:
-        """Closes the stored holds whose time is up."""
-        due = self._store.where(ROW.status == "held", ROW.expires_at <= self.clock())
-        for id in {record.presence_id for record in due}:
-            with suppress(NotFound):
-                for kind in self._stored:
-                    kind.expire(self.load_presence(id))
+    def expire(self, presence_id: str) -> None:
+        """Closes its stored holds whose time is up."""
+        with suppress(NotFound):
+            for kind in self._stored:
+                kind.expire(self.load_presence(presence_id))
 
     def tend(self) -> None:
         self._store.prune(self.clock() - CLOSED_KEPT)

@@ -62,7 +62,7 @@ async def import_memory(
             if abandoned.is_set():
                 raise Unavailable("The import was stopped.", "Send the same file again to finish it.")
             on_progress("Importing", done, total)
-            daemon.runtime.background.give_way()
+            daemon.runtime.engine.give_way()
 
         try:
             report = presence.memory.import_from(

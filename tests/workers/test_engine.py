@@ -1,0 +1,130 @@
+"""The lanes and their sweep."""
+
+import sqlite3
+import threading
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+from dbos import DBOS
+
+from bide import migrations
+from bide.database import Database
+from bide.memory import Memory
+from bide.migrations.copying import copy_rows
+from bide.settings import Home
+from bide.work.engine import Engine
+from bide.work.lane import Due
+from support.daemon import DaemonThread, eventually
+
+RELEASE = Path(__file__).parent / "release"
+"""The databases of a home of version 0.1.0, as they stood in the middle of a reply."""
+
+
+class Gated:
+    """A lane whose one key is always due, and whose work waits at a gate."""
+
+    def __init__(self, engine):
+        self.gate, self.begun = threading.Event(), []
+        self.lane = engine.lane("test", self.work, Due(sa.select(sa.literal("key")), every=1))
+
+    def work(self, key):
+        self.begun.append(key)
+        self.gate.wait(60)
+
+    def workflows(self):
+        return sorted(each.status for each in DBOS.list_workflows(queue_name="bide_test"))
+
+
+@pytest.fixture
+def gated(database_url, tmp_path, clock):
+    with ExitStack() as stack:
+        database = stack.enter_context(closing(Database(database_url)))
+        engine = Engine(database, tmp_path / "engine.db", "bide-test", clock)
+        stack.callback(engine.stop)
+        gated = Gated(engine)
+        stack.callback(gated.gate.set)
+        engine.start()
+        yield engine, gated
+
+
+def test_a_due_key_is_queued_once_and_a_call_during_its_work_brings_one_more_run(gated, monkeypatch, caplog):
+    engine, gated = gated
+    with monkeypatch.context() as patch:
+        # As when several workers sweep at the same moment.
+        patch.setattr(DBOS, "list_queued_workflows", lambda **_: [])
+        for _ in range(3):
+            engine.sweep(gated.lane)
+    eventually(lambda: gated.begun)
+    engine.sweep(gated.lane)
+    assert gated.workflows() == ["PENDING"]
+
+    for _ in range(3):
+        gated.lane.soon("key")
+        engine.sweep(gated.lane)
+    assert gated.workflows() == ["ENQUEUED", "PENDING"]
+
+    gated.gate.set()
+    eventually(lambda: gated.workflows() == ["SUCCESS"] * 2)
+    assert gated.begun == ["key"] * 2
+    assert "could not queue" not in caplog.text
+
+
+@pytest.mark.database("sqlite")
+def test_an_idle_daemon_does_little_but_sweep(daemon, clock):
+    """It also guards the private settings with which DBOS's unused polls are slowed."""
+    sweeps, statements = [], []
+    with closing(Memory(daemon.runtime.database, clock=clock)) as library:
+        library.scope("not a presence").add("This scope has work, and is no business of the daemon's.")
+
+    def wait_for_sweeps(count):
+        sweeps.clear()
+        eventually(lambda: len(sweeps) >= count)
+
+    def count(_connection, _cursor, statement, *_):
+        (sweeps if "UNION ALL" in statement else statements).append(statement)
+
+    sa.event.listen(daemon.runtime.database.engine, "before_cursor_execute", count)
+    eventually(lambda: DBOS.list_workflows(queue_name="bide_upkeep", status="SUCCESS"))
+    wait_for_sweeps(3)
+    sa.event.listen(daemon.runtime.engine._connections, "before_cursor_execute", count)
+    statements.clear()
+    wait_for_sweeps(3)
+
+    assert [statement for statement in statements if "workflow_status" in statement] == []
+    assert DBOS.list_workflows(queue_name="bide_compactor") == []
+
+
+def test_a_home_of_the_release_carries_on_with_its_messages_its_hold_and_its_intent(
+    home, clock, model, tmp_path
+):
+    place = Home(home)
+    place.create()
+    store = tmp_path / "old.db" if place.on_postgres else place.database
+    for name, file in (("bide", store), ("engine", place.engine_file)):
+        dump = (RELEASE / f"{name}.sql").read_text("utf-8")
+        with closing(sqlite3.connect(file)) as old:
+            old.executescript(dump.replace("http://model.invalid/v1", model.url))
+    if place.on_postgres:
+        # The rows come without the engine's, as they do from a backup.
+        with closing(Database(store)) as old, closing(Database(place.database)) as new:
+            migrations.upgrade(old)
+            with old.read() as source, new.write() as target:
+                copy_rows(source, target)
+    model.script("One.", "Two.")
+    clock.advance(minutes=1)
+
+    with DaemonThread(home, clock) as daemon:
+        ada = daemon.client("Ada")
+        eventually(lambda: ada.intents.log("stretch") and not ada.me()["waiting_messages"])
+        [hold] = ada.holds.list()
+        assert hold["amount"] == "60 USDC"
+        clock.advance(hours=1)
+        eventually(lambda: ada.wallet.payment(hold["id"])["status"] == "expired")
+        eventually(lambda: not ada.me()["memory"]["backlog"])
+        said = [turn["text"] for turn in ada.thread()]
+
+    talk = ["first", "One.", "second", "Two."]
+    assert [text for text in said if text in talk] == talk
+    assert (said.count("Stretch."), len(model.requests)) == (1, 2)
