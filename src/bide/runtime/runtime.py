@@ -32,10 +32,9 @@ from bide.memory.store.overview import SCOPES_WITH_WORK, total_backlog
 from bide.presence.faculty import Faculty, Reading
 from bide.presence.feed import Feed, log_changes
 from bide.presence.holds.faculty import Holds
-from bide.presence.models import Models
+from bide.presence.models import Models, RouteKeys
 from bide.presence.presence import Presence
 from bide.presence.profiles import Profile, Profiles
-from bide.presence.route_keys import RouteKeys
 from bide.presence.turns import Turns
 from bide.presence.usage import prune_usage
 from bide.routes import Route

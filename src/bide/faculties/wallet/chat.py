@@ -20,7 +20,7 @@ _MOST_BRIEFED = 5
 
 
 @dataclass(frozen=True)
-class Talk:
+class Chat:
     presence: Presence
     wallet: Wallet
     holds: Holds

@@ -1,4 +1,4 @@
-"""The wallet as a faculty: for the loop, for the routes, and for intents."""
+"""The wallet as a faculty: for the loop, for holds, for the HTTP API and for intents."""
 
 import logging
 import shutil
@@ -14,9 +14,7 @@ from bide.chain.node import Account
 from bide.clock import Clock
 from bide.database import Database
 from bide.errors import ChainFailed, Conflict, NotFound
-from bide.faculties.wallet import reports
-from bide.faculties.wallet.chat import Talk
-from bide.faculties.wallet.holds import PaymentHolds
+from bide.faculties.wallet.chat import Chat
 from bide.faculties.wallet.tools import reading_tools, spending_tools
 from bide.intents.steps import lateness
 from bide.intents.store import Store
@@ -24,13 +22,14 @@ from bide.loop.tools import Occasion, Output, Tool
 from bide.memory import ForgetPreview, Forgotten, Tier
 from bide.presence.faculty import Faculty, Reading
 from bide.presence.holds.faculty import Holds
-from bide.presence.presence import LoadPresence, Presence
+from bide.presence.holds.kinds import Answer, By, Hold, Kind
+from bide.presence.presence import PRESENCE, LoadPresence, Presence
 from bide.settings import Home
 from bide.shapes import Scope
 from bide.shapes.holds import Item
 from bide.shapes.wallet import DryRun, Outcome, PaymentInfo, PaymentStatus, PermissionInfo
-from bide.wallet import lifecycle, permissions, receipts, spending, status
-from bide.wallet.descriptions import outcome, summary, told
+from bide.wallet import holds, lifecycle, permissions, receipts, spending, status
+from bide.wallet.descriptions import note_of, outcome, shown, summary, told
 from bide.wallet.holds import expire
 from bide.wallet.ledger import ROW, Origin, Payment, count_all, presences_due, prune_refusals
 from bide.wallet.requests import Request, understood
@@ -75,7 +74,7 @@ class Payments(Faculty):
         def instructions() -> list[str]:
             return [note.content for note in presence.memory.notes(Tier.STANDING)]
 
-        on_status = partial(self._report, presence)
+        on_status = partial(self._status_changed, presence)
         return Wallet(self.database, self.home, self.clock, presence.id, instructions, on_status)
 
     def settled(self, wallet: Wallet, payment: Payment) -> Payment:
@@ -111,7 +110,7 @@ class Payments(Faculty):
     # For intents
 
     def is_exact(self, presence: Presence, do: str) -> bool:
-        return self._talk(presence).exact_request(do) is not None
+        return self._chat(presence).exact_request(do) is not None
 
     def dry_run(self, presence: Presence, do: str) -> DryRun:
         return spending.dry_run(self.wallet(presence), understood(do))
@@ -162,21 +161,21 @@ class Payments(Faculty):
         return [Reading("transactions_pending", "Payments that are signed and not mined", pending)]
 
     def tools(self, presence: Presence, occasion: Occasion) -> Sequence[Tool]:
-        talk = self._talk(presence)
-        if talk.wallet.find() is None:
+        chat = self._chat(presence)
+        if chat.wallet.find() is None:
             return ()
 
         def spend(request: Request, occasion: Occasion) -> Output:
-            late = self._lateness(talk.root_of(occasion)) if occasion.intent_id else None
-            return talk.propose(request, occasion, late)
+            late = self._lateness(chat.root_of(occasion)) if occasion.intent_id else None
+            return chat.propose(request, occasion, late)
 
-        return [*reading_tools(talk.wallet), *(spending_tools(spend) if occasion.allow_act else ())]
+        return [*reading_tools(chat.wallet), *(spending_tools(spend) if occasion.allow_act else ())]
 
     def briefing(self, presence: Presence, occasion: Occasion) -> Sequence[str]:
-        return self._talk(presence).briefing(occasion)
+        return self._chat(presence).briefing(occasion)
 
     def reflex(self, presence: Presence, occasion: Occasion) -> Output | None:
-        return self._talk(presence).reflex(occasion)
+        return self._chat(presence).reflex(occasion)
 
     def cue(self, presence: Presence, stimulus: Stimulus) -> str:
         payment = self.wallet(presence).ledger.get(stimulus.turn_id)
@@ -197,7 +196,7 @@ class Payments(Faculty):
             presence.tell(reply, "resume", id=stimulus.reply_id, payload=payload)
 
     def worded(self, presence: Presence, event: Event) -> dict[str, Any] | None:
-        return reports.worded(self.wallet(presence), event)
+        return _worded(self.wallet(presence), event)
 
     def summary(self, presence: Presence) -> Mapping[str, Any]:
         return {"wallet": status.summary(self.wallet(presence))}
@@ -229,12 +228,12 @@ class Payments(Faculty):
     def deleted(self, presence_id: str) -> None:
         shutil.rmtree(self._folder / presence_id, ignore_errors=True)
 
-    def _talk(self, presence: Presence) -> Talk:
+    def _chat(self, presence: Presence) -> Chat:
         wallet = self.wallet(presence)
-        return Talk(presence, wallet, self.holds, partial(self.settled, wallet))
+        return Chat(presence, wallet, self.holds, partial(self.settled, wallet))
 
-    def _report(self, presence: Presence, payment: Payment, was: PaymentStatus | None) -> None:
-        reports.report(presence, payment, was)
+    def _status_changed(self, presence: Presence, payment: Payment, was: PaymentStatus | None) -> None:
+        _report(presence, payment, was)
         if payment.terms and payment.intent_id and was:
             self.on_permission(presence, payment.intent_id, permissions.STANDINGS[payment.status])
 
@@ -262,3 +261,88 @@ def _scrubbed(payment: Payment, forgotten: Forgotten | ForgetPreview) -> dict[st
         if payment.status == "held":
             changes |= {"status": "void", "reason": "Part of its text was forgotten.", "announce": False}
     return changes
+
+
+class PaymentHolds(Kind):
+    """Held payments and permissions, as a kind of hold."""
+
+    seen_with = "wallet:read"
+    answered_with = "wallet:confirm"
+
+    def __init__(
+        self,
+        database: Database,
+        wallet: Callable[[Presence], Wallet],
+        settled: Callable[[Wallet, Payment], Payment],
+    ) -> None:
+        self._database = database
+        self._wallet = wallet
+        self._settled = settled
+
+    def open(self, presence: Presence) -> Sequence[Hold]:
+        return [*map(self._hold, holds.open_holds(self._wallet(presence)))]
+
+    def find(self, presence: Presence, by: By, value: str) -> Hold | None:
+        unanswered = [ROW.status.in_(("held", "expired"))] if by == "turn_id" else []
+        payment = self._wallet(presence).ledger.first(ROW[by] == value, *unanswered)
+        return payment and self._hold(payment)
+
+    def answer(self, presence: Presence, id: str, answer: Answer) -> Outcome:
+        wallet = self._wallet(presence)
+        payment = holds.answer(
+            wallet, id, approve=answer.approve, ref=answer.ref, announce=not answer.in_chat
+        )
+        return outcome(self._settled(wallet, payment))
+
+    def count_open(self) -> int:
+        return count_all(self._database, "held")
+
+    def _hold(self, payment: Payment) -> Hold:
+        return Hold(
+            kind=self,
+            info=shown(payment),
+            scope=self.answered_with,
+            created_at=payment.created_at,
+            spends=payment.terms is None,
+        )
+
+
+def _report(presence: Presence, payment: Payment, was: PaymentStatus | None) -> None:
+    """Writes what follows from a change of status. It commits with the change, so it happens once."""
+    status, ended = payment.status, payment.status in ("done", "failed")
+    # Rotating or emptying the wallet leaves the thread and memory as they were, unless it fails.
+    by_owner = payment.source == "owner"
+    # Memory is written before the events, the order in which every other write locks the two.
+    if (status == "done" or (ended and payment.dropped_at)) and payment.tx and not by_owner:
+        # An intent's routine payments share one note.
+        key = f"payment.{payment.intent_id or payment.id}"
+        presence.memory.add(note_of(payment), "episodic", 0.3, ["payment"], key=key, origin=PRESENCE)
+    if status == "held" and payment.turn_id is None:
+        presence.tell(told(payment), "hold", id=f"{payment.id}-held")
+    elif payment.announce and payment.dropped_at:
+        presence.tell(told(payment), "payment", id=f"{payment.id}-{payment.version}")
+    elif payment.announce and status not in ("held", "pending") and not (by_owner and status == "done"):
+        # However often a model runs into one rule, the owner hears of it once.
+        repeated = status == "refused" and was is None
+        presence.tell(
+            told(payment),
+            "payment",
+            id=f"{payment.root_id}-{payment.rule}" if repeated else f"{payment.id}-end",
+        )
+    on_chain = payment.tx and (
+        ended or (was in ("done", "failed") and status == "pending" and payment.announce)
+    )
+    happened = {"needs_confirm": status == "held", "hold_closed": was == "held", "tx": on_chain}
+    presence.events.append(presence.id, [(type, {"id": payment.id}) for type, so in happened.items() if so])
+    if ended and payment.approved and payment.resume_scopes is not None:
+        presence.rouse(
+            "resume", payment.id, scopes=payment.resume_scopes, allow_act=True, intent_id=payment.intent_id
+        )
+
+
+def _worded(wallet: Wallet, event: Event) -> dict[str, Any] | None:
+    if (payment := wallet.ledger.first(ROW.id == event.data["id"])) is None:
+        return None
+    info = shown(payment)
+    facts = {name: info[name] for name in ("id", "block", "status", "text", "intent_id")}
+    return {"hash": info["tx"], "intent": info["summary"], **facts}
