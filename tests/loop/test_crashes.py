@@ -53,7 +53,9 @@ def answered(client):
 def test_an_accepted_message_is_answered_once_wherever_the_daemon_dies(home, model, tmp_path, moment):
     calling = Reply(calls=[Call("remember", {"text": "I promised to water the fern."})])
     model.default = lambda request: "Will do." if request.messages[-1]["role"] == "tool" else calling
-    with DaemonProcess(home, prelude=die_after(moment, tmp_path)) as daemon:
+    # Otherwise the client could hear of a committed reply in the instant before the daemon dies.
+    silent = "from bide.work.bus import Bus; Bus.publish = lambda *_: None"
+    with DaemonProcess(home, prelude=die_after(moment, tmp_path) + silent) as daemon:
         ada = daemon.raise_presence(model)
         send_until_cut_off(ada, "Hello.")
         daemon.restart()

@@ -4,6 +4,7 @@ DBOS's delays and schedules cannot stand in for the sweep. A delay is not writte
 makes the work due, and is in no backup. A schedule replays every tick that a sleeping laptop has missed.
 """
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Collection
@@ -101,6 +102,8 @@ class Engine:
         deadline = time.monotonic() + 10
         while any(lane.running for lane in self._lanes) and time.monotonic() < deadline:
             time.sleep(0.03)
+        # A queue that is in the middle of a poll would report an error, though its workflow stays stored.
+        logging.getLogger("dbos").setLevel(logging.CRITICAL)
         DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=0)
         self._connections.dispose()
 

@@ -7,12 +7,12 @@ engine's sweep queues it again.
 
 import contextvars
 import logging
+import random
 import threading
 import time
 from collections.abc import Callable, Collection, Generator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 from uuid import uuid4
 
@@ -99,7 +99,9 @@ class Lane:
         not_begun = {each.queue_partition_key for each in found if each.status == "ENQUEUED"}
         for key in wanted - not_begun:
             self._enqueue(key, deduplicate=False)
-        for key in islice({*due} - wanted - taken, MOST_IN_A_SWEEP):
+        missing = [*{*due} - wanted - taken]
+        # By chance, so that keys which stay due for long cannot crowd out the same others every time.
+        for key in random.sample(missing, min(len(missing), MOST_IN_A_SWEEP)):
             self._enqueue(key, deduplicate=True)
         if not_begun:
             DBOS.wake_queue(self._queue)
