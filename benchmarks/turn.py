@@ -1,6 +1,7 @@
 """What one plain message costs the daemon: SQL statements, CPU time, and the source files that it crosses.
 
-The presence has a full recent window and no wallet. The compactor is held still, since no reply waits for it.
+The presence has a full memory, a full recent window and no wallet. The compactor is held still, since no
+reply waits for it.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from statistics import median
 from types import FrameType
@@ -22,11 +24,14 @@ from benchmarks.imports import ANSWERED, ASKED, fill
 from benchmarks.replay import report
 from bide import Client
 from bide.clock import utc_now
+from bide.database import Database
+from bide.memory import Memory
 from support.daemon import DaemonThread
 from support.scripted import Reply, ScriptedRoute
 
 EXCHANGES = 150
-MESSAGES = 12
+MESSAGES = 21
+REPLY = "Quite so, I will keep it in mind."
 SOURCE = str(Path(bide.__file__).parent)
 TARGETS = {"SQL statements": (0, 40), "source files": (0, 30)}
 
@@ -69,30 +74,50 @@ def sentences(chance: random.Random, forms: list[str], count: int) -> str:
     return " ".join(fill(chance, form) for form in chance.choices(forms, k=count))
 
 
-def cpu_of_a_turn(client: Client, text: str) -> float:
-    """Milliseconds of CPU in every thread but the client's."""
-    before = time.process_time() - time.thread_time()
-    client.say(text)
-    return 1000 * (time.process_time() - time.thread_time() - before)
+def cpu() -> float:
+    """Milliseconds of CPU so far, in every thread but the client's."""
+    return 1000 * (time.process_time() - time.thread_time())
+
+
+def cpu_of_a_turn(client: Client, model: ScriptedRoute, text: str) -> tuple[float, float]:
+    """Returns the CPU time up to the first token, after which the route waits, and that of the whole turn."""
+    model.script(Reply(REPLY, gate=(gate := threading.Event())))
+    start, events = cpu(), client.stream(text)
+    next(event for event in events if event.type == "token")
+    first = cpu()
+    gate.set()
+    list(events)
+    return first - start, cpu() - start
+
+
+def fill_memory(file: Path, chance: random.Random, share: float) -> None:
+    with closing(Database(file)) as database:
+        root = Memory(database)
+        memory = root.scope(root.scopes()[0])
+        while memory.stats().tokens < share * (memory.settings.budget_tokens - 1000):
+            with database.write():
+                for _ in range(25):
+                    memory.add(sentences(chance, ASKED, 2))
+        for _ in range(EXCHANGES):
+            memory.observe(sentences(chance, ASKED, 2))
+            memory.observe(sentences(chance, ANSWERED, 10), "assistant")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--list", action="store_true", help="also print each statement and each file")
-    listing, chance, trace = parser.parse_args().list, random.Random(0), Trace()
+    parser.add_argument("--share", type=float, default=1, help="how much of the notes' budget is filled")
+    options, chance, trace = parser.parse_args(), random.Random(0), Trace()
     with (
         tempfile.TemporaryDirectory() as folder,
         patch("bide.memory.Memory.settle", return_value=False),
-        ScriptedRoute(default=Reply("Quite so, I will keep it in mind.")) as model,
+        ScriptedRoute(default=Reply(REPLY)) as model,
         DaemonThread(Path(folder, "home"), utc_now) as daemon,
     ):
         client = daemon.raise_presence(model, context=200_000)
-        memory = daemon.runtime.named("Ada").memory
-        for _ in range(EXCHANGES):
-            memory.observe(sentences(chance, ASKED, 2))
-            memory.observe(sentences(chance, ANSWERED, 10), "assistant")
+        fill_memory(daemon.home.database, chance, options.share)
         client.say("Hello.")
-        times = [cpu_of_a_turn(client, sentences(chance, ASKED, 1)) for _ in range(MESSAGES)]
+        times = [cpu_of_a_turn(client, model, sentences(chance, ASKED, 1)) for _ in range(MESSAGES)]
         # A profile function reaches only the threads that start after it is set.
         threading.setprofile(trace.on_call)
         daemon.restart()
@@ -103,7 +128,7 @@ def main() -> None:
         statements, files = [*trace.statements], sorted(trace.files)
         threading.setprofile(None)
         window = len(model.requests[-1].text) // 4
-    if listing:
+    if options.list:
         print(*statements, *(file.removeprefix(f"{SOURCE}/") for file in files), sep="\n")
     figures = {
         "window, tokens": window,
@@ -111,7 +136,8 @@ def main() -> None:
         "of them BEGIN, SAVEPOINT or RELEASE": sum(
             s.startswith(("BEGIN", "SAVE", "RELE")) for s in statements
         ),
-        "CPU, ms": median(times),
+        "CPU before the first token, ms": median(first for first, _ in times),
+        "CPU of the whole turn, ms": median(whole for _, whole in times),
         "source files": len(files),
     }
     sys.exit(not report("One turn", figures, TARGETS))
