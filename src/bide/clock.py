@@ -1,7 +1,7 @@
 """Time. Everything that depends on it takes a `Clock`, so that a test can move it."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from bide.errors import InvalidRequest
@@ -33,6 +33,16 @@ def zone(name: str) -> ZoneInfo:
         raise InvalidRequest(
             f"{name!r} is not a time zone.", "Use an IANA name, such as Europe/Lisbon or UTC.", value=name
         ) from None
+
+
+def spelled(length: timedelta) -> str:
+    """Gives a length of time in words, such as "5 days 19 hours"."""
+    left, pieces = int(length.total_seconds()), list[str]()
+    for unit, size in (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1)):
+        count, left = divmod(left, size)
+        if count:
+            pieces.append(f"{count:,} {unit}{'s' * (count != 1)}")
+    return " ".join(pieces) or "0 seconds"
 
 
 def stamp(moment: datetime) -> str:

@@ -8,6 +8,8 @@ class BideError(Exception):
     """A cause and the next step, both in whole sentences.
 
     The HTTP API reports it by its stable `type` and `status`. `value` is the offending input, if any.
+    The web page puts its own buttons and labels in place of each `bide …` command and field name, and leaves
+    out a remark of the form "(on the command line, …)". So a command stands where a noun could.
     """
 
     type: ClassVar[str] = "internal"

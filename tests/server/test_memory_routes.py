@@ -104,7 +104,8 @@ def test_a_preview_changes_nothing_applies_as_shown_and_can_be_undone(ada):
 
     assert ada.apply(preview["id"]) == {**preview, "applied": True}
     assert len(live(ada)) == 2
-    assert ada.undo() == {"id": preview["id"], "kind": "compaction", "erases": 0}
+    undone = {"id": preview["id"], "kind": "compaction", "summary": preview["summary"], "erases": 0}
+    assert ada.outlook()["undoable"] == ada.undo() == {**undone, "at": "2026-03-02T10:00:00Z"}
     assert live(ada) == before
 
 

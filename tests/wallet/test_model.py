@@ -195,7 +195,7 @@ def test_an_intent_spends_only_within_its_permission(intent, funded, devnet, clo
     intent.refused("send 61 USDC to my safe", "1", "in one run")
     assert [intent.spend(rent, "1"), intent.spend(rent, "1")] == ["done", "done"]
     intent.refused("send 1 USDC to my safe", "1", "in one run")
-    intent.refused(rent, "2", "20h apart")
+    intent.refused(rent, "2", "20 hours apart")
     clock.advance(hours=24)
     assert intent.spend(rent, "3") == "done"
     clock.advance(hours=24)

@@ -1,5 +1,7 @@
 """The screens on which something is spent, scheduled, run or set, and hostile text on all of them."""
 
+from importlib import resources
+
 from playwright.sync_api import expect
 
 from support.browser import press, say
@@ -15,13 +17,24 @@ def test_a_wallet_is_made_given_a_policy_and_its_holds_answered(devnet, ada, vis
     page.get_by_label("Network").select_option("devnet")
     press(page, "Create a wallet")
     expect(page.get_by_alt_text("QR code")).not_to_have_js_property("naturalWidth", 0)
+    expect(page.locator(".notice")).to_have_text(
+        "With no policy it cannot spend. Set one with Wallet › Policy."
+    )
     devnet.fund(ada.wallet.status()["address"], "1 ETH", "100 USDC")
+    expect(page.locator(".balances")).to_contain_text("100 USDC")
 
     press(page, "Write a policy")
     page.get_by_label("Payees").fill(f"the marina: {marina}")
     page.get_by_label("Try a request").fill("send 30 USDC to the marina")
     press(page, "Try it")
-    expect(page.get_by_role("dialog").get_by_role("status")).to_contain_text("Would be refused")
+    expect(page.get_by_role("dialog").get_by_role("status")).to_contain_text(
+        "over the cap of 25 USDC a payment"
+    )
+    tolerated.append("400")
+    page.get_by_label("Cap for 24 hours").fill("lots")
+    press(page, "Save the policy")
+    expect(page.get_by_role("alert")).to_contain_text("In the policy's “Cap for 24 hours”:")
+    page.get_by_label("Cap for 24 hours").fill("50 USDC")
     assert ada.wallet.policy()["policy"] is None
     press(page, "Save the policy")
     expect(page.get_by_role("button", name="Edit the policy")).to_be_visible()
@@ -29,10 +42,16 @@ def test_a_wallet_is_made_given_a_policy_and_its_holds_answered(devnet, ada, vis
     visit("Chat")
     hold = page.get_by_role("group", name="Hold")
     say(page, "send 12 USDC to the marina")
-    press(hold, "Deny")
+    expect(page.locator(".prose")).to_contain_text(
+        "Say yes or no as your next message, or answer with the card in the chat within 1 hour."
+    )
+    press(visit("Wallet").locator(".place"), "Deny")
+    expect(page.locator(".toast")).to_contain_text(["Not done: send 12 USDC"])
+    expect(page.locator(".toast")).to_have_count(1)
     expect(hold).to_have_count(0)
+    visit("Chat")
     say(page, "send 20.5 USDC to the marina")
-    for words in (marina, "20.5 USDC", "confirm_over"):
+    for words in (marina, "20.5 USDC", "above which the policy asks"):
         expect(hold).to_contain_text(words)
     first = hold.get_by_role("timer").inner_text()
     expect(hold.get_by_role("timer")).not_to_have_text(first)
@@ -44,8 +63,14 @@ def test_a_wallet_is_made_given_a_policy_and_its_holds_answered(devnet, ada, vis
     visit("Wallet")
     expect(page.locator("summary .badge")).to_have_text(["Done", "Denied"])
     expect(page.get_by_role("img", name="20.5 USDC spent, against a cap of 50 USDC")).to_be_visible()
+    # From here the page hears nothing of the node.
+    page.route("**/v1/wallet", lambda route: None)
+    page.reload()
     press(page, "Freeze")
-    eventually(lambda: ada.wallet.status()["frozen"])
+    expect(page.get_by_role("button", name="Unfreeze")).to_be_visible()
+    assert ada.wallet.status()["frozen"]
+    page.unroute("**/v1/wallet")
+    page.reload()
 
     tolerated.append("412")
     press(page, "Edit the policy")
@@ -89,11 +114,15 @@ def test_a_wallet_is_made_given_a_policy_and_its_holds_answered(devnet, ada, vis
     assert ada.intents.get("Rent")["runs"] == 0
 
 
-def test_a_command_runs_in_the_folder_that_is_shown(ada, visit):
+def test_a_command_runs_in_the_folder_that_is_shown_and_its_output_stays(ada, visit):
     ada.space.run("""mkdir -- "-it's old"; touch a.txt "./-it's old/a.txt" """)
     page = visit("Space")
+    page.get_by_label("Command").fill(r"printf '\033[1;31mred\033[0m \033]0;title\007text'")
+    press(page, "Run")
+    expect(page.locator("pre")).to_have_text("red text")
     page.get_by_role("link", name="-it's old").click()
     expect(page.get_by_role("heading", name="-it's old")).to_be_visible()
+    expect(page.locator("pre")).to_have_text("red text")
     page.get_by_label("Command").fill("rm *.txt")
     press(page, "Run")
     expect(page.get_by_text("This folder is empty.")).to_be_visible()
@@ -159,9 +188,13 @@ def test_settings_are_saved_and_a_key_is_shown_once(ada, daemon, visit, tolerate
     page.get_by_label("A passing remark fades after").fill("")
     page.keyboard.press("Enter")
     expect(page.get_by_text("Saved.")).to_be_visible()
+    press(page, "Dismiss")
+    zones = page.get_by_label("Time zone").locator("option").evaluate_all("(all) => all.map((o) => o.value)")
+    present_names = resources.files("tzdata.zoneinfo").joinpath("zone.tab").read_text().split()
+    assert {"Europe/Kyiv", "Asia/Kolkata"} < set(zones) <= {"UTC", *present_names}
     page.get_by_label("What it calls you").fill("Marta")
     page.keyboard.press("Enter")
-    expect(page.get_by_text("Saved.")).to_have_count(2)
+    expect(page.get_by_text("Saved.")).to_be_visible()
     assert ada.preferences() == {
         **before,
         "call_me": "Marta",
@@ -174,6 +207,12 @@ def test_settings_are_saved_and_a_key_is_shown_once(ada, daemon, visit, tolerate
     expect(page.get_by_role("alert")).to_contain_text("Nothing was saved")
     assert ada.preferences()["daily_tokens"] == 10
 
+    page.get_by_role("link", name="Instructions").click()
+    page.get_by_label("A new instruction").fill("be  honest")
+    press(page, "Add")
+    expect(page.get_by_role("alert")).to_contain_text("an instruction already")
+    assert len(ada.standing()) == 1
+
     page.get_by_role("link", name="Keys").click()
     press(page, "Make a key")
     press(page, "Make it")
@@ -184,7 +223,7 @@ def test_settings_are_saved_and_a_key_is_shown_once(ada, daemon, visit, tolerate
 
 
 def test_hostile_text_stays_text_and_every_screen_fits_a_phone(daemon, model, visit, blank):
-    ada = daemon.raise_presence(model, "<i>Ada", HOSTILE)
+    ada = daemon.raise_presence(model, name := "<i>" + "W" * 57, HOSTILE)
     picture = f"{model.url}/picture.png"
     reply = (
         f"{HOSTILE}\n\n<script>document.title=1</script>\n\n![chart]({picture}) [pay](javascript:alert(1)) "
@@ -202,7 +241,10 @@ def test_hostile_text_stays_text_and_every_screen_fits_a_phone(daemon, model, vi
     def check(page):
         expect(page.get_by_text(HOSTILE).locator("visible=true").first).to_be_visible()
         expect(page.locator("main, dialog").locator("img, script, b, i")).to_have_count(0)
-        assert page.title().endswith("· <i>Ada")
+        assert page.title().endswith(f"· {name}")
+        fits(page)
+
+    def fits(page):
         too_wide = "(all) => all.filter((each) => each.scrollWidth > each.clientWidth).length"
         assert page.locator("#app, .place, .scroller, dialog").evaluate_all(too_wide) == 0
 
@@ -222,4 +264,9 @@ def test_hostile_text_stays_text_and_every_screen_fits_a_phone(daemon, model, vi
         page.get_by_role("link", name=section).click()
         expect(page.get_by_role("heading", name=section)).to_be_visible()
         check(page)
+    page.get_by_role("link", name="Data").click()
+    expect(page.get_by_role("heading", name="Erase")).to_be_visible()
+    fits(page)
+    expect(visit("Wallet").get_by_role("heading", name="No wallet yet")).to_be_visible()
+    fits(page)
     assert model.connections == asked

@@ -7,7 +7,7 @@ from support.daemon import eventually
 from support.scripted import Call, Reply, Status
 
 
-def test_a_first_visit_raises_a_presence_and_a_second_can_be_switched_to(blank, daemon, model):
+def test_a_first_visit_raises_a_presence_and_a_second_is_renamed_and_deleted(blank, daemon, model):
     def raise_one(name):
         blank.get_by_label("Name", exact=True).fill(name)
         blank.get_by_label("Thinks with").select_option("other")
@@ -29,6 +29,19 @@ def test_a_first_visit_raises_a_presence_and_a_second_can_be_switched_to(blank, 
     press(blank, "Bo: switch presence")
     press(blank, "Switch to Inês")
     expect(blank.locator(".mine")).to_contain_text("The party is on Friday.")
+
+    box = blank.get_by_label("Message", exact=True)
+    box.fill("Half a thought")
+    daemon.client("Inês").rename("..")
+    blank.evaluate("dispatchEvent(new Event('focus'))")
+    expect(box).to_have_attribute("placeholder", "Message ..")
+    expect(box).to_have_value("Half a thought")
+    blank.goto(f"{daemon.url}/#/settings/data")
+    press(blank, "Delete this presence")
+    blank.get_by_label("Type its name").fill("..")
+    blank.keyboard.press("Enter")
+    expect(blank.get_by_role("heading", name="Bo is here.")).to_be_visible()
+    assert [presence["name"] for presence in daemon.client().presences()] == ["Bo"]
 
 
 def test_a_hosted_route_offers_a_model_compactor_that_is_off_until_ticked(blank, daemon, visit):
@@ -65,16 +78,20 @@ def test_a_reply_streams_and_shows_its_tools_and_what_was_recalled(ada, model, v
         Reply(["Half of it", " and the rest"], gate=threading.Event()),
     )
     page = visit()
+    page.set_viewport_size({"width": 390, "height": 400})
 
     say(page, "Where is the boat?")
     expect(page.locator(".prose strong")).to_have_text("berth 42")
     expect(page.locator(".tools summary")).to_have_text("recallboat")
+    page.reload()
+    expect(page.locator(".prose strong")).to_have_text("berth 42")
     expect(page.locator(".prose li")).to_have_count(0)
     gate.set()
     page.get_by_text("What it recalled").click()
     expect(page.locator(".prose li")).to_have_text(["Bring the key", "Q&A: a < b"])
     expect(page.locator(".recalled li")).to_contain_text(["The boat is in berth 42."])
     expect(page.locator(".recalled .meta")).to_contain_text("boat")
+    expect(page.locator(".recalled")).to_be_in_viewport(ratio=0.99)
 
     say(page, "Go on.")
     expect(page.locator(".prose").last).to_have_text("Half of it")

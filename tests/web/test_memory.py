@@ -36,6 +36,10 @@ def test_a_note_is_traced_pinned_by_keyboard_edited_and_forgotten(ada, visit):
     press(page, "Save")
     expect(story.locator(".note-words")).to_contain_text("407")
     expect(story.locator(".rows")).to_contain_text("318")
+    press(story, "Restore")
+    expect(page.locator(".toast")).to_have_text("It replaces “My locker is number 407.”, now in the bin.")
+    press(story, "Close")
+    shelf(page, "Pinned").get_by_role("button", name="318").click()
 
     press(story, "Forget")
     press(page, "Forget it")
@@ -90,7 +94,7 @@ def test_a_compaction_without_a_bin_asks_before_it_erases(ada, visit):
         ada.add_note(words, from_owner=False)
     page = visit("Memory")
     press(page, "Compact")
-    page.get_by_label("Keep at most").fill("3")
+    page.get_by_label("Most notes").fill("3")
     press(page, "Preview again")
     expect(page.locator("del")).to_have_count(1)
     press(page, "Apply")
@@ -112,13 +116,13 @@ def test_a_compaction_is_previewed_applied_and_undone(ada, visit):
 
     def compact():
         press(page, "Compact")
-        page.get_by_label("Keep at most").fill("11")
+        page.get_by_label("Most notes").fill("11")
         press(page, "Preview again")
         expect(page.locator("del")).to_have_count(2)
-        page.get_by_label("Keep at most").fill("12")
+        page.get_by_label("Most notes").fill("12")
         press(page, "Apply")
         expect(page.get_by_role("alert")).to_contain_text("another limit")
-        page.get_by_label("Keep at most").fill("11")
+        page.get_by_label("Most notes").fill("11")
         assert ada.me()["memory"]["steady"] == 12
         press(page, "Apply")
         expect(page.locator(".shelf[data-tone=steady] li")).to_have_count(10)
@@ -126,6 +130,13 @@ def test_a_compaction_is_previewed_applied_and_undone(ada, visit):
     compact()
     press(page, "Undo")
     expect(steady).to_have_count(12)
+
+    compact()
+    press(page, "Done")
+    expect(page.get_by_text("13 notes before, 11 after")).to_be_visible()
+    press(page, "Undo the compaction")
+    expect(steady).to_have_count(12)
+    expect(page.get_by_text("Latest compaction")).to_have_count(0)
 
     compact()
     press(page, "Done")
@@ -160,6 +171,7 @@ def test_a_dropped_file_is_previewed_imported_and_undone(ada, visit):
     page.get_by_role("dialog", name="Note", exact=True).get_by_role("button", name="Close").click()
     listed.get_by_role("button", name="Close").click()
     press(page, "Undo")
+    expect(page.get_by_role("dialog", name="Undo the import?")).to_contain_text("2 notes from notes.md")
     press(page, "Erase them")
     expect(page.get_by_role("heading", name="Earlier imports")).to_be_hidden()
     page.keyboard.press("Escape")

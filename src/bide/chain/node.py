@@ -191,14 +191,14 @@ class Node:
     @property
     def another(self) -> str:
         """This is the fix for something that the node lacks."""
-        return f"Use another node: `bide wallet node URL`, or with no wallet {url_variable(self.network)}."
+        variable = url_variable(self.network)
+        return f"Use another node with `bide wallet node URL`, or set {variable} if there is no wallet."
 
     @property
     def _remedy(self) -> str:
         if self.network.mines_on_demand:
             return "Start it with `bide devnet`."
-        variable = url_variable(self.network)
-        return f"Try again later, or use another node: the wallet's --rpc-url, or {variable}."
+        return f"Try again later. {self.another}"
 
     def _throttled(self, retry_after: str | None = None) -> _Throttled:
         error = _Throttled(f"The node at {self.shown} is limiting the rate of requests.", self._remedy)

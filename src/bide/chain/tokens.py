@@ -82,7 +82,7 @@ class TokenLists:
         if not _SYMBOL.fullmatch(token.symbol) or _MISLEADING.fullmatch(token.symbol):
             raise InvalidRequest(
                 f"{token.symbol[:50]!r} cannot be a token's symbol.",
-                "Choose one of up to 16 English letters and digits with --symbol.",
+                "Choose one of up to 16 English letters and digits (on the command line, with --symbol).",
                 value=token.symbol[:50],
             )
         row = {"address": token.address, "symbol": token.symbol, "decimals": token.decimals}
@@ -119,7 +119,7 @@ def _is_new(token: Token, listed: Tokens) -> bool:
         raise Conflict(
             f"{token.symbol} already means {namesake.address or 'ETH itself'}, "
             f"and {token.address} is another contract.",
-            "It may be an imitation. To list it anyway, give it another name with --symbol.",
+            "It may be an imitation. To list it anyway, give it another name (on the command line, with --symbol).",
             value=token.symbol,
         )
     if len([*listed]) - len(listed.built_in) >= MAX_ADDED:

@@ -306,7 +306,7 @@ class Client:
     def unpin(self, key: str) -> shapes.NoteInfo:
         return self._api.call("POST", "/memory/unpin", {"key": key})
 
-    def restore(self, key: str) -> shapes.NoteInfo:
+    def restore(self, key: str) -> shapes.AddedNote:
         return self._api.call("POST", "/memory/restore", {"key": key})
 
     def forget(self, key: str, *, idempotency_key: str | None = None) -> shapes.Erased:

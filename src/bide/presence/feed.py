@@ -15,7 +15,7 @@ _NOTICES = {
     ChangeKind.PIN_REPLACED: "You had pinned “{note}”, and what you said since has replaced it. "
     "`bide memory restore {id}` brings it back.",
     ChangeKind.PIN_REFUSED: "“{note}” could not be pinned: your pins fill the memory's budget. "
-    "Unpin some, or raise memory.budget_tokens with `bide prefs`.",
+    "Unpin some, or raise `memory.budget_tokens` with `bide prefs set`.",
     ChangeKind.EVICTED: "Memory is full, so “{note}” went to the bin. "
     "`bide memory restore {id}` brings it back.",
 }

@@ -39,7 +39,7 @@ class RouteKeys:
         if route.needs_key and not (new_key or self.get(presence_id, route)):
             raise InvalidRequest(
                 f"{route.label} needs an API key.",
-                "Give it with --key-env VARIABLE or --key-stdin (over HTTP, as api_key).",
+                "Give it as `api_key` (on the command line, with --key-env VARIABLE or --key-stdin).",
                 value=route.model,
             )
         if route.is_local and Path(route.name).is_absolute() and not Path(route.name).exists():

@@ -92,7 +92,10 @@ class Profiles:
         raise NotFound("That presence has been deleted.")
 
     def named(self, name: str) -> Profile:
-        if found := self._select(presences.c.folded_name == _folded(name)):
+        """Takes its name or its id."""
+        if found := self._select(presences.c.folded_name == _folded(name)) or self._select(
+            presences.c.id == name
+        ):
             return found[0]
         names = ", ".join(profile.name for profile in self.all(limit=20))
         fix = f"There are: {names}." if names else "Raise one with `bide raise`."

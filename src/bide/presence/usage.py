@@ -98,7 +98,7 @@ def prune_usage(database: Database, today: date) -> None:
 def _spent(budget: str, preference: str) -> BudgetSpent:
     return BudgetSpent(
         f"Today's budget of {budget} for unattended work is spent.",
-        f"It starts afresh at midnight. To raise it: `bide prefs set {preference} N`.",
+        f"It starts afresh at midnight. Raise it with `bide prefs set {preference} N`.",
     )
 
 

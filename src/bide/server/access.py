@@ -58,7 +58,8 @@ def _presence(
     daemon: Daemon,
     caller: Who,
     bide_presence: Annotated[
-        str | None, Header(description="With the operator's key: the presence's name, percent-encoded")
+        str | None,
+        Header(description="With the operator's key: the presence's id, or its name percent-encoded"),
     ] = None,
 ) -> Presence:
     for scope in needed.scopes:
@@ -71,7 +72,7 @@ def chosen(runtime: Runtime, caller: Caller, header: str | None) -> Presence:
     name = header and unquote(header)
     if caller.presence_id:
         presence = runtime.presence(caller.presence_id)
-        if name and name.casefold() != presence.profile.name.casefold():
+        if name and name.casefold() not in (presence.profile.name.casefold(), presence.id):
             raise ScopeMissing(
                 "This key belongs to another presence.", "Use that presence's key.", value=name
             )

@@ -92,7 +92,7 @@ def _invalid(fault: Mapping[str, Any]) -> InvalidRequest:
         )
     private = fault["loc"][-1] in _NOT_ECHOED
     value = fault["input"] if isinstance(fault["input"], str | int | float) and not private else None
-    return InvalidRequest(f"{field}: {fault['msg']}.", "Correct it and try again.", value=value)
+    return InvalidRequest(f"`{field}`: {fault['msg']}.", "Correct it and try again.", value=value)
 
 
 def _plain(value: object) -> object:

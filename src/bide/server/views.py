@@ -76,6 +76,7 @@ def _model_info(presence: Presence, route: Route) -> shapes.ModelInfo:
 def presence_info(runtime: Runtime, presence: Presence) -> shapes.PresenceInfo:
     profile, stats = presence.profile, asdict(presence.memory.stats())
     info: shapes.PresenceInfo = {
+        "id": profile.id,
         "name": profile.name,
         "created_at": stamp(profile.created_at),
         "route": route_info(presence, profile.routes["chat"]),

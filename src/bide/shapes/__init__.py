@@ -135,6 +135,8 @@ class UsageInfo(TypedDict):
 
 
 class PresenceName(TypedDict):
+    id: str
+    """It outlasts a renaming, and may stand wherever the operator names a presence."""
     name: str
     created_at: str
 
@@ -209,7 +211,7 @@ class NoteInfo(TypedDict):
 
 class AddedNote(NoteInfo):
     replaced: NotRequired[list[NoteInfo]]
-    """With `resolve`, the notes that went to the bin for it."""
+    """The notes that went to the bin for it, after a restore or with `resolve`."""
 
 
 class StandingInfo(NoteInfo):
@@ -275,6 +277,9 @@ class Compaction(TypedDict):
 class Undone(TypedDict):
     id: str
     kind: Literal["compaction", "import"]
+    at: NotRequired[str]
+    summary: NotRequired[str]
+    """What it did to memory. This and `at` are missing for a compaction that is older than the event log."""
     erases: int
     """How many notes and turns go for good, which are those that an import brought."""
 

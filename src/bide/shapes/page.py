@@ -2,7 +2,7 @@
 
 from typing_extensions import TypedDict
 
-from bide.shapes import NoteInfo, Scope
+from bide.shapes import NoteInfo, Scope, Undone
 
 
 class SignInLink(TypedDict):
@@ -45,6 +45,8 @@ class Outlook(TypedDict):
     bin_days: float | None
     fading_left: list[Amount]
     """What is left of the fading notes after 0, 1, 2... days, if none is mentioned again."""
+    undoable: Undone | None
+    """The latest compaction or import, which `POST /v1/undo` would reverse."""
 
 
 class NotePage(TypedDict):

@@ -28,7 +28,7 @@ class Token(TypedDict):
 
 
 class Reset(TypedDict):
-    """The route is being asked again."""
+    """The route is being asked again, or the stream has joined a reply midway."""
 
     text: str
     """The reply so far."""

@@ -47,7 +47,9 @@ class Rules:
     def deny(self, host: Host) -> None:
         with self._database.write() as connection:
             if str(host) not in (hosts := self._locked(connection).hosts):
-                raise NotFound(f"{host} is not on the list.", "`bide space` shows it.", value=str(host))
+                raise NotFound(
+                    f"{host} is not on the list.", "`bide space status` shows it.", value=str(host)
+                )
             kept = [other for other in hosts if other != str(host)]
             connection.execute(spaces.update().where(self._own).values(hosts=kept))
 

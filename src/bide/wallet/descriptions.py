@@ -1,15 +1,16 @@
 """What the owner is told of a payment. Code writes all of it, and addresses are never cut short."""
 
 import json
+from datetime import timedelta
 
 from bide.chain.amounts import Amount
 from bide.chain.networks import network_named
-from bide.clock import stamp
+from bide.clock import spelled, stamp
 from bide.errors import PolicyBlock
 from bide.shapes.wallet import Outcome, PaymentInfo
 from bide.wallet.actions import Action
 from bide.wallet.ledger import Payment
-from bide.wallet.policy import format_duration
+from bide.wallet.policy import FIELDS
 
 _ETH = network_named("base").eth
 _FIXES = {
@@ -18,7 +19,7 @@ _FIXES = {
     "standing": "The owner can see them with `bide standing ls`.",
     "stale_price": "Try again once the feed is fresh.",
     "no_quote": "The owner can still withdraw it with `bide wallet withdraw`.",
-    "max_price_deviation": "Try a smaller amount, or again later.",
+    "max_price_deviation": "Try a smaller amount or again later, or raise `max_price_deviation`.",
     "permission": "Only the owner can give an intent a wider permission.",
     "holds": "Answer some with `bide confirm`.",
     "sign": "Sign it with a wallet of your own.",
@@ -31,10 +32,9 @@ def ether(wei: int) -> str:
 
 
 def refusal(rule: str | None, reason: str) -> PolicyBlock:
-    fix = _FIXES.get(
-        rule or "", "No approval lifts this. The owner can change it with `bide wallet policy set FILE`."
-    )
-    return PolicyBlock(reason, fix, value=rule)
+    what = f"`{rule}`" if rule in FIELDS else "it"
+    fix = f"No approval lifts this. The owner can change {what} with `bide wallet policy set FILE`."
+    return PolicyBlock(reason, _FIXES.get(rule or "", fix), value=rule)
 
 
 def amount_of(action: Action) -> str | None:
@@ -62,9 +62,15 @@ def summary(payment: Payment) -> str:
     if (terms := payment.terms) is None:
         return describe(payment.action)
     verb, _, rest = describe(payment.action).partition(" ")
-    pace = f", at least {format_duration(terms.every)} apart" if terms.every.total_seconds() >= 1 else ""
+    pace = f", at least {spelled(terms.every)} apart" if terms.every.total_seconds() >= 1 else ""
     name = json.dumps(terms.name, ensure_ascii=False)
     return f"let the intent {name} {verb} up to {rest} in each run{pace}, and {terms.total} in all"
+
+
+def how_to_answer(id: str, life: timedelta, *, in_chat: bool) -> str:
+    """Words it for a hold of any kind, so that it stays true when the conversation has moved on."""
+    lead = "Say yes or no as your next message, or answer" if in_chat else "Answer"
+    return f"{lead} with `bide confirm {id}` within {spelled(life)}."
 
 
 def told(payment: Payment, *, in_chat: bool = False) -> str:
@@ -73,9 +79,10 @@ def told(payment: Payment, *, in_chat: bool = False) -> str:
     transaction = f" Transaction {payment.tx}." if payment.tx else ""
     match payment.status:
         case "held":
-            how = "Say yes or no" if in_chat else f"Answer with `bide confirm {payment.id}`"
             life = (payment.expires_at or payment.created_at) - payment.created_at
-            return f"Held for your answer: {what}. {reason} {how} within {format_duration(life)}."
+            return (
+                f"Held for your answer: {what}. {reason} {how_to_answer(payment.id, life, in_chat=in_chat)}"
+            )
         case "pending" if payment.dropped_at:
             course = "cancelled" if payment.mined and payment.mined.gave_up else "sent again"
             return (

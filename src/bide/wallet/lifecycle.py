@@ -66,13 +66,14 @@ def check_empty(wallet: Wallet) -> None:
     """Raises unless the chain shows that erasing the keys loses nothing."""
     if (state := wallet.find()) is None:
         return
-    fix = "Move them with `bide wallet withdraw everything --to ADDRESS`, or export the key and add --force."
+    anyway = "export the key and use `bide presences rm NAME --force`"
+    fix = f"Move them with `bide wallet withdraw everything --to ADDRESS`, or {anyway}."
     if wallet.ledger.with_status("pending"):
         raise Conflict("Its wallet has funds on their way.", "Wait until they are mined.")
     if state.network.real and wallet.ledger.watched():
         raise Conflict(
             "Its wallet's last payments are not final, and the chain may yet return the funds to it.",
-            "Try again in half an hour, or export the key and add --force.",
+            f"Try again in half an hour, or {anyway}.",
         )
     try:
         node, tokens = wallet.node(state), known_tokens(wallet, state)
@@ -88,7 +89,7 @@ def check_empty(wallet: Wallet) -> None:
     if state.network.real and not all(key.exported for key in wallet.key_rows()):
         raise Conflict(
             "Its wallet's key has no copy, so unlisted tokens, NFTs and later deposits would be lost.",
-            "Run `bide wallet export` first, or add --force.",
+            "Keep a copy first, with `bide wallet export` (on the command line, --force deletes it anyway).",
         )
 
 

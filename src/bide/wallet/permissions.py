@@ -5,13 +5,12 @@ from datetime import timedelta
 from typing import Literal
 
 from bide.chain.amounts import Amount
-from bide.clock import stamp
+from bide.clock import spelled, stamp
 from bide.errors import InvalidRequest
 from bide.shapes.wallet import PaymentStatus, PermissionInfo
 from bide.wallet.descriptions import describe, refusal, summary
 from bide.wallet.holds import expire, too_many, void
 from bide.wallet.ledger import ROW, Origin, Payment, Terms
-from bide.wallet.policy import format_duration
 from bide.wallet.preflight import Preflight
 from bide.wallet.requests import Request, Resolver, tidy_purpose
 from bide.wallet.rules import Verdict, decide
@@ -102,7 +101,7 @@ def covering(wallet: Wallet, payment: Payment) -> Payment | Verdict:
     if (so_far := _sum(uses, amount)).units + amount.units > terms.total.units:
         return _outside(f"The intent may spend {terms.total} in all, and has spent {so_far}.")
     if uses and wallet.clock() - uses[-1].created_at < terms.every:
-        last, least = stamp(uses[-1].created_at), format_duration(terms.every)
+        last, least = stamp(uses[-1].created_at), spelled(terms.every)
         return _outside(f"The intent last spent at {last}, and its spends must be {least} apart.")
     return permission
 

@@ -58,6 +58,7 @@ _EXAMPLES = {
     "deny": [NO_UNLIMITED],
     "payees": {"my safe": "0x..."},
 }
+FIELDS = tuple(_EXAMPLES)
 _SHAPES = {
     "tuple_type": "It must be a list.",
     "dict_type": "It must be an object.",
@@ -69,7 +70,7 @@ def folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("’", "'").split())
 
 
-def format_duration(duration: timedelta) -> str:
+def _format_duration(duration: timedelta) -> str:
     seconds = int(duration.total_seconds())
     return next(f"{seconds // size}{unit}" for unit, size in _SECONDS.items() if seconds % size == 0)
 
@@ -129,7 +130,7 @@ Text = Annotated[str, StringConstraints(strict=True, strip_whitespace=True, max_
 _FROM_TEXT = GetPydanticSchema(lambda _, handler: handler.generate_schema(Text))
 Cap = Annotated[Amount, _FROM_TEXT, AfterValidator(_cap), PlainSerializer(str)]
 Share = Annotated[Decimal, _FROM_TEXT, AfterValidator(_share), PlainSerializer(format_percent)]
-Duration = Annotated[timedelta, _FROM_TEXT, AfterValidator(_duration), PlainSerializer(format_duration)]
+Duration = Annotated[timedelta, _FROM_TEXT, AfterValidator(_duration), PlainSerializer(_format_duration)]
 Entries = Annotated[tuple[Text, ...], Field(max_length=MOST_ENTRIES)]
 
 
@@ -196,9 +197,9 @@ def _explained(fault: ErrorDetails) -> InvalidRequest:
     if field not in DEFAULTS and (fault["type"] == "missing" or fault["input"] is None):
         return InvalidRequest(f"The policy has no {field}.", f'Add one, such as "{field}": {example}.')
     if isinstance(error := fault.get("ctx", {}).get("error"), InvalidRequest):
-        return InvalidRequest(f"In the policy's {field}: {error.cause}", error.fix, value=error.value)
+        return InvalidRequest(f"In the policy's `{field}`: {error.cause}", error.fix, value=error.value)
     cause = _SHAPES.get(fault["type"], f"{str(fault['input'])[:50]!r} is not a short string.")
-    return InvalidRequest(f"In the policy's {field}: {cause}", f"Write it like {example}.")
+    return InvalidRequest(f"In the policy's `{field}`: {cause}", f"Write it like {example}.")
 
 
 def _field(fault: ErrorDetails) -> str:

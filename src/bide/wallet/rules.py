@@ -109,7 +109,7 @@ def over_fee_cap(fee: int, policy: Policy, spent: Sequence[Spend], prices: Price
     return _refuse(
         "daily_fee_cap",
         f"Its fees could be {Amount(fee, network.eth)}, on top of {Amount(so_far, network.eth)} "
-        f"in the last 24 hours, and daily_fee_cap is {cap}.",
+        f"in the last 24 hours, and the cap on a day's fees is {cap}.",
     )
 
 
@@ -126,7 +126,7 @@ class _Checks:
         each, daily = self.policy.per_tx_cap, self.policy.daily_cap
         today = of_the_day(self.spent, self.now)
         if self._in(each).units > each.units:
-            return _refuse("per_tx_cap", f"{self._worded(each)} is over the per_tx_cap of {each}.")
+            return _refuse("per_tx_cap", f"{self._worded(each)} is over the cap of {each} a payment.")
         # What moves nothing, such as ending an approval, stays possible when the cap is lowered.
         if own := self._in(daily).units:
             so_far = self._in(daily, [spend.worth for spend in today])
@@ -134,7 +134,7 @@ class _Checks:
                 return _refuse(
                     "daily_cap",
                     f"{self._worded(daily)}, on top of {so_far} spent or reserved in the last 24 hours, "
-                    f"is over the daily_cap of {daily}.",
+                    f"is over the cap of {daily} a day.",
                 )
         return over_fee_cap(self.action.fee, self.policy, today, self.prices) if self.action.fee else None
 
@@ -146,7 +146,7 @@ class _Checks:
             return _refuse("no_quote", f"No pool has the depth to swap {action.amount}.")
         if action.slippage and action.slippage > policy.max_slippage:
             asked, most = format_percent(action.slippage), format_percent(policy.max_slippage)
-            return _refuse("max_slippage", f"It allows for {asked} slippage, and max_slippage is {most}.")
+            return _refuse("max_slippage", f"It allows for {asked} slippage, and the limit is {most}.")
         if not all(is_priced(token, network) for token in action.tokens):
             return None
         fair = self._in(action.expected)
@@ -157,7 +157,7 @@ class _Checks:
             "max_price_deviation",
             f"The pool gives {action.expected} where the price feed says {fair}. "
             f"That is {float(deviation):.2%} off, "
-            f"and max_price_deviation is {format_percent(policy.max_price_deviation)}.",
+            f"and the limit is {format_percent(policy.max_price_deviation)}.",
         )
 
     def by_standing(self, effect: Literal["hold", "refuse"]) -> Verdict | None:

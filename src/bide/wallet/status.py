@@ -106,8 +106,10 @@ def export_notices(wallet: Wallet) -> list[str]:
     if keys[-1].exported or wallet.state().network == DEVNET:
         return []
     if len(keys) > 1:
-        return ["The new key is in none of your exports or backups. Keep a copy now: `bide wallet export`."]
-    return ["The key exists only on this machine. Before you fund it, keep a copy: `bide wallet export`."]
+        return [
+            "The new key is in none of your exports or backups. Keep a copy now with `bide wallet export`."
+        ]
+    return ["The key exists only on this machine. Before you fund it, keep a copy with `bide wallet export`."]
 
 
 def ledger_page(

@@ -17,10 +17,11 @@ async function firstScreen() {
   setDaemonTime(now);
   Object.assign(session, { operator, scopes });
   if (operator) {
-    session.names = (await api.get("/presences")).map((presence) => presence.name);
-    if (!session.names.length) return raising();
-    session.chosen = session.names.includes(session.lastChosen) ? session.lastChosen : session.names[0];
-    session.lastChosen = session.chosen;
+    session.presences = await api.get("/presences");
+    if (!session.presences.length) return raising();
+    // A sign-in link gives a name.
+    const last = session.presences.find(({ id, name }) => [id, name].includes(session.lastChosen));
+    session.chosen = session.lastChosen = (last ?? session.presences[0]).id;
   }
   session.me = await api.get("/presence/me");
   connect(session.me.last_event);

@@ -38,6 +38,8 @@ class Progress:
         self._interrupted = False
         self._awaited: Future[Any] | None = None
         self._lock = threading.Lock()
+        self._saying = threading.Lock()
+        """Keeps a recap from falling between a change to the reply and the word of it."""
 
     @contextmanager
     def noting_the_end(self) -> Generator[None]:
@@ -72,7 +74,10 @@ class Progress:
         self.interrupt()
 
     def obey(self, order: str, data: dict[str, Any]) -> None:
-        """Listens for "stop", and for "claimed", which says that there is a newer lease."""
+        """Listens for "stop", for "claimed", which tells of a newer lease, and for a latecomer's "recap"."""
+        if order == "recap":
+            with self._saying:
+                self.tell("recap", text=self.scrub(self.reply))
         if order == "claimed" and data["lease"] > self.stimulus.lease:
             self.superseded = True
         if order == "stop" or self.superseded:
@@ -85,16 +90,18 @@ class Progress:
     def token(self, text: str) -> None:
         if self._settled and self.reply == self._settled:
             text = f"\n\n{text}"
-        self.reply += text
-        self.tell("token", text=text)
+        with self._saying:
+            self.reply += text
+            self.tell("token", text=text)
 
     def settle(self) -> None:
         """Ends one answer of the model: a reset goes back no further than this."""
         self._settled = self.reply
 
     def reset(self) -> None:
-        self.reply = self._settled
-        self.tell("reset", text=self.reply)
+        with self._saying:
+            self.reply = self._settled
+            self.tell("reset", text=self.reply)
 
     def scrub(self, value: Any) -> Any:
         for scrub in self.scrubs:

@@ -72,7 +72,7 @@ def undo(
         )
         confirm(warning, "Undo it?", yes=yes)
     undone = run.client.undo(planned["id"])
-    run.show(undone, f"Undid the {undone['kind']} {undone['id']}.")
+    run.show(undone, f"Undid the {undone['kind']} {undone['id']}. {undone.get('summary', '')}".strip())
 
 
 def _confirm_without_bin(run: Run, *, yes: bool) -> None:

@@ -76,12 +76,15 @@ def add(
     note = run.client.add_note(
         text, key=key, tags=tag, memory_type=memory_type, importance=importance, resolve=True
     )
-    replaced = [
+    linked = "\nIt is linked to an earlier note, and both stay." * bool(note["follows"])
+    _changed(run, "Already had" if note["mentions"] > 1 else "Added", note, _replacing(note) + linked)
+
+
+def _replacing(note: shapes.AddedNote) -> str:
+    return "".join(
         f"\nIt replaces “{old['note']}”, which `bide memory restore {old['id']}` brings back."
         for old in note.get("replaced", ())
-    ]
-    linked = "\nIt is linked to an earlier note, and both stay." * bool(note["follows"])
-    _changed(run, "Already had" if note["mentions"] > 1 else "Added", note, "".join(replaced) + linked)
+    )
 
 
 @commands.command()
@@ -128,7 +131,8 @@ def forget(
 @commands.command()
 def restore(run: Run, key: Key) -> None:
     """Bring a note back from the bin."""
-    _changed(run, "Restored", run.client.restore(key))
+    note = run.client.restore(key)
+    _changed(run, "Restored", note, _replacing(note))
 
 
 @commands.command()

@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from bide.clock import stamp
 from bide.errors import Conflict, NotFound
 from bide.memory import CompactionDiff, CompactionPolicy
 from bide.memory.transfer import ID_PREFIX
+from bide.memory.transfer.report import counted
 from bide.presence.presence import Presence, merged
 from bide.shapes import Undone
 
@@ -31,22 +33,36 @@ def apply(presence: Presence, preview: CompactionDiff | str) -> CompactionDiff:
 
 def undo(presence: Presence, id: str | None, *, preview: bool) -> Undone:
     """Without an id, the latest that changed something and still stands."""
-    id = id or _latest(presence)
-    erases = sum(past.notes + past.turns for past in presence.memory.past_imports() if past.id == id)
+    standing = undoable(presence)
+    if not (id or standing):
+        raise NotFound("There is no recent compaction or import to undo.", "For an older one, give its id.")
+    batch = next((each for each in standing if not id or id == each["id"]), None) or Undone(
+        id=id or "", kind="import" if (id or "").startswith(ID_PREFIX) else "compaction", erases=0
+    )
     if not preview:
-        presence.memory.undo(id)
-        presence.events.append(presence.id, [("undo", {"id": id})])
-    return {"id": id, "kind": "import" if id.startswith(ID_PREFIX) else "compaction", "erases": erases}
+        presence.memory.undo(batch["id"])
+        presence.events.append(presence.id, [("undo", {"id": batch["id"]})])
+    return batch
 
 
-def _latest(presence: Presence) -> str:
+def undoable(presence: Presence) -> list[Undone]:
+    """Lists the imports and the recent compactions that still stand, the latest first."""
     # Whichever of a compaction and its undo came last says whether it stands.
     states = {e.data["id"]: e for e in presence.events.of_types(presence.id, "compaction", "undo")}
-    standing = [(event.at, event.number, id) for id, event in states.items() if event.type == "compaction"]
-    standing += [(past.at, 0, past.id) for past in presence.memory.past_imports()[:1]]
-    if not standing:
-        raise NotFound("There is no recent compaction or import to undo.", "For an older one, give its id.")
-    return max(standing)[-1]
+    found = [
+        (e.at, e.number, Undone(id=id, kind="compaction", summary=e.data["summary"], erases=0))
+        for id, e in states.items()
+        if e.type == "compaction"
+    ]
+    for past in presence.memory.past_imports():
+        brought = counted(past.notes, "note") + f" and {counted(past.turns, 'turn')}" * bool(past.turns)
+        summary = f"It brought {brought} from {past.file or 'a file'}."
+        found.append(
+            (past.at, 0, Undone(id=past.id, kind="import", summary=summary, erases=past.notes + past.turns))
+        )
+    return [
+        {**batch, "at": stamp(at)} for at, _, batch in sorted(found, key=lambda each: each[:2], reverse=True)
+    ]
 
 
 def _logged(presence: Presence, diff: CompactionDiff) -> CompactionDiff:

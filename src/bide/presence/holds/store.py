@@ -13,7 +13,7 @@ from bide.clock import stamp
 from bide.database import Database, Moment, metadata
 from bide.shapes import Scope
 from bide.shapes.holds import Choice, HoldInfo, HoldStatus, Item
-from bide.wallet.policy import format_duration
+from bide.wallet.descriptions import how_to_answer
 from bide.work.tables import presence_column
 
 holds = sa.Table(
@@ -108,9 +108,8 @@ def told(record: Record, *, in_chat: bool = False) -> str:
     """Quotes nothing, so it may be stored and pushed. `in_chat`, a bare yes will answer the hold."""
     if record.result:
         return record.result
-    how = "Say yes or no" if in_chat else f"Answer with `bide confirm {record.id}`"
-    life = format_duration(record.expires_at - record.created_at)
-    return f"Held for your answer: {record.summary}. {record.reason} {how} within {life}."
+    how = how_to_answer(record.id, record.expires_at - record.created_at, in_chat=in_chat)
+    return f"Held for your answer: {record.summary}. {record.reason} {how}"
 
 
 def listed(record: Record) -> str:

@@ -17,7 +17,7 @@ PREFERRED_FILE = "Qwen3-4B-Q4_K_M.gguf"
 FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 FALLBACK_NOTICE = (
     "Qwen3-4B could not be downloaded, so the local model is the weaker SmolLM2-1.7B. "
-    f"To try again: bide route set local:{PREFERRED}"
+    f"Try again with `bide route set local:{PREFERRED}`."
 )
 
 _CONVERTIBLE = re.compile(r"HuggingFaceTB/SmolLM2-[\w.]+-Instruct")

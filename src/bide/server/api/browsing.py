@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query
 
 from bide.clock import stamp
+from bide.faculties.memory import batches
 from bide.memory import Tier, browse
 from bide.memory.store.view import View
 from bide.presence import Presence
@@ -37,6 +38,7 @@ def get_outlook(presence: ReadMemory, days: Annotated[int, Query(ge=0, le=3660)]
         "fade_days": settings.fade_days,
         "bin_days": settings.bin_days,
         "fading_left": left[1:],
+        "undoable": next(iter(batches.undoable(presence)), None),
     }
 
 

@@ -100,9 +100,7 @@ def add_note(body: NewNote, presence: WriteMemory, caller: Who) -> AddedNote:
     except DownloadFailed:
         # Without a working reader the note is still stored, and stands beside the others.
         note = add()
-    ended = (ChangeKind.REPLACED, ChangeKind.WITHDRAWN)
-    ids = [e.data["id"] for e in presence.events.after(presence.id, mark) if e.data.get("change") in ended]
-    return AddedNote(**shown(presence, note), replaced=all_shown(presence, _still_held(presence, ids)))
+    return AddedNote(**shown(presence, note), replaced=all_shown(presence, _replaced_since(presence, mark)))
 
 
 @router.post("/memory/recall")
@@ -152,9 +150,11 @@ def unpin_note(body: Key, presence: WriteMemory, caller: Who) -> NoteInfo:
 
 @router.post("/memory/restore")
 @atomic
-def restore_note(body: Key, presence: WriteMemory, caller: Who) -> NoteInfo:
-    """Takes a note out of the bin."""
-    return shown(presence, presence.memory.restore(_guard(presence, caller, body.key)))
+def restore_note(body: Key, presence: WriteMemory, caller: Who) -> AddedNote:
+    """Takes a note out of the bin. An older value replaces the present one, which goes there in its turn."""
+    mark = presence.events.last(presence.id)
+    note = presence.memory.restore(_guard(presence, caller, body.key))
+    return AddedNote(**shown(presence, note), replaced=all_shown(presence, _replaced_since(presence, mark)))
 
 
 @router.post("/memory/forget", status_code=202)
@@ -210,11 +210,12 @@ def get_history(key: str, presence: ReadMemory) -> list[NoteInfo]:
     return all_shown(presence, presence.memory.history(key))
 
 
-def _still_held(presence: Presence, ids: list[str]) -> Iterator[Note]:
-    """Without a bin, a note that was replaced is gone at once."""
-    for id in ids:
-        with suppress(NotFound):
-            yield presence.memory.get(id)
+def _replaced_since(presence: Presence, mark: int) -> Iterator[Note]:
+    for event in presence.events.after(presence.id, mark):
+        if event.data.get("change") in (ChangeKind.REPLACED, ChangeKind.WITHDRAWN):
+            # Without a bin, a note that was replaced is gone at once.
+            with suppress(NotFound):
+                yield presence.memory.get(event.data["id"])
 
 
 def _guard(presence: Presence, caller: Caller, key: str) -> str:

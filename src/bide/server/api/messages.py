@@ -20,6 +20,7 @@ from bide.server.results import atomic
 from bide.server.tickets import Ticket
 from bide.shapes import MessageResult, Noted, Problem, TakenBack, TurnInfo
 from bide.work.inbox import Stimulus
+from bide.work.worker import orders
 
 router = APIRouter(tags=["messages"])
 Events = AsyncGenerator[tuple[str, dict[str, Any]]]
@@ -57,38 +58,39 @@ async def send_message(
             async for type, data in _until_closed(presence, id, mailbox, look_first=not fresh):
                 if type == "done" and "error" in data:
                     raise error_from_problem(data["error"])
-                if fresh or type in ("done", "quiet"):
+                if (fresh and type != "recap") or type in ("done", "quiet"):
                     yield type, data
 
-    events = converse()
-    # Awaited here, so that a refusal gets its own status code.
-    accepted = await anext(events)
-    if not body.stream:
-        return await _result(events)
-
-    async def encoded() -> AsyncGenerator[bytes]:
-        async with aclosing(events):
-            yield streams.event(*accepted)
-            async for type, data in events:
-                yield streams.event(type, data)
-
-    return streams.event_stream(encoded())
+    return await (_streamed if body.stream else _result)(converse())
 
 
-@router.get("/messages/{id}")
-async def get_message(id: str, presence: Talk, wait: bool = False) -> MessageResult:
-    """What became of a message of the last week. With `wait`, answers once it is no longer waiting."""
-    if not wait:
-        return await run_in_threadpool(presence.result, id)
-    with streams.subscribed(presence.bus, id) as mailbox:
-        return cast(MessageResult, await _result(_until_closed(presence, id, mailbox, look_first=True)))
+@router.get("/messages/{id}", response_model=MessageResult, responses=streams.described("reply"))
+async def get_message(
+    id: str, presence: Talk, wait: bool = False, stream: bool = False
+) -> Response | MessageResult:
+    """What became of a message of the last week. With `wait`, answers once it is no longer waiting.
+
+    With `stream`, it follows the reply from where that stands, and a `reset` gives what has been said so far.
+    """
+
+    async def rejoin() -> Events:
+        with streams.subscribed(presence.bus, id) as mailbox:
+            known = await run_in_threadpool(presence.result, id)
+            await run_in_threadpool(presence.bus.publish, orders(id), "recap")
+            yield "accepted", {"id": id, "turn_id": known["turn_id"], "masked": known["masked"]}
+            async for type, data in _until_closed(presence, id, mailbox, look_first=True):
+                yield "reset" if type == "recap" else type, data
+
+    if stream:
+        return await _streamed(rejoin())
+    return await (_ended(presence, id) if wait else run_in_threadpool(presence.result, id))
 
 
 @router.post("/messages/{id}/stop")
 async def stop_message(id: str, presence: Talk, caller: Who) -> MessageResult:
     """Ends the reply where it stands. What was said of it stays in the thread."""
     await run_in_threadpool(presence.stop, id, caller.origin)
-    return await get_message(id, presence, wait=True)
+    return await _ended(presence, id)
 
 
 @router.get("/thread")
@@ -182,6 +184,24 @@ async def _until_closed(presence: Presence, id: str, mailbox: streams.Mailbox, *
         if type != "closed":
             yield type, data
         type, data = await mailbox.next()
+
+
+async def _ended(presence: Presence, id: str) -> MessageResult:
+    with streams.subscribed(presence.bus, id) as mailbox:
+        return cast(MessageResult, await _result(_until_closed(presence, id, mailbox, look_first=True)))
+
+
+async def _streamed(events: Events) -> Response:
+    # Awaited here, so that a refusal gets its own status code.
+    accepted = await anext(events)
+
+    async def encoded() -> AsyncGenerator[bytes]:
+        async with aclosing(events):
+            yield streams.event(*accepted)
+            async for type, data in events:
+                yield streams.event(type, data)
+
+    return streams.event_stream(encoded())
 
 
 async def _result(events: Events) -> dict[str, Any]:

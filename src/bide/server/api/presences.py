@@ -56,7 +56,9 @@ def stop_daemon(daemon: Operator) -> None:
 @router.get("/presences")
 def list_presences(daemon: Operator) -> list[PresenceName]:
     """All that this daemon has."""
-    return [{"name": p.name, "created_at": stamp(p.created_at)} for p in daemon.runtime.profiles.all()]
+    return [
+        {"id": p.id, "name": p.name, "created_at": stamp(p.created_at)} for p in daemon.runtime.profiles.all()
+    ]
 
 
 @router.post("/presences", status_code=201)

@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from bide.errors import NotFound
+from bide.errors import Conflict, NotFound
 from bide.memory import Note, Tier
 from bide.presence import Presence
 from bide.server.access import Admin, ReadMemory
@@ -59,8 +59,12 @@ def list_standing(presence: ReadMemory) -> list[NoteInfo]:
 @router.post("/standing", status_code=201)
 @atomic
 def add_standing(body: Instruction, presence: Admin) -> StandingInfo:
-    """Adds an instruction that stands in every window. A spending limit in it becomes a wallet rule."""
-    return _with_rules(presence, presence.memory.add_standing(body.text))
+    """Adds an instruction that stands in every window. A spending limit in it becomes a wallet rule.
+
+    If one has these words already, that one is returned and nothing is added.
+    """
+    with presence.locked():
+        return _with_rules(presence, _twin(presence, body.text) or presence.memory.add_standing(body.text))
 
 
 @router.put("/standing/{key}")
@@ -68,7 +72,10 @@ def add_standing(body: Instruction, presence: Admin) -> StandingInfo:
 def edit_standing(key: str, body: Instruction, presence: Admin, condition: IfMatch) -> StandingInfo:
     """Rewords an instruction."""
     with condition.unchanged(presence, "the instruction", lambda: _standing(presence, key).content):
-        return _with_rules(presence, presence.memory.edit(_standing(presence, key).id, body.text))
+        note = _standing(presence, key)
+        if _twin(presence, body.text, but=note.id):
+            raise Conflict("Another instruction says that already.", "Remove one of the two instead.")
+        return _with_rules(presence, presence.memory.edit(note.id, body.text))
 
 
 @router.delete("/standing/{key}", status_code=204)
@@ -87,6 +94,16 @@ def _preferences(presence: Presence) -> PreferenceValues:
 
 def _with_rules(presence: Presence, note: Note) -> StandingInfo:
     return {**shown(presence, note), "rules": [str(rule) for rule in rules_in(note.content)]}
+
+
+def _twin(presence: Presence, text: str, but: str | None = None) -> Note | None:
+    """Finds a standing instruction that differs at most in case, spacing and a last full stop."""
+
+    def words(text: str) -> list[str]:
+        return text.casefold().strip().removesuffix(".").split()
+
+    others = (note for note in presence.memory.notes(Tier.STANDING) if note.id != but)
+    return next((note for note in others if words(note.content) == words(text)), None)
 
 
 def _standing(presence: Presence, key: str) -> Note:

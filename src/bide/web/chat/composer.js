@@ -9,8 +9,8 @@ import { problemNotice } from "../ui/notices.js";
 import { takeBack } from "./noted.js";
 
 export function composer(thread) {
-  const draftKey = `draft.${session.me.name}`;
-  const privateKey = `private.${session.me.name}`;
+  const draftKey = `draft.${session.me.id}`;
+  const privateKey = `private.${session.me.id}`;
   // On a phone, focus raises the keyboard, and Enter is the only way to a new line.
   const hasKeys = matchMedia("(pointer: fine)").matches || !navigator.maxTouchPoints;
   const box = h("textarea", {

@@ -1,6 +1,6 @@
 /** One message, from its sending until its reply is whole. */
 
-import { api, follow, path, Problem } from "../core/api.js";
+import { follow, path, Problem } from "../core/api.js";
 import { pause } from "../core/events.js";
 import { fill, h } from "../ui/dom.js";
 import { progress } from "../ui/layout.js";
@@ -38,7 +38,7 @@ export class Exchange {
     const body = { ...this.#message, stream: true, allow_act: true };
     const options = { body, headers: { "Idempotency-Key": key } };
     try {
-      return this.#end(await follow("/messages", options, (type, data) => this.#hear(type, data)));
+      return this.#end(await follow("POST", "/messages", options, this.#hear));
     } catch (error) {
       if (!(error instanceof Problem && this.id)) throw error;
       if (error.type !== "unavailable") return this.#end({ error });
@@ -47,13 +47,13 @@ export class Exchange {
     }
   }
 
-  /** Waits for a message that the daemon already has, through restarts. */
+  /** Follows the reply to a message that the daemon already has, through restarts. */
   async rejoin(id) {
     this.id = id;
     this.#onChange();
     for (;;) {
       try {
-        return this.#end(await api.get(path`/messages/${id}`, { wait: true }));
+        return this.#end(await follow("GET", path`/messages/${id}`, { query: { stream: true } }, this.#hear));
       } catch (error) {
         if (!(error instanceof Problem)) throw error;
         if (error.type !== "unavailable") return this.#end({ error });
@@ -62,8 +62,8 @@ export class Exchange {
     }
   }
 
-  #hear(type, data) {
-    if (type === "accepted") {
+  #hear = (type, data) => {
+    if (type === "accepted" && !this.id) {
       this.id = data.id;
       this.turnId ??= data.turn_id;
       if (data.masked.length)
@@ -73,7 +73,7 @@ export class Exchange {
     else if (type === "tool") this.#tools.append(toolCall(data.name, data.args));
     else if (type === "token") this.#show(this.#soFar + data.text);
     else if (type === "reset") this.#show(data.text);
-  }
+  };
 
   #show(text) {
     this.#soFar = text;

@@ -14,6 +14,8 @@ import { region } from "../ui/region.js";
 /** How long the daemon keeps the record of what a message recalled. */
 const RECORD_KEPT = 7 * DAY;
 
+const reveal = (element) => element.scrollIntoView({ block: "nearest" });
+
 export function messageView(text, origin = "owner", isPrivate = false) {
   const sender = origin.startsWith("guest:") ? h("p.meta", "From a guest's key") : h("span.unseen", "You: ");
   return h(
@@ -57,6 +59,7 @@ export function toolCall(name, args) {
   const entries = Object.entries(args);
   return h(
     "details.aside",
+    { ontoggle: ({ target }) => target.open && reveal(target) },
     h(
       "summary",
       icon("wrench"),
@@ -75,14 +78,18 @@ function recalled(messageId) {
       ? h("ul.recalled", found.map(recollection))
       : h("p.quiet", "Nothing on record. It had the recent turns and its standing instructions.");
   const element = h("details.aside", h("summary", icon("sparkles"), "What it recalled"), body);
-  element.addEventListener("toggle", () =>
-    fill(body, element.open && region(load, draw, { on: ["memory"] })),
-  );
+  element.addEventListener("toggle", async () => {
+    if (!element.open) return fill(body);
+    const list = region(load, draw, { on: ["memory"] });
+    fill(body, list);
+    await list.loaded;
+    reveal(element);
+  });
   return element;
 }
 
 /** A recalled note or turn, and why. */
-export function recollection(item) {
+function recollection(item) {
   const words = item.key
     ? h(
         "button.plain",

@@ -18,11 +18,7 @@ const unreachable = () =>
 
 /** A tag for templates, which makes each value one segment of a path. */
 export function path(parts, ...values) {
-  return String.raw({ raw: parts }, ...values.map(segment));
-}
-
-function segment(value) {
-  return encodeURIComponent(value.toWellFormed());
+  return String.raw({ raw: parts }, ...values.map((value) => encodeURIComponent(value.toWellFormed())));
 }
 
 /** For the header that makes a repeated request happen once. */
@@ -43,7 +39,7 @@ export async function request(method, url, { body, query = {}, headers = {}, sig
     body: json ? JSON.stringify(body) : body,
     headers: {
       ...(key && { Authorization: `Bearer ${key}` }),
-      ...(session.chosen && { "Bide-Presence": segment(session.chosen) }),
+      ...(session.chosen && { "Bide-Presence": session.chosen }),
       ...(json && { "Content-Type": "application/json" }),
       ...headers,
     },
@@ -120,10 +116,10 @@ export async function* eventsOf(response) {
   }
 }
 
-/** Posts to a route that streams, hands each event to `onEvent`, and returns the data of `done`. */
-export async function follow(route, options, onEvent) {
+/** Calls a route that streams, hands each event to `onEvent`, and returns the data of `done`. */
+export async function follow(method, route, options, onEvent) {
   let result;
-  for await (const { type, data } of eventsOf(await request("POST", `/v1${route}`, options))) {
+  for await (const { type, data } of eventsOf(await request(method, `/v1${route}`, options))) {
     if (type === "done") result = data;
     else onEvent(type, data);
   }

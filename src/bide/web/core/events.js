@@ -1,4 +1,4 @@
-/** The presence's events, and the page's own: "offline", "online", "focus", and whatever a screen announces. */
+/** The presence's events, and the page's own: "offline", "online", "focus", "tick", and a screen's. */
 
 import { eventsOf, Problem, request } from "./api.js";
 
@@ -52,8 +52,7 @@ export async function connect(lastId) {
       }
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
-
-      // The presence was renamed or deleted from elsewhere.
+      // The presence was deleted from elsewhere.
       if (error.type === "not_found") return location.reload();
     }
     clearTimeout(silence);

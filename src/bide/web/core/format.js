@@ -56,6 +56,12 @@ export function inert(text) {
   return text.replace(hidden, (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
+/** What a program printed, without the codes that colour a terminal, move its cursor or set its title. */
+export function printed(text) {
+  const codes = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([A-Z0-9])/g;
+  return inert(text.replace(codes, "").replace(/\r\n?/g, "\n"));
+}
+
 /** The items of a list that was typed with commas or on separate lines. */
 export function items(text) {
   return text

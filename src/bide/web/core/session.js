@@ -5,8 +5,8 @@ import { forThisTab, lasting } from "./storage.js";
 export const session = {
   operator: false,
   scopes: [],
-  names: [],
-  /** The name that requests carry. Only the operator has a choice. */
+  presences: [],
+  /** The id that requests carry, which outlasts a renaming. Only the operator has a choice. */
   chosen: null,
   /** The presence, as the page found it on loading. */
   me: null,
@@ -24,9 +24,9 @@ export const session = {
     return forThisTab.get("presence") ?? lasting.get("presence");
   },
 
-  set lastChosen(name) {
-    forThisTab.set("presence", name);
-    lasting.set("presence", name);
+  set lastChosen(id) {
+    forThisTab.set("presence", id);
+    lasting.set("presence", id);
   },
 
   may(scope) {
@@ -34,8 +34,8 @@ export const session = {
   },
 
   /** Loads the page afresh, so that nothing of one presence is shown under another's name. */
-  switchTo(name, place = "#/chat") {
-    this.chosen = this.lastChosen = name;
+  switchTo(id, place = "#/chat") {
+    this.chosen = this.lastChosen = id;
     history.replaceState(null, "", place);
     location.reload();
   },

@@ -5,10 +5,11 @@ import { announce } from "../core/events.js";
 import { counted, inert, now } from "../core/format.js";
 import { session } from "../core/session.js";
 import { button } from "../ui/controls.js";
-import { arrange, h, icon, worded } from "../ui/dom.js";
+import { arrange, h, icon } from "../ui/dom.js";
 import { facts } from "../ui/layout.js";
 import { toast } from "../ui/notices.js";
 import { region } from "../ui/region.js";
+import { worded } from "../ui/words.js";
 import { address, headline, report, SOURCES, WALLET_EVENTS } from "../wallet/parts.js";
 import { holdList } from "./list.js";
 
@@ -91,7 +92,7 @@ function paymentFacts(hold) {
       h("p", inert(hold.amount)),
       hold.token && h("p.contract", "Token contract ", address(hold.token)),
     ],
-    Rule: [hold.rule && h("code", hold.rule), " ", worded(inert(hold.reason ?? ""))],
+    Why: hold.reason && worded(inert(hold.reason)),
     Origin: SOURCES[hold.source],
     [hold.source === "model" ? "The model says" : "For"]: hold.purpose && inert(hold.purpose),
   });

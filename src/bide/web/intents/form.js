@@ -5,10 +5,11 @@ import { announce } from "../core/events.js";
 import { moment } from "../core/format.js";
 import { button, field, form, input, select, textarea } from "../ui/controls.js";
 import { dialog } from "../ui/dialog.js";
-import { fill, h, worded } from "../ui/dom.js";
+import { fill, h } from "../ui/dom.js";
 import { meta } from "../ui/layout.js";
 import { notice } from "../ui/notices.js";
 import { region } from "../ui/region.js";
+import { worded } from "../ui/words.js";
 
 const CHECKS = {
   always: "Every time",
@@ -42,7 +43,7 @@ export function intentDialog(fields, id) {
       fill(
         body,
         h("p.verbatim", { role: "status" }, worded(intent.text)),
-        intent.warnings.map((warning) => notice(worded(warning))),
+        intent.warnings.map((warning) => notice(warning)),
         h(".actions", button("Done", close, { kind: "primary", key: "done" })),
       );
       body.querySelector("[data-key=done]").focus();

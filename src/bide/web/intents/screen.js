@@ -5,7 +5,7 @@ import { session } from "../core/session.js";
 import { holdCards } from "../holds/cards.js";
 import { button } from "../ui/controls.js";
 import { confirmDialog, dialog } from "../ui/dialog.js";
-import { h, worded } from "../ui/dom.js";
+import { h } from "../ui/dom.js";
 import { badge, card, facts, meta, row, rows, screen, when } from "../ui/layout.js";
 import { empty, notice } from "../ui/notices.js";
 import { region } from "../ui/region.js";
@@ -87,7 +87,7 @@ function intentCard(intent) {
     { "aria-label": name },
     h("header.line", h("h2", { dir: "auto" }, inert(name)), badge(capitalised(status), TONES[status])),
     h("p.verbatim", capitalised(inert(intent.summary))),
-    intent.reason && notice(worded(intent.reason)),
+    intent.reason && notice(intent.reason),
     facts({
       Next: status === "active" && intent.next_runs.length > 0 && meta(...intent.next_runs.map(moment)),
       Last: last && meta(when(last.at), capitalised(last.status)),

@@ -10,13 +10,19 @@ import { h } from "../ui/dom.js";
 import { toast } from "../ui/notices.js";
 
 const move = (verb) => async (note) => {
-  await api.post(`/memory/${verb}`, { key: note.id });
+  const moved = await api.post(`/memory/${verb}`, { key: note.id });
   announce("memory");
+  reportReplaced(moved);
 };
 
 export const pin = move("pin");
 export const unpin = move("unpin");
 export const restore = move("restore");
+
+function reportReplaced({ replaced = [] }) {
+  const old = replaced.map(({ note }) => `“${note}”`).join(" and ");
+  if (old) toast(`It replaces ${old}, now in the bin.`);
+}
 
 export function addNote() {
   const words = field(
@@ -27,7 +33,7 @@ export function addNote() {
   formDialog("Add a note", words, "Add", async ({ note }) => {
     const added = await api.post("/memory", { note, resolve: true });
     announce("memory");
-    for (const old of added.replaced) toast(`It replaces “${old.note}”, which is in the bin.`);
+    reportReplaced(added);
     if (added.mentions > 1) toast(`That was noted already, and is pinned: “${added.note}”`);
   });
 }

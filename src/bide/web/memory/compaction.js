@@ -2,13 +2,14 @@
 
 import { api, path, Problem } from "../core/api.js";
 import { announce } from "../core/events.js";
-import { counted, number } from "../core/format.js";
+import { counted, inert, number } from "../core/format.js";
 import { button, field, form, input, numberOrNull } from "../ui/controls.js";
 import { confirmDialog, dialog } from "../ui/dialog.js";
 import { fill, h } from "../ui/dom.js";
-import { meta } from "../ui/layout.js";
+import { meta, row, rows, when } from "../ui/layout.js";
 import { toast } from "../ui/notices.js";
 import { region } from "../ui/region.js";
+import { LABELS, worded } from "../ui/words.js";
 
 const PAGE = 100;
 
@@ -23,7 +24,7 @@ export function previewCompaction() {
   function draw(close) {
     const preview = region(load, ({ diff, most }) => [diffView(diff), footer(diff, most, close, limit)]);
     const most = field(
-      "Keep at most",
+      LABELS.max_memories,
       input("most", "", { type: "number", min: 1, placeholder: "No limit" }),
     );
     const again = (values) => {
@@ -72,18 +73,25 @@ function footer(diff, most, close, limit) {
   return element.firstChild && element;
 }
 
-/** A compaction or an import. Without an id, the latest. */
+/** Undoes a compaction or an import. It asks first if that erases something. */
 export async function undoBatch(id, onUndone = () => {}) {
   const planned = await api.post("/undo", { id, preview: true });
   const undo = async () => {
-    await api.post("/undo", { id: planned.id });
+    await api.post("/undo", { id });
     onUndone();
     announce("memory");
     toast(`The ${planned.kind} is undone.`);
   };
   if (!planned.erases) return undo();
-  const warning = `This erases what the import brought (notes and turns: ${number(planned.erases)}).`;
+  const warning = `${inert(planned.summary)} Undoing it erases them for good.`;
   confirmDialog("Undo the import?", h("p", warning), "Erase them", undo);
+}
+
+/** The latest compaction or import: what it did, and the way back. */
+export function undoable({ id, kind, at, summary }) {
+  const words = [h("p", h("strong", `Latest ${kind}`), " ", when(at)), h("p.hint", worded(inert(summary)))];
+  const undo = button(`Undo the ${kind}`, () => undoBatch(id), { kind: "small", symbol: "rotate-ccw" });
+  return h(".card.flush", rows(row(words, undo)));
 }
 
 function diffView({ stats, created, kept, merged, discarded }) {
@@ -110,7 +118,7 @@ function diffView({ stats, created, kept, merged, discarded }) {
 
 function line(kind, text, reason) {
   const tag = { removed: "del", added: "ins", same: "span" }[kind];
-  return h(`.diff-line.${kind}`, h("div", h(tag, { dir: "auto" }, text), reason && meta(reason)));
+  return h(`.diff-line.${kind}`, h("div", h(tag, { dir: "auto" }, text), reason && meta(worded(reason))));
 }
 
 function group(title, items, draw, count, open) {

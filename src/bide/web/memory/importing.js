@@ -6,7 +6,7 @@ import { bytes, counted, inert, number } from "../core/format.js";
 import { session } from "../core/session.js";
 import { button, field, form, select } from "../ui/controls.js";
 import { dialog } from "../ui/dialog.js";
-import { fill, h, icon, worded } from "../ui/dom.js";
+import { fill, h, icon } from "../ui/dom.js";
 import { meta, progress, row, rows, when } from "../ui/layout.js";
 import { notice, problemNotice } from "../ui/notices.js";
 import { region } from "../ui/region.js";
@@ -60,8 +60,7 @@ export function importDialog(dropped, several) {
   }
 
   function take(file, several) {
-    if (several)
-      choose({ detail: "One file at a time.", fix: "Put them in one zip, and drop that." });
+    if (several) choose({ detail: "One file at a time.", fix: "Put them in one zip, and drop that." });
     else run(file, { preview: true });
   }
 
@@ -72,6 +71,7 @@ export function importDialog(dropped, several) {
     try {
       const query = { name: file.name, ...options };
       const report = await follow(
+        "POST",
         "/imports",
         { body: file, query },
         (type, data) => type === "progress" && fill(status, progress(data)),
@@ -146,7 +146,7 @@ function reportView({ summary, warnings, skipped, samples }) {
   const causes = Object.entries(skipped).map(([cause, count]) => `${cause} (${number(count)})`);
   return [
     h("p", { role: "status" }, h("strong", summary)),
-    warnings.map((warning) => notice(worded(warning))),
+    warnings.map((warning) => notice(warning)),
     samples.map((sample) => h("blockquote", h("p.clamped", { dir: "auto" }, sample))),
     causes.length > 0 && h("p.hint", `Skipped: ${causes.join(", ")}.`),
   ];

@@ -2,9 +2,11 @@
 
 import { api } from "../core/api.js";
 import { counted, number } from "../core/format.js";
+import { session } from "../core/session.js";
 import { fill, h } from "../ui/dom.js";
 import { notice } from "../ui/notices.js";
 import { region } from "../ui/region.js";
+import { undoable } from "./compaction.js";
 import { LIVE_TIERS, TIERS } from "./tiers.js";
 
 const HORIZON = 30;
@@ -71,9 +73,11 @@ export function overview(filter, change) {
     paint();
     fill(
       warnings,
+      outlook.undoable && session.may("memory:write") && undoable(outlook.undoable),
       memory.compactor_error &&
         notice(
-          (memory.backlog ? `${counted(memory.backlog, "turn")} not yet read. ` : "") + memory.compactor_error,
+          (memory.backlog ? `${counted(memory.backlog, "turn")} not yet read. ` : "") +
+            memory.compactor_error,
         ),
       memory.embeddings_error &&
         notice(`Memory works on words alone, and replaces no note unasked. ${memory.embeddings_error}`),

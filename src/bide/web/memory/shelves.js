@@ -8,6 +8,7 @@ import { h } from "../ui/dom.js";
 import { badge, bar, meta, row, rows, when } from "../ui/layout.js";
 import { empty } from "../ui/notices.js";
 import { region } from "../ui/region.js";
+import { worded } from "../ui/words.js";
 import { forget, pin, restore, unpin } from "./actions.js";
 import { openNote } from "./story.js";
 import { LIVE_TIERS, TIERS } from "./tiers.js";
@@ -96,7 +97,7 @@ export function noteLink(id, text) {
 
 function noteRow(note, days) {
   const about = meta(
-    note.reason,
+    note.reason && worded(note.reason),
     note.speaker,
     note.origin === "quoted" && "Quoted, not your words",
     note.follows.length > 0 && "Linked to an earlier note",

@@ -8,6 +8,7 @@ import { dialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { badge, facts, meta, row, rows } from "../ui/layout.js";
 import { region } from "../ui/region.js";
+import { worded } from "../ui/words.js";
 import { edit, forget, pin, restore, unpin } from "./actions.js";
 import { TIERS } from "./tiers.js";
 
@@ -30,7 +31,7 @@ function storyView({ note, sources, history, follows, followers }, leave) {
     h("p.note-words.verbatim", { dir: "auto" }, note.note),
     writes && h(".actions", buttons(note, leave)),
     facts({
-      Tier: [badge(TIERS[note.tier].label, note.tier), note.reason && ` ${note.reason}`],
+      Tier: [badge(TIERS[note.tier].label, note.tier), note.reason && worded(` ${note.reason}`)],
       Kept: note.lasting && note.tier === "steady" && "As a lasting fact, with no timer",
       Fades: note.expires_at && moment(note.expires_at),
       Origin: origin(note),

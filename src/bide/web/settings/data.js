@@ -3,7 +3,6 @@
 import { api, download, path, Problem } from "../core/api.js";
 import { announce } from "../core/events.js";
 import { session } from "../core/session.js";
-import { undoBatch } from "../memory/compaction.js";
 import { button, field, form, input, select } from "../ui/controls.js";
 import { confirmDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
@@ -37,10 +36,10 @@ export function dataSettings() {
     }),
     session.operator &&
       erasure(
-        `Delete ${name}`,
+        "Delete this presence",
         "Erases its thread, memory, space, intents and keys.",
         remove,
-        field("Type its name", input("name", "", { required: true })),
+        field("Type its name", input("name", "", { required: true, placeholder: name })),
       ),
   ];
   return [
@@ -48,14 +47,6 @@ export function dataSettings() {
       "Export memory",
       "Every format imports again.",
       form(field("Format", select("format", "bide", FORMATS)), "Download", save),
-    ),
-    card(
-      "Undo",
-      "Reverses the latest compaction or import that still stands.",
-      h(
-        ".actions",
-        button("Undo the latest", () => undoBatch(null), { symbol: "rotate-ccw" }),
-      ),
     ),
     card("Erase", "None of these can be undone.", rows(erasures)),
   ];
@@ -68,6 +59,6 @@ function erasure(label, effect, work, check) {
 
 async function remove({ name }) {
   if (name.trim() !== session.me.name) throw new Problem({ detail: `Its name is ${session.me.name}.` });
-  await api.delete(path`/presences/${session.me.name}`);
+  await api.delete(path`/presences/${session.me.id}`);
   session.switchTo(null);
 }

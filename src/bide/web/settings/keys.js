@@ -5,6 +5,7 @@ import { confirmDialog, dialog, formDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { badge, card, meta, row, rows } from "../ui/layout.js";
 import { region } from "../ui/region.js";
+import { LABELS } from "../ui/words.js";
 
 const SCOPES = {
   talk: "Send messages as a guest, and read the thread. Replies draw on memory.",
@@ -24,7 +25,7 @@ export function keySettings() {
       h(
         ".pair",
         field("What it is for", input("name", "")),
-        field("Expires in, days", input("days", "", { type: "number", min: 1, placeholder: "Never" })),
+        field(LABELS.expires_in_days, input("days", "", { type: "number", min: 1, placeholder: "Never" })),
       ),
       h("fieldset.stack.tight", h("legend", "Scopes"), Object.entries(SCOPES).map(scope)),
     ];

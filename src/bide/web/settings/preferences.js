@@ -2,12 +2,14 @@ import { api, forEditing } from "../core/api.js";
 import { announce } from "../core/events.js";
 import { items } from "../core/format.js";
 import { session } from "../core/session.js";
+import { zoneChoices, zoneName } from "../core/zones.js";
 import { checkbox, field, form, input, numberOrNull, select } from "../ui/controls.js";
 import { confirmDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { card } from "../ui/layout.js";
 import { toast } from "../ui/notices.js";
 import { region } from "../ui/region.js";
+import { LABELS } from "../ui/words.js";
 
 const INITIATIVES = {
   silent: "Silent: only reminders, watches and holds",
@@ -16,8 +18,13 @@ const INITIATIVES = {
 };
 const TYPES = ["operational", "preference", "procedural", "semantic", "episodic"];
 
-const amount = (name, value, none, step = 1) =>
-  input(name, value, { type: "number", min: 0, step, placeholder: none });
+function amount(name, values, none, { step = 1, hint } = {}) {
+  return field(
+    LABELS[name],
+    input(name, values[name], { type: "number", min: 0, step, placeholder: none }),
+    hint,
+  );
+}
 
 export function preferenceSettings() {
   return region(
@@ -30,29 +37,23 @@ export function preferenceSettings() {
 }
 
 function manner(preferences, change) {
-  const text = (name, label, placeholder) => field(label, input(name, preferences[name], { placeholder }));
-  const zones = new Set([preferences.timezone, "UTC", ...Intl.supportedValuesOf("timeZone")]);
+  const text = (name, placeholder) => field(LABELS[name], input(name, preferences[name], { placeholder }));
+  const { timezone } = preferences;
   const fields = h(
     ".pair",
     field("Its name", input("name", session.me.name, { required: true })),
-    text("call_me", "What it calls you"),
-    text("tone", "Tone", "Such as warm, dry or formal"),
-    text("language", "Language", "The one that you write in"),
-    field(
-      "Time zone",
-      select("timezone", preferences.timezone, Object.fromEntries([...zones].map((zone) => [zone, zone]))),
-    ),
+    text("call_me"),
+    text("tone", "Such as warm, dry or formal"),
+    text("language", "The one that you write in"),
+    field("Time zone", select("timezone", zoneName(timezone), zoneChoices(timezone))),
     field("Initiative", select("initiative", preferences.initiative, INITIATIVES)),
-    field(
-      "Daily tokens",
-      amount("daily_tokens", preferences.daily_tokens, "No limit"),
-      "The most that intents and a model compactor may use.",
-    ),
-    field(
-      "Daily cost, in US dollars",
-      amount("daily_usd", preferences.daily_usd, "No limit", "any"),
-      "The same limit in money, for models whose price is known.",
-    ),
+    amount("daily_tokens", preferences, "No limit", {
+      hint: "The most that intents and a model compactor may use.",
+    }),
+    amount("daily_usd", preferences, "No limit", {
+      step: "any",
+      hint: "The same limit in money, for models whose price is known.",
+    }),
   );
 
   async function save({ name, daily_tokens, daily_usd, ...texts }) {
@@ -61,7 +62,7 @@ function manner(preferences, change) {
     );
     await change({ ...given, daily_tokens: numberOrNull(daily_tokens), daily_usd: numberOrNull(daily_usd) });
     if (name.trim() === session.me.name) return toast("Saved.");
-    session.switchTo((await api.patch("/presence/me", { name })).name, location.hash);
+    session.switchTo((await api.patch("/presence/me", { name })).id, location.hash);
   }
   return card("Manner", null, form(fields, "Save", save));
 }
@@ -72,19 +73,11 @@ function keeping(memory, change) {
   const fields = [
     h(
       ".pair",
-      field("A passing remark fades after, in days", amount("fade_days", memory.fade_days, "Never", "any")),
+      amount("fade_days", memory, "Never", { step: "any" }),
+      amount("bin_days", memory, "Always", { step: "any", hint: "With 0 there is no bin and no undo." }),
+      amount("budget_tokens", memory, "No limit", { hint: "A smaller one moves notes to the bin at once." }),
       field(
-        "The bin keeps it for, in days",
-        amount("bin_days", memory.bin_days, "Always", "any"),
-        "With 0 there is no bin and no undo.",
-      ),
-      field(
-        "Budget, in tokens",
-        amount("budget_tokens", memory.budget_tokens, "No limit"),
-        "A smaller one moves notes to the bin at once.",
-      ),
-      field(
-        "Always remember",
+        LABELS.always_remember,
         input("always", memory.always_remember.join(", ")),
         "Subjects that are pinned at their first mention.",
       ),
@@ -99,10 +92,10 @@ function keeping(memory, change) {
         ".stack",
         h(
           ".pair",
-          field("Most notes", amount("max_memories", policy.max_memories, "No limit")),
-          field("Stale after, in days", amount("stale_after_days", policy.stale_after_days, "Never")),
+          amount("max_memories", policy, "No limit"),
+          amount("stale_after_days", policy, "Never"),
           field(
-            "Least score to keep",
+            LABELS.min_score_to_keep,
             input("score", policy.min_score_to_keep, {
               type: "number",
               min: 0,
@@ -111,7 +104,7 @@ function keeping(memory, change) {
               required: true,
             }),
           ),
-          field("Preserve these tags", input("tags", policy.preserve_tags.join(", "))),
+          field(LABELS.preserve_tags, input("tags", policy.preserve_tags.join(", "))),
         ),
         h("fieldset.choices", h("legend", "Preserve these types"), TYPES.map(type)),
         checkbox("merge", "Merge duplicates", policy.merge_duplicates),

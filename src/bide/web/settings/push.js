@@ -6,6 +6,7 @@ import { h } from "../ui/dom.js";
 import { card, meta, row, rows, when } from "../ui/layout.js";
 import { notice, toast } from "../ui/notices.js";
 import { region } from "../ui/region.js";
+import { worded } from "../ui/words.js";
 
 export function pushSettings() {
   function add() {
@@ -30,7 +31,7 @@ export function pushSettings() {
     const name = target.name ?? target.service;
     const test = async () => {
       const { delivered, error } = await api.post(path`/push/${target.id}/test`);
-      toast(delivered ? "The service took the trial message." : error);
+      toast(delivered ? "The service took the trial message." : worded(error));
       await element.refresh();
     };
     const remove = () =>

@@ -2,6 +2,7 @@
 
 import { checkbox, field, input, numberOrNull, select } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
+import { LABELS } from "../ui/words.js";
 
 const KINDS = { local: "A small model on this machine", other: "Any OpenAI-compatible server" };
 
@@ -40,13 +41,15 @@ export function routeFields({ providers, efforts }, route, { small = false, offe
     const context = input("context", present?.context_assumed ? "" : present?.context, {
       type: "number",
       min: 1,
-      placeholder: present?.context_assumed ? `${present.context}, ${present.context_source}` : "If it is not known",
+      placeholder: present?.context_assumed
+        ? `${present.context}, ${present.context_source}`
+        : "If it is not known",
     });
     fill(
       details,
       !provider &&
         field(
-          "Base URL",
+          LABELS.base_url,
           input("base_url", present?.base_url, {
             type: "url",
             required: true,
@@ -59,7 +62,7 @@ export function routeFields({ providers, efforts }, route, { small = false, offe
       ),
       (!provider || provider.needs_key) &&
         field(
-          provider ? "API key" : "API key, if any",
+          provider ? LABELS.api_key : `${LABELS.api_key}, if any`,
           key,
           "It is kept by the daemon, and never shown again.",
         ),

@@ -2,10 +2,11 @@ import { api, forEditing } from "../core/api.js";
 import { number } from "../core/format.js";
 import { button } from "../ui/controls.js";
 import { confirmDialog, formDialog } from "../ui/dialog.js";
-import { fill, h, worded } from "../ui/dom.js";
+import { fill, h } from "../ui/dom.js";
 import { card, meta, row, rows } from "../ui/layout.js";
 import { problemNotice } from "../ui/notices.js";
 import { region } from "../ui/region.js";
+import { worded } from "../ui/words.js";
 import { routeFields, routeOf } from "./route-fields.js";
 
 const PURPOSES = {
@@ -109,7 +110,9 @@ export function routeSettings() {
 
   function keyLine({ destination, in_use: inUse }, { providers }) {
     const name = providers.find((provider) => provider.name === destination)?.label ?? destination;
-    const warning = inUse ? "A route uses this key, and may fail until you give it another." : "No route uses it.";
+    const warning = inUse
+      ? "A route uses this key, and may fail until you give it another."
+      : "No route uses it.";
     const remove = () =>
       confirmDialog(`Remove the key for ${name}?`, h("p", warning), "Remove it", () =>
         api.delete("/route-keys", { destination }).then(element.refresh),

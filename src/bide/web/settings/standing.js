@@ -1,4 +1,4 @@
-import { api, path } from "../core/api.js";
+import { api, path, Problem } from "../core/api.js";
 import { announce } from "../core/events.js";
 import { edit, reportRules } from "../memory/actions.js";
 import { button, field, form, textarea } from "../ui/controls.js";
@@ -10,7 +10,11 @@ import { region } from "../ui/region.js";
 export function standingSettings() {
   const box = textarea("text", "", { required: true, rows: 2 });
   const add = async (values) => {
-    reportRules(await api.post("/standing", values));
+    const before = await api.get("/standing");
+    const added = await api.post("/standing", values);
+    if (before.some(({ id }) => id === added.id))
+      throw new Problem({ detail: "That is an instruction already, so nothing was added." });
+    reportRules(added);
     box.value = "";
     announce("memory");
   };

@@ -21,7 +21,13 @@ export function usageView() {
   return region(() => api.get("/usage"), draw, { on: ["reply", "intent"] });
 }
 
-function draw({ daily_tokens: budget, daily_usd: limit, unattended_today: used, unattended_today_usd: spent, days }) {
+function draw({
+  daily_tokens: budget,
+  daily_usd: limit,
+  unattended_today: used,
+  unattended_today_usd: spent,
+  days,
+}) {
   const most = Math.max(1, ...days.map((usage) => sum(usage, tokens)));
   const line = (usage) => [
     day(`${usage.day}T12:00`),

@@ -1,6 +1,7 @@
 /** What surrounds every screen: the navigation, the choice of presence, and word of the daemon. */
 
 import { chatScreen } from "../chat/screen.js";
+import { api } from "../core/api.js";
 import { announce, watch } from "../core/events.js";
 import { session } from "../core/session.js";
 import { holdCount, isForgetting, isPayment } from "../holds/cards.js";
@@ -10,9 +11,10 @@ import { settingsScreen } from "../settings/screen.js";
 import { spaceScreen } from "../space/screen.js";
 import { button } from "../ui/controls.js";
 import { dialog } from "../ui/dialog.js";
-import { fill, h, icon, worded } from "../ui/dom.js";
+import { fill, h, icon } from "../ui/dom.js";
 import { badge, row, rows } from "../ui/layout.js";
 import { toast } from "../ui/notices.js";
+import { worded } from "../ui/words.js";
 import { walletScreen } from "../wallet/screen.js";
 import { raisingForm } from "./raising.js";
 
@@ -25,6 +27,8 @@ const SCREENS = [
   { name: "settings", label: "Settings", symbol: "settings-2", draw: settingsScreen },
 ];
 const HELD = { memory: isForgetting, wallet: isPayment };
+/** Milliseconds between looks at what changes without an event, such as a balance. */
+const TICK = 15_000;
 
 export function frame() {
   const screens = SCREENS.filter(({ scope }) => !scope || session.may(scope));
@@ -55,15 +59,23 @@ export function frame() {
     else (place.querySelector("[aria-current=page]") ?? place.querySelector("h1")).focus();
   });
   addEventListener("focus", () => announce("focus"));
+  setInterval(() => document.hidden || announce("tick"), TICK);
+  watch(main, ["focus", "online"], followRenaming);
   show();
   watchDaemon();
   watch(main, ["message"], (_, { text, turn_id }) => {
     // A notice about memory is in no turn, and so is told here alone.
     if (!turn_id) toast(worded(text));
     else if (chat?.hidden)
-      toast(h("p.clamped", { dir: "auto" }, text), h("a", { href: "#/chat" }, "Go to the chat"));
+      toast(h("p.clamped", { dir: "auto" }, worded(text)), h("a", { href: "#/chat" }, "Go to the chat"));
   });
   return h(".frame", h("header.side", presenceButton(), h("nav", { "aria-label": "Screens" }, links)), main);
+}
+
+/** Another tab, or the terminal, may have given it a new name. A draft outlasts the reload. */
+async function followRenaming() {
+  const { name } = await api.get("/presence/me").catch(() => session.me);
+  if (name !== session.me.name && !document.querySelector("dialog[open]")) location.reload();
 }
 
 function presenceButton() {
@@ -77,19 +89,19 @@ function presenceButton() {
 }
 
 function switcher() {
-  const line = (name) =>
+  const line = ({ id, name }) =>
     row(
       h("strong", { dir: "auto" }, name),
-      name === session.me.name
+      id === session.me.id
         ? badge("Here", "good")
-        : button("Switch", () => session.switchTo(name), {
+        : button("Switch", () => session.switchTo(id), {
             kind: "small",
             "aria-label": `Switch to ${name}`,
           }),
     );
   dialog("Presences", (close) => [
     h("p.quiet", "Each has a thread, a memory, a space and a wallet of its own. They share nothing."),
-    rows(session.names.map(line)),
+    rows(session.presences.map(line)),
     h(
       ".actions",
       button(

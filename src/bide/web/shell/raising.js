@@ -2,6 +2,7 @@
 
 import { api } from "../core/api.js";
 import { session } from "../core/session.js";
+import { localZone } from "../core/zones.js";
 import { routeFields, routeOf } from "../settings/route-fields.js";
 import { field, form, input, textarea } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
@@ -14,20 +15,20 @@ async function raise(values) {
     name: values.name.trim(),
     instruction: values.instruction,
     route: routeOf(values),
-    preferences: { timezone: Intl.DateTimeFormat().resolvedOptions().timeZone },
+    preferences: { timezone: localZone() },
   });
-  session.chosen = presence.name;
+  session.chosen = presence.id;
   // The presence is raised either way, and Settings shows which compactor it has.
   try {
     if (values.compactor) await api.put("/routes/compactor", { model: values.compactor });
   } finally {
-    session.switchTo(presence.name);
+    session.switchTo(presence.id);
   }
 }
 
 export function raisingForm() {
   const draw = (options) => [
-    field("Name", input("name", session.names.length ? "" : "Bide", { required: true })),
+    field("Name", input("name", session.presences.length ? "" : "Bide", { required: true })),
     field(
       "Founding instruction",
       textarea("instruction", INSTRUCTION, { required: true, rows: 2 }),

@@ -1,10 +1,10 @@
 import { api, path } from "../core/api.js";
 import { announce } from "../core/events.js";
-import { bytes, counted, inert } from "../core/format.js";
+import { bytes, counted, printed } from "../core/format.js";
 import { session } from "../core/session.js";
 import { button, field, form, input } from "../ui/controls.js";
 import { confirmDialog } from "../ui/dialog.js";
-import { fill, h, worded } from "../ui/dom.js";
+import { fill, h } from "../ui/dom.js";
 import { card, meta, row, rows, screen } from "../ui/layout.js";
 import { notice } from "../ui/notices.js";
 import { region } from "../ui/region.js";
@@ -27,7 +27,7 @@ export function spaceScreen(encoded) {
 
 function statusView({ available, problem, fix, limits, used_bytes, files }) {
   return [
-    !available && notice(h("p", "The shell is off. ", worded(problem)), h("p.fix", worded(fix ?? ""))),
+    !available && notice(`The shell is off. ${problem}`, fix),
     meta(
       `${counted(files, "file")}, ${bytes(used_bytes)} of ${limits.disk_mb} MB`,
       `A command gets ${limits.seconds} seconds and ${limits.memory_mb} MB of memory`,
@@ -35,10 +35,13 @@ function statusView({ available, problem, fix, limits, used_bytes, files }) {
   ];
 }
 
+/** The command and its output stay while the owner looks into folders, or at other screens. */
+let command, output;
+
 function commandCard(folder) {
   const enter = folder ? `cd './${folder.replaceAll("'", "'\\''")}' || exit; ` : "";
-  const output = h(".stack.tight", { role: "status" });
-  const command = input("command", "", {
+  output ??= h(".stack.tight", { role: "status" });
+  command ??= input("command", "", {
     required: true,
     class: "mono",
     spellcheck: "false",
@@ -52,8 +55,8 @@ function commandCard(folder) {
     announce("space");
     fill(
       output,
-      [stdout, stderr].map((text) => text && h("pre.source", { tabindex: 0 }, inert(text))),
-      notices.map((text) => notice(worded(text))),
+      [stdout, stderr].map((text) => text && h("pre.source", { tabindex: 0 }, printed(text))),
+      notices.map((text) => notice(text)),
       meta(status === null ? "Ended at a limit" : `Exit status ${status}`, `${seconds} s`),
     );
   };

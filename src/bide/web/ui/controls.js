@@ -1,8 +1,9 @@
 /** Buttons, fields and forms that wait for their work, and show its problem where the owner is looking. */
 
 import { Problem } from "../core/api.js";
-import { h, icon, uniqueId, worded } from "./dom.js";
+import { h, icon, uniqueId } from "./dom.js";
 import { problemNotice, toast } from "./notices.js";
+import { worded } from "./words.js";
 
 /** Runs a control's work, unless it is running already. */
 export async function attempt(control, work) {

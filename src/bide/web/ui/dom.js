@@ -59,10 +59,5 @@ export function icon(name) {
   return svg("svg.icon", { viewBox: "0 0 24 24", "aria-hidden": true }, shapes);
 }
 
-/** The daemon's sentences, with `commands` set as code. */
-export function worded(text) {
-  return text.split(/`([^`]+)`/).map((part, place) => (place % 2 ? h("code", part) : part));
-}
-
 let lastId = 0;
 export const uniqueId = () => `e${++lastId}`;

@@ -1,7 +1,8 @@
 /** The pieces that screens are put together from. */
 
 import { moment, relative } from "../core/format.js";
-import { h, worded } from "./dom.js";
+import { h } from "./dom.js";
+import { worded } from "./words.js";
 
 export function screen(title, subtitle, actions, ...content) {
   const heading = h("div", h("h1", { tabindex: -1 }, title), h("p.quiet", subtitle));

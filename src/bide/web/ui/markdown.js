@@ -3,6 +3,7 @@
 import { lexer } from "../vendor/marked.js";
 import { copyButton } from "./controls.js";
 import { h, icon } from "./dom.js";
+import { placeOf } from "./words.js";
 
 const ENTITIES = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'", nbsp: "\u00a0" };
 const LINKABLE = ["http:", "https:", "mailto:"];
@@ -33,7 +34,8 @@ const BUILDERS = {
   checkbox: (token) => (token.checked ? "☑ " : "☐ "),
   text: (token) => (token.tokens ? nodes(token.tokens) : decoded(token.text)),
   html: (token) => (token.block ? h("p.verbatim", token.raw.trimEnd()) : token.raw),
-  codespan: (token) => h("code", token.text),
+  // A reply may be the daemon's own, or pass on what the daemon told the model.
+  codespan: (token) => placeOf(token.text) ?? h("code", token.text),
   code: (token) => h(".code", h("pre", { tabindex: 0 }, token.text), copyButton("Copy the code", token.text)),
   list: (token) =>
     h(token.ordered ? "ol" : "ul", { start: token.ordered && token.start }, token.items.map(inside("li"))),

@@ -1,12 +1,13 @@
 /** Telling the owner how something went. */
 
-import { h, icon, worded } from "./dom.js";
+import { h, icon } from "./dom.js";
+import { worded } from "./words.js";
 
 const TOAST_SECONDS = 8;
-const MOST_TOASTS = 3;
 
-export function notice(...content) {
-  return h(".notice", icon("circle-exclamation-point"), h("div", content));
+export function notice(text, fix) {
+  const words = h("div", h("p", worded(text)), fix && h("p.fix", worded(fix)));
+  return h(".notice", icon("circle-exclamation-point"), words);
 }
 
 export function problemNotice({ detail, fix }, ...more) {
@@ -14,7 +15,7 @@ export function problemNotice({ detail, fix }, ...more) {
   return h(".notice.bad", { role: "alert" }, icon("circle-exclamation-point"), words);
 }
 
-/** It stays while it is pointed at or has the focus. */
+/** It takes the place of the one before, and stays while it is pointed at or has the focus. */
 export function toast(...content) {
   const toasts = document.getElementById("toasts");
   const close = h("button.bare", { "aria-label": "Dismiss", onclick: () => element.remove() }, icon("x"));
@@ -27,8 +28,7 @@ export function toast(...content) {
     toasts.hidePopover();
     toasts.showPopover();
   }
-  toasts.append(element);
-  if (toasts.children.length > MOST_TOASTS) toasts.firstChild.remove();
+  toasts.replaceChildren(element);
 }
 
 export function empty(symbol, title, ...content) {

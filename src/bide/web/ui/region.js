@@ -1,5 +1,6 @@
 import { Problem } from "../core/api.js";
 import { watch } from "../core/events.js";
+import { now } from "../core/format.js";
 import { button } from "./controls.js";
 import { fill, h } from "./dom.js";
 import { problemNotice } from "./notices.js";
@@ -22,10 +23,10 @@ export function coalesced(work) {
 }
 
 /**
- * An element that shows `draw(await load())`, and has `refresh()`.
+ * An element that shows `draw(await load())`, and has `refresh()` and the promise `loaded`.
  *
  * It refreshes itself after the events named in `on`, when the daemon is back, and when the window gets the
- * focus, since a deposit or a forgotten note sends no event. Without `on` it is drawn once, so that a form
+ * focus, since a forgotten note sends no event. Without `on` it is drawn once, so that a form
  * in it keeps what was typed.
  */
 export function region(load, draw, { on } = {}) {
@@ -37,7 +38,8 @@ export function region(load, draw, { on } = {}) {
   element.refresh = coalesced(async () => {
     try {
       const value = await load();
-      const latest = JSON.stringify([value]);
+      // At midnight, "Tomorrow" becomes "Today".
+      const latest = JSON.stringify([value, new Date(now()).getDate()]);
       if (latest !== drawn) fill(element, draw(value));
       drawn = latest;
     } catch (error) {
@@ -59,6 +61,6 @@ export function region(load, draw, { on } = {}) {
       element.refresh();
     }, 120);
   });
-  element.refresh();
+  element.loaded = element.refresh();
   return element;
 }

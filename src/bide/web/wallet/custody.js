@@ -7,6 +7,7 @@ import { button, field, form, input } from "../ui/controls.js";
 import { confirmDialog, dialog, formDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { card, facts } from "../ui/layout.js";
+import { LABELS } from "../ui/words.js";
 import { address, NETWORKS, report } from "./parts.js";
 
 export function custody() {
@@ -18,8 +19,21 @@ export function custody() {
       button("Withdraw", withdraw),
       button("Export the key", exportKey),
       button("Rotate the key", rotate),
+      button("Change the node", changeNode),
     ),
   );
+}
+
+export function nodeField() {
+  const url = input("rpc_url", "", { type: "url", placeholder: "The network's own" });
+  return field(LABELS.rpc_url, url, "If empty, it uses the network's own node.");
+}
+
+function changeNode() {
+  formDialog("Change the node", nodeField(), "Use it", async ({ rpc_url }) => {
+    const { node } = await api.put("/wallet/node", { rpc_url: rpc_url || null });
+    report({ text: `The wallet now uses the node at ${node}.` });
+  });
 }
 
 function withdraw() {

@@ -6,7 +6,7 @@ import { inert } from "../core/format.js";
 import { session } from "../core/session.js";
 import { button, copyButton, field, input } from "../ui/controls.js";
 import { formDialog } from "../ui/dialog.js";
-import { h, worded } from "../ui/dom.js";
+import { h } from "../ui/dom.js";
 import { badge } from "../ui/layout.js";
 import { notice, problemNotice } from "../ui/notices.js";
 import { sweep } from "./custody.js";
@@ -25,7 +25,7 @@ export function funds(wallet) {
     ),
     wallet.balances
       ? h("ul.balances", wallet.balances.map(balance))
-      : h("p.quiet", `The node at ${wallet.node} does not answer.`),
+      : h("p.quiet", wallet.balances === null ? `The node at ${wallet.node} does not answer.` : "Reading…"),
     h(
       ".actions",
       session.may("wallet:act") &&
@@ -56,7 +56,7 @@ export function funds(wallet) {
   return [
     lost.map((key) => problemNotice(key)),
     // The notices of lost keys come first.
-    wallet.notices.slice(lost.length).map((text) => notice(worded(text))),
+    wallet.notices.slice(lost.length).map((text) => notice(text)),
     h("section.card.funds", balances, lost.every((key) => key.address !== wallet.address) && receiving),
   ];
 }

@@ -1,9 +1,10 @@
 import { api, download } from "../core/api.js";
 import { capitalised, inert, moment } from "../core/format.js";
 import { button } from "../ui/controls.js";
-import { h, worded } from "../ui/dom.js";
+import { h } from "../ui/dom.js";
 import { badge, card, facts, meta, rows } from "../ui/layout.js";
 import { region } from "../ui/region.js";
+import { worded } from "../ui/words.js";
 import { address, headline, SOURCES, WALLET_EVENTS } from "./parts.js";
 
 const PAGE = 20;

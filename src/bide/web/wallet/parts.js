@@ -2,8 +2,9 @@
 
 import { announce } from "../core/events.js";
 import { capitalised, inert } from "../core/format.js";
-import { h, worded } from "../ui/dom.js";
+import { h } from "../ui/dom.js";
 import { toast } from "../ui/notices.js";
+import { worded } from "../ui/words.js";
 
 export const WALLET_EVENTS = ["wallet", "tx", "needs_confirm", "hold_closed"];
 export const NETWORKS = { "base-sepolia": "Base Sepolia", devnet: "Devnet", base: "Base" };

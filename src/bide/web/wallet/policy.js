@@ -6,9 +6,10 @@ import { capitalised, inert, items } from "../core/format.js";
 import { session } from "../core/session.js";
 import { button, checkbox, field, form, input, textarea } from "../ui/controls.js";
 import { dialog } from "../ui/dialog.js";
-import { fill, h, worded } from "../ui/dom.js";
+import { fill, h } from "../ui/dom.js";
 import { badge, card, facts, meta } from "../ui/layout.js";
 import { toast } from "../ui/notices.js";
+import { LABELS, worded } from "../ui/words.js";
 import { address, brief } from "./parts.js";
 
 const ACTIONS = { transfer: "Transfer", swap: "Swap", approve: "Approve spenders", sign: "Sign text" };
@@ -73,38 +74,35 @@ async function policyDialog() {
 }
 
 function fields(policy) {
-  const text = (name, label, hint, more) => field(label, input(name, policy[name], more), hint);
-  const lines = (name, label, values, hint) =>
-    field(label, textarea(name, values.join("\n"), { rows: 2, class: "mono", spellcheck: "false" }), hint);
+  const text = (name, hint, more) => field(LABELS[name], input(name, policy[name], more), hint);
+  const lines = (name, values, hint) => {
+    const box = textarea(name, values.join("\n"), { rows: 2, class: "mono", spellcheck: "false" });
+    return field(LABELS[name], box, hint);
+  };
   const action = ([value, label]) => checkbox("allow", label, policy.allow.includes(value), { value });
   const payees = Object.entries(policy.payees).map(([name, where]) => `${name}: ${where}`);
   return [
     h(
       ".pair",
-      text("per_tx_cap", "Cap for one payment", "In ETH or USDC.", { required: true }),
-      text("daily_cap", "Cap for 24 hours", null, { required: true }),
+      text("per_tx_cap", "In ETH or USDC.", { required: true }),
+      text("daily_cap", null, { required: true }),
     ),
-    text("confirm_over", "Ask me over", "If empty, it does not ask within the caps."),
-    h("fieldset.choices", h("legend", "It may"), Object.entries(ACTIONS).map(action)),
-    lines(
-      "payees",
-      "Payees",
-      payees,
-      "One to a line, as `my safe: 0x…`. A name resolves only through this list.",
-    ),
-    lines("allowlist", "Also allowed", policy.allowlist, "Addresses, and `uniswap` for swaps."),
+    text("confirm_over", "If empty, it does not ask within the caps."),
+    h("fieldset.choices", h("legend", LABELS.allow), Object.entries(ACTIONS).map(action)),
+    lines("payees", payees, "One to a line, as `my safe: 0x…`. A name resolves only through this list."),
+    lines("allowlist", policy.allowlist, "Addresses, and `uniswap` for swaps."),
     h(
       "details",
       h("summary", "More limits"),
       h(
         ".stack",
-        lines("deny", "Never", policy.deny, "Addresses, actions, or `approve:unlimited`."),
+        lines("deny", policy.deny, "Addresses, actions, or `approve:unlimited`."),
         h(
           ".pair",
-          text("max_slippage", "Most slippage", null, { placeholder: "The default" }),
-          text("max_price_deviation", "Furthest from the price feed", null, { placeholder: "The default" }),
-          text("daily_fee_cap", "Cap on a day's fees", null, { placeholder: "The default" }),
-          text("hold_expires", "A hold expires after", null, { placeholder: "The default" }),
+          text("max_slippage", null, { placeholder: "The default" }),
+          text("max_price_deviation", null, { placeholder: "The default" }),
+          text("daily_fee_cap", null, { placeholder: "The default" }),
+          text("hold_expires", null, { placeholder: "The default" }),
         ),
       ),
     ),
@@ -139,7 +137,7 @@ function dryRun(draft) {
   const words = input("do", "", { required: true, placeholder: "send 5 USDC to my safe" });
   const run = async (values) => {
     fill(result);
-    const { verdict, rule, reason, summary, fee, expected } = await api.post("/wallet/dry-run", {
+    const { verdict, reason, summary, fee, expected } = await api.post("/wallet/dry-run", {
       ...values,
       policy: draft(),
     });
@@ -148,11 +146,7 @@ function dryRun(draft) {
       h("p", badge(...VERDICTS[verdict])),
       h("p", capitalised(inert(summary))),
       h("p.quiet", worded(reason)),
-      meta(
-        rule && h("code", rule),
-        expected && `Brings about ${expected}`,
-        fee && `Fee: about ${brief(fee)} at most`,
-      ),
+      meta(expected && `Brings about ${expected}`, fee && `Fee: about ${brief(fee)} at most`),
     );
   };
   return h(

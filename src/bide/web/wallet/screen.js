@@ -1,13 +1,12 @@
 import { api } from "../core/api.js";
-
 import { session } from "../core/session.js";
 import { holdCards, isPayment } from "../holds/cards.js";
-import { field, form, input, select } from "../ui/controls.js";
+import { field, form, select } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { screen } from "../ui/layout.js";
 import { empty } from "../ui/notices.js";
 import { region } from "../ui/region.js";
-import { custody } from "./custody.js";
+import { custody, nodeField } from "./custody.js";
 import { funds } from "./funds.js";
 import { ledger } from "./ledger.js";
 import { NETWORKS, WALLET_EVENTS } from "./parts.js";
@@ -16,7 +15,7 @@ import { spending } from "./spending.js";
 
 const MONEY = {
   "base-sepolia": "test money",
-  devnet: "test money on this machine, from bide devnet",
+  devnet: "a test chain on this machine",
   base: "real money",
 };
 
@@ -28,21 +27,25 @@ export function walletScreen() {
   return screen("Wallet", `What ${session.me.name} holds, and what it may spend.`, null, body);
 }
 
+/** What the daemon has stored is read apart from what the node says, so that Freeze waits for no node. */
 function walletView() {
+  let fromNode = { balances: undefined };
+  const load = async () => ({ ...(await api.get("/wallet", { balances: false })), ...fromNode });
   const draw = (wallet) => [funds(wallet), spending(wallet), policyCard(wallet)];
-  const top = region(() => api.get("/wallet"), draw, { on: WALLET_EVENTS });
-
-  return [holdCards(isPayment), top, ledger(), session.may("admin") && custody()];
+  const top = region(load, draw, { on: WALLET_EVENTS });
+  const heard = ({ balances, spending, notices }) => {
+    fromNode = { balances, spending, notices };
+    top.refresh();
+  };
+  const reader = region(() => api.get("/wallet"), heard, { on: [...WALLET_EVENTS, "tick"] });
+  return [holdCards(isPayment), reader, top, ledger(), session.may("admin") && custody()];
 }
 
 function creation(onCreated) {
   const networks = Object.fromEntries(
     Object.entries(NETWORKS).map(([id, name]) => [id, `${name} (${MONEY[id]})`]),
   );
-  const fields = [
-    field("Network", select("network", "base-sepolia", networks)),
-    field("Node URL", input("rpc_url", "", { type: "url", placeholder: "The network's own" }), "Optional."),
-  ];
+  const fields = [field("Network", select("network", "base-sepolia", networks)), nodeField()];
   const create = async ({ network, rpc_url }) => {
     await api.post("/wallet", { network, ...(rpc_url && { rpc_url }) });
     await onCreated();

@@ -15,7 +15,7 @@ export function spending({ spending }) {
   const { spent, cap, left, fees, fee_cap, payments } = spending;
   const summary = spent
     ? [h("span.figure", brief(spent)), h("span.quiet", ` of ${cap}`)]
-    : "Unknown for now: the price that it needs is stale.";
+    : "Unknown until the price of ETH can be read.";
   const waiting = payments.some((payment) => ["held", "pending"].includes(payment.status));
   return card(
     "Spent in the last 24 hours",
