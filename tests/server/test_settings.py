@@ -28,6 +28,16 @@ def test_a_standing_instruction_can_be_removed_but_no_other_note_as_one(ada, mod
         ada.remove_standing(note["key"])
 
 
+def test_a_standing_instruction_is_never_there_twice(ada):
+    rule = ada.add_standing("Answer in verse.")
+
+    assert ada.add_standing(" answer in  VERSE")["id"] == rule["id"]
+    assert ada.edit_standing(rule["key"], "Answer in VERSE.")["note"] == "Answer in VERSE."
+    with pytest.raises(Conflict, match="already"):
+        ada.edit_standing(rule["key"], "Be honest")
+    assert [note["note"] for note in ada.standing()] == ["Be honest.", "Answer in VERSE."]
+
+
 @pytest.mark.parametrize(
     ("arguments", "error", "cause"),
     [

@@ -46,8 +46,9 @@ def test_a_wallet_is_made_given_a_policy_and_its_holds_answered(devnet, ada, vis
         "Say yes or no as your next message, or answer with the card in the chat within 1 hour."
     )
     press(visit("Wallet").locator(".place"), "Deny")
-    expect(page.locator(".toast")).to_contain_text(["Not done: send 12 USDC"])
-    expect(page.locator(".toast")).to_have_count(1)
+    expect(page.locator(".toast")).to_contain_text("Not done: send 12 USDC")
+    expect(page.locator("summary .badge")).to_have_text("Denied")
+    assert page.locator(".toast").count() <= 1
     expect(hold).to_have_count(0)
     visit("Chat")
     say(page, "send 20.5 USDC to the marina")

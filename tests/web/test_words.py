@@ -54,10 +54,12 @@ def test_the_page_words_the_daemons_sentences_in_its_own_labels_and_buttons(ada,
     assert [text for text in in_a_terminal if not commands.search(text)] == []
     settings = [*FIELDS, *Preferences.__annotations__, *MemorySettings().to_json(), "max_memories", "api_key"]
     fields = "|".join(name for name in settings if "_" in name)
-    assert [text for text in shown if re.search(rf" --[a-z]|\b({fields})\b", commands.sub("", text))] == []
+    # The page's messages may always act.
+    foreign = re.compile(rf" --(?!allow-act)[a-z]|\b({fields})\b")
+    assert [text for text in shown if foreign.search(commands.sub("", text))] == []
 
     examples = {
-        "It is frozen. `bide wallet unfreeze` lets it spend.": "It is frozen. Wallet › Unfreeze lets it spend.",
+        "`bide wallet unfreeze` lets it spend.": "Wallet › Unfreeze lets it spend.",
         "Give it as `api_key` (on the command line, with --key-stdin).": "Give it as “API key”.",
         "Unpin some, or raise budget_tokens.": "Unpin some, or raise “Budget, in tokens”.",
         "`bide doctor` says why.": "bide doctor in a terminal says why.",

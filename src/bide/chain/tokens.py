@@ -119,7 +119,7 @@ def _is_new(token: Token, listed: Tokens) -> bool:
         raise Conflict(
             f"{token.symbol} already means {namesake.address or 'ETH itself'}, "
             f"and {token.address} is another contract.",
-            "It may be an imitation. To list it anyway, give it another name (on the command line, with --symbol).",
+            "It may be an imitation. To list it anyway, rename it (on the command line, with --symbol).",
             value=token.symbol,
         )
     if len([*listed]) - len(listed.built_in) >= MAX_ADDED:

@@ -60,7 +60,7 @@ class PresenceHost:
         has_push = Outbox(self.database).of(self.id)
         warnings = {
             "Nothing starts bide after a reboot: run `bide service install`.": not starts_at_boot(self.home),
-            "No push is set, so messages wait for your next visit. Set one with `bide push add`.": not has_push,
+            "No push is set, so messages wait for your next visit: `bide push add` sets one.": not has_push,
             "With initiative set to silent, its thoughts go only to the run log.": (
                 self.silent and intent.plan.think and not intent.plan.watch
             ),

@@ -7,7 +7,6 @@ import { session } from "../core/session.js";
 import { button } from "../ui/controls.js";
 import { arrange, h, icon } from "../ui/dom.js";
 import { facts } from "../ui/layout.js";
-import { toast } from "../ui/notices.js";
 import { region } from "../ui/region.js";
 import { worded } from "../ui/words.js";
 import { address, headline, report, SOURCES, WALLET_EVENTS } from "../wallet/parts.js";
@@ -54,10 +53,7 @@ function card(hold, settled) {
   async function answer(approve) {
     if (approve && !settled()) return;
     try {
-      const outcome = await answerHold(hold, approve, list?.chosen());
-      if (!approve) toast("Denied. Nothing was done.");
-      else if (outcome.status === "done" && !list) toast("Approved, and done.");
-      else report(outcome);
+      report(await answerHold(hold, approve, list?.chosen()));
     } finally {
       for (const place of list ? ["memory", "thread"] : ["wallet"]) announce(place);
     }
