@@ -186,7 +186,7 @@ def test_a_policy_reads_back_as_it_was_written():
         ({"daily_cup": "1 ETH"}, "Did you mean daily_cap"),
         ({"frozen": False}, "no field 'frozen'"),
         ({"daily_cap": None}, "has no daily_cap"),
-        ({"per_tx_cap": 0.05}, "per_tx_cap: '0.05' is not a short string"),
+        ({"per_tx_cap": 0.05}, "per_tx_cap`: '0.05' is not a short string"),
         ({"per_tx_cap": "0.05"}, "no unit"),
         ({"daily_cap": "1,500 USDC"}, "ambiguous"),
         ({"daily_cap": "1 BTC"}, "not a listed token"),
