@@ -10,7 +10,7 @@ from contextlib import closing
 
 import psutil
 
-from bide.cli import checks
+from bide.cli.commands import doctor
 from bide.cli.connection import is_locked
 from bide.memory import embedder
 from bide.routes.local import weights
@@ -127,5 +127,5 @@ def test_doctor_checks_the_database_that_the_url_names(home, database_url):
 
 
 def test_doctor_looks_for_the_models_that_are_used():
-    assert checks.EMBEDDER[0] == embedder.REPO
-    assert checks.LOCAL_MODELS == (weights.PREFERRED, weights.FALLBACK)
+    assert doctor.EMBEDDER[0] == embedder.REPO
+    assert doctor.LOCAL_MODELS == (weights.PREFERRED, weights.FALLBACK)

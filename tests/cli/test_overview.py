@@ -5,8 +5,8 @@ import json
 import pytest
 
 from bide.cli import terminal
-from bide.cli.findings import examine_faculties
-from bide.cli.overview import write_overview
+from bide.cli.commands.daemon import write_overview
+from bide.cli.commands.doctor import examine_faculties
 from support.wallet import USDC, Funded
 
 

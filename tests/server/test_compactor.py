@@ -2,9 +2,9 @@
 
 import json
 
+from bide import providers
 from bide.presence.compactor import LONGEST_ANSWER
 from bide.providers import PROVIDERS
-from bide.server import compactor_offer
 from bide.tokens import count_tokens
 from support.daemon import eventually
 from support.scripted import TOO_LONG, Reply, ScriptedRoute
@@ -56,8 +56,8 @@ def test_the_offer_counts_about_what_a_message_takes(ada):
             read(ada, said)
     sent = compactor.requests[-1]
     tokens = count_tokens(sent.text + json.dumps(sent.body["response_format"]))
-    assert 0.6 * compactor_offer.TOKENS_IN < tokens <= compactor_offer.TOKENS_IN
-    assert "$0.22 for 1,000" in compactor_offer.compactor_offer(PROVIDERS["anthropic"])
+    assert 0.6 * providers.TOKENS_IN < tokens <= providers.TOKENS_IN
+    assert "$0.22 for 1,000" in providers.compactor_offer(PROVIDERS["anthropic"])
 
 
 def test_what_is_too_long_for_the_model_is_read_at_once_by_the_embedded_compactor(ada):

@@ -7,7 +7,7 @@ import pytest
 
 from bide.errors import Conflict, InvalidRequest, NotFound, StorageFailed, Unavailable
 from bide.memory import Memory
-from bide.server import results
+from bide.server import idempotency
 from bide.server.keys import Keys
 from support.daemon import DaemonProcess, eventually, files_holding
 from support.http import bearing, problem
@@ -19,7 +19,7 @@ FILE = [b"# Boat\n\n- The boat is in berth 42.\n", b"- The dinghy is called Pip.
 FAULTS = """
 import os, pathlib, signal, time
 from bide.memory import Memory
-from bide.server import keys, repeats
+from bide.server import keys, replay
 def fault(owner, name, then):
     original, mark = getattr(owner, name), pathlib.Path({folder!r}, name)
     def faulty(*args, **kwargs):
@@ -45,17 +45,17 @@ def stores(monkeypatch):
     """Of results, for each daemon in this process."""
     made = []
 
-    def init(self, runtime, original=results.Results.__init__):
+    def init(self, runtime, original=idempotency.Results.__init__):
         original(self, runtime)
         made.append(self)
 
-    monkeypatch.setattr(results.Results, "__init__", init)
+    monkeypatch.setattr(idempotency.Results, "__init__", init)
     return made
 
 
 def rows(daemon):
     with daemon.runtime.database.read() as connection:
-        return connection.execute(results.requests.select()).all()
+        return connection.execute(idempotency.requests.select()).all()
 
 
 @BOTH
@@ -140,7 +140,7 @@ def test_stored_results_are_unreadable_and_go_with_what_is_forgotten(ada, daemon
         with pytest.raises(Conflict, match="no longer kept"):
             ada.add_note("The boat is in berth 42.", idempotency_key=f"boat {number}")
 
-    monkeypatch.setattr(results, "MOST_STORED", 1)
+    monkeypatch.setattr(idempotency, "MOST_STORED", 1)
     stores[0].tend()
     with pytest.raises(Conflict, match="no longer kept"):
         ada.create_key(["talk"], idempotency_key="the-first-key")

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bide.cli.wallet_files import read_policy
+from bide.cli.files import read_policy
 from bide.errors import InvalidRequest
 from bide.wallet.actions import KINDS
 from bide.wallet.requests import Request, parse

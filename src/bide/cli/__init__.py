@@ -13,7 +13,7 @@ def main() -> NoReturn:
     try:
         # What imports make lives to the end, so looking through it for garbage is time lost.
         gc.disable()
-        from bide.cli.entry import execute
+        from bide.cli.app import execute
 
         gc.freeze()
         gc.enable()

@@ -1,5 +1,8 @@
-"""The tree of commands."""
+"""Builds the tree of commands, runs one, and turns each way that it can end into an exit status."""
 
+import io
+import os
+import sys
 from collections.abc import Iterator
 from importlib.metadata import version
 from typing import Annotated, cast
@@ -15,7 +18,6 @@ from bide.cli.commands import (
     doctor,
     intents,
     keys,
-    mcp,
     memory,
     prefs,
     presences,
@@ -28,9 +30,10 @@ from bide.cli.commands import (
     thread,
     wallet,
 )
-from bide.cli.commands.open import open_page
 from bide.cli.parameters import adapt
 from bide.cli.run import Run
+from bide.cli.terminal import complain
+from bide.errors import BideError
 
 Command = TyperCommand | TyperGroup
 
@@ -45,7 +48,7 @@ def build() -> TyperGroup:
     app.callback(invoke_without_command=True)(_bide)
     app.command("say")(talk.say)
     app.command("raise")(presences.raise_presence)
-    app.command("open")(open_page)
+    app.command("open")(daemon.open_page)
     app.command("status")(daemon.status)
     app.command("stop")(daemon.stop)
     app.command("serve")(daemon.serve)
@@ -53,7 +56,7 @@ def build() -> TyperGroup:
     app.command("backup")(backup.backup)
     app.command("restore")(backup.restore)
     app.command("confirm")(confirm.confirm)
-    app.command("mcp")(mcp.serve)
+    app.command("mcp")(daemon.serve_mcp)
     for module in (memory, standing, prefs, route, thread, presences, keys):
         app.add_typer(module.commands, name=module.__name__.rpartition(".")[2])
     for module in (wallet, chain, intents, space, push, service):
@@ -119,3 +122,43 @@ def _shared_options(
     ] = False,
 ) -> None:
     """Lends its options to every command. Typer's own --help would load pydantic on every run."""
+
+
+_BROKEN_PIPE = 141
+
+
+def execute() -> int:
+    _prepare_streams()
+    try:
+        status = build().main(prog_name="bide", standalone_mode=False)
+        sys.stdout.flush()
+    except BideError as error:
+        complain(error)
+        status = 1
+    except typer.TyperException as error:
+        path = getattr(getattr(error, "ctx", None), "command_path", "bide")
+        cause = error.format_message().replace("Value error, ", "")
+        complain(
+            BideError(cause if cause.endswith((".", "?", ")")) else f"{cause}.", f"See `{path} --help`.")
+        )
+        status = error.exit_code
+    except typer.Abort:
+        status = 130
+    except OSError as error:
+        # Python would try the unwritten output again on its way out, and print that failure too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return _BROKEN_PIPE
+        complain(BideError(f"{error.filename or 'Input or output failed'}: {error.strerror or error}."))
+        status = 1
+    return status or 0
+
+
+def _prepare_streams() -> None:
+    """Files and pipes get UTF-8 whatever the locale. A terminal gets what it can show."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        stream = getattr(sys, name)
+        if stream is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDWR), mode))
+        elif mode == "w" and isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")

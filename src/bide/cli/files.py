@@ -1,14 +1,19 @@
-"""Files on their way to and from the daemon."""
+"""Reads and writes the files that commands name: uploads, backups, exports, policies and keystores."""
 
+import json
 import os
+import re
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, cast
 
 from bide.cli.progress import Meter
 from bide.cli.questions import confirm
-from bide.errors import InvalidRequest, StorageFailed
+from bide.errors import Conflict, InvalidRequest, StorageFailed, TooLarge
+from bide.shapes.wallet import LostKey
+from bide.text.decode import decode
 
 _BLOCK = 1 << 20
 
@@ -57,3 +62,75 @@ def save(file: Path, blocks: Iterable[bytes], *, replace: bool) -> int:
             "Name a file in a folder of yours, with free space.",
         ) from error
     return size
+
+
+LARGEST_POLICY = 2**20
+
+
+def read_policy(path: str) -> dict[str, Any]:
+    """From a file, or with "-" from standard input."""
+    try:
+        with sys.stdin.buffer if path == "-" else Path(path).expanduser().open("rb") as file:
+            content = file.read(LARGEST_POLICY + 1)
+    except OSError as error:
+        raise InvalidRequest(f"{path} cannot be read: {error.strerror}.", "Check the path.") from None
+    if len(content) > LARGEST_POLICY:
+        raise TooLarge(f"{path} is over 1 MiB, so it is no policy.", "Check the path.")
+    fix = "`bide wallet policy example` prints one to start from."
+    try:
+        policy = json.loads(_plain_json(decode(content)), object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        raise InvalidRequest(f"{path} is not JSON: {error.msg}, at line {error.lineno}.", fix) from None
+    except InvalidRequest:
+        raise
+    except (ValueError, RecursionError):
+        raise InvalidRequest(f"{path} cannot be read as JSON.", fix) from None
+    if not isinstance(policy, dict):
+        raise InvalidRequest(f"{path} does not hold a JSON object.", fix)
+    return cast(dict[str, Any], policy)
+
+
+def write_keystore(path: Path, keystore: dict[str, Any]) -> None:
+    """Never over another file, which may be the only copy of another key."""
+    try:
+        path.touch(mode=0o600, exist_ok=False)
+        with path.open("w", encoding="ascii") as file:
+            json.dump(keystore, file)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise InvalidRequest(f"{path} cannot be written: {error.strerror}.", "Name another file.") from None
+
+
+def check_writable(path: Path) -> None:
+    if path.exists():
+        raise InvalidRequest(f"{path} exists, and may be the only copy of a key.", "Name another file.")
+    if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+        raise InvalidRequest(f"{path.parent} is no folder that can be written to.", "Name another file.")
+
+
+def fail_on_lost(keys: list[LostKey]) -> None:
+    if keys:
+        raise Conflict(" ".join(key["detail"] for key in keys), keys[0]["fix"])
+
+
+def _plain_json(text: str) -> str:
+    """Without comments, last commas and a Markdown fence. Strings and line numbers stay as they are."""
+    string = r'("(?:[^"\\\n]|\\.)*+"?)'
+    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    text = re.sub(r"(?m)^```\w*$", "", text)
+    text = re.sub(
+        rf"(?s){string}|//[^\n]*|/\*.*?(?:\*/|\Z)",
+        lambda found: found[1] or "\n" * found[0].count("\n"),
+        text,
+    )
+    return re.sub(rf"{string}|,(?=\s*+[]}}])", lambda found: found[1] or "", text)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in found:
+            raise InvalidRequest(f"The policy has {name[:50]!r} twice.", "Keep the one that you mean.")
+        found[name] = value
+    return found

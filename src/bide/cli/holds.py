@@ -7,7 +7,7 @@ from typing import TextIO
 import typer
 
 from bide.cli.questions import ask, require_terminal
-from bide.cli.terminal import Cell, Page, local_time, remark
+from bide.cli.terminal import Cell, Page, counted, local_time, remark
 from bide.client import Client
 from bide.shapes.holds import AnyHold, Item
 from bide.shapes.wallet import Outcome
@@ -94,3 +94,7 @@ def _write_action(page: Page, hold: AnyHold) -> None:
 
 def _cells(item: Item) -> tuple[Cell, Cell]:
     return (item["label"], "dim"), item["text"]
+
+
+def holds_waiting(count: int) -> str:
+    return f"{counted(count, 'hold')} waiting for `bide confirm`"

@@ -1,6 +1,7 @@
 """Asking the person at the terminal. Questions go to standard error, so a pipe gets only results."""
 
 import getpass
+import os
 import sys
 from collections.abc import Sequence
 from itertools import zip_longest
@@ -78,3 +79,20 @@ def confirm(warning: str, question: str, *, yes: bool) -> None:
     if not agree(question):
         remark("Nothing was changed.")
         raise typer.Exit(1)
+
+
+def ask_passphrase(*, new: bool) -> str:
+    """BIDE_PASSPHRASE, or typed (a new one twice), or without a terminal a line of standard input."""
+    if given := os.environ.get("BIDE_PASSPHRASE"):
+        return given
+    if not can_ask():
+        if line := sys.stdin.readline().strip("\r\n"):
+            return line
+        raise InvalidRequest(
+            "There is no terminal to ask for a passphrase on.", "Pipe one in, or set BIDE_PASSPHRASE."
+        )
+    if not new:
+        return ask_secret("The passphrase:")
+    while (passphrase := ask_secret("Choose a passphrase:")) != ask_secret("The same again:"):
+        remark("They differ.")
+    return passphrase

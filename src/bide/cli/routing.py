@@ -10,7 +10,6 @@ import typer
 
 from bide import shapes
 from bide.cli.connection import Connection
-from bide.cli.findings import Finding
 from bide.cli.questions import agree, ask_secret, can_ask
 from bide.cli.terminal import remark
 from bide.errors import InvalidRequest
@@ -105,27 +104,6 @@ def fallback(model: str, base_url: str | None) -> dict[str, str | None]:
     if model.partition(":")[0].strip().lower() in ("local", *PROVIDERS):
         base_url = None
     return {"model": full_name(model, base_url), "base_url": base_url}
-
-
-def finding(subject: str, check: shapes.RouteCheck) -> Finding:
-    """Puts the outcome of trying a route into words."""
-    name = subject + check["model"] + (f" at {check['base_url']}" if check["base_url"] else "")
-    if error := check["error"]:
-        return Finding(
-            "route", "broken", f"{name} does not answer. {error['detail']}", error.get("fix") or ""
-        )
-    context = f"Its context is {check['context']:,} tokens ({check['context_source']})."
-    price = (
-        "" if check["cost_usd"] is not None else " Its price is not known, so `daily_usd` does not count it."
-    )
-    if check["tools"] == "called":
-        return Finding("route", "ok", f"{name} answers and calls tools. {context}{price}")
-    how = (
-        "takes no tools, so it can talk but not act"
-        if check["tools"] == "refused"
-        else "did not call the test's tool"
-    )
-    return Finding("route", "warning", f"{name} answers, but {how}. {context}{price}")
 
 
 def offer_compactor(connection: Connection, chat: shapes.RouteInfo, *, may_ask: bool = True) -> None:

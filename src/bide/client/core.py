@@ -4,13 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 from bide import shapes
-from bide.client.backups import BackupCalls
-from bide.client.chain import ChainCalls
-from bide.client.holds import HoldCalls
+from bide.client.groups import BackupCalls, ChainCalls, HoldCalls, PageCalls, PushCalls, SpaceCalls
 from bide.client.intents import IntentCalls
-from bide.client.page import PageCalls
-from bide.client.push import PushCalls
-from bide.client.space import SpaceCalls
 from bide.client.transport import (
     QUICK_SECONDS,
     SILENT_SECONDS,

@@ -12,7 +12,7 @@ from urllib.parse import quote
 import httpx2
 
 from bide.errors import BideError, InvalidRequest, RateLimited, Unavailable, error_from_problem
-from bide.shapes.etags import etag
+from bide.shapes import etag
 
 PRESENCE_HEADER = "Bide-Presence"
 QUICK_SECONDS = 15

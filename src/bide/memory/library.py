@@ -17,7 +17,7 @@ from bide.memory.lifecycle import compact, edit, forget, tiers, undo
 from bide.memory.lifecycle.age import Losses, losses_of
 from bide.memory.lifecycle.budget import bounded, hold_budget, within_budget
 from bide.memory.lifecycle.forget import ForgetPreview, Forgotten
-from bide.memory.lifecycle.settle import Settling
+from bide.memory.lifecycle.settle import Settler
 from bide.memory.notes import OWNER, MemoryType, Note, OnChange, Role, Tier
 from bide.memory.proposals import Compactor
 from bide.memory.recall import Context, context_for, recall
@@ -143,7 +143,7 @@ class Memory:
     def settle(self, limit: int | None = None) -> bool:
         """Does the compactor's pending work, on at most `limit` turns. Says whether more is ready now."""
         limit = None if limit is None else arguments.count("limit", limit, 1)
-        return Settling(self._scope, self._compactor).run(limit)
+        return Settler(self._scope, self._compactor).run(limit)
 
     def settle_all(self) -> None:
         for name in self.scopes():

@@ -22,7 +22,7 @@ from bide.migrations.copying import copy_rows, holds_rows
 from bide.presence.profiles import Profiles
 from bide.runtime.runtime import Runtime
 from bide.settings import write_private
-from bide.shapes.backups import Restored
+from bide.shapes import Restored
 from bide.wallet.lifecycle import after_restore, mark_backed_up, prove_keys, wallet_keys
 
 STORE = "store.db"

@@ -1,20 +1,21 @@
-"""What a route asks for in its signature: the daemon's parts, and a presence that the caller may reach."""
+"""What a route asks for in its signature: the daemon's parts, a presence, and the caller's `If-Match`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, TypeVar
 from urllib.parse import unquote
 
-from fastapi import Depends, Header, Request, Security
+from fastapi import Depends, Header, Request, Response, Security
 from fastapi.dependencies.models import Dependant
 from fastapi.security import HTTPBearer, SecurityScopes
 
-from bide.errors import InvalidRequest, NotFound, ScopeMissing
+from bide.errors import InvalidRequest, NotFound, ScopeMissing, Stale
 from bide.presence import Presence
 from bide.runtime import Runtime
+from bide.server.idempotency import HEADER, Results, Ticket
 from bide.server.keys import OPERATOR, Caller, Keys
-from bide.server.results import Results
-from bide.server.tickets import HEADER, Ticket
+from bide.shapes import etag
 
 # It only describes the scheme in the OpenAPI document. The gate has checked the key by now.
 _BEARER = HTTPBearer(auto_error=False)
@@ -116,3 +117,42 @@ ReadWallet = Annotated[Presence, Security(_presence, scopes=["wallet:read"])]
 Spend = Annotated[Presence, Security(_presence, scopes=["wallet:act"])]
 UseSpace = Annotated[Presence, Security(_presence, scopes=["space"])]
 Admin = Annotated[Presence, Security(_presence, scopes=["admin"])]
+
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Keeps a form that was opened earlier from undoing a later change."""
+
+    expected: str | None
+
+    @contextmanager
+    def unchanged(self, presence: Presence, what: str, read: Callable[[], object]) -> Generator[None]:
+        """Opens a write, if `read` still gives what the caller saw. Such writes take turns."""
+        with presence.locked():
+            if self.expected is not None:
+                presence.profile = presence.profiles.get(presence.id)
+                # A proxy that compresses marks the tag as weak.
+                tags = {tag.strip().removeprefix("W/") for tag in self.expected.split(",")}
+                if tags.isdisjoint(("*", etag(read()))):
+                    raise Stale(
+                        f"Nothing was saved, since {what} changed after you looked.",
+                        "Load the present version, and make your change again.",
+                    )
+            yield
+
+
+async def _condition(
+    if_match: Annotated[str | None, Header(description="The `ETag` of what the change is based on")] = None,
+) -> Condition:
+    return Condition(if_match)
+
+
+IfMatch = Annotated[Condition, Depends(_condition)]
+
+
+def tagged(response: Response, value: T) -> T:
+    response.headers["ETag"] = etag(value)
+    return value

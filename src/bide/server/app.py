@@ -30,8 +30,8 @@ from bide.server.api import (
     space,
     wallet,
 )
-from bide.server.document import describe
 from bide.server.gate import Gate
+from bide.server.openapi import describe
 from bide.server.page import serve_page
 from bide.server.problems import MAX_BODY_BYTES, explain_failures
 

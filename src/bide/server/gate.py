@@ -13,14 +13,14 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from bide.errors import AuthFailed, BideError, InvalidRequest
-from bide.server import tickets
+from bide.server import idempotency
 from bide.server.access import Services, takes_ticket
-from bide.server.intake import Intake
+from bide.server.idempotency import attempting
 from bide.server.keys import Caller
 from bide.server.limits import MOST_OPEN, Limits
 from bide.server.problems import MAX_BODY_BYTES, body_too_large, problem_response, wrong_method
-from bide.server.repeats import run_once
-from bide.server.results import attempting
+from bide.server.replay import run_once
+from bide.server.request_body import RequestBody
 
 THREADS = 2 * MOST_OPEN
 """So that one key's slow requests cannot take them all. They are started as needed."""
@@ -116,10 +116,10 @@ class Gate:
         elif route is None or scope["method"] == "GET":
             await self._app(scope, receive, send)
         else:
-            body = Intake(receive, limit)
+            body = RequestBody(receive, limit)
             if limit <= MAX_BODY_BYTES:
                 await body.hold(as_json=route.body_field is not None)
-            key = headers.get(tickets.HEADER)
+            key = headers.get(idempotency.HEADER)
             if key is None or takes_ticket(route.dependant):
                 await self._app(scope, body.receive, send)
             else:

@@ -1,13 +1,15 @@
 """The JSON that the HTTP API answers with, for the server and the client. Times are RFC 3339, in UTC."""
 
+import hashlib
+import json
 from typing import Any, Literal, NotRequired
 
-# Before Python 3.12 pydantic, which describes these in the OpenAPI document, cannot read typing's own.
 from typing_extensions import TypedDict
 
+# Before Python 3.12 pydantic, which describes these in the OpenAPI document, cannot read typing's own.
 from bide.shapes.intents import IntentsSummary
 from bide.shapes.space import PushSummary, SpaceSummary
-from bide.shapes.wallet import WalletSummary
+from bide.shapes.wallet import LostKey, WalletSummary
 
 Purpose = Literal["chat", "automations", "compactor"]
 Scope = Literal[
@@ -375,3 +377,16 @@ class KeyInfo(TypedDict):
 
 class NewKey(KeyInfo):
     secret: str
+
+
+class Restored(TypedDict):
+    presences: list[str]
+    frozen_wallets: int
+    """A restored wallet spends nothing until its owner unfreezes it."""
+    lost_keys: list[LostKey]
+    """The wallet keys that do not open here. Everything else is restored."""
+
+
+def etag(value: object) -> str:
+    """The server and the client name a version of something by the same digest of what was read."""
+    return f'"{hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]}"'

@@ -66,7 +66,7 @@ _ARGUMENTS: dict[str, type[_Fields]] = {
 }
 
 
-class Switchboard:
+class CallServer:
     """For one command. Its calls are handled one at a time."""
 
     def __init__(self, calls: Calls, state: Mapping[str, Any]) -> None:

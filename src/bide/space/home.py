@@ -15,9 +15,9 @@ from bide.shapes.space import FileKind
 from bide.space import archive, files, layout
 from bide.space.files import Usage
 from bide.space.limits import LONGEST_COMMAND, MB, MOST_FILES, Limits, Outcome
+from bide.space.monitor import Disk
 from bide.space.process import Job
 from bide.space.sandbox import Sandbox
-from bide.space.watch import Disk
 
 TRASH = ".trash-"
 """Starts the name of a folder, beside the spaces, that is on its way out."""

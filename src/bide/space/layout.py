@@ -88,7 +88,7 @@ def own(home: Path, socket: Path, files: Mapping[str, int], environment: Mapping
 
 
 def limited(processes: int, file_bytes: int) -> list[str]:
-    """What the kernel holds a command to between two looks of the watch."""
+    """What the kernel holds a command to between two looks of the monitor."""
     return ["prlimit", f"--nproc={processes}", f"--fsize={file_bytes}", "--nofile=1024", "--core=0", "--"]
 
 

@@ -21,12 +21,12 @@ import psutil
 from bide.errors import Conflict
 from bide.shapes.space import Limit
 from bide.space import layout, seccomp
-from bide.space.calls import Calls, Switchboard
+from bide.space.calls import Calls, CallServer
 from bide.space.files import UNPRIVILEGED
 from bide.space.hosts import Host
 from bide.space.limits import MB, Limits, Outcome
+from bide.space.monitor import Disk, Monitor
 from bide.space.proxy import Proxy
-from bide.space.watch import Disk, Watch
 
 LOOK_SECONDS = 0.05
 _DYING_SECONDS = 10
@@ -56,8 +56,8 @@ class Process:
         self._bubblewrap = bubblewrap
         self._home = home
         self._job = job
-        self._watch = Watch(disk, job.limits)
-        self._switchboard = Switchboard(job.calls, job.state)
+        self._monitor = Monitor(disk, job.limits)
+        self._call_server = CallServer(job.calls, job.state)
         self._proxy = Proxy(job.hosts)
         self._stack = ExitStack()
         self._selector = self._stack.enter_context(selectors.PollSelector())
@@ -71,7 +71,7 @@ class Process:
         """Stays on one thread throughout, since the sandbox dies with the thread that started it."""
         started, job = time.monotonic(), self._job
         with self._stack:
-            self._stack.callback(self._switchboard.close)
+            self._stack.callback(self._call_server.close)
             self._stack.callback(self._proxy.connections.close)
             self._stack.callback(self._end, self._start())
             limit = self._follow(started)
@@ -90,7 +90,7 @@ class Process:
             limit=limit,
             limits=job.limits,
             refused=[*self._proxy.refused],
-            state=self._switchboard.state,
+            state=self._call_server.state,
         )
 
     def _start(self) -> subprocess.Popen[bytes]:
@@ -114,7 +114,7 @@ class Process:
                 options += ["--seccomp", str(passed[-1])]
             environment = {"TZ": job.timezone}
             # Room above the limit, so that the watch sees it passed and can name it.
-            file_bytes = 0 if self._watch.was_full else job.limits.disk_mb * MB
+            file_bytes = 0 if self._monitor.was_full else job.limits.disk_mb * MB
             command = layout.limited(2 * job.limits.processes, file_bytes)
             if job.hosts:
                 passed.append(self._await_listener(lent))
@@ -151,7 +151,7 @@ class Process:
                     self._unlink_once_mounted(self._init.pid)
                 if now - started >= self._job.limits.seconds:
                     return "time"
-                if self._init and (limit := self._watch.exceeded(self._init.pid)):
+                if self._init and (limit := self._monitor.exceeded(self._init.pid)):
                     return limit
                 if self._init and now - started > _PROMPT_SECONDS:
                     # A long computation gives way to the daemon.
@@ -174,7 +174,7 @@ class Process:
     def _hit_disk_limit(self, status: int | None) -> bool:
         if status == 128 + signal.SIGXFSZ:
             return True
-        return self._watch.is_full() if status else self._watch.disk_is_over()
+        return self._monitor.is_full() if status else self._monitor.disk_is_over()
 
     def _pipe(self, name: str, lent: ExitStack) -> int:
         ours, theirs = os.pipe()
@@ -215,7 +215,7 @@ class Process:
         if layout.is_root():
             os.lchown(path, UNPRIVILEGED, UNPRIVILEGED)
         listener.listen()
-        self._accept(listener, self._switchboard.connections.accept)
+        self._accept(listener, self._call_server.connections.accept)
 
     def _await_listener(self, lent: ExitStack) -> int:
         """The proxy's listener comes over a Unix socket, which is closed before the command starts."""

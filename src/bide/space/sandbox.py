@@ -12,8 +12,8 @@ from pathlib import Path
 from bide.errors import Conflict, RateLimited, Unavailable
 from bide.space import files, layout
 from bide.space.limits import Outcome
+from bide.space.monitor import Disk
 from bide.space.process import LOOK_SECONDS, Job, Process, SetupFailed
-from bide.space.watch import Disk
 
 MOST_AT_ONCE = 16
 WAIT_SECONDS = 30

@@ -10,12 +10,11 @@ from bide import shapes
 from bide.cli.chat import slash
 from bide.cli.chat.editor import PRIVATE_PROMPT, PROMPT, Editor
 from bide.cli.chat.exchange import is_guests, mark
-from bide.cli.chat.markdown import drawn
-from bide.cli.chat.noted import write_noted
 from bide.cli.chat.notices import Notices
-from bide.cli.chat.reply import stream_reply
+from bide.cli.chat.reply import drawn, stream_reply
 from bide.cli.connection import Connection
-from bide.cli.overview import holds_waiting
+from bide.cli.holds import holds_waiting
+from bide.cli.notes import write_noted
 from bide.cli.terminal import Page, complain, counted, shorten, tell
 from bide.errors import BideError
 from bide.text.answers import read_answer

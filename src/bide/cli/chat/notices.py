@@ -6,8 +6,8 @@ from collections import deque
 from contextlib import suppress
 
 from bide import shapes
-from bide.cli.chat.noted import write_noted
 from bide.cli.connection import Connection
+from bide.cli.notes import write_noted
 from bide.cli.terminal import Page, shorten
 from bide.client import Event
 from bide.errors import BideError, StorageFailed, Unavailable

@@ -1,4 +1,4 @@
-"""A reply as it streams onto a terminal."""
+"""A reply as it streams onto a terminal, in Markdown with nothing that points elsewhere."""
 
 import sys
 import termios
@@ -6,19 +6,21 @@ import threading
 import tty
 from collections.abc import Generator
 from contextlib import contextmanager
+from typing import ClassVar
 
-from rich.console import Console, ConsoleOptions, RenderResult
+from markdown_it import MarkdownIt
+from rich.console import Console, ConsoleOptions, JustifyMethod, RenderResult
 from rich.live import Live
+from rich.markdown import Heading, Markdown, MarkdownElement
 from rich.segment import Segment, SegmentLines
 from rich.spinner import Spinner
 from rich.text import Text
 
 from bide import shapes
 from bide.cli.chat.exchange import Exchange, failure, masked_notice
-from bide.cli.chat.markdown import drawn, settled_length
 from bide.cli.connection import Connection
 from bide.cli.progress import Meter
-from bide.cli.terminal import one_line, shorten, tell
+from bide.cli.terminal import inert, one_line, shorten, tell
 from bide.client import Event
 
 _FRAME_SECONDS = 1 / 15
@@ -153,3 +155,39 @@ def _typing_unseen() -> Generator[None]:
         yield
     finally:
         termios.tcsetattr(sys.stdin, termios.TCSANOW, before)
+
+
+# Links, images and HTML stay as they were written. An entity could spell a bidi character, and without
+# the newline rule a poem or an address keeps its lines.
+_AS_WRITTEN = ("link", "image", "autolink", "reference", "entity", "html_block", "html_inline", "newline")
+
+
+class _Heading(Heading):
+    LEVEL_ALIGN: ClassVar[dict[str, JustifyMethod]] = {}
+
+
+class _Reply(Markdown):
+    elements: ClassVar[dict[str, type[MarkdownElement]]] = {**Markdown.elements, "heading_open": _Heading}
+
+
+def drawn(console: Console, text: str) -> list[list[Segment]]:
+    """Lines for the console's width, without the blank ones that Rich puts round lists, code and tables."""
+    markdown = _Reply("", code_theme="ansi_dark", hyperlinks=False)
+    markdown.parsed = _parser().parse(inert(text))
+    lines = console.render_lines(markdown, pad=False)
+    filled = [number for number, line in enumerate(lines) if any(part.text.strip() for part in line)]
+    return lines[filled[0] : filled[-1] + 1] if filled else []
+
+
+def settled_length(text: str) -> int:
+    """How much of an unfinished reply is whole blocks, which no later text can change."""
+    lines = text.split("\n")[:-1]
+    # The parser would count a carriage return as a line's end.
+    tokens = _parser().parse("\n".join(lines).replace("\r", " "))
+    starts = [token.map[0] for token in tokens if token.level == 0 and token.map]
+    return sum(len(line) + 1 for line in lines[: starts[-1]]) if len(starts) > 1 else 0
+
+
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"maxNesting": 40})
+    return parser.enable(["table", "strikethrough"]).disable(_AS_WRITTEN)

@@ -7,14 +7,13 @@ from typing import Annotated
 import typer
 from rich.filesize import decimal
 
-from bide.cli.files import blocks_of, may_replace, save
-from bide.cli.passphrases import ask_passphrase
+from bide.cli.files import blocks_of, fail_on_lost, may_replace, save
 from bide.cli.progress import Meter
+from bide.cli.questions import ask_passphrase
 from bide.cli.run import Run, Yes
 from bide.cli.terminal import Page, counted
-from bide.cli.wallet_files import fail_on_lost
 from bide.errors import Conflict, InvalidRequest
-from bide.shapes.backups import Restored
+from bide.shapes import Restored
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="The backup.", readable=False)]
 

@@ -1,16 +1,19 @@
-"""`bide serve`, `status` and `stop`."""
+"""`bide serve`, `status` and `stop`, and the two other ways to the daemon: `bide open` and `bide mcp`."""
 
+import os
+import sys
 import time
 from contextlib import suppress
 from typing import Annotated
+from urllib.parse import quote
 
 import typer
 
 from bide import shapes
 from bide.cli.connection import Connection, clear_stale_address, is_locked, live_address
-from bide.cli.overview import write_overview
+from bide.cli.holds import holds_waiting
 from bide.cli.run import Run
-from bide.cli.terminal import Page, shorten
+from bide.cli.terminal import Page, counted, remark, shorten
 from bide.errors import BideError, Unavailable
 from bide.settings import Home
 
@@ -134,3 +137,106 @@ def _write(page: Page, status: shapes.DaemonStatus, details: list[shapes.Presenc
 def _worker(worker: shapes.WorkerInfo) -> str:
     fault = "" if worker["same_folder"] else ": its BIDE_SHARED is another folder, and must be the same"
     return f"{worker['host']}, pid {worker['pid']}{fault}"
+
+
+WORDS_ALONE = "Memory works on words alone, and replaces no note unasked."
+
+
+def write_overview(page: Page, presence: shapes.PresenceInfo) -> None:
+    memory = presence["memory"]
+    lines = {"memory": _memory(memory)}
+    if error := memory.get("embeddings_error"):
+        lines["recall"] = f"{WORDS_ALONE} {error}"
+    if error := memory["compactor_error"]:
+        lines["reading"] = error
+    lines["tokens"] = _tokens(presence["usage"])
+    if wallet := presence.get("wallet"):
+        lines["wallet"] = f"{wallet['address']} on {wallet['chain']}, {wallet['spend']}"
+    if holds := presence.get("holds"):
+        lines["held"] = holds_waiting(holds)
+    if intents := presence.get("intents"):
+        lines["intents"] = f"{intents['active']:,} active" if intents["active"] else "none"
+    if space := presence.get("space"):
+        network = f"may reach {', '.join(space['hosts'])}" if space["hosts"] else "no network"
+        lines["space"] = (
+            f"sandboxed, {network}" if space["available"] else f"The shell is off. {space['problem']}"
+        )
+    if (push := presence.get("push")) and push["targets"]:
+        lines["push"] = " ".join(push["failing"]) or counted(push["targets"], "service")
+    page.heading(presence["name"], presence["route"]["model"])
+    page.rows([((label, "dim"), text) for label, text in lines.items()], indent=2)
+
+
+def _memory(memory: shapes.MemoryStatus) -> str:
+    tiers = ", ".join(f"{memory[tier]:,} {tier}" for tier in ("pinned", "steady", "fading"))
+    return tiers + (f"; {counted(memory['backlog'], 'turn')} to read" if memory["backlog"] else "")
+
+
+def _tokens(usage: shapes.UsageInfo) -> str:
+    today, budget, limit = usage["days"][0], usage["daily_tokens"], usage.get("daily_usd")
+    chat, counts = today["chat"], (today["chat"], today["automations"], today["compactor"])
+    cached = f" ({chat['cached_tokens']:,} cached)" if chat.get("cached_tokens") else ""
+    of_budget = "" if budget is None else f" of {budget:,}"
+    in_chat = chat["input_tokens"] + chat["output_tokens"]
+    parts = [f"today {in_chat:,} in chat{cached}", f"{usage['unattended_today']:,}{of_budget} unattended"]
+    if cost := sum(count.get("cost_usd") or 0 for count in counts):
+        parts.append(
+            ("at least " if any(c["unpriced_calls"] for c in counts) else "") + f"{_dollars(cost)} in all"
+        )
+    if limit is not None:
+        parts.append(f"{_dollars(usage['unattended_today_usd'])} of {_dollars(limit)} unattended")
+    return ", ".join(parts)
+
+
+def _dollars(amount: float) -> str:
+    return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
+
+
+def serve_mcp(run: Run) -> None:
+    """Offer the presence's memory to other agents, by MCP.
+
+    Speaks on standard input and output, so it is for an MCP client to start.
+    """
+    from bide.mcp import build_server
+
+    build_server(run.connection.client).run()
+
+
+def open_page(
+    run: Run,
+    link: Annotated[bool, typer.Option("--link", help="Print the link, and open no browser.")] = False,
+    sign_out: Annotated[bool, typer.Option("--sign-out", help="Sign every browser out instead.")] = False,
+) -> None:
+    """Show the web page, already signed in.
+
+    The link works once, within five minutes. The browser then stays signed in for 30 days.
+    """
+    client = run.client
+    if sign_out:
+        client.page.sign_out_everywhere()
+        run.show({"signed_out": True}, "Every browser is signed out.")
+        return
+    chosen = f"&presence={quote(client.me()['name'], safe='')}" if run.connection.presence else ""
+    invitation = client.page.invite()
+    url = f"{client.url}{invitation['path']}{chosen}"
+    if run.json:
+        run.show({"url": url, "expires_at": invitation["expires_at"]}, "")
+    elif not link and _browse(url):
+        remark(f"Opened {client.url}. If no page appears, run `bide open --link`.", "")
+    else:
+        remark("Open this link in a browser. It works once, within five minutes.", "")
+        # Unwrapped and alone on standard output, for copying.
+        print(url)
+        if "SSH_CONNECTION" in os.environ and not run.connection.remote:
+            address = client.url.removeprefix("http://")
+            remark(f"From your own machine, first: ssh -L {address.rpartition(':')[2]}:{address} THIS_HOST")
+
+
+def _browse(url: str) -> bool:
+    import webbrowser
+
+    # With no display, the choice would fall on a text browser, which cannot run the page.
+    has_screen = sys.platform == "darwin" and "SSH_CONNECTION" not in os.environ
+    return (has_screen or any(map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")))) and (
+        webbrowser.open(url)
+    )

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from bide import shapes
-from bide.cli import founding, routing
+from bide.cli import first_run, routing
 from bide.cli.questions import confirm
 from bide.cli.run import Run, Yes, group
 from bide.cli.terminal import Page, local_time
@@ -18,7 +18,7 @@ def raise_presence(
     name: Name,
     instruction: Annotated[
         str, typer.Option(metavar="TEXT", help="The founding instruction, which holds in every conversation.")
-    ] = founding.INSTRUCTION,
+    ] = first_run.INSTRUCTION,
     route: Annotated[str, typer.Option(metavar="MODEL", help=routing.MODEL_HELP)] = "local",
     base_url: routing.BaseUrl = None,
     effort: routing.Effort = None,
@@ -32,7 +32,7 @@ def raise_presence(
     if not key and (provider := routing.keyed_provider(model, base_url)):
         key = routing.missing_key(provider)
     choice = {"model": model, "base_url": base_url, "effort": effort, "context": context, "api_key": key}
-    presence = founding.found(run.connection, name, instruction, choice)
+    presence = first_run.raise_named(run.connection, name, instruction, choice)
     run.connection.presence = presence["name"]
     routing.offer_compactor(run.connection, presence["route"], may_ask=not run.json)
     run.show(presence, f"Raised {presence['name']}, on {presence['route']['model']}. `bide` opens the chat.")

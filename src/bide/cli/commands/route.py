@@ -6,6 +6,7 @@ import typer
 
 from bide import shapes
 from bide.cli import routing
+from bide.cli.commands.doctor import route_finding
 from bide.cli.questions import confirm
 from bide.cli.run import Run, Yes, group
 from bide.cli.terminal import Cell, Page, remark
@@ -73,7 +74,7 @@ def set_(
         except InvalidRequest as error:
             _add_missing_key([main, *fallbacks], error)
     if not no_check:
-        for found in (routing.finding("", check) for check in run.client.check_route(purpose)):
+        for found in (route_finding("", check) for check in run.client.check_route(purpose)):
             saved = "The route is saved all the same." if found.status == "broken" else ""
             remark(
                 " ".join(filter(None, (found.detail, found.fix, saved))),

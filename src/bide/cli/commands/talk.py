@@ -7,11 +7,11 @@ from typing import Annotated, cast
 import typer
 
 from bide import shapes
-from bide.cli import founding
+from bide.cli import first_run
 from bide.cli.chat import plain
 from bide.cli.chat.exchange import check_message
-from bide.cli.chat.noted import once_read, write_noted
 from bide.cli.connection import Connection
+from bide.cli.notes import once_read, write_noted
 from bide.cli.progress import Meter, follow
 from bide.cli.questions import can_ask, choose
 from bide.cli.run import Run
@@ -77,7 +77,7 @@ def _presence(connection: Connection) -> shapes.PresenceInfo:
             raise
         connection.presence = choose("Talk with whom?", cast(list[str], names), default=cast(str, names[0]))
         return connection.client().me()
-    return founding.found_by_asking(connection) if can_ask() else founding.found_by_default(connection)
+    return first_run.raise_by_asking(connection) if can_ask() else first_run.raise_by_default(connection)
 
 
 def _prepare(connection: Connection) -> None:

@@ -6,7 +6,7 @@ import typer
 
 from bide import shapes
 from bide.cli.chat.exchange import is_guests, mark
-from bide.cli.chat.noted import write_noted
+from bide.cli.notes import write_noted
 from bide.cli.questions import confirm
 from bide.cli.run import Run, Yes, group
 from bide.cli.terminal import Page, local_time

@@ -6,9 +6,8 @@ from typing import Annotated
 
 import typer
 
-from bide.cli import wallet_files
-from bide.cli.passphrases import ask_passphrase
-from bide.cli.questions import confirm, require_terminal
+from bide.cli.files import check_writable, fail_on_lost, read_policy, write_keystore
+from bide.cli.questions import ask_passphrase, confirm, require_terminal
 from bide.cli.run import Run, Yes, group
 from bide.cli.terminal import Cell, Page, Style, counted, local_time, print_json, remark
 from bide.shapes import wallet as shapes
@@ -69,7 +68,7 @@ def set_policy(
     run: Run, file: Annotated[str, typer.Argument(metavar="FILE", help="JSON. - is standard input.")]
 ) -> None:
     """Replace the policy."""
-    document = wallet_files.read_policy(file)
+    document = read_policy(file)
     _show_policy(run, run.client.wallet.set_policy(document))
 
 
@@ -100,7 +99,7 @@ def do(
     """Send, swap, approve or sign, within the policy."""
     request = " ".join([text, *run.args])
     if dry_run or draft is not None:
-        document = None if draft is None else wallet_files.read_policy(draft)
+        document = None if draft is None else read_policy(draft)
         run.show(run.client.wallet.dry_run(request, policy=document), _write_dry_run)
     else:
         require_terminal(f"This would {request.rstrip('.')}, for good.", yes=yes)
@@ -205,16 +204,16 @@ def export(
     retired = [old for old in info["retired"] if all(old != key["address"] for key in info["lost_keys"])]
     paths = [first, *(first.with_name(f"{first.stem}-retired-{old}.json") for old in retired)]
     for path in paths:
-        wallet_files.check_writable(path)
+        check_writable(path)
     keys = run.client.wallet.export(ask_passphrase(new=True))
     for path, keystore in zip(paths, [keys["keystore"], *keys["retired"]], strict=False):
-        wallet_files.write_keystore(path, keystore)
+        write_keystore(path, keystore)
     files = [str(path) for path in paths]
     run.show(
         {"address": info["address"], "files": files},
         f"Wrote {', '.join(files)}. With the passphrase it opens in any wallet. Keep both elsewhere.",
     )
-    wallet_files.fail_on_lost(info["lost_keys"])
+    fail_on_lost(info["lost_keys"])
 
 
 @commands.command()
@@ -231,7 +230,7 @@ def node(
 
 def _show_status(run: Run, info: shapes.WalletInfo) -> None:
     run.show(info, _write_status)
-    wallet_files.fail_on_lost(info["lost_keys"])
+    fail_on_lost(info["lost_keys"])
 
 
 def _show_outcome(run: Run, outcome: shapes.Outcome) -> None:

@@ -62,7 +62,7 @@ def _last_read(view: View, ids: list[str]) -> TurnRecord | None:
     return None
 
 
-class Settling:
+class Settler:
     def __init__(self, scope: Scope, compactor: Compactor | None) -> None:
         self._scope = scope
         self._embedded = EmbeddedCompactor()

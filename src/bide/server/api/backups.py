@@ -11,7 +11,7 @@ from bide.errors import StorageFailed
 from bide.runtime import backups
 from bide.server.access import Operator
 from bide.server.bodies import Body
-from bide.shapes.backups import Restored
+from bide.shapes import Restored
 
 router = APIRouter(tags=["backups"])
 

@@ -19,7 +19,7 @@ from bide.shapes.page import Amount, NotePage, NoteStory, Outlook, Recollection
 router = APIRouter(tags=["memory"])
 
 MOST_SOURCES = 10
-Shelf = Literal["standing", "pinned", "steady", "fading", "faded"]
+TierName = Literal["standing", "pinned", "steady", "fading", "faded"]
 
 
 @router.get("/outlook")
@@ -45,7 +45,7 @@ def get_outlook(presence: ReadMemory, days: Annotated[int, Query(ge=0, le=3660)]
 @router.get("/notes")
 def list_notes(
     presence: ReadMemory,
-    tier: Shelf,
+    tier: TierName,
     search: Annotated[str, Query(max_length=500, description="Words of the note, or its key")] = "",
     in_days: Annotated[int, Query(ge=0, le=3660, description="Only notes that last this much longer")] = 0,
     offset: Annotated[int, Query(ge=0, le=10**9)] = 0,

@@ -9,7 +9,7 @@ from bide.memory import CompactionDecision, CompactionDiff
 from bide.presence import Presence
 from bide.server.access import ReadMemory, Who, WriteMemory
 from bide.server.bodies import Body
-from bide.server.results import atomic
+from bide.server.idempotency import atomic
 from bide.server.views import all_shown
 from bide.shapes import Compaction, DecisionInfo, Undone
 

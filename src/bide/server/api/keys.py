@@ -5,7 +5,7 @@ from pydantic import Field
 
 from bide.server.access import Admin, Daemon
 from bide.server.bodies import Body, Line
-from bide.server.results import atomic
+from bide.server.idempotency import atomic
 from bide.shapes import KeyInfo, NewKey, Scope
 
 router = APIRouter(tags=["keys"])

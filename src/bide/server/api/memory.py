@@ -13,11 +13,10 @@ from bide.memory import ChangeKind, Context, Note, Tier
 from bide.memory.notes import OWNER
 from bide.presence import Presence
 from bide.presence.holds import store
-from bide.server.access import Admin, Daemon, ReadMemory, Who, WriteMemory
+from bide.server.access import Admin, Daemon, IfMatch, ReadMemory, Who, WriteMemory, tagged
 from bide.server.bodies import Body
-from bide.server.conditions import IfMatch, tagged
+from bide.server.idempotency import atomic
 from bide.server.keys import Caller
-from bide.server.results import atomic
 from bide.server.views import all_shown, shown
 from bide.shapes import AddedNote, Erased, MemoryListing, NoteInfo, Recalled
 from bide.shapes.holds import HoldInfo
@@ -55,7 +54,7 @@ class Forgetting(Body):
     announce: bool = Field(default=False, description="Tells the owner, if you cannot show them the list")
 
 
-class Asking(Body):
+class ContextRequest(Body):
     message: str
     budget: Budget = 2000
 
@@ -110,7 +109,7 @@ def recall(body: Query, presence: ReadMemory) -> Recalled:
 
 
 @router.post("/memory/context")
-def get_context(body: Asking, presence: ReadMemory) -> Recalled:
+def get_context(body: ContextRequest, presence: ReadMemory) -> Recalled:
     """What the presence is given with a message: matches, tastes, and clear matches from the bin."""
     return _recalled(presence.memory.context(body.message, body.budget))
 

@@ -15,9 +15,8 @@ from bide.presence.presence import MAX_MESSAGE
 from bide.server import streams
 from bide.server.access import Admin, Daemon, Once, ReadMemory, Talk, Who, WriteMemory
 from bide.server.bodies import Body
+from bide.server.idempotency import Ticket, atomic
 from bide.server.keys import Caller
-from bide.server.results import atomic
-from bide.server.tickets import Ticket
 from bide.shapes import MessageResult, Noted, Problem, TakenBack, TurnInfo
 from bide.work.inbox import Stimulus
 from bide.work.worker import orders
@@ -36,7 +35,7 @@ class MessageRequest(Body):
     private: bool = Field(default=False, description="It and its reply leave nothing in memory")
 
 
-class TakingBack(Body):
+class UndoTurnRequest(Body):
     turn_id: str | None = Field(default=None, description="By default, your latest that still stands")
 
 
@@ -114,7 +113,7 @@ def get_noted(turn_id: str, presence: Talk, _: ReadMemory) -> Noted:
 
 @router.post("/thread/undo")
 @atomic
-def undo_turn(body: TakingBack, presence: Talk, _reads: ReadMemory, _writes: WriteMemory) -> TakenBack:
+def undo_turn(body: UndoTurnRequest, presence: Talk, _reads: ReadMemory, _writes: WriteMemory) -> TakenBack:
     """Takes back what a message did to memory, also if the compactor has yet to read it."""
     return noting.take_back(presence, body.turn_id)
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from bide.clock import stamp
 from bide.server.access import Admin, AnyScope, Daemon, Operator
 from bide.server.bodies import Body, PreferenceChanges, RouteRequest
-from bide.server.results import atomic
+from bide.server.idempotency import atomic
 from bide.server.views import presence_info
 from bide.shapes import DaemonStatus, PresenceInfo, PresenceName
 

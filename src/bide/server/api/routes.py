@@ -11,10 +11,9 @@ from bide.loop.window import tokens_used
 from bide.presence import Presence
 from bide.routes import Prompt, Route
 from bide.server import streams
-from bide.server.access import Admin, Talk
+from bide.server.access import Admin, IfMatch, Talk, tagged
 from bide.server.bodies import RouteRequest
-from bide.server.conditions import IfMatch, tagged
-from bide.server.results import atomic
+from bide.server.idempotency import atomic
 from bide.server.views import route_info
 from bide.shapes import Problem, Purpose, RouteCheck, RouteChoices, SavedKey
 

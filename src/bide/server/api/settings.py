@@ -6,10 +6,9 @@ from pydantic import Field
 from bide.errors import Conflict, NotFound
 from bide.memory import Note, Tier
 from bide.presence import Presence
-from bide.server.access import Admin, ReadMemory
+from bide.server.access import Admin, IfMatch, ReadMemory, tagged
 from bide.server.bodies import Body, PreferenceChanges
-from bide.server.conditions import IfMatch, tagged
-from bide.server.results import atomic
+from bide.server.idempotency import atomic
 from bide.server.views import all_shown, loss_info, shown, usage_info
 from bide.shapes import LossInfo, NoteInfo, PreferenceValues, StandingInfo, UsageInfo
 from bide.wallet.standing import rules_in

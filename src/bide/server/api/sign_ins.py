@@ -5,9 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 
 from bide.clock import stamp
-from bide.providers import EFFORTS, PROVIDERS
+from bide.providers import EFFORTS, PROVIDERS, compactor_offer
 from bide.server.access import Daemon, Who
-from bide.server.compactor_offer import compactor_offer
 from bide.server.gate import bearer
 from bide.server.sign_ins import CODE_LIFE
 from bide.shapes.page import RouteOptions, SignedIn, SignInLink

@@ -11,11 +11,9 @@ from pydantic import Field
 
 from bide.chain.networks import network_named
 from bide.errors import ChainFailed
-from bide.server.access import Admin, Daemon, Once, ReadWallet, Spend
+from bide.server.access import Admin, Daemon, IfMatch, Once, ReadWallet, Spend, tagged
 from bide.server.bodies import Body
-from bide.server.conditions import IfMatch, tagged
-from bide.server.results import atomic
-from bide.server.tickets import Ticket
+from bide.server.idempotency import Ticket, atomic
 from bide.shapes.wallet import (
     Approval,
     DryRun,

@@ -1,12 +1,16 @@
-"""Requests that came with an idempotency key: who is working on each, and how it ended."""
+"""Requests that came with an idempotency key: what of it may be stored, who is at each, and how it ended."""
 
+import base64
+import hashlib
+import hmac
 import secrets
+import zlib
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import wraps
-from typing import ParamSpec, TypeVar
+from typing import TYPE_CHECKING, ParamSpec, Self, TypeVar
 from weakref import WeakSet
 
 import sqlalchemy as sa
@@ -16,10 +20,14 @@ from sqlalchemy.dialects import postgresql, sqlite
 from bide.database import Moment, metadata
 from bide.errors import Conflict, InvalidRequest, Unavailable
 from bide.runtime import Runtime
-from bide.server.tickets import HEADER, Ticket
 from bide.settings import lasting_secret
 from bide.work.tables import workers
 
+if TYPE_CHECKING:
+    from cryptography.fernet import Fernet
+
+HEADER = "Idempotency-Key"
+LONGEST_KEY = 255
 KEPT = timedelta(hours=24)
 MOST_STORED = 256 * 2**20
 """Bytes of sealed results. Past it the oldest are dropped, and their keys stay used."""
@@ -43,6 +51,45 @@ requests = sa.Table(
     sa.Column("created_at", Moment, nullable=False),
     sa.Column("sealed", sa.Text),
 )
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """One caller's use of one key. The key itself is stored nowhere, and the daemon's secret is in a file.
+
+    So the database, or a copy of it, lets nobody open a result or try guesses against a digest.
+    """
+
+    id: str
+    """Made without the secret, so that a daemon with another refuses a repeat, and does not pay twice."""
+    _root: bytes = field(repr=False)
+
+    @classmethod
+    def issue(cls, secret: str, caller_id: str, key: str) -> Self:
+        if not 1 <= len(key) <= LONGEST_KEY:
+            raise InvalidRequest(
+                f"An {HEADER} has 1 to {LONGEST_KEY} characters.", "Use a random one, such as a UUID."
+            )
+        use = f"{caller_id} {key}".encode()
+        return cls(hashlib.sha256(use).hexdigest()[:32], hmac.digest(secret.encode(), use, "sha256"))
+
+    def digest(self, *parts: object) -> str:
+        """Tells one request from another."""
+        return self._derived(f"digest {parts!a}").hex()
+
+    def seal(self, content: bytes) -> str:
+        return self._cipher().encrypt(zlib.compress(content, 1)).decode()
+
+    def open(self, sealed: str) -> bytes:
+        return zlib.decompress(self._cipher().decrypt(sealed))
+
+    def _cipher(self) -> "Fernet":
+        from cryptography.fernet import Fernet
+
+        return Fernet(base64.urlsafe_b64encode(self._derived("seal")))
+
+    def _derived(self, purpose: str) -> bytes:
+        return hmac.digest(self._root, purpose.encode(), "sha256")
 
 
 @dataclass(frozen=True)

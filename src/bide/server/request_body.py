@@ -22,7 +22,7 @@ _SMALL = 20_000
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
-class Intake:
+class RequestBody:
     """`receive` gives the body to the route, whether it was held here first or is still arriving."""
 
     def __init__(self, receive: Receive, limit: int) -> None:

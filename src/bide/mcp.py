@@ -1,4 +1,4 @@
-"""The four tools. Their docstrings are what the other agent reads."""
+"""A presence's memory as an MCP server. The docstrings of its four tools are what the other agent reads."""
 
 from collections.abc import Callable, Generator
 from contextlib import contextmanager

@@ -9,11 +9,11 @@ from fastapi.routing import iter_route_contexts
 from pydantic import ConfigDict, TypeAdapter
 
 from bide.errors import BideError, Stale, TooLarge
-from bide.server import limits, results, tickets
-from bide.server.intake import DEEPEST
+from bide.server import idempotency, limits
 from bide.server.keys import OPERATOR
 from bide.server.problems import MAX_BODY_BYTES
-from bide.server.repeats import REPLAYED
+from bide.server.replay import REPLAYED
+from bide.server.request_body import DEEPEST
 from bide.server.streams import EVENTS_OF
 from bide.shapes import Problem, streams
 
@@ -29,11 +29,12 @@ A body may have {MAX_BODY_BYTES // 2**20} MiB and {DEEPEST} levels.
 A key may make {limits.REQUESTS.a_second} requests a second, in bursts of {limits.REQUESTS.burst:,},
 and have {limits.MOST_OPEN} open. Later versions may add fields, events and types of problem."""
 _IDEMPOTENCY: Json = {
-    "name": tickets.HEADER,
+    "name": idempotency.HEADER,
     "in": "header",
-    "description": f"Makes the write happen once. For {results.KEPT.total_seconds() / 3600:g} hours a repeat "
-    f"gets the first result, and another request with the same key is refused. See also `{REPLAYED}`.",
-    "schema": {"type": "string", "minLength": 1, "maxLength": tickets.LONGEST_KEY},
+    "description": f"Makes the write happen once. For {idempotency.KEPT.total_seconds() / 3600:g} hours a "
+    "repeat gets the first result, and another request with the same key is refused. "
+    f"See also `{REPLAYED}`.",
+    "schema": {"type": "string", "minLength": 1, "maxLength": idempotency.LONGEST_KEY},
 }
 _RETRY_AFTER: Json = {"description": "In seconds", "required": True, "schema": {"type": "integer"}}
 
@@ -67,7 +68,7 @@ def _complete(operation: Json, problems: Iterable[str], events: Json, *, is_writ
     if all(parameter["name"] != "if-match" for parameter in operation.get("parameters", ())):
         del responses[str(Stale.status)]
     if is_write:
-        own = [p for p in operation.get("parameters", ()) if p["name"].lower() != tickets.HEADER.lower()]
+        own = [p for p in operation.get("parameters", ()) if p["name"].lower() != idempotency.HEADER.lower()]
         operation["parameters"] = [*own, {"$ref": "#/components/parameters/IdempotencyKey"}]
     for parameter in operation.get("parameters", ()):
         _never_null(parameter.get("schema", {}))

@@ -17,19 +17,21 @@ INSTRUCTION = "Be a helpful, honest companion, and keep your answers brief."
 _OTHER = "other"
 
 
-def found(connection: Connection, name: str, instruction: str, route: dict[str, Any]) -> shapes.PresenceInfo:
+def raise_named(
+    connection: Connection, name: str, instruction: str, route: dict[str, Any]
+) -> shapes.PresenceInfo:
     route = {field: value for field, value in route.items() if value is not None}
     preferences = {"timezone": _timezone()}
     return connection.client().raise_presence(name, instruction, route=route, preferences=preferences)
 
 
-def found_by_default(connection: Connection) -> shapes.PresenceInfo:
-    presence = found(connection, connection.presence or NAME, INSTRUCTION, {"model": "local"})
+def raise_by_default(connection: Connection) -> shapes.PresenceInfo:
+    presence = raise_named(connection, connection.presence or NAME, INSTRUCTION, {"model": "local"})
     remark(f"Raised {presence['name']}, on the local model. `bide route set` picks another.")
     return presence
 
 
-def found_by_asking(connection: Connection) -> shapes.PresenceInfo:
+def raise_by_asking(connection: Connection) -> shapes.PresenceInfo:
     remark("Welcome to bide.", "bold")
     remark("Three questions raise your presence: an agent that lives here, and remembers.", "")
     remark("Enter takes the default. You can change it all later.\n")
@@ -40,7 +42,7 @@ def found_by_asking(connection: Connection) -> shapes.PresenceInfo:
     while True:
         try:
             route = route or _route()
-            presence = found(connection, name, instruction, route)
+            presence = raise_named(connection, name, instruction, route)
         except InvalidRequest as error:
             complain(error)
             if "presence's name" in error.cause:

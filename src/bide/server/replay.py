@@ -11,9 +11,9 @@ from starlette.types import ASGIApp, Message, Scope, Send
 
 from bide.errors import InvalidRequest, NotFound, ScopeMissing, StorageFailed, Unavailable
 from bide.server.access import Services, chosen, takes_presence
-from bide.server.intake import Intake
+from bide.server.idempotency import Attempt, Ended, Result, atomic_routes, attempting, cut_off
 from bide.server.problems import problem_response
-from bide.server.results import Attempt, Ended, Result, atomic_routes, attempting, cut_off
+from bide.server.request_body import RequestBody
 
 REPLAYED = "Idempotent-Replayed"
 LARGEST_KEPT = 16 * 2**20
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 async def run_once(
-    app: ASGIApp, services: Services, route: APIRoute, key: str, scope: Scope, body: Intake, send: Send
+    app: ASGIApp, services: Services, route: APIRoute, key: str, scope: Scope, body: RequestBody, send: Send
 ) -> None:
     request, results = Request(scope), services.results
     ticket = results.ticket(request.state.caller.id, key)
@@ -57,7 +57,7 @@ async def run_once(
         results.running.discard(attempt.token)
 
 
-async def _turn(attempt: Attempt, body: Intake) -> Ended | None:
+async def _turn(attempt: Attempt, body: RequestBody) -> Ended | None:
     """Waits until the request is this attempt's to carry out, or has a result."""
     pause = 0.01
     while not (outcome := await run_in_threadpool(attempt.results.claim, attempt)):
@@ -76,7 +76,7 @@ def _presence_id(services: Services, route: APIRoute, request: Request, named: s
 class _Recorder:
     """Passes a response on, and stores it before the client has its end. Of a stream, the last event."""
 
-    def __init__(self, attempt: Attempt, body: Intake, send: Send) -> None:
+    def __init__(self, attempt: Attempt, body: RequestBody, send: Send) -> None:
         self._attempt = attempt
         self._body = body
         self._send = send

@@ -51,7 +51,7 @@ class Disk:
         self._last = None
 
 
-class Watch:
+class Monitor:
     """For one command. In a space that is full already it may delete, but not add."""
 
     def __init__(self, disk: Disk, limits: Limits) -> None:
