@@ -63,7 +63,6 @@ class _Open(threading.local):
         self.connection: sa.Connection | None = None
         self.snapshot: sa.Connection | None = None
         self.on_commit: list[Callable[[], object]] = []
-        self.on_rollback: list[Callable[[], object]] = []
 
 
 class Database:
@@ -116,20 +115,19 @@ class Database:
         if state.connection is not None:
             yield state.connection
             return
-        due = state.on_rollback = []
-        state.on_commit, state.snapshot = [], None
+        due = state.on_commit = []
+        state.snapshot = None
         try:
             with self.explained(), self._writing, self.engine.begin() as connection:
                 if self.is_sqlite:
                     connection.exec_driver_sql("BEGIN IMMEDIATE")
                 state.connection = connection
                 yield connection
-            due = state.on_commit
         finally:
             state.connection = None
-            with ExitStack() as each_even_if_one_fails:
-                for callback in reversed(due):
-                    each_even_if_one_fails.callback(callback)
+        with ExitStack() as each_even_if_one_fails:
+            for callback in reversed(due):
+                each_even_if_one_fails.callback(callback)
 
     @property
     def writing(self) -> bool:
@@ -142,11 +140,6 @@ class Database:
             callback()
         else:
             self._open.on_commit.append(callback)
-
-    def after_rollback(self, callback: Callable[[], object]) -> None:
-        """Calls back if this thread's open write fails to commit."""
-        if self._open.connection is not None:
-            self._open.on_rollback.append(callback)
 
     def scrub(self) -> None:
         """Empties SQLite's write-ahead log, which still holds the old pages of deleted rows."""

@@ -15,6 +15,7 @@ from bide.cli.commands import (
     chain,
     confirm,
     daemon,
+    devnet,
     doctor,
     intents,
     keys,
@@ -57,10 +58,9 @@ def build() -> TyperGroup:
     app.command("restore")(backup.restore)
     app.command("confirm")(confirm.confirm)
     app.command("mcp")(daemon.serve_mcp)
-    for module in (memory, standing, prefs, route, thread, presences, keys):
+    groups = (memory, standing, prefs, route, thread, presences, keys, wallet, chain, devnet, intents, space)
+    for module in (*groups, push, service):
         app.add_typer(module.commands, name=module.__name__.rpartition(".")[2])
-    for module in (wallet, chain, intents, space, push, service):
-        module.register(app)
 
     shared = typer.Typer(add_completion=False)
     shared.command()(_shared_options)

@@ -67,13 +67,17 @@ def save(file: Path, blocks: Iterable[bytes], *, replace: bool) -> int:
 LARGEST_POLICY = 2**20
 
 
-def read_policy(path: str) -> dict[str, Any]:
+def read_start(path: str, size: int) -> bytes:
     """From a file, or with "-" from standard input."""
     try:
         with sys.stdin.buffer if path == "-" else Path(path).expanduser().open("rb") as file:
-            content = file.read(LARGEST_POLICY + 1)
+            return file.read(size)
     except OSError as error:
         raise InvalidRequest(f"{path} cannot be read: {error.strerror}.", "Check the path.") from None
+
+
+def read_policy(path: str) -> dict[str, Any]:
+    content = read_start(path, LARGEST_POLICY + 1)
     if len(content) > LARGEST_POLICY:
         raise TooLarge(f"{path} is over 1 MiB, so it is no policy.", "Check the path.")
     fix = "`bide wallet policy example` prints one to start from."

@@ -53,7 +53,7 @@ def write_recalled(page: Page, recalled: shapes.Recalled) -> None:
         page.text("Nothing comes to mind.")
 
 
-def write_history(page: Page, versions: Sequence[shapes.NoteVersion]) -> None:
+def write_history(page: Page, versions: Sequence[shapes.NoteInfo]) -> None:
     page.rows(
         (
             (local_time(version["updated_at"]), "dim"),

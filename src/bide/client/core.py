@@ -307,7 +307,7 @@ class Client:
     def forget(self, key: str, *, idempotency_key: str | None = None) -> shapes.Erased:
         return self._api.call("DELETE", f"/memory/{segment(key)}", idempotency_key=idempotency_key)
 
-    def history(self, key: str) -> list[shapes.NoteVersion]:
+    def history(self, key: str) -> list[shapes.NoteInfo]:
         return self._api.call("GET", "/history", params={"key": key})
 
     def wipe_memory(self) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from urllib.parse import quote
 
-from bide.client.transport import Transport, given, json_body, segment
+from bide.client.transport import Calls, given, json_body, segment
 from bide.shapes import Restored
 from bide.shapes import chain as shapes
 from bide.shapes.holds import AnyHold, HoldInfo
@@ -12,11 +12,8 @@ from bide.shapes.space import CommandResult, FileListing, FileText, PushTarget, 
 from bide.shapes.wallet import Outcome
 
 
-class ChainCalls:
+class ChainCalls(Calls):
     """Wherever an address or a network is left out, it is the wallet's."""
-
-    def __init__(self, api: Transport) -> None:
-        self._api = api
 
     def tokens(
         self, address: str | None = None, *, token: str | None = None, network: str | None = None
@@ -71,10 +68,7 @@ class ChainCalls:
         return self._api.call("GET", "/chain/check", params=given(network=network))
 
 
-class HoldCalls:
-    def __init__(self, api: Transport) -> None:
-        self._api = api
-
+class HoldCalls(Calls):
     def list(self) -> list[AnyHold]:
         """Returns the open holds of every kind that the key may see, oldest first."""
         return self._api.call("GET", "/confirm")
@@ -93,11 +87,8 @@ class HoldCalls:
         return self._api.call("POST", "/memory/forget", given(key=key, about=about, announce=announce))
 
 
-class SpaceCalls:
+class SpaceCalls(Calls):
     """Paths are relative to the space's home."""
-
-    def __init__(self, api: Transport) -> None:
-        self._api = api
 
     def status(self) -> SpaceInfo:
         return self._api.call("GET", "/space")
@@ -135,10 +126,7 @@ class SpaceCalls:
         self._api.call("DELETE", "/space")
 
 
-class PushCalls:
-    def __init__(self, api: Transport) -> None:
-        self._api = api
-
+class PushCalls(Calls):
     def all(self) -> list[PushTarget]:
         return self._api.call("GET", "/push")
 
@@ -153,10 +141,7 @@ class PushCalls:
         self._api.call("DELETE", f"/push/{segment(id)}")
 
 
-class PageCalls:
-    def __init__(self, api: Transport) -> None:
-        self._api = api
-
+class PageCalls(Calls):
     def invite(self) -> SignInLink:
         """A link that signs one browser in with this key's rights, if it is opened within five minutes."""
         return self._api.call("POST", "/sign-ins")
@@ -166,10 +151,7 @@ class PageCalls:
         self._api.call("DELETE", "/sign-ins", params={"everywhere": True})
 
 
-class BackupCalls:
-    def __init__(self, api: Transport) -> None:
-        self._api = api
-
+class BackupCalls(Calls):
     def create(self, passphrase: str, *, without_lost_keys: bool = False) -> Iterator[bytes]:
         body = {"passphrase": passphrase, "without_lost_keys": without_lost_keys}
         with self._api.open("POST", "/backup", **json_body(body)) as response:

@@ -2,14 +2,11 @@
 
 from typing import Unpack
 
-from bide.client.transport import Transport, given, segment
+from bide.client.transport import Calls, given, segment
 from bide.shapes.intents import IntentFields, IntentInfo, IntentSet, RunInfo, ScheduleInfo
 
 
-class IntentCalls:
-    def __init__(self, api: Transport) -> None:
-        self._api = api
-
+class IntentCalls(Calls):
     def all(self) -> list[IntentInfo]:
         return self._api.call("GET", "/intents")
 

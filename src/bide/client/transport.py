@@ -182,3 +182,10 @@ def segment(name: str) -> str:
     if not name.strip():
         raise InvalidRequest("The name, key or id is empty.", "Say which one is meant.")
     return quote(name, safe="", errors="replace").replace(".", "%2E")
+
+
+class Calls:
+    """A group of the client's calls, such as `client.wallet`."""
+
+    def __init__(self, api: Transport) -> None:
+        self._api = api

@@ -3,15 +3,12 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from bide.client.transport import Transport, given, if_unchanged, segment
+from bide.client.transport import Calls, given, if_unchanged, segment
 from bide.shapes import wallet as shapes
 
 
-class WalletCalls:
+class WalletCalls(Calls):
     """A refusal by the policy raises `PolicyBlock`, and a transaction that fails raises `ChainFailed`."""
-
-    def __init__(self, api: Transport) -> None:
-        self._api = api
 
     def create(
         self, network: str, *, rpc_url: str | None = None, idempotency_key: str | None = None

@@ -1,9 +1,10 @@
 """Checks what callers pass, and masks the secrets in it, before anything is stored."""
 
+import difflib
 import math
 import re
 import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, TypeVar, cast
@@ -22,7 +23,7 @@ LARGEST_METADATA = 100_000
 LARGEST_PAYLOAD = 10_000_000
 DEEPEST_JSON = 64
 
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _EARLIEST, _LATEST = datetime(1000, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
 
 T = TypeVar("T")
@@ -42,7 +43,7 @@ def string(name: str, value: object, longest: int) -> str:
         raise TooLarge(
             f"{name} has {len(value):,} characters, and the limit is {longest:,}.", "Shorten it or split it."
         )
-    if found := _UNSTORABLE.search(value):
+    if found := UNSTORABLE.search(value):
         what = "a NUL character" if found[0] == "\x00" else "a lone surrogate, which is not valid Unicode,"
         raise InvalidRequest(
             f"{name} has {what} at position {found.start()}.", "Check the encoding that it was read with."
@@ -52,7 +53,7 @@ def string(name: str, value: object, longest: int) -> str:
 
 def storable(value: str) -> str:
     """For text that cannot be sent back to its author, such as a model's."""
-    return _UNSTORABLE.sub("\ufffd", value)
+    return UNSTORABLE.sub("\ufffd", value)
 
 
 def filled(name: str, value: object, longest: int = LONGEST_NAME) -> str:
@@ -120,20 +121,20 @@ def number(name: str, value: object, low: float, high: float) -> float:
     return value
 
 
-def count(name: str, value: object, low: int = 0) -> int:
+def count(name: str, value: object, low: int = 0, high: float = 10**15) -> int:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    if isinstance(value, bool) or not isinstance(value, int) or not low <= value < 10**15:
+    if isinstance(value, bool) or not isinstance(value, int) or not low <= value < high:
         raise refusal(name, f"a whole number of {low} or more", value)
     return value
 
 
-def strings(name: str, value: object) -> list[str]:
+def strings(name: str, value: object, longest: int = LONGEST_NAME) -> list[str]:
     given = value
     if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
         raise refusal(name, "a list of strings", given)
     items = cast(Iterable[object], value)
-    return list(dict.fromkeys(filled(f"An item of {name}", item) for item in items))
+    return list(dict.fromkeys(filled(f"An item of {name}", item, longest) for item in items))
 
 
 def labels(name: str, value: object) -> list[str]:
@@ -141,6 +142,20 @@ def labels(name: str, value: object) -> list[str]:
     if len(items) > MOST_TAGS:
         raise TooLarge(f"{name} has {len(items):,} items, and the limit is {MOST_TAGS}.", "Use fewer.")
     return list(dict.fromkeys(mask(item).text for item in items))
+
+
+def settings(whose: str, value: object, names: Collection[str]) -> dict[str, Any]:
+    """Parsed JSON that has only settings of these names."""
+    given = value
+    if not isinstance(value, Mapping):
+        raise refusal(f"The settings of {whose.lower()}", "an object", given)
+    found = {str(name): item for name, item in cast(Mapping[object, Any], value).items()}
+    for name in found:
+        if name not in names:
+            close = difflib.get_close_matches(name[:100], [*names], n=1)
+            fix = f"Did you mean {close[0]}?" if close else f"Its settings are {', '.join(names)}."
+            raise InvalidRequest(f"{whose} has no setting {name[:100]!r}.", fix, value=name)
+    return found
 
 
 def metadata(value: object) -> dict[str, Any]:

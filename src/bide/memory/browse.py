@@ -1,7 +1,6 @@
 """Reads a scope's totals, a page of its notes, or those for every window, without loading all of them."""
 
 import math
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ import sqlalchemy as sa
 from bide.memory.notes import MemoryType, Note, Tier
 from bide.memory.store.records import NoteRecord, Pin, Stage
 from bide.memory.store.view import LINKED, NOTE, TURN, View
+from bide.text.words import fold
 
 _NEWEST = (NOTE.gist, NOTE.updated_at.desc(), NOTE.seq.desc())
 _ORDERS: dict[Tier, tuple[Any, ...]] = {
@@ -100,7 +100,7 @@ def page(
     if outliving:
         where.append(NOTE.expires_at.is_(None) | (NOTE.expires_at > outliving))
     order = _ORDERS.get(tier, _NEWEST)
-    if words := _folded(search).split():
+    if words := fold(search).split():
         # SQLite's own matching ignores case in ASCII alone.
         rows = view.run(sa.select(NOTE.id, NOTE.key, NOTE.content).where(*where).order_by(*order))
         found = [id for id, key, content in rows if _matches(key, content, words)]
@@ -114,15 +114,8 @@ def page(
 
 def _matches(key: str, content: str, words: Iterable[str]) -> bool:
     """A key counts only from its start and up to a colon at least, since many end in random digits."""
-    text = _folded(content)
-    return all(word in text or (":" in word and _folded(key).startswith(word)) for word in words)
-
-
-def _folded(text: str) -> str:
-    """Without case or accents."""
-    if text.isascii():
-        return text.lower()
-    return "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
+    text = fold(content)
+    return all(word in text or (":" in word and fold(key).startswith(word)) for word in words)
 
 
 def always_given(view: View) -> list[NoteRecord]:

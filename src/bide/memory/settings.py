@@ -1,14 +1,13 @@
 """How long one scope keeps things, and how much."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
 from functools import lru_cache
-from typing import Any, cast
+from typing import Any
 
 from bide.clock import zone
-from bide.errors import InvalidRequest
 from bide.memory import arguments
 from bide.memory.compaction import CompactionPolicy
 
@@ -50,18 +49,7 @@ class MemorySettings:
     @classmethod
     def from_json(cls, data: object) -> "MemorySettings":
         """From parsed JSON. Settings that it leaves out keep their defaults."""
-        if not isinstance(data, Mapping):
-            raise arguments.refusal("Memory settings", "an object", data)
-        given = cast(Mapping[str, Any], data)
-        names = [field.name for field in fields(cls)]
-        for name in given:
-            if name not in names:
-                raise InvalidRequest(
-                    f"Memory has no setting {str(name)[:100]!r}.",
-                    f"Its settings are {', '.join(names)}.",
-                    value=name,
-                )
-        return cls(**given)
+        return cls(**arguments.settings("Memory", data, [field.name for field in fields(cls)]))
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"always_remember": list(self.always_remember), "policy": self.policy.to_json()}

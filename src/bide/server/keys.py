@@ -1,6 +1,5 @@
 """Bearer keys. A presence's are stored hashed; the operator's is a file in the home."""
 
-import hashlib
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from bide.clock import Clock, stamp
 from bide.database import Database
 from bide.errors import AuthFailed, Conflict, NotFound, ScopeMissing
 from bide.memory.notes import GUEST, OWNER
-from bide.server.sign_ins import SignIns
+from bide.server.sign_ins import SignIns, digest_of
 from bide.settings import lasting_secret
 from bide.shapes import KeyInfo, NewKey, Scope
 from bide.work.tables import keys
@@ -62,10 +61,10 @@ class Keys:
         self._database = database
         self._clock = clock
         self.sign_ins = SignIns(operator_file.with_name(".sign-ins"), clock)
-        self._operator = _digest(lasting_secret(operator_file, _secret))
+        self._operator = digest_of(lasting_secret(operator_file, _secret))
 
     def authenticate(self, secret: str) -> Caller:
-        digest, now = self.sign_ins.key_digest(secret) or _digest(secret), self._clock()
+        digest, now = self.sign_ins.key_digest(secret) or digest_of(secret), self._clock()
         if secrets.compare_digest(digest, self._operator):
             return Caller(OPERATOR, None, ["admin"])
         in_grace = (keys.c.old_digest == digest) & (keys.c.rotated_at > now - GRACE)
@@ -87,7 +86,7 @@ class Keys:
             presence_id=presence_id,
             name=name,
             scopes=sorted(set(scopes)),
-            digest=_digest(secret),
+            digest=digest_of(secret),
             created_at=now,
             expires_at=None if life is None else now + life,
         )
@@ -107,7 +106,7 @@ class Keys:
     def rotate(self, presence_id: str, id: str) -> NewKey:
         secret = _secret()
         update = keys.update().values(
-            digest=_digest(secret), old_digest=keys.c.digest, rotated_at=self._clock()
+            digest=digest_of(secret), old_digest=keys.c.digest, rotated_at=self._clock()
         )
         return {**self._change(update, presence_id, id), "secret": secret}
 
@@ -124,11 +123,6 @@ class Keys:
 
 def _secret() -> str:
     return f"bide_{secrets.token_urlsafe(32)}"
-
-
-def _digest(secret: str) -> str:
-    # The secrets are random and long, so a slow hash would add nothing.
-    return hashlib.sha256(secret.encode()).hexdigest()
 
 
 def _info(row: Any) -> KeyInfo:

@@ -4,7 +4,6 @@ import asyncio
 import hashlib
 import json
 import math
-import re
 from contextlib import suppress
 from typing import cast
 
@@ -13,13 +12,13 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive
 
 from bide.errors import InvalidRequest
+from bide.memory.arguments import UNSTORABLE
 from bide.server.problems import LONGEST_VALUE, body_too_large
 
 DEEPEST = 32
 """Levels of arrays and objects."""
 _SMALL = 20_000
 """Bytes that are checked sooner than a thread is woken."""
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class RequestBody:
@@ -108,7 +107,7 @@ def _check(value: object, path: tuple[object, ...]) -> None:
             _check(inner, (*path, name))
     elif isinstance(value, float) and not math.isfinite(value):
         raise InvalidRequest(f"{_named(path)} is not a finite number.", "Correct it and try again.")
-    elif isinstance(value, str) and (found := _UNSTORABLE.search(value)):
+    elif isinstance(value, str) and (found := UNSTORABLE.search(value)):
         if found[0] == "\0":
             raise InvalidRequest(f"{_named(path)} holds a NUL character.", "Send text, and not binary data.")
         raise InvalidRequest(

@@ -72,14 +72,14 @@ class SignIns:
                 _remove(file)
 
     def _key_behind(self, secret: str) -> str:
-        return self.key_digest(secret) or _digest(secret)
+        return self.key_digest(secret) or digest_of(secret)
 
     def _code_file(self, code: str) -> Path:
-        return self._folder / f"{_digest(code)[:32]}.code"
+        return self._folder / f"{digest_of(code)[:32]}.code"
 
     def _browser_file(self, secret: str) -> Path:
         code_name = "".join(c for c in secret.removeprefix(_BROWSER_PREFIX)[:32] if c in "0123456789abcdef")
-        return self._folder / f"{code_name}-{_digest(secret)}.browser"
+        return self._folder / f"{code_name}-{digest_of(secret)}.browser"
 
     def _read(self, file: Path) -> _Grant | None:
         with suppress(FileNotFoundError, ValueError, TypeError):
@@ -112,5 +112,6 @@ def _remove(file: Path) -> bool:
     return True
 
 
-def _digest(secret: str) -> str:
+def digest_of(secret: str) -> str:
+    # The secrets are random and long, so a slow hash would add nothing.
     return hashlib.sha256(secret.encode()).hexdigest()

@@ -12,6 +12,7 @@ from bide.memory import Losses, Note, Tier
 from bide.presence import Presence
 from bide.routes import Route
 from bide.runtime import Runtime
+from bide.text.words import counted
 
 
 def note_info(note: Note, now: datetime) -> shapes.NoteInfo:
@@ -103,7 +104,7 @@ def usage_info(presence: Presence, *, days: int) -> shapes.UsageInfo:
 
 def loss_info(losses: Losses) -> shapes.LossInfo:
     faded, notes, turns = (
-        f"{count:,} {noun}{'s' * (count != 1)}" if count else ""
+        counted(count, noun) if count else ""
         for count, noun in (
             (losses.faded_notes, "note"),
             (losses.erased_notes, "note"),

@@ -229,9 +229,6 @@ class MemoryListing(TypedDict):
     faded: NotRequired[list[NoteInfo]]
 
 
-NoteVersion = NoteInfo
-
-
 class RecalledItem(TypedDict):
     id: str
     text: str

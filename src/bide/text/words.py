@@ -79,6 +79,10 @@ def stem(word: str) -> str:
     return _stem(word)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 @lru_cache(maxsize=16_384)
 def _stem(word: str) -> str:
     # A Snowball stemmer keeps the word that it is working on in itself.

@@ -63,7 +63,7 @@ def test_a_bad_value_is_refused_by_name(setting, value):
     [
         ({"max_memorys": 5}, "'max_memorys'.*Did you mean max_memories"),
         ({"self": 1}, "no setting 'self'.*preserve_tags"),
-        ({"preserve_memory_types": ["gossip"]}, "'gossip'.*episodic, semantic"),
+        ({"preserve_memory_types": ["gossip"]}, "episodic, semantic.*'gossip'"),
         ([1], "must be an object"),
     ],
 )

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from bide.cli.commands import devnet
 from bide.cli.run import Run, group
 from bide.cli.terminal import Cell, Page, Style, local_time
 from bide.shapes import chain as shapes
@@ -27,11 +26,6 @@ def _help(run: Run) -> None:
 
 
 commands = group("Read the chain: balances, prices, positions and history.", alone=_help)
-
-
-def register(app: typer.Typer) -> None:
-    app.add_typer(commands, name="chain")
-    app.add_typer(devnet.commands, name="devnet")
 
 
 @commands.command()

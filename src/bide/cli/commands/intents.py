@@ -5,12 +5,12 @@ import sys
 import time
 from datetime import datetime
 from importlib.util import decode_source
-from pathlib import Path
 from typing import Annotated, Any, cast, get_args
 from zoneinfo import ZoneInfo
 
 import typer
 
+from bide.cli.files import read_start
 from bide.cli.progress import Meter
 from bide.cli.questions import confirm
 from bide.cli.run import Run, Yes, group
@@ -50,16 +50,6 @@ Count = Annotated[str | None, _option("N", "End the series after so many more ru
 Until = Annotated[str | None, _option("DATE", "End the series after this day or time, such as '3 march'.")]
 Timezone = Annotated[str | None, _option("ZONE", "Such as Europe/Madrid. Without it, yours.")]
 Network = Annotated[str | None, _option("NAME", "For the watch. Without it, the wallet's.")]
-
-
-def register(app: typer.Typer) -> None:
-    commands = group("Reminders, watches and routines that run between messages.", alone=ls)
-    for command in (ls, add, show, edit, pause, resume):
-        commands.command()(command)
-    commands.command("run")(run_now)
-    commands.command()(log)
-    commands.command()(rm)
-    app.add_typer(commands, name="intents")
 
 
 def ls(run: Run) -> None:
@@ -173,6 +163,14 @@ def rm(run: Run, name: Name, yes: Yes = False) -> None:
     run.show({"removed": intent["name"]}, f"Removed “{intent['name']}”.")
 
 
+commands = group("Reminders, watches and routines that run between messages.", alone=ls)
+for command in (ls, add, show, edit, pause, resume):
+    commands.command()(command)
+commands.command("run")(run_now)
+commands.command()(log)
+commands.command()(rm)
+
+
 def _fields(run: Run, name: str | None) -> IntentFields:
     """The options that were given. Each is named after its field."""
     options = {**run.params, "name": name}
@@ -191,11 +189,7 @@ def _fields(run: Run, name: str | None) -> IntentFields:
 
 
 def _source(path: str) -> str:
-    try:
-        with sys.stdin.buffer if path == "-" else Path(path).expanduser().open("rb") as file:
-            content = file.read(_SCRIPT_BYTES + 1)
-    except OSError as error:
-        raise InvalidRequest(f"{path} cannot be read: {error.strerror}.", "Name a Python file.") from None
+    content = read_start(path, _SCRIPT_BYTES + 1)
     if len(content) > _SCRIPT_BYTES:
         raise TooLarge(f"{path} is too long for a script.", "The limit is 100,000 characters.")
     try:

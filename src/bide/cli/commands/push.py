@@ -24,10 +24,6 @@ commands = group("Send messages and holds on to your phone, chat or mail.", alon
 commands.command()(ls)
 
 
-def register(app: typer.Typer) -> None:
-    app.add_typer(commands, name="push")
-
-
 @commands.command()
 def add(
     run: Run,

@@ -33,10 +33,6 @@ commands = group("Have the system start the daemon, so that intents outlive a re
 commands.command()(status)
 
 
-def register(app: typer.Typer) -> None:
-    app.add_typer(commands, name="service")
-
-
 @commands.command()
 def install(
     run: Run,

@@ -33,10 +33,6 @@ commands = group("The presence's own Linux home folder, in a sandbox.", alone=st
 commands.command()(status)
 
 
-def register(app: typer.Typer) -> None:
-    app.add_typer(commands, name="space")
-
-
 @commands.command("run", context_settings={"ignore_unknown_options": True})
 def run_command(
     run: Run, command: Annotated[list[str], typer.Argument(metavar="COMMAND", help="For bash. Quote it.")]

@@ -46,10 +46,6 @@ commands.command()(status)
 policy.command()(show)
 
 
-def register(app: typer.Typer) -> None:
-    app.add_typer(commands, name="wallet")
-
-
 @commands.command()
 def create(
     run: Run,

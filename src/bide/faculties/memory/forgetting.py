@@ -19,6 +19,7 @@ from bide.presence.holds.faculty import Holds
 from bide.presence.holds.store import Question, Record
 from bide.presence.presence import Presence
 from bide.shapes.holds import Choice, Item
+from bide.text.words import counted
 
 _NOTES = {Tier.STANDING: "Standing instruction", Tier.PINNED: "Pinned note", Tier.FADED: "Note in the bin"}
 _COPY = "The whole copy of the store that would take you back to the older bide"
@@ -154,7 +155,7 @@ def _erase(presence: Presence, work: Any, numbers: Sequence[int]) -> str:
     places = sum(id not in replies for id in gone.turn_ids) + work["elsewhere"]
     told = [f"Erased {_extent(len(gone.note_ids), places) or 'nothing from memory'}."]
     if kept:
-        told.append(f"Kept {_counted(kept, 'other note')} with some of the same words.")
+        told.append(f"Kept {counted(kept, 'other note')} with some of the same words.")
     for number, path in enumerate(map(Path, work["copies"]), len(choices) + 1):
         if number in numbers:
             with suppress(OSError):
@@ -195,11 +196,7 @@ def _item(one: Listed, timezone: str) -> Item:
 
 def _extent(notes: int, places: int) -> str:
     parts = [
-        _counted(notes, "note") if notes else "",
-        f"words in {_counted(places, 'other place' if notes else 'place')}" if places else "",
+        counted(notes, "note") if notes else "",
+        f"words in {counted(places, 'other place' if notes else 'place')}" if places else "",
     ]
     return " and ".join(part for part in parts if part)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,13 +1,12 @@
 """What an owner lets compaction do, which notes that protects, and how the others are scored."""
 
-import difflib
-import reprlib
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any, cast
 
-from bide.errors import InvalidRequest
+from bide.memory import arguments
 from bide.memory.notes import MemoryType, Note, Tier
 
 NEEDED_BY = "needed-by:"
@@ -44,18 +43,18 @@ class CompactionPolicy:
         preserve_tags: Iterable[str] = (),
         **others: object,
     ) -> None:
-        _switch("explain", others.pop("explain", True))
-        discard_stale = _switch("discard_stale", others.pop("discard_stale", True))
-        if others:
-            raise _unknown_setting(next(iter(others)))
-        stale_after_days = _count("stale_after_days", stale_after_days)
+        arguments.instance("explain", others.pop("explain", True), bool)
+        discard_stale = arguments.instance("discard_stale", others.pop("discard_stale", True), bool)
+        arguments.settings("A compaction policy", others, [field.name for field in fields(self)])
+        stale_after_days = _limit("stale_after_days", stale_after_days)
         vars(self).update(
-            max_memories=_count("max_memories", max_memories),
-            min_score_to_keep=_share("min_score_to_keep", min_score_to_keep),
-            merge_duplicates=_switch("merge_duplicates", merge_duplicates),
+            max_memories=_limit("max_memories", max_memories),
+            min_score_to_keep=float(arguments.number("min_score_to_keep", min_score_to_keep, 0, 1)),
+            merge_duplicates=arguments.instance("merge_duplicates", merge_duplicates, bool),
             stale_after_days=stale_after_days if discard_stale else None,
             preserve_memory_types=[
-                _memory_type(name) for name in _names("preserve_memory_types", preserve_memory_types)
+                arguments.member("An item of preserve_memory_types", name, MemoryType)
+                for name in _names("preserve_memory_types", preserve_memory_types)
             ],
             preserve_tags=_names("preserve_tags", preserve_tags),
         )
@@ -66,8 +65,9 @@ class CompactionPolicy:
     @classmethod
     def from_json(cls, data: object) -> "CompactionPolicy":
         """From parsed JSON. Settings that it leaves out keep their defaults."""
+        given = data
         if not isinstance(data, Mapping):
-            raise _refusal("A compaction policy", "an object of settings", data)
+            raise arguments.refusal("A compaction policy", "an object of settings", given)
         return cls(**{str(name): value for name, value in cast(Mapping[Any, Any], data).items()})
 
     def to_json(self) -> dict[str, Any]:
@@ -103,66 +103,12 @@ def protection(note: Note, policy: CompactionPolicy) -> str | None:
     return None
 
 
-def _refusal(name: str, wanted: str, value: object) -> InvalidRequest:
-    shown = reprlib.repr(value)
-    # The error's value travels as JSON, which has no NaN and no sets.
-    plain = isinstance(value, str | int) or (isinstance(value, float) and abs(value) < float("inf"))
-    return InvalidRequest(f"{name} must be {wanted}, not {shown}.", value=value if plain else shown)
-
-
-def _unknown_setting(name: str) -> InvalidRequest:
-    settings = [field.name for field in fields(CompactionPolicy)]
-    close = difflib.get_close_matches(name[:100], settings, n=1)
-    return InvalidRequest(
-        f"A compaction policy has no setting {name[:100]!r}.",
-        f"Did you mean {close[0]}?" if close else f"Its settings are {', '.join(settings)}.",
-        value=name,
-    )
-
-
-def _switch(name: str, value: object) -> bool:
-    if not isinstance(value, bool):
-        raise _refusal(name, "true or false", value)
-    return value
-
-
-def _count(name: str, value: object) -> int | None:
-    if value is None:
-        return None
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    if isinstance(value, bool) or not isinstance(value, int) or value < 1:
-        raise _refusal(name, "a whole number of 1 or more (or None, for no limit)", value)
-    return value
-
-
-def _share(name: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
-        raise _refusal(name, "a number from 0 to 1", value)
-    return float(value)
+def _limit(name: str, value: object) -> int | None:
+    return None if value is None else arguments.count(name, value, 1, math.inf)
 
 
 def _names(name: str, value: object) -> list[str]:
-    given = value
-    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
-        raise _refusal(name, "a list of strings", given)
-    names: list[str] = []
-    for item in cast(Iterable[object], value):
-        if not isinstance(item, str) or not item.strip():
-            raise _refusal(f"Each item of {name}", "a string that is not empty", item)
-        names.append(item.strip())
-    return list(dict.fromkeys(names))
-
-
-def _memory_type(name: str) -> MemoryType:
-    try:
-        return MemoryType(name.lower())
-    except ValueError:
-        raise InvalidRequest(
-            f"preserve_memory_types names {name[:100]!r}, which is not a memory type.",
-            f"The types are {', '.join(MemoryType)}.",
-            value=name,
-        ) from None
+    return [*dict.fromkeys(map(str.strip, arguments.strings(name, value, arguments.LONGEST_NOTE)))]
 
 
 def score(note: Note, now: datetime) -> float:

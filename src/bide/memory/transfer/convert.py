@@ -29,9 +29,9 @@ from bide.memory.transfer.records import (
     fingerprint,
     import_id,
 )
-from bide.memory.transfer.report import counted
 from bide.memory.transfer.revisions import Comparison, binned_as, note_id, wording
 from bide.text.secrets import mask
+from bide.text.words import counted
 from bide.tokens import count_tokens
 
 _OPENING = 300

@@ -22,8 +22,8 @@ from bide.memory.store.view import IN_ORDER, NOTE, TURN, View
 from bide.memory.transfer.history import bookmark, set_bookmark
 from bide.memory.transfer.json_stream import json_object
 from bide.memory.transfer.records import ID_PREFIX, ORIGIN, Findings, Item, Spool, Tick, distinct, import_id
-from bide.memory.transfer.report import counted
 from bide.text.secrets import mask
+from bide.text.words import counted
 
 FORMAT = "bide.memory_export"
 VERSION = 1

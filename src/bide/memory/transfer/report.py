@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bide.errors import InvalidRequest
+from bide.text.words import counted
 
 Progress = Callable[[int, int], object]
 """Takes the work done and the total. It is never called in a transaction, and may block or raise."""
@@ -58,10 +59,6 @@ class SeveralUsers(InvalidRequest):
         self.choices = list(choices)
         shown = ", ".join(map(repr, choices[:20])) + (" and more" if len(choices) > 20 else "")
         super().__init__(cause, f"Name the user to import: {shown}.", value=self.choices)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def summary_of(report: ImportReport) -> str:

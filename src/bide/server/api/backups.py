@@ -1,5 +1,5 @@
 import tempfile
-from typing import Annotated, Any
+from typing import Annotated
 from urllib.parse import unquote
 
 from fastapi import APIRouter, Header, Request, Response
@@ -10,15 +10,12 @@ from starlette.concurrency import run_in_threadpool
 from bide.errors import StorageFailed
 from bide.runtime import backups
 from bide.server.access import Operator
-from bide.server.bodies import Body
+from bide.server.bodies import FILE, Body
 from bide.shapes import Restored
 
 router = APIRouter(tags=["backups"])
 
 MAX_BACKUP_BYTES = 2**40
-_FILE: dict[str, Any] = {
-    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
-}
 
 
 class BackupRequest(Body):
@@ -26,14 +23,14 @@ class BackupRequest(Body):
     without_lost_keys: bool = Field(default=False, description="Go on although a wallet's key does not open")
 
 
-@router.post("/backup", response_class=Response, responses={200: _FILE})
+@router.post("/backup", response_class=Response, responses={200: FILE})
 def back_up(body: BackupRequest, daemon: Operator) -> Response:
     """Every presence with its memory, thread, intents, space, wallet and keys, under the passphrase."""
     chunks = backups.back_up(daemon.runtime, body.passphrase, without_lost_keys=body.without_lost_keys)
     return StreamingResponse(chunks, media_type="application/octet-stream")
 
 
-@router.post("/restore", max_body_size=MAX_BACKUP_BYTES, openapi_extra={"requestBody": _FILE})
+@router.post("/restore", max_body_size=MAX_BACKUP_BYTES, openapi_extra={"requestBody": FILE})
 async def restore_backup(
     request: Request,
     daemon: Operator,

@@ -16,6 +16,7 @@ from bide.errors import StorageFailed, Unavailable
 from bide.presence.models import OnProgress
 from bide.server import streams
 from bide.server.access import Admin, Daemon, ReadMemory, Who, WriteMemory
+from bide.server.bodies import FILE
 from bide.server.problems import MAX_UPLOAD_BYTES
 from bide.server.views import all_shown
 from bide.settings import Home
@@ -25,17 +26,13 @@ router = APIRouter(tags=["import and export"])
 
 T = TypeVar("T")
 
-_FILE: dict[str, Any] = {
-    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
-}
-
 
 @router.post(
     "/imports",
     response_class=Response,
     responses=streams.EVENT_STREAM,
     max_body_size=MAX_UPLOAD_BYTES,
-    openapi_extra={"requestBody": _FILE},
+    openapi_extra={"requestBody": FILE},
 )
 async def import_memory(
     request: Request,
@@ -98,7 +95,7 @@ def list_imported_notes(
     return {"notes": all_shown(presence, notes[offset : offset + limit]), "total": len(notes)}
 
 
-@router.get("/export", response_class=Response, responses={200: _FILE})
+@router.get("/export", response_class=Response, responses={200: FILE})
 def export_memory(presence: Admin, daemon: Daemon, format: str = "bide") -> Response:
     """The whole memory as one file. Only the `bide` format keeps tiers, timers and history."""
     with _explained(), ExitStack() as unless_sent:

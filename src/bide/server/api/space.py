@@ -1,7 +1,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Annotated, Any, BinaryIO
+from typing import Annotated, BinaryIO
 from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, Query, Request, Response
@@ -12,7 +12,7 @@ from bide.clock import stamp
 from bide.faculties.space import notices
 from bide.presence import Presence
 from bide.server.access import Admin, Daemon, UseSpace, Who
-from bide.server.bodies import Body
+from bide.server.bodies import FILE, Body
 from bide.shapes.space import CommandResult, FileListing, FileText, SpaceInfo, SpaceLimits
 from bide.space import Host
 from bide.space.limits import LONGEST_COMMAND
@@ -23,9 +23,6 @@ router = APIRouter(tags=["space"])
 PREVIEW_BYTES = 256 * 1024
 
 _Path = Annotated[str, Query(max_length=4096, description="Relative to the space's home")]
-_BYTES: dict[str, Any] = {
-    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
-}
 
 
 class Command(Body):
@@ -109,7 +106,7 @@ def read_text(path: _Path, presence: UseSpace, daemon: Daemon) -> FileText:
     return {"path": path, "size": size, "text": _as_text(start), "truncated": size > len(start)}
 
 
-@router.get("/space/file", response_class=Response, responses={200: _BYTES})
+@router.get("/space/file", response_class=Response, responses={200: FILE})
 def download_file(path: _Path, presence: UseSpace, daemon: Daemon) -> Response:
     """A file's bytes."""
     file = daemon.runtime.spaces.space(presence.id).open(path)
@@ -120,7 +117,7 @@ def download_file(path: _Path, presence: UseSpace, daemon: Daemon) -> Response:
     return StreamingResponse(_pieces(file), media_type="application/octet-stream", headers=headers)
 
 
-@router.put("/space/file", status_code=204, openapi_extra={"requestBody": _BYTES})
+@router.put("/space/file", status_code=204, openapi_extra={"requestBody": FILE})
 def upload_file(
     path: _Path,
     presence: UseSpace,
