@@ -197,7 +197,7 @@ def test_a_message_happens_once_for_each_caller(ada, daemon, model, clock):
 
 
 def test_a_write_happens_once_on_whichever_side_of_its_commit_the_daemon_dies(home, model, tmp_path):
-    faults = "fault(keys.Keys, 'create', die); fault(repeats._Recorder, '_store', die)"
+    faults = "fault(keys.Keys, 'create', die); fault(replay._Recorder, '_store', die)"
     with DaemonProcess(home, prelude=FAULTS.format(folder=str(tmp_path)) + faults) as daemon:
         ada = daemon.raise_presence(model)
         for _ in ("before the commit", "after it"):
