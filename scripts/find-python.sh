@@ -28,7 +28,8 @@ elif platform.libc_ver()[0] != "glibc" or release(platform.libc_ver()[1]) < [2, 
 '
 
 tried=""
-for candidate in "$1" python3.14 python3.13 python3.12 python3.11 python; do
+for candidate in "$1" python3 python3.14 python3.13 python3.12 python3.11 python; do
+    case $tried in *"  $candidate will"*) continue ;; esac
     why=$("$candidate" -c "$obstacle" 2>/dev/null) || continue
     if [ -z "$why" ]; then
         echo "$candidate"

@@ -18,6 +18,7 @@ from cronsim import CronSim, CronSimError
 from bide.errors import InvalidRequest
 from bide.intents.durations import LONGEST, brief, duration_in
 from bide.intents.schedules import DAY, Schedule
+from bide.text.dates import MONTH, MONTHS, WEEKDAY, WEEKDAYS, month_number, weekday_number
 from bide.text.numerals import in_digits
 
 MAX_SCHEDULE = 200
@@ -31,10 +32,6 @@ FORMS = (
 Speaker = Literal["owner", "model"] | None
 """Who said the words in chat. It is None for an option."""
 
-_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_DAY = rf"(?:{'|'.join(_DAYS)}|mon|tues?|wed|thu(?:rs?)?|fri|sat|sun)"
-_MONTH = rf"(?:{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in _MONTHS)}|sept)"
 _NTH = r"(?:the )?(\d\d?)(?:st|nd|rd|th)?"
 _PARTS = {"morning": 8, "afternoon": 14, "evening": 18, "night": 21}
 _HOURS_OF = {
@@ -220,7 +217,7 @@ class _Phrase:
         nightly = self.part == "night"
         at_midnight = any(re.fullmatch(r"midnight|12 ?am", face) for face in self.faces)
         straddles = at_midnight or (nightly and self.times[0].hour < _DAWN)
-        weekday = re.fullmatch(rf"(?:this )?({_DAY})", self.days)
+        weekday = re.fullmatch(rf"(?:this )?({WEEKDAY})", self.days)
         has_passed = (self.times or [self.usual])[0] <= self.now.time()
         if has_passed and self.part and not self.faces and self.days in ("", "today", "this"):
             part = "tonight" if nightly else f"this {self.part}"
@@ -229,7 +226,7 @@ class _Phrase:
             (self.now.hour < _DAWN and (self.days == "tomorrow" or (nightly and self.days == "today")))
             or (straddles and self.days not in ("", "today", "daily", "every day"))
             or self.days.startswith("next ")
-            or (weekday and _weekday(weekday[1]) == self.now.weekday())
+            or (weekday and weekday_number(weekday[1]) == self.now.weekday())
             or (has_passed and self.now.date() in self._dates(self.days))
         ):
             now = f"{self.now:%A} {self.now.day} {self.now:%B}, {self.now:%H:%M}"
@@ -283,14 +280,14 @@ class _Phrase:
             # "Tonight at 1" is on the next date.
             overnight = times[0] == time() or (self.part == "night" and times[0].hour < _DAWN)
             offsets = range(2 if overnight or not days else 1)
-        elif weekday := re.fullmatch(rf"(?:(this|next) )?({_DAY})", days):
-            ahead = (_weekday(weekday[2]) - today.weekday()) % 7
+        elif weekday := re.fullmatch(rf"(?:(this|next) )?({WEEKDAY})", days):
+            ahead = (weekday_number(weekday[2]) - today.weekday()) % 7
             offsets = [ahead or 7] if weekday[1] == "next" else [ahead, ahead + 7]
         elif (offsets := [(day - today).days for day in self._dates(days)]) == []:
             return None
         at = self._coming(times, offsets)
-        if (named := re.match(rf"({_DAY}),? ", days)) and _weekday(named[1]) != at.weekday():
-            cause = f"{at.day} {at:%B %Y} is a {at:%A}, not a {_DAYS[_weekday(named[1])].title()}."
+        if (named := re.match(rf"({WEEKDAY}),? ", days)) and weekday_number(named[1]) != at.weekday():
+            cause = f"{at.day} {at:%B %Y} is a {at:%A}, not a {WEEKDAYS[weekday_number(named[1])].title()}."
             raise Unclear(f"{cause} Which is meant?", "Give the weekday or the date alone.")
         return _once(at, self.now)
 
@@ -304,12 +301,12 @@ class _Phrase:
         if days in ("weekends", "every weekend"):
             return "weekends", "* * 6,0"
         if days in ("weekly", "every week"):
-            return replace(self, days=f"every {_DAYS[self.now.weekday()]}")._calendar()
-        names = rf"{_DAY}s?(?:(?:, ?|,? and ){_DAY}s?){{0,6}}"
+            return replace(self, days=f"every {WEEKDAYS[self.now.weekday()]}")._calendar()
+        names = rf"{WEEKDAY}s?(?:(?:, ?|,? and ){WEEKDAY}s?){{0,6}}"
         listed = re.fullmatch(rf"((?:weekly|every) (?:on )?)?({names})", days)
         if listed and (listed[1] or listed[2].endswith("days")):
-            numbers = sorted({_weekday(name) for name in re.findall(rf"\b{_DAY}", listed[2])})
-            words = ", ".join(_DAYS[n].title() for n in numbers)
+            numbers = sorted({weekday_number(name) for name in re.findall(rf"\b{WEEKDAY}", listed[2])})
+            words = ", ".join(WEEKDAYS[n].title() for n in numbers)
             return f"every {words}", f"* * {','.join(str(n + 1) for n in numbers)}"
         day = rf"(?:{_NTH}|(?:the )?(last))(?: day)?"
         if monthly := re.fullmatch(rf"(?:monthly|every month)(?: (?:on )?{day})?|{day} of every month", days):
@@ -321,7 +318,7 @@ class _Phrase:
         yearly = re.fullmatch(r"(?:yearly|every year|every) (?:on )?(.+)", days)
         if yearly and (named := _day_and_month(yearly[1])):
             date(2000, named[1], named[0])
-            return f"yearly on {named[0]} {_MONTHS[named[1] - 1].title()}", f"{named[0]} {named[1]} *"
+            return f"yearly on {named[0]} {MONTHS[named[1] - 1].title()}", f"{named[0]} {named[1]} *"
         return None
 
     def _dates(self, days: str) -> list[date]:
@@ -335,7 +332,7 @@ class _Phrase:
             return [date.fromisoformat(days)]
         if nth := re.fullmatch(r"the (\d\d?)(?:st|nd|rd|th)", days):
             return [day for n in range(93) if (day := today + n * DAY).day == int(nth[1])]
-        dated = re.fullmatch(rf"(?:{_DAY},? )?(.+?)(?:,? (\d{{4}}))?", days)
+        dated = re.fullmatch(rf"(?:{WEEKDAY},? )?(.+?)(?:,? (\d{{4}}))?", days)
         if not dated or not (named := _day_and_month(dated[1])):
             return []
         years = [int(dated[2])] if dated[2] else [today.year, today.year + 1]
@@ -363,16 +360,11 @@ def _time(face: str, part: str | None) -> time:
     return time(hour + 12 if hour in afternoon and not face.startswith("0") else hour, minute)
 
 
-def _weekday(name: str) -> int:
-    return next(number for number, day in enumerate(_DAYS) if day.startswith(name[:3]))
-
-
 def _day_and_month(text: str) -> tuple[int, int] | None:
-    found = re.fullmatch(rf"{_NTH} (?:of )?({_MONTH})|({_MONTH}) {_NTH}", text)
+    found = re.fullmatch(rf"{_NTH} (?:of )?({MONTH})|({MONTH}) {_NTH}", text)
     if found is None:
         return None
-    month = [name[:3] for name in _MONTHS].index((found[2] or found[3])[:3]) + 1
-    return int(found[1] or found[4]), month
+    return int(found[1] or found[4]), month_number(found[2] or found[3])
 
 
 def _ordinal(number: int) -> str:
