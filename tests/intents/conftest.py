@@ -17,7 +17,7 @@ def passing(daemon, clock):
         lanes, under_way = daemon.due(LANES_DUE), daemon.due(UNDER_WAY)
         # The daemon's own sweep would take up to a second to get here.
         for lane in lanes:
-            automations.starter.start_due(lane)
+            automations.scheduler.start_due(lane)
         return not (lanes or under_way or daemon.due(PRESENCES_WAITING))
 
     def move(**delta):

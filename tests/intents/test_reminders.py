@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 import pytest
 
 from bide.errors import Conflict, InvalidRequest, NotFound, ScopeMissing, TooLarge
-from bide.intents import desk, store
+from bide.faculties.intents import manager
+from bide.intents import store
 from support.daemon import files_holding
 from support.scripted import Call, Reply
 
@@ -119,7 +120,7 @@ def test_rounds_that_overlap_run_a_due_time_once(daemon, ada, clock, passing, to
             met.wait()
         return found
 
-    rounds = [threading.Thread(target=automations.starter.start_due, args=["clock"]) for _ in range(4)]
+    rounds = [threading.Thread(target=automations.scheduler.start_due, args=["clock"]) for _ in range(4)]
     monkeypatch.setattr(automations.store, "due", all_at_once)
     clock.advance(hours=1)
     for thread in rounds:
@@ -187,7 +188,7 @@ def test_bad_input_is_refused_with_its_cause_and_nothing_is_stored(ada, monkeypa
     ada.intents.add(**good)
     with pytest.raises(Conflict, match="already"):
         ada.intents.add(**good | {"name": "A"})
-    monkeypatch.setattr(desk, "MAX_INTENTS", 1)
+    monkeypatch.setattr(manager, "MAX_INTENTS", 1)
     with pytest.raises(TooLarge, match="at most 1"):
         ada.intents.add(**good | {"name": "b"})
 

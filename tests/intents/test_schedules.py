@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bide.errors import InvalidRequest
-from bide.intents.phrases import NoTime, Unclear, schedule
 from bide.intents.plans import Plan
+from bide.intents.schedule_parser import NoTime, Unclear, schedule
 from bide.intents.schedules import Schedule
 
 MADRID = ZoneInfo("Europe/Madrid")

@@ -167,9 +167,9 @@ def test_a_thought_spends_only_what_it_may(devnet, ada, safe, model, passing, lo
 
 KILLED_AFTER_PAYING = """
 import os
-from bide.faculties.intents.host import PresenceHost
-spend = PresenceHost.spend
-PresenceHost.spend = lambda *given: (spend(*given), os.kill(os.getpid(), 9))
+from bide.faculties.intents.host import Host
+spend = Host.spend
+Host.spend = lambda *given: (spend(*given), os.kill(os.getpid(), 9))
 """
 
 

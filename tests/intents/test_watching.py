@@ -5,7 +5,7 @@ import pytest
 from bide.chain.networks import DEVNET
 from bide.chain.node import url_variable
 from bide.errors import BideError
-from bide.faculties.intents.host import PresenceHost
+from bide.faculties.intents.host import Host
 from bide.intents.store import LANES_DUE
 from support.daemon import eventually
 from support.scripted import Status
@@ -60,8 +60,8 @@ def test_presences_share_a_price_and_never_a_balance(devnet, daemon, ada, safe, 
     for client in (ada, bo):
         for watch in ("ETH moves 5%", "ETH below 10", "USDC balance above 5000"):
             client.intents.add(watch=watch)
-    read, reads = PresenceHost.read, []
-    monkeypatch.setattr(PresenceHost, "read", lambda *given: reads.append(given[1].kind) or read(*given))
+    read, reads = Host.read, []
+    monkeypatch.setattr(Host, "read", lambda *given: reads.append(given[1].kind) or read(*given))
     passing(minutes=1)
 
     assert sorted(reads) == ["balance", "balance", "price"]

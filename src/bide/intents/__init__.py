@@ -1,1 +1,1 @@
-"""Standing intents: a schedule, an optional check, and an action."""
+"""What a standing intent is, and how it is read from words and stored. `faculties/intents` runs it."""

@@ -9,9 +9,8 @@ from functools import cached_property
 
 from bide.clock import zone
 from bide.errors import InvalidRequest, ScopeMissing, TooLarge
-from bide.intents import phrases, watches
-from bide.intents.durations import brief, duration, duration_in
-from bide.intents.schedules import DAY, Schedule
+from bide.intents import schedule_parser, watches
+from bide.intents.schedules import DAY, Schedule, brief, duration, duration_in
 from bide.memory.arguments import storable
 from bide.shapes import Scope
 from bide.text.secrets import mask
@@ -78,16 +77,16 @@ class Plan:
         )
 
     def timed(
-        self, now: datetime, owners: tzinfo, speaker: phrases.Speaker, old: Schedule | None = None
+        self, now: datetime, owners: tzinfo, speaker: schedule_parser.Speaker, old: Schedule | None = None
     ) -> tuple["Plan", Schedule]:
         """Reads the schedule, its zone and its end, and returns the plan with each in its plain form.
 
         A zone or an end in the schedule's own words takes the place of the fields.
         """
-        parts = phrases.Parts.of(self.schedule)
-        plan = replace(self, timezone=phrases.zone_name(parts.timezone or self.timezone, speaker))
+        parts = schedule_parser.Parts.of(self.schedule)
+        plan = replace(self, timezone=schedule_parser.zone_name(parts.timezone or self.timezone, speaker))
         local = zone(plan.timezone) if plan.timezone else owners
-        found = phrases.schedule(parts.times, now, local, speaker, old)
+        found = schedule_parser.schedule(parts.times, now, local, speaker, old)
         # Watches that come due together share their readings, and one write.
         if self.watch and found.period and found.period <= _HOUR:
             found = replace(found, first=_MIDNIGHT)
@@ -95,14 +94,14 @@ class Plan:
             # "Every day for an hour" says how long the task takes.
             count = _runs_within(duration_in(parts.span) or timedelta(), found, now, local)
             if count < 2:
-                raise phrases.Unreadable(self.schedule)
+                raise schedule_parser.Unreadable(self.schedule)
             plan = replace(plan, count=count, until="")
         elif parts.until:
             plan = replace(plan, count=0, until=parts.until)
         if not (found.once and found.first):
             return replace(plan, schedule=found.text)._ended(found, now, local, speaker)
         if parts.until:
-            raise phrases.Unreadable(self.schedule)
+            raise schedule_parser.Unreadable(self.schedule)
         if (plan.count > 1 or plan.until) and (old is None or old.once):
             raise InvalidRequest("Only a schedule that repeats has an end.", "Write it like `daily 08:00`.")
         at = f"{found.first.astimezone(local):%Y-%m-%d %H:%M}"
@@ -136,18 +135,24 @@ class Plan:
         return "-".join(kept) or "intent"
 
     def _ended(
-        self, series: Schedule, now: datetime, local: tzinfo, speaker: phrases.Speaker
+        self, series: Schedule, now: datetime, local: tzinfo, speaker: schedule_parser.Speaker
     ) -> tuple["Plan", Schedule]:
         """Of a count and a date, it keeps the one that ends the series first."""
         if not 0 <= self.count <= MAX_COUNT:
             raise InvalidRequest(f"A series has 1 to {MAX_COUNT:,} runs.", "Give a longer one an until.")
         counted = series.ending_after(self.count, now, local) if self.count else series
-        last = phrases.moment(self.until, now, local, speaker, phrases.END_OF_DAY) if self.until else None
+        last = (
+            schedule_parser.moment(self.until, now, local, speaker, schedule_parser.END_OF_DAY)
+            if self.until
+            else None
+        )
         if last is None or (counted.end and counted.end <= last):
             return replace(self, until=""), counted
         until, series = f"{last.astimezone(local):%Y-%m-%d %H:%M}", replace(series, end=last)
         if series.next(now, local) is None:
-            raise phrases.never_fires(f"{series.text} until {until}", "it ends before it is due", now, local)
+            raise schedule_parser.never_fires(
+                f"{series.text} until {until}", "it ends before it is due", now, local
+            )
         return replace(self, count=0, until=until.removesuffix(" 23:59")), series
 
     def _check_parts(self) -> None:
@@ -160,7 +165,7 @@ class Plan:
                 "The intent does nothing.",
                 "Give it one of notify, think, spend, watch or script.",
             ),
-            (not (self.schedule or self.watch), "The intent has no schedule.", phrases.FORMS),
+            (not (self.schedule or self.watch), "The intent has no schedule.", schedule_parser.FORMS),
             (self.count and not self.schedule, "A watch cannot count its alerts.", "Give it an until."),
             (self.network and not self.watch, "Only a watch takes a network.", "Leave it out."),
             (

@@ -1,13 +1,13 @@
 """An intent and a run, as they are stored."""
 
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, get_args
 from zoneinfo import ZoneInfo
 
 from bide.clock import zone
 from bide.intents.plans import Plan
-from bide.intents.schedules import Schedule
+from bide.intents.schedules import Schedule, brief
 from bide.shapes import Scope
 from bide.shapes.intents import IntentStatus, OpenStatus, RunStatus
 
@@ -119,3 +119,11 @@ def quiet_runs(intent: Intent) -> Run | None:
         return None
     details = {"count": intent.quiet, "detail": intent.quiet_detail}
     return Run.of(intent, f"quiet{intent.revision}", "quiet", intent.last_at, **details)
+
+
+def lateness(intent: Intent, run: Run, now: datetime) -> str | None:
+    """Why a spend of this run has to wait for the owner, if it has."""
+    if run.due_at is None or now - run.due_at <= intent.plan.latest:
+        return None
+    late = timedelta(minutes=(now - run.due_at) // timedelta(minutes=1))
+    return f"It is {brief(late)} late, and the intent's grace is {brief(intent.plan.latest)}."

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from typing import Literal
 
-from bide.intents.durations import duration_in
-from bide.intents.phrases import Unreadable
 from bide.intents.plans import Plan
-from bide.intents.schedules import Schedule
+from bide.intents.schedule_parser import Unreadable
+from bide.intents.schedules import Schedule, duration_in
 from bide.intents.watches import watch_in
 from bide.text.qualifiers import is_plain
 

@@ -18,7 +18,7 @@ from bide.database import Database
 from bide.errors import BideError, InvalidRequest, NotFound
 from bide.faculties.chain import Chains
 from bide.faculties.intents import Automations
-from bide.faculties.intents.host import PresenceHost
+from bide.faculties.intents.host import Host
 from bide.faculties.memory import batches
 from bide.faculties.memory.forgetting import Forgetting
 from bide.faculties.memory.tools import MemoryTools
@@ -156,7 +156,7 @@ class Runtime:
         self.chains = self._add(Chains(home=home, database=database, clock=clock, payments=self.payments))
         self.spaces = self._add(Spaces(home=home, database=database, engine=engine, chains=self.chains))
         host = partial(
-            PresenceHost,
+            Host,
             home,
             database,
             self.inbox,

@@ -3,28 +3,26 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import partial
 from typing import Any, ClassVar
 
 from bide.clock import Clock, zone
 from bide.errors import BideError, NotFound, StorageFailed
-from bide.faculties.intents import wakeups
-from bide.faculties.intents.host import PresenceHost
+from bide.faculties.intents import forgetting, wakeups
+from bide.faculties.intents.briefing import briefing
+from bide.faculties.intents.host import Host
+from bide.faculties.intents.manager import Manager
+from bide.faculties.intents.runner import Runner
+from bide.faculties.intents.scheduler import Scheduler
+from bide.faculties.intents.steps import Steps
 from bide.faculties.intents.tools import ask, intent_tools, obey, set_up
 from bide.faculties.wallet import Payments
-from bide.intents import forgetting, revoking
-from bide.intents.briefing import briefing
-from bide.intents.desk import Desk
-from bide.intents.performing import Performance
-from bide.intents.phrases import NoTime, Unclear
 from bide.intents.plans import Plan
 from bide.intents.records import Intent, Run
-from bide.intents.requests import ASKS_WHAT_HAPPENED, could_be_request, lacks_a_time, understand
-from bide.intents.starting import Starter
-from bide.intents.steps import Steps
+from bide.intents.requests import could_be_request, lacks_a_time, understand
+from bide.intents.schedule_parser import NoTime, Unclear
 from bide.intents.store import LANES_DUE, UNDER_WAY, Store
-from bide.intents.wording import clipped, when
 from bide.loop.tools import Occasion, Output, Tool
 from bide.memory import ForgetPreview, Forgotten
 from bide.presence.faculty import Faculty, Reading
@@ -37,8 +35,6 @@ from bide.work.lane import Due
 
 TICK_SECONDS = 1
 DONE_KEPT = timedelta(days=30)
-LATELY = timedelta(hours=24)
-"""A question about what happened looks back at least this far."""
 AT_ONCE = 16
 """Scripts and spends that one worker carries out."""
 
@@ -52,39 +48,41 @@ class Automations(Faculty):
     clock: Clock
     engine: Engine
     payments: Payments
-    host: Callable[[str], PresenceHost]
+    host: Callable[[str], Host]
     """Takes a presence's id."""
 
     def __post_init__(self) -> None:
         under_way = Due(UNDER_WAY, TICK_SECONDS)
         runs = self.engine.lane("intent_runs", self._carry_out, under_way, concurrency=AT_ONCE)
-        self.starter = Starter(self.store, self.clock, self.host, runs, self.engine.give_way)
-        self.rounds = self.engine.lane("intent_rounds", self.starter.start_due, Due(LANES_DUE, TICK_SECONDS))
+        self.scheduler = Scheduler(self.store, self.clock, self.host, runs, self.engine.give_way)
+        self.rounds = self.engine.lane(
+            "intent_rounds", self.scheduler.start_due, Due(LANES_DUE, TICK_SECONDS)
+        )
 
-    def desk(
+    def manager(
         self,
         presence: Presence,
         scopes: Collection[Scope],
         turn_id: str | None = None,
         key_id: str | None = None,
-    ) -> Desk:
-        return Desk(self.store, self.clock, self._host_for(presence), scopes, turn_id, key_id)
+    ) -> Manager:
+        return Manager(self.store, self.clock, self._host_for(presence), scopes, turn_id, key_id)
 
     def key_revoked(self, presence: Presence, key_id: str, label: str) -> None:
-        revoking.pause_for_key(self.store, self._host_for(presence), key_id, label)
+        self.manager(presence, ["admin"]).pause_for_key(key_id, label)
 
     def run_now(self, presence: Presence, intent: Intent) -> Run:
-        return self.starter.start_now(self._host_for(presence), intent)
+        return self.scheduler.start_now(self._host_for(presence), intent)
 
     def tend(self) -> None:
         for intent in self.store.done_before(self.clock() - DONE_KEPT):
             with suppress(NotFound):
-                self._own_desk(intent.presence_id).remove(intent)
+                self._own_manager(intent.presence_id).remove(intent)
         for presence_id, timezone in self.store.timezones():
             self.engine.give_way()
             with suppress(NotFound):
-                if (desk := self._own_desk(presence_id)).host.timezone() != timezone:
-                    desk.follow_timezone()
+                if (manager := self._own_manager(presence_id)).host.timezone() != timezone:
+                    manager.follow_timezone()
 
     def readings(self) -> Sequence[Reading]:
         return [
@@ -107,22 +105,22 @@ class Automations(Faculty):
         notify = wakeups.notifier(self.store, self._host_for(presence), occasion)
         if occasion.kind != "message":
             return [notify]
-        desk = self.desk(presence, occasion.scopes, occasion.id, occasion.key_id)
-        return [*intent_tools(desk, small_model=occasion.small_model), notify]
+        manager = self.manager(presence, occasion.scopes, occasion.id, occasion.key_id)
+        return [*intent_tools(manager, small_model=occasion.small_model), notify]
 
     def reflex(self, presence: Presence, occasion: Occasion) -> Output | None:
         if not could_be_request(occasion.message):
             return None
-        desk = self.desk(presence, occasion.scopes, occasion.id, occasion.key_id)
+        manager = self.manager(presence, occasion.scopes, occasion.id, occasion.key_id)
         name, is_payment = presence.profile.name, partial(self.payments.is_exact, presence)
         try:
-            now, timezone = self.clock(), zone(desk.host.timezone())
+            now, timezone = self.clock(), zone(manager.host.timezone())
             asked = understand(occasion.message, name, now, timezone, is_payment)
             if isinstance(asked, Plan):
-                return set_up(desk, asked, occasion)
+                return set_up(manager, asked, occasion)
             if occasion.small_model and lacks_a_time(occasion.message, name):
                 raise Unclear("When?")
-            return asked and obey(desk, asked, occasion)
+            return asked and obey(manager, asked, occasion)
         except Unclear as doubt:
             # The small model would make a time up, or promise and set up nothing.
             return ask(doubt, occasion) if occasion.small_model or isinstance(doubt, NoTime) else None
@@ -133,22 +131,7 @@ class Automations(Faculty):
             return Output(text, reply=text)
 
     def briefing(self, presence: Presence, occasion: Occasion) -> Sequence[str]:
-        now, desk = self.clock(), self.desk(presence, occasion.scopes)
-        previous = occasion.previous_at or presence.profile.created_at
-        whole = bool(ASKS_WHAT_HAPPENED.search(occasion.message[:2000]))
-        lines, length = (6, 160) if occasion.small_model else (30, 400)
-        if not whole:
-            # What was said to the owner is in the thread already.
-            return [] if occasion.small_model else briefing(desk, previous, whole=False, lines=8, length=200)
-        since = self._away_since(presence, now)
-        told = briefing(desk, since, whole=True, lines=lines, length=length)
-        if not occasion.may("wallet:read"):
-            return told
-        # The wallet's own briefing has the payments since the previous message.
-        made = [(datetime.fromisoformat(each["created_at"]), each) for each in self.payments.recent(presence)]
-        earlier = [(at, each) for at, each in made if since <= at < previous]
-        local = zone(desk.host.timezone())
-        return [*told, *(f"{when(at, local, now)}: {clipped(p['text'], 300)}" for at, p in earlier[:lines])]
+        return briefing(self.manager(presence, occasion.scopes), occasion)
 
     def cue(self, presence: Presence, stimulus: Stimulus) -> str:
         return wakeups.cue(self.store, self._host_for(presence), stimulus.turn_id)
@@ -156,16 +139,11 @@ class Automations(Faculty):
     def conclude(self, presence: Presence, stimulus: Stimulus, reply: str | None, payload: Any) -> None:
         wakeups.conclude(self.store, self._host_for(presence), stimulus, reply)
 
-    def _away_since(self, presence: Presence, now: datetime) -> datetime:
-        """The owner may say hello before asking, so this looks for their last message before today's."""
-        times = (turn.at for turn in reversed(presence.memory.thread.page()) if turn.role == "user")
-        return next((at for at in times if at <= now - LATELY), presence.profile.created_at)
-
     # Runs
 
     def _carry_out(self, intent_id: str) -> None:
         if (run := self.store.open_run(intent_id)) and (intent := self.store.get(intent_id)):
-            Performance(self.store, self.clock, self.host(intent.presence_id), intent, run).carry_out()
+            Runner(self.store, self.clock, self.host(intent.presence_id), intent, run).carry_out()
 
     def permission_ended(self, presence: Presence, intent_id: str, status: str) -> None:
         reasons = {
@@ -176,10 +154,10 @@ class Automations(Faculty):
             with suppress(NotFound), self.store.changing(intent_id) as intent:
                 Steps(self.store, self._host_for(presence), intent, self.clock()).pause(reasons[status])
 
-    def _host_for(self, presence: Presence) -> PresenceHost:
+    def _host_for(self, presence: Presence) -> Host:
         host = self.host(presence.id)
         host.presence = presence
         return host
 
-    def _own_desk(self, presence_id: str) -> Desk:
-        return Desk(self.store, self.clock, self.host(presence_id), ["admin"])
+    def _own_manager(self, presence_id: str) -> Manager:
+        return Manager(self.store, self.clock, self.host(presence_id), ["admin"])

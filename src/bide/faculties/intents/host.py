@@ -15,9 +15,8 @@ from bide.errors import ChainFailed, InvalidRequest, NotFound
 from bide.faculties.chain import Chains
 from bide.faculties.space import SCRIPT, Spaces
 from bide.faculties.wallet import Payments
-from bide.intents.durations import duration
-from bide.intents.host import ScriptEnd
 from bide.intents.records import Intent
+from bide.intents.schedules import duration
 from bide.intents.watches import Subject
 from bide.memory import Note, Tier, Turn
 from bide.presence.presence import LoadPresence, Presence
@@ -33,8 +32,17 @@ RELIED_ON = 3
 """Of the notes that a script recalls, the best so many count as read. The rest are loose matches."""
 
 
+@dataclass(frozen=True)
+class ScriptEnd:
+    output: str
+    state: dict[str, Any]
+    failure: str | None
+
+
 @dataclass
-class PresenceHost:
+class Host:
+    """`read`, `ask_permission`, `spend` and `run_script` are slow: never call them in a write."""
+
     home: Home
     database: Database
     inbox: Inbox
@@ -57,6 +65,7 @@ class PresenceHost:
         return self.presence.memory.settings.timezone
 
     def warnings(self, intent: Intent) -> list[str]:
+        """Lists what could keep a new intent from running, or its messages from arriving."""
         has_push = Outbox(self.database).of(self.id)
         warnings = {
             "Nothing starts bide after a reboot: run `bide service install`.": not starts_at_boot(self.home),
@@ -68,6 +77,7 @@ class PresenceHost:
         return [warning for warning, applies in warnings.items() if applies]
 
     def write(self) -> AbstractContextManager[object]:
+        """Opens a write in which nobody else changes this presence's intents."""
         return self.inbox.exclusively(self.id)
 
     def has_key(self, key_id: str) -> bool:
@@ -92,6 +102,7 @@ class PresenceHost:
     # Memory
 
     def keep(self, intent_id: str, key: str) -> str | None:
+        """Keeps the note from fading, and returns its text, or None if it has been forgotten."""
         try:
             return self.presence.memory.keep(key, needed_by=intent_id).content
         except NotFound:
@@ -106,6 +117,7 @@ class PresenceHost:
     # Chain and wallet
 
     def node(self, network: str) -> str:
+        """Returns `NETWORK:DIGEST` of the node that its watches ask. "" stands for the wallet's network."""
         node = self._node(network)
         return f"{node.network.name}:{node.digest}"
 
@@ -127,6 +139,7 @@ class PresenceHost:
         return Decimal(value)
 
     def ask_permission(self, intent: Intent, ref: str, turn_id: str | None) -> Outcome:
+        """Makes a dry run, and once for each `ref` a hold, which ends any earlier permission."""
         plan = intent.plan
         return self.payments.ask_permission(
             self.presence,
@@ -156,6 +169,7 @@ class PresenceHost:
     def run_script(
         self, intent: Intent, calls: Mapping[str, Callable[..., object]], reading: Callable[[str, str], None]
     ) -> ScriptEnd:
+        """`reading` is given the key and the text of each note that the script relies on."""
         touched: list[str] = []
         usual = self.spaces.calls(self.presence, intent.scopes, touched)
 

@@ -8,12 +8,12 @@ from typing import Any, Literal
 from pydantic import Field
 
 from bide.errors import Conflict, InvalidRequest, ScopeMissing
-from bide.intents.desk import Desk
-from bide.intents.phrases import Unclear
+from bide.faculties.intents.manager import Manager
+from bide.intents.descriptions import is_told_whole, listed, run_line, summary
 from bide.intents.plans import MAX_TEXT, Plan, folded
 from bide.intents.records import Intent
 from bide.intents.requests import ASKS_TO_SET_UP, THAT, Order
-from bide.intents.wording import is_told_whole, listed, run_line, summary
+from bide.intents.schedule_parser import Unclear
 from bide.loop.tools import Arguments, Occasion, Output, Tool
 from bide.shapes.intents import IntentSet
 
@@ -95,10 +95,10 @@ class Notify(Arguments):
     text: str = Field(min_length=1, max_length=MAX_TEXT)
 
 
-def set_up(desk: Desk, plan: Plan, occasion: Occasion) -> Output:
+def set_up(manager: Manager, plan: Plan, occasion: Occasion) -> Output:
     if plan.spending and not occasion.allow_act:
         raise ScopeMissing("This message may not set up spending.", "Send it with --allow-act.")
-    return _read_back(desk.create(plan))
+    return _read_back(manager.create(plan))
 
 
 def ask(doubt: Unclear, occasion: Occasion) -> Output:
@@ -106,21 +106,21 @@ def ask(doubt: Unclear, occasion: Occasion) -> Output:
     return _reply(f"{doubt.cause} {_SAY_IT_ALL}" if occasion.small_model else doubt.cause)
 
 
-def obey(desk: Desk, order: Order, occasion: Occasion) -> Output | None:
+def obey(manager: Manager, order: Order, occasion: Occasion) -> Output | None:
     """None where the words fit no intent, and so may be about something else."""
     if order.verb == "list":
-        return _reply(_listing(desk))
-    fitting = [intent for intent in _meant(desk, order, occasion) if order.could_mean(intent.plan)]
+        return _reply(_listing(manager))
+    fitting = [intent for intent in _meant(manager, order, occasion) if order.could_mean(intent.plan)]
     if order.verb == "move":
-        return _edit(desk, fitting[0], {"schedule": order.when}, occasion) if len(fitting) == 1 else None
+        return _edit(manager, fitting[0], {"schedule": order.when}, occasion) if len(fitting) == 1 else None
     if len(fitting) > 1:
         form = f"{order.verb} the NAME intent{order.when and f' for {order.when}'}"
-        lines = [f"- {listed(intent, desk.clock())}" for intent in fitting]
+        lines = [f"- {listed(intent, manager.clock())}" for intent in fitting]
         return _reply("\n".join([f"Which one? Say “{form}”.", *lines]))
-    return _change(desk, fitting[0], order, occasion) if fitting else None
+    return _change(manager, fitting[0], order, occasion) if fitting else None
 
 
-def intent_tools(desk: Desk, *, small_model: bool) -> list[Tool]:
+def intent_tools(manager: Manager, *, small_model: bool) -> list[Tool]:
     def shown(output: Output) -> Output:
         """The owner gets code's words for what was done, whatever the model makes of them."""
         if small_model or output.outcome:
@@ -129,25 +129,27 @@ def intent_tools(desk: Desk, *, small_model: bool) -> list[Tool]:
 
     def create(arguments: Create | CreateSimple, occasion: Occasion) -> Output:
         try:
-            return shown(set_up(desk, Plan(**arguments.model_dump()), occasion))
+            return shown(set_up(manager, Plan(**arguments.model_dump()), occasion))
         except Unclear as doubt:
             if not small_model:
                 raise
             return ask(doubt, occasion)
 
     def change(arguments: Change, occasion: Occasion) -> Output:
-        intent = _named(desk, arguments, occasion)
+        intent = _named(manager, arguments, occasion)
         if arguments.change != "edit":
             order = Order(arguments.change, when=arguments.snooze or arguments.until or arguments.schedule)
-            return shown(_change(desk, intent, order, occasion))
+            return shown(_change(manager, intent, order, occasion))
         fields = arguments.model_dump(exclude={"name", "change", "snooze"}, exclude_defaults=True)
         if arguments.until.lower() == "never":
             fields |= {"count": 0, "until": ""}
-        return shown(_edit(desk, intent, fields, occasion))
+        return shown(_edit(manager, intent, fields, occasion))
 
     def log(arguments: Log, _: Occasion) -> Output:
-        entries = reversed(desk.log(arguments.name or None, _LOG_LINES))
-        return Output("\n".join(run_line(*entry, desk.clock(), 400) for entry in entries) or "No runs yet.")
+        entries = reversed(manager.log(arguments.name or None, _LOG_LINES))
+        return Output(
+            "\n".join(run_line(*entry, manager.clock(), 400) for entry in entries) or "No runs yet."
+        )
 
     return [
         Tool(
@@ -164,7 +166,7 @@ def intent_tools(desk: Desk, *, small_model: bool) -> list[Tool]:
             name="list_intents",
             description="List the standing intents: reminders, watches and routines.",
             arguments=Nothing,
-            run=lambda _arguments, _occasion: Output(_listing(desk)),
+            run=lambda _arguments, _occasion: Output(_listing(manager)),
             scope="talk",
             repeatable=True,
             called_for=_NAMES_INTENTS.search,
@@ -214,11 +216,11 @@ def _describes(words: str, plan: Plan) -> bool:
     return bare(words) - {"the", "my"} <= bare(f"{plan.name} {plan.notify} {plan.think} {plan.watch}")
 
 
-def _that(desk: Desk, verb: str, occasion: Occasion) -> list[Intent]:
+def _that(manager: Manager, verb: str, occasion: Occasion) -> list[Intent]:
     """Finds what "that" can mean: an intent that has just come, or one that the last reply named."""
-    intents, came, named = desk.all(), set[str](), set[str]()
+    intents, came, named = manager.all(), set[str](), set[str]()
     latest = None
-    for turn in desk.host.said_since(occasion.id):
+    for turn in manager.host.said_since(occasion.id):
         if latest and latest - turn.at > _TOGETHER:
             break
         if turn.reply_to:
@@ -233,53 +235,53 @@ def _that(desk: Desk, verb: str, occasion: Occasion) -> list[Intent]:
     return [intent for intent in intents if intent.id in meant]
 
 
-def _meant(desk: Desk, order: Order, occasion: Occasion) -> list[Intent]:
+def _meant(manager: Manager, order: Order, occasion: Occasion) -> list[Intent]:
     if order.about == THAT:
-        return _that(desk, order.verb, occasion)
-    live = [intent for intent in desk.all() if intent.status != "done" or order.verb == "snooze"]
+        return _that(manager, order.verb, occasion)
+    live = [intent for intent in manager.all() if intent.status != "done" or order.verb == "snooze"]
     named = [intent for intent in live if folded(intent.name) == folded(order.about.strip('"“”'))]
     return named or [intent for intent in live if _describes(order.about, intent.plan)]
 
 
-def _named(desk: Desk, arguments: Change, occasion: Occasion) -> Intent:
+def _named(manager: Manager, arguments: Change, occasion: Occasion) -> Intent:
     if folded(arguments.name.strip()) not in ("", THAT):
-        return desk.named(arguments.name)
-    if len(meant := _that(desk, arguments.change, occasion)) != 1:
-        raise Conflict("It is not clear which intent is meant.", f"Name one, or ask:\n{_listing(desk)}")
+        return manager.named(arguments.name)
+    if len(meant := _that(manager, arguments.change, occasion)) != 1:
+        raise Conflict("It is not clear which intent is meant.", f"Name one, or ask:\n{_listing(manager)}")
     return meant[0]
 
 
-def _edit(desk: Desk, intent: Intent, fields: dict[str, Any], occasion: Occasion) -> Output:
+def _edit(manager: Manager, intent: Intent, fields: dict[str, Any], occasion: Occasion) -> Output:
     if (intent.plan.spending or "spend" in fields) and not occasion.allow_act:
         raise ScopeMissing("This message may not change spending.", "Send it with --allow-act.")
     if "think" in fields and not is_told_whole(intent.plan):
         fix = "The owner can change it on the page, or with `bide intents edit`."
         raise Conflict("Its task could not be brought back, so it is not replaced from chat.", fix)
-    return _read_back(desk.change(intent, fields))
+    return _read_back(manager.change(intent, fields))
 
 
-def _change(desk: Desk, intent: Intent, order: Order, occasion: Occasion) -> Output:
+def _change(manager: Manager, intent: Intent, order: Order, occasion: Occasion) -> Output:
     change = order.verb
     if change == "snooze":
-        return _read_back({**desk.snooze(intent, order.when), "warnings": []})
+        return _read_back({**manager.snooze(intent, order.when), "warnings": []})
     if change == "pause":
-        return _reply(listed(desk.pause(intent), desk.clock()))
+        return _reply(listed(manager.pause(intent), manager.clock()))
     if change == "remove" and not is_told_whole(intent.plan):
-        desk.pause(intent)
+        manager.pause(intent)
         return _reply(
             f"Paused “{intent.name}”, so it will not run. Its script or long text could not be brought back, "
             "so remove it yourself, on the page or with `bide intents rm`."
         )
     if change == "remove":
-        desk.remove(intent)
-        return _reply(f"Removed “{intent.name}”. {summary(intent, desk.clock())}.")
+        manager.remove(intent)
+        return _reply(f"Removed “{intent.name}”. {summary(intent, manager.clock())}.")
     if intent.plan.spending and not occasion.allow_act:
         raise ScopeMissing("This message may not resume spending.", "Send it with --allow-act.")
-    return _read_back(desk.resume(intent))
+    return _read_back(manager.resume(intent))
 
 
-def _listing(desk: Desk) -> str:
-    lines = [f"- {listed(intent, desk.clock())}" for intent in desk.all() if intent.status != "done"]
+def _listing(manager: Manager) -> str:
+    lines = [f"- {listed(intent, manager.clock())}" for intent in manager.all() if intent.status != "done"]
     return "\n".join(lines) or "No reminders or other intents are set up."
 
 

@@ -3,10 +3,10 @@
 from contextlib import suppress
 
 from bide.errors import BideError, NotFound, RateLimited, error_from_problem
-from bide.faculties.intents.host import PresenceHost
+from bide.faculties.intents.host import Host
+from bide.faculties.intents.steps import Steps, digest, joined
 from bide.faculties.intents.tools import notify_tool
 from bide.intents.records import Intent, Run
-from bide.intents.steps import Steps, digest, joined
 from bide.intents.store import Store, loggable
 from bide.loop.tools import Occasion, Tool
 from bide.memory.arguments import storable
@@ -21,7 +21,7 @@ _FRAME = (
 )
 
 
-def cue(store: Store, host: PresenceHost, run_id: str) -> str:
+def cue(store: Store, host: Host, run_id: str) -> str:
     intent, run = _thinking(store, run_id)
     if intent.edition != run.edition or (intent.status == "paused" and run.due_at):
         raise BideError("It was paused or changed before it began.")
@@ -31,7 +31,7 @@ def cue(store: Store, host: PresenceHost, run_id: str) -> str:
     return joined(_FRAME.format(name=intent.name), finding, f"Task: {run.task}")
 
 
-def notifier(store: Store, host: PresenceHost, occasion: Occasion) -> Tool:
+def notifier(store: Store, host: Host, occasion: Occasion) -> Tool:
     sent: set[str] = set()
 
     def send(text: str) -> str:
@@ -52,7 +52,7 @@ def notifier(store: Store, host: PresenceHost, occasion: Occasion) -> Tool:
     return notify_tool(send)
 
 
-def conclude(store: Store, host: PresenceHost, stimulus: Stimulus, reply: str | None) -> None:
+def conclude(store: Store, host: Host, stimulus: Stimulus, reply: str | None) -> None:
     # An intent that was removed meanwhile has no log.
     with suppress(NotFound), store.changing(stimulus.intent_id or "") as intent:
         _, run = _thinking(store, stimulus.turn_id)
@@ -77,9 +77,9 @@ def _thinking(store: Store, run_id: str) -> tuple[Intent, Run]:
     return intent, run
 
 
-def _is_small(host: PresenceHost) -> bool:
+def _is_small(host: Host) -> bool:
     return host.presence.profile.route("automations").is_local
 
 
-def _is_hushed(host: PresenceHost, intent: Intent) -> bool:
+def _is_hushed(host: Host, intent: Intent) -> bool:
     return host.silent and not intent.plan.watch

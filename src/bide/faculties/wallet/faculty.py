@@ -16,7 +16,7 @@ from bide.database import Database
 from bide.errors import ChainFailed, Conflict, NotFound
 from bide.faculties.wallet.chat import Chat
 from bide.faculties.wallet.tools import reading_tools, spending_tools
-from bide.intents.steps import lateness
+from bide.intents.records import lateness
 from bide.intents.store import Store
 from bide.loop.tools import Occasion, Output, Tool
 from bide.memory import ForgetPreview, Forgotten, Tier

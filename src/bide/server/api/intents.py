@@ -5,11 +5,11 @@ from fastapi import APIRouter, Depends, Query
 from pydantic import Field
 
 from bide.clock import stamp, zone
-from bide.intents import phrases
-from bide.intents.desk import Desk
+from bide.faculties.intents.manager import Manager
+from bide.intents import schedule_parser
+from bide.intents.descriptions import run_info
 from bide.intents.plans import MAX_COUNT, MAX_NAME, MAX_SCRIPT, MAX_TEXT, Plan
 from bide.intents.watches import MAX_WATCH
-from bide.intents.wording import run_info
 from bide.server.access import Daemon, Talk, Who
 from bide.server.bodies import Body
 from bide.shapes.intents import IntentInfo, IntentSet, RunInfo, ScheduleInfo
@@ -17,7 +17,7 @@ from bide.shapes.intents import IntentInfo, IntentSet, RunInfo, ScheduleInfo
 router = APIRouter(tags=["intents"])
 
 
-def _text(description: str, limit: int = phrases.MAX_SCHEDULE) -> str | None:
+def _text(description: str, limit: int = schedule_parser.MAX_SCHEDULE) -> str | None:
     return Field(default=None, max_length=limit, description=description)
 
 
@@ -44,81 +44,81 @@ class IntentRequest(Body):
         return {name: getattr(self, name) or getattr(Plan, name) for name in self.model_fields_set}
 
 
-def _desk(presence: Talk, daemon: Daemon, caller: Who) -> Desk:
-    desk = daemon.runtime.automations.desk(presence, caller.scopes, key_id=caller.key_id)
-    desk.follow_timezone()
-    return desk
+def _manager(presence: Talk, daemon: Daemon, caller: Who) -> Manager:
+    manager = daemon.runtime.automations.manager(presence, caller.scopes, key_id=caller.key_id)
+    manager.follow_timezone()
+    return manager
 
 
-Intents = Annotated[Desk, Depends(_desk)]
+Intents = Annotated[Manager, Depends(_manager)]
 
 
 @router.get("/intents")
-def list_intents(desk: Intents) -> list[IntentInfo]:
+def list_intents(manager: Intents) -> list[IntentInfo]:
     """The intents that this key's scopes could have set up, oldest first."""
-    return [*map(desk.info, desk.all())]
+    return [*map(manager.info, manager.all())]
 
 
 @router.post("/intents", status_code=201)
-def add_intent(body: IntentRequest, desk: Intents) -> IntentSet:
+def add_intent(body: IntentRequest, manager: Intents) -> IntentSet:
     """Sets one up and reads it back. One that spends raises a hold for its permission."""
-    return desk.create(Plan(**body.given()))
+    return manager.create(Plan(**body.given()))
 
 
 @router.get("/intents/{name}")
-def get_intent(name: str, desk: Intents) -> IntentInfo:
+def get_intent(name: str, manager: Intents) -> IntentInfo:
     """One intent, by its name or id."""
-    return desk.info(desk.named(name))
+    return manager.info(manager.named(name))
 
 
 @router.patch("/intents/{name}")
-def change_intent(name: str, body: IntentRequest, desk: Intents) -> IntentSet:
+def change_intent(name: str, body: IntentRequest, manager: Intents) -> IntentSet:
     """Changes only the fields that are given. If any differs, a permission to spend is asked for again."""
-    return desk.change(desk.named(name), body.given())
+    return manager.change(manager.named(name), body.given())
 
 
 @router.delete("/intents/{name}", status_code=204)
-def remove_intent(name: str, desk: Intents) -> None:
+def remove_intent(name: str, manager: Intents) -> None:
     """Removes it with its run log and its permission."""
-    desk.remove(desk.named(name))
+    manager.remove(manager.named(name))
 
 
 @router.post("/intents/{name}/pause")
-def pause_intent(name: str, desk: Intents) -> IntentInfo:
+def pause_intent(name: str, manager: Intents) -> IntentInfo:
     """Stops its scheduled runs."""
-    return desk.info(desk.pause(desk.named(name)))
+    return manager.info(manager.pause(manager.named(name)))
 
 
 @router.post("/intents/{name}/resume")
-def resume_intent(name: str, desk: Intents) -> IntentSet:
+def resume_intent(name: str, manager: Intents) -> IntentSet:
     """Goes on from its next due time, and asks again for a permission that has ended."""
-    return desk.resume(desk.named(name))
+    return manager.resume(manager.named(name))
 
 
 @router.post("/intents/{name}/run", status_code=202)
-def run_intent(name: str, desk: Intents, presence: Talk, daemon: Daemon) -> RunInfo:
+def run_intent(name: str, manager: Intents, presence: Talk, daemon: Daemon) -> RunInfo:
     """Starts a run now, beside its schedule. The run log shows how it ends."""
-    intent = desk.named(name)
+    intent = manager.named(name)
     return run_info(daemon.runtime.automations.run_now(presence, intent), intent)
 
 
 @router.get("/runs")
 def list_runs(
-    desk: Intents,
+    manager: Intents,
     intent: Annotated[str | None, Query(max_length=MAX_NAME)] = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 50,
 ) -> list[RunInfo]:
     """The run log of one intent or of all, the latest first."""
-    return [run_info(*entry) for entry in desk.log(intent, limit)]
+    return [run_info(*entry) for entry in manager.log(intent, limit)]
 
 
 @router.get("/schedule")
 def preview_schedule(
     presence: Talk,
-    text: Annotated[str, Query(max_length=phrases.MAX_SCHEDULE)],
+    text: Annotated[str, Query(max_length=schedule_parser.MAX_SCHEDULE)],
     timezone: Annotated[str | None, Query(max_length=100)] = None,
     count: Annotated[int | None, Query(ge=1, le=MAX_COUNT)] = None,
-    until: Annotated[str | None, Query(max_length=phrases.MAX_SCHEDULE)] = None,
+    until: Annotated[str | None, Query(max_length=schedule_parser.MAX_SCHEDULE)] = None,
 ) -> ScheduleInfo:
     """How a schedule is understood, and its next three times. Saves nothing."""
     now, owners = presence.clock(), presence.memory.settings.timezone

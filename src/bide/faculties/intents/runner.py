@@ -1,4 +1,4 @@
-"""The slow parts of a run: its script, and its spend."""
+"""Carries out the slow parts of a run: its script, and its spend."""
 
 from collections.abc import Generator
 from contextlib import contextmanager, suppress
@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from bide.clock import Clock
 from bide.errors import BideError, Conflict, NotFound, PolicyBlock, StorageFailed, Unavailable
-from bide.intents.host import Host, ScriptEnd
-from bide.intents.records import Intent, Run
-from bide.intents.steps import NOTE_CHANGED, NOTE_GONE, Steps, digest, joined, lateness, used_up
+from bide.faculties.intents.host import Host, ScriptEnd
+from bide.faculties.intents.steps import NOTE_CHANGED, NOTE_GONE, Steps, digest, joined, used_up
+from bide.intents.records import Intent, Run, lateness
 from bide.intents.store import Store, loggable
 from bide.shapes.intents import RunStatus
 from bide.shapes.wallet import Outcome
@@ -22,7 +22,7 @@ class _Overtaken(Conflict):
 
 
 @dataclass
-class Performance:
+class Runner:
     """One attempt at the open run of one intent.
 
     The wallet makes a spend once however often it is asked, so after a crash it is asked again. A script

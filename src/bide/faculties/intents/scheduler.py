@@ -1,4 +1,4 @@
-"""Starting runs: each due time is claimed by the write that moves `next_at` past it."""
+"""Starts the runs that are due. Each due time is claimed by the write that moves `next_at` past it."""
 
 import logging
 from collections.abc import Callable
@@ -10,16 +10,17 @@ from functools import cache
 
 from bide.clock import Clock
 from bide.errors import BideError, ChainFailed, Conflict, InvalidRequest, NotFound, StorageFailed, Unavailable
-from bide.intents.host import Host
-from bide.intents.readings import Readings
+from bide.faculties.intents.host import Host
+from bide.faculties.intents.steps import NOTE_CHANGED, NOTE_GONE, Steps, count_quiet, digest
 from bide.intents.records import Intent, Run
-from bide.intents.steps import NOTE_CHANGED, NOTE_GONE, Steps, count_quiet, digest
 from bide.intents.store import Store
-from bide.intents.watches import Verdict, Watch
+from bide.intents.watches import Subject, Verdict, Watch
 
 ROUND = 2_000
 """Intents that share their readings."""
 _SAVED_TOGETHER = 100
+_TRIES = 3
+"""After so many failures in a row, a node is not waited for again in this round."""
 _DOWN = "The daemon was not running, or was too busy."
 _OVERLAP = "The run before it was still going."
 
@@ -29,8 +30,44 @@ Value = Decimal | BideError | None
 log = logging.getLogger(__name__)
 
 
+class Readings:
+    """Holds the values from the chain that the watches of one round share."""
+
+    def __init__(self) -> None:
+        self._nodes: dict[tuple[str, str], str] = {}
+        self._values: dict[tuple[str, Subject, str], Decimal | BideError] = {}
+        self._failures: dict[str, list[ChainFailed]] = {}
+
+    def node(self, host: Host, network: str) -> str:
+        if (host.id, network) not in self._nodes:
+            self._nodes[host.id, network] = host.node(network)
+        return self._nodes[host.id, network]
+
+    def value(self, host: Host, subject: Subject, network: str) -> Decimal | BideError:
+        node = self.node(host, network)
+        key = (node, subject, "" if subject.public else host.id)
+        if key not in self._values:
+            self._values[key] = self._read(host, subject, network, self._failures.setdefault(node, []))
+        return self._values[key]
+
+    def _read(
+        self, host: Host, subject: Subject, network: str, failures: list[ChainFailed]
+    ) -> Decimal | BideError:
+        if len(failures) >= _TRIES:
+            return failures[-1]
+        try:
+            value = host.read(subject, network)
+        except (StorageFailed, Unavailable):
+            raise
+        except BideError as error:
+            failures += [error] if isinstance(error, ChainFailed) else []
+            return error
+        failures.clear()
+        return value
+
+
 @dataclass(frozen=True)
-class Starter:
+class Scheduler:
     store: Store
     clock: Clock
     host: Callable[[str], Host]

@@ -16,8 +16,7 @@ from zoneinfo import available_timezones
 from cronsim import CronSim, CronSimError
 
 from bide.errors import InvalidRequest
-from bide.intents.durations import LONGEST, brief, duration_in
-from bide.intents.schedules import DAY, Schedule
+from bide.intents.schedules import DAY, LONGEST, Schedule, brief, duration_in
 from bide.text.dates import MONTH, MONTHS, WEEKDAY, WEEKDAYS, month_number, weekday_number
 from bide.text.numerals import in_digits
 

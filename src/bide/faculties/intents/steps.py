@@ -6,11 +6,10 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 
 from bide.errors import BideError, BudgetSpent, ChainFailed, RateLimited, RouteFailed
-from bide.intents.durations import brief
-from bide.intents.host import Host
+from bide.faculties.intents.host import Host
+from bide.intents.descriptions import times, when
 from bide.intents.records import Intent, Run
 from bide.intents.store import Store
-from bide.intents.wording import times, when
 from bide.shapes.intents import RunStatus
 from bide.shapes.wallet import PermissionInfo
 
@@ -130,14 +129,6 @@ class Steps:
 def count_quiet(intent: Intent, detail: str) -> None:
     intent.quiet += 1
     intent.quiet_detail, intent.failures, intent.noticed = detail, 0, False
-
-
-def lateness(intent: Intent, run: Run, now: datetime) -> str | None:
-    """Why a spend of this run has to wait for the owner, if it has."""
-    if run.due_at is None or now - run.due_at <= intent.plan.latest:
-        return None
-    late = timedelta(minutes=(now - run.due_at) // timedelta(minutes=1))
-    return f"It is {brief(late)} late, and the intent's grace is {brief(intent.plan.latest)}."
 
 
 def used_up(permission: PermissionInfo) -> bool:

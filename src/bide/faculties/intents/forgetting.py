@@ -3,9 +3,9 @@
 from dataclasses import replace
 from datetime import datetime
 
-from bide.intents.host import Host
+from bide.faculties.intents.host import Host
+from bide.faculties.intents.steps import NOTE_GONE, Steps
 from bide.intents.records import Intent
-from bide.intents.steps import NOTE_GONE, Steps
 from bide.intents.store import Store
 from bide.memory import ForgetPreview, Forgotten
 from bide.shapes.holds import Item

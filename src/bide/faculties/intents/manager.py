@@ -1,4 +1,4 @@
-"""What an owner does with one presence's intents."""
+"""Sets up, changes and removes one presence's intents, for whoever asks in chat or over HTTP."""
 
 import re
 import secrets
@@ -11,14 +11,13 @@ from typing import Any
 
 from bide.clock import Clock, zone
 from bide.errors import AuthFailed, BideError, ChainFailed, Conflict, InvalidRequest, NotFound, TooLarge
-from bide.intents import phrases, wording
-from bide.intents.durations import brief, duration, duration_in
-from bide.intents.host import Host
+from bide.faculties.intents.host import Host
+from bide.faculties.intents.scheduler import judged
+from bide.faculties.intents.steps import digest, used_up
+from bide.intents import descriptions, schedule_parser
 from bide.intents.plans import Plan, covers, folded
 from bide.intents.records import CLOCK, Intent, Run, quiet_runs
-from bide.intents.schedules import Schedule
-from bide.intents.starting import judged
-from bide.intents.steps import digest, used_up
+from bide.intents.schedules import Schedule, brief, duration, duration_in
 from bide.intents.store import Store
 from bide.shapes import Scope
 from bide.shapes.intents import IntentInfo, IntentSet
@@ -31,12 +30,14 @@ RUNS_IN_A_TOTAL = 10
 """What a permission covers where the owner names no total."""
 JUST_CAME = timedelta(hours=12)
 """For this long after a run, a snooze is about that run and not about the next."""
+_REVOKED = "A key that set it up or edited it was revoked."
+_NAMES_TOLD = 20
 _TIMING = ("schedule", "timezone", "count", "until")
 _COURTESY_WORDS = {"reminder", "remember", "please", "to", "a", "an", "the", "my", "your"}
 
 
 @dataclass(frozen=True)
-class Desk:
+class Manager:
     """It shows and changes only the intents that `scopes` could have set up."""
 
     store: Store
@@ -62,7 +63,7 @@ class Desk:
     def info(self, intent: Intent) -> IntentInfo:
         last = quiet_runs(intent) or next(iter(self.store.runs_of([intent.id], 1)), None)
         permission = self.host.permission(intent.id) if intent.plan.spending else None
-        return wording.intent_info(intent, last, permission, self.clock())
+        return descriptions.intent_info(intent, last, permission, self.clock())
 
     def log(self, name: str | None, limit: int) -> list[tuple[Run, Intent]]:
         """The latest first."""
@@ -179,6 +180,33 @@ class Desk:
             self.store.delete(intent.id)
             self.host.announce(intent.id, "removed")
 
+    def pause_for_key(self, key_id: str, label: str) -> None:
+        """Pauses what a revoked key set up or edited. Whoever resumes it takes that key's place."""
+        paused: list[str] = []
+        with self.host.write():
+            for seen in self.all():
+                if key_id not in seen.key_ids.values():
+                    continue
+                with self.store.changing(seen.id) as intent:
+                    intent.key_ids = {
+                        role: None if id == key_id else id for role, id in intent.key_ids.items()
+                    }
+                    # A new edition also ends a run that the key has asked for.
+                    intent.edition += 1
+                    if intent.status == "active":
+                        paused.append(f"“{intent.name}”")
+                    if intent.status != "done":
+                        intent.status, intent.reason = "paused", _REVOKED
+                        self.host.announce(intent.id, "paused")
+            if paused:
+                more = f" and {len(paused) - _NAMES_TOLD} more" if paused[_NAMES_TOLD:] else ""
+                self.host.tell(
+                    f"The key {descriptions.clipped(label, 80)} was revoked, so the intents that it set up "
+                    f"or edited are paused: {', '.join(paused[:_NAMES_TOLD])}{more}. "
+                    "Read each with `bide intents show`, and `bide intents resume` starts it again.",
+                    "intent",
+                )
+
     def follow_timezone(self) -> None:
         """Moves clock times into the owner's zone, if that has changed. What is due already stays due."""
         timezone = self.host.timezone()
@@ -218,8 +246,10 @@ class Desk:
         else:
             result = self._set(twin, "There already is", "", None)
         lengths = {each.schedule.left(asked.created_at, each.zone) for each in (twin, asked)}
-        differs = " It keeps its own end unless you ask to change that." if len(lengths) > 1 else ""
-        return {**result, "warnings": [f"Nothing was added.{differs}"]}
+        differences = {"end": len(lengths) > 1, "total": twin.plan.total != asked.plan.total}
+        kept = " and ".join(name for name, differs in differences.items() if differs)
+        remark = kept and f" It keeps its own {kept} unless you ask for a change."
+        return {**result, "warnings": [f"Nothing was added.{remark}"]}
 
     def _prepared(
         self, id: str, plan: Plan, schedule: Schedule, timezone: str, old: Intent | None
@@ -311,7 +341,7 @@ class Desk:
         return self.host.ask_permission(intent, f"{intent.id}-{secrets.token_hex(4)}", self.turn_id)
 
     def _set(self, intent: Intent, verb: str, finding: str, asked: Outcome | None) -> IntentSet:
-        text = wording.read_back(intent, verb, self.clock(), finding)
+        text = descriptions.read_back(intent, verb, self.clock(), finding)
         warnings = [*self.host.warnings(intent), *self._gap_warnings(intent)]
         result: IntentSet = {**self.info(intent), "text": text, "warnings": warnings}
         if asked and "confirm_id" in asked:
@@ -359,7 +389,7 @@ def _same_times(new: Intent, old: Intent, now: datetime) -> bool:
         [*islice(replace(each.schedule, end=None).after(now, each.zone), 40)] for each in (new, old)
     )
     return len(ours) == len(theirs) and all(
-        abs(a - b) < phrases.SHORTEST_PERIOD for a, b in zip(ours, theirs, strict=True)
+        abs(a - b) < schedule_parser.SHORTEST_PERIOD for a, b in zip(ours, theirs, strict=True)
     )
 
 
@@ -368,8 +398,8 @@ def _snoozed(intent: Intent, words: str, now: datetime) -> datetime:
     if wait := duration_in(words):
         came = not intent.schedule.once and intent.last_at and now - intent.last_at <= JUST_CAME
         return (now if came else max(intent.next_at or now, now)) + wait
-    if (at := phrases.moment(words, now, intent.zone, "model")) <= now:
-        raise phrases.never_fires(words, "that time has passed", now, intent.zone)
+    if (at := schedule_parser.moment(words, now, intent.zone, "model")) <= now:
+        raise schedule_parser.never_fires(words, "that time has passed", now, intent.zone)
     return at
 
 
