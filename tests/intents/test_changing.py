@@ -92,7 +92,7 @@ def test_what_is_asked_for_twice_is_set_once(ada, calling, clock):
         ada.say(f"remind me {request}")
         clock.advance(seconds=20)
         assert ada.say(f"Please remind me {request}!")["reply"].startswith("There already is")
-    said = calling("create_intent", name="mum", schedule="0 18 * * *", count=3, notify="Call your Mum.")
+    said = calling("create_intent", schedule="0 18 * * *", count=3, notify="It’s time to call your Mum!")
     assert ("There already is “call-my-mum”" in said, "keeps its own end" in said) == (True, True)
     ada.intents.pause("call-my-mum")
     assert ada.intents.add(schedule="daily 18:00", notify="Call mum")["status"] == "active"

@@ -33,7 +33,10 @@ JUST_CAME = timedelta(hours=12)
 _REVOKED = "A key that set it up or edited it was revoked."
 _NAMES_TOLD = 20
 _TIMING = ("schedule", "timezone", "count", "until")
-_COURTESY_WORDS = {"reminder", "remember", "please", "to", "a", "an", "the", "my", "your"}
+_FILLER = re.compile(
+    r"^(?:reminder:? )?(?:please )?(?:(?:remember|don['’]t forget|(?:it['’]s )?time) )?"
+    r"|\b(?:to|an?|the|my|your) "
+)
 
 
 @dataclass(frozen=True)
@@ -374,11 +377,10 @@ def _work(plan: Plan) -> tuple[object, ...]:
     """What an intent does, less the case, the punctuation and the small words that vary with who words it."""
 
     def words(text: str) -> list[str]:
-        bare = (word.strip(".,:;!") for word in folded(text).split())
-        return [word for word in bare if word not in _COURTESY_WORDS]
+        return [*filter(None, (word.strip(".,:;!") for word in _FILLER.sub("", folded(text)).split()))]
 
-    texts = (plan.notify, plan.think, plan.spend, plan.may_spend)
-    return (*map(words, texts), plan.watch, plan.network, plan.script)
+    payments = (folded(text).split() for text in (plan.spend, plan.may_spend))
+    return words(plan.notify), words(plan.think), *payments, plan.watch, plan.network, plan.script
 
 
 def _same_times(new: Intent, old: Intent, now: datetime) -> bool:
