@@ -15,7 +15,7 @@ from pathlib import Path
 from bide import migrations
 from bide.database import Database
 from bide.memory import Memory
-from bide.memory.store.overview import SCOPES_WITH_WORK
+from bide.memory.store.scope import SCOPES_WITH_WORK
 from bide.migrations.copying import copy_rows
 from support.daemon import DaemonThread, eventually
 

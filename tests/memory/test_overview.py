@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from bide.database import Database
-from bide.memory.store.overview import SCOPES_WITH_WORK, total_backlog
+from bide.memory.store.scope import SCOPES_WITH_WORK, total_backlog
 from support.compactors import Talk, states
 from support.daemon import due
 

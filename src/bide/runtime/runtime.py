@@ -28,7 +28,7 @@ from bide.faculties.wallet import Payments
 from bide.intents.store import Store
 from bide.memory import Forgotten, Memory
 from bide.memory.embedder import shared_embedder
-from bide.memory.store.overview import SCOPES_WITH_WORK, total_backlog
+from bide.memory.store.scope import SCOPES_WITH_WORK, total_backlog
 from bide.presence.faculty import Faculty, Reading
 from bide.presence.feed import Feed, log_changes
 from bide.presence.holds.faculty import Holds

@@ -31,6 +31,9 @@ from bide.text.secrets import IsPublic
 
 Target = str | os.PathLike[str] | Database | None
 
+SCOPES_WITH_WORK = sa.select(tables.scopes.c.scope).where(tables.scopes.c.due_at <= sa.bindparam("now"))
+"""The scopes that `settle` may have something to do for by `now`. The rest have nothing."""
+
 
 class Store:
     """What the scopes of one `Memory` share."""
@@ -157,3 +160,10 @@ def _schema() -> list[str]:
     statements = [CreateTable(table) for table in tables.ALL]
     statements += [CreateIndex(index) for table in tables.ALL for index in sorted(table.indexes, key=str)]
     return [str(statement.compile(dialect=sqlite.dialect())) for statement in statements]
+
+
+def total_backlog(database: Database) -> int:
+    """The turns of all scopes that compactors have yet to read."""
+    with database.read() as connection:
+        unread = sa.select(sa.func.count()).select_from(tables.turns).where(sa.text(tables.UNREAD))
+        return connection.execute(unread).scalar_one()
