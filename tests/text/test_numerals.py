@@ -10,6 +10,7 @@ from bide.text.numerals import numeral, with_digits
     [
         ("1,500.5", "1500.5"),
         (".5", "0.5"),
+        ("５0", "50"),
         ("twenty-five", "25"),
         ("a hundred and five", "105"),
         ("one fifty", None),

@@ -16,12 +16,12 @@ from bide.memory.store.records import THREAD, Stage, TurnRecord, new_id
 from bide.memory.store.rows import Embeddings
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import RECENT, Transaction
-from bide.memory.store.view import IN_ORDER, NEWEST_FIRST, TURN
+from bide.memory.store.view import IN_ORDER, NEWEST_FIRST, SCOPE, TURN
 from bide.text.secrets import mask
 
 _LOOK_BACK = 4
 _PRIVATE = sa.select(TURN.id).where(
-    TURN.scope == sa.bindparam("of_scope"),
+    TURN.scope == SCOPE,
     TURN.stage.in_([stage.value for stage in RECENT]),
     TURN.claims.startswith('[["private"'),
 )

@@ -48,7 +48,7 @@ def numeral(text: str) -> Decimal | None:
     if re.fullmatch(GROUPED, text):
         return Decimal(ungrouped(text))
     digits = in_digits(re.sub(rf"^a (?={_SCALE})", "one ", text))
-    return Decimal(digits) if re.fullmatch(DECIMAL, digits) else None
+    return Decimal(digits) if re.fullmatch(r"\d*\.?\d+", digits) else None
 
 
 def ungrouped(text: str) -> str:

@@ -8,8 +8,8 @@ import unicodedata
 from collections.abc import Sequence
 from functools import cache
 
-from bide.text.dates import MONTH, written_dates
-from bide.text.numerals import GROUPED, with_digits
+from bide.text.dates import MONTHS, written_dates
+from bide.text.numerals import GROUPED, in_digits, with_digits
 
 # NFKC would do this too, but it also turns 10² into 102.
 _PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {
@@ -77,7 +77,7 @@ _UNIT_SPELLINGS = {
 }
 _UNITS = {spelling: unit for unit, spellings in _UNIT_SPELLINGS.items() for spelling in spellings.split()}
 
-_MONTH = re.compile(rf"\b{MONTH}\b")
+_MONTHS = frozenset([*MONTHS, *(month[:3] for month in MONTHS), "sept"])
 _ISO_DATE = r"(?<!\S)([12][0-9]{3}) - ([01][0-9]) - ([0-3][0-9])(?!\S)"
 _TIME = r"(?<!\S)(1[0-2]|0?[1-9])(?::([0-5][0-9]))? ([ap]) ?m(?!\S)"
 _AMOUNT = r"(?<!\S)([$€£¥]) ([0-9][0-9.,]*)(?!\S)"
@@ -147,6 +147,8 @@ def _closes_a_quotation(match: re.Match[str]) -> bool:
 
 def with_plain_numbers(words: Sequence[str]) -> list[str]:
     """Every ordinal ends in "th"."""
+    if "second" not in words and in_digits(text := " ".join(words)) == text:
+        return [*words]
     spelled = with_digits("2th" if word == "second" else word for word in words)
     return [f"{w[:-2]}th" if w.endswith(("st", "nd", "rd")) and w[:-2].isdecimal() else w for w in spelled]
 
@@ -158,7 +160,7 @@ def with_plain_quantities(words: Sequence[str]) -> list[str]:
             if words[n] in _UNITS and words[n - 1][-1].isdecimal():
                 spelled[n] = _UNITS[words[n]]
     text = " ".join(spelled)
-    for written in reversed(written_dates(text) if _MONTH.search(text) else []):
+    for written in reversed([] if _MONTHS.isdisjoint(spelled) else written_dates(text)):
         start, end = written.span
         if not (text[start - 1 : start] + text[end : end + 1]).strip():
             year = f"{written.year}-" if written.year else ""

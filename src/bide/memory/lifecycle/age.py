@@ -21,20 +21,19 @@ from bide.memory.store.records import Exit, NoteRecord
 from bide.memory.store.rows import Embeddings
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
-from bide.memory.store.view import NOTE, TURN, UNEMBEDDED, UNJUDGED, UNMATCHED, View
+from bide.memory.store.view import NOTE, SCOPE, TURN, UNEMBEDDED, UNJUDGED, UNMATCHED, View
 
 _BATCH = 200
 _MOST_TWINS = 200
 
-_SCOPE = sa.bindparam("of_scope", type_=sa.Text)
 _DUE = sa.select(
-    sa.exists().where(NOTE.scope == _SCOPE, NOTE.expires_at <= sa.bindparam("now")),
-    sa.exists().where(NOTE.scope == _SCOPE, UNMATCHED),
-    sa.exists().where(NOTE.scope == _SCOPE, NOTE.left_at <= sa.bindparam("horizon")),
-    sa.exists().where(TURN.scope == _SCOPE, TURN.left_at <= sa.bindparam("horizon")),
-    sa.exists().where(tables.undo.c.scope == _SCOPE, tables.undo.c.at <= sa.bindparam("horizon")),
-    sa.exists().where(NOTE.scope == _SCOPE, UNEMBEDDED),
-    sa.exists().where(NOTE.scope == _SCOPE, UNJUDGED),
+    sa.exists().where(NOTE.scope == SCOPE, NOTE.expires_at <= sa.bindparam("now")),
+    sa.exists().where(NOTE.scope == SCOPE, UNMATCHED),
+    sa.exists().where(NOTE.scope == SCOPE, NOTE.left_at <= sa.bindparam("horizon")),
+    sa.exists().where(TURN.scope == SCOPE, TURN.left_at <= sa.bindparam("horizon")),
+    sa.exists().where(tables.undo.c.scope == SCOPE, tables.undo.c.at <= sa.bindparam("horizon")),
+    sa.exists().where(NOTE.scope == SCOPE, UNEMBEDDED),
+    sa.exists().where(NOTE.scope == SCOPE, UNJUDGED),
 )
 
 _LIMITS = ("fade_days", "bin_days", "budget_tokens")
@@ -88,7 +87,7 @@ def _merge(tx: Transaction, hashes: list[int]) -> None:
         return
     shared = (
         sa.select(NOTE.fingerprint)
-        .where(NOTE.scope == _SCOPE, NOTE.fingerprint.in_(set(hashes)))
+        .where(NOTE.scope == SCOPE, NOTE.fingerprint.in_(set(hashes)))
         .group_by(NOTE.fingerprint)
         .having(sa.func.count() > 1)
     )

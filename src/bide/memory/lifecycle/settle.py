@@ -31,7 +31,7 @@ from bide.memory.store.rewriting import REWRITE_RETRY_SECONDS
 from bide.memory.store.rows import Embeddings
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
-from bide.memory.store.view import NOTE, TURN, UNEMBEDDED, View
+from bide.memory.store.view import NOTE, SCOPE, TURN, UNEMBEDDED, View
 from bide.text.secrets import mask
 
 RETRY_SECONDS = (2, 10, 60, 300)
@@ -223,12 +223,12 @@ class Settler:
 
 
 def _earliest(column: sa.Column[datetime]) -> sa.ScalarSelect[datetime]:
-    own = column.table.c.scope == sa.bindparam("of_scope", type_=sa.Text)
+    own = column.table.c.scope == SCOPE
     return sa.select(sa.func.min(column)).where(own, column.is_not(None)).scalar_subquery()
 
 
 _EARLIEST = sa.select(
-    sa.exists().where(NOTE.scope == sa.bindparam("of_scope", type_=sa.Text), UNEMBEDDED),
+    sa.exists().where(NOTE.scope == SCOPE, UNEMBEDDED),
     *map(_earliest, (NOTE.expires_at, NOTE.left_at, TURN.left_at, tables.undo.c.at)),
 )
 

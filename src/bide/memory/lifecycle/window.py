@@ -9,19 +9,18 @@ import sqlalchemy as sa
 from bide.memory.notes import OWNER
 from bide.memory.settings import MemorySettings
 from bide.memory.store.records import Stage
-from bide.memory.store.view import NEWEST_FIRST, TURN, View
+from bide.memory.store.view import NEWEST_FIRST, SCOPE, TURN, View
 
 _ALWAYS_KEPT = 2
 _BLOCKS_OF_TOKENS = 4
 _BLOCKS_OF_TIME = 24
 
-_SCOPE = sa.bindparam("of_scope", type_=sa.Text)
 _READ = (
     sa.select(TURN.id, TURN.exchange, TURN.origin, TURN.tokens, TURN.at)
-    .where(TURN.scope == _SCOPE, TURN.stage == Stage.READ.value)
+    .where(TURN.scope == SCOPE, TURN.stage == Stage.READ.value)
     .order_by(*NEWEST_FIRST)
 )
-_UNREAD = sa.select(TURN.exchange).where(TURN.scope == _SCOPE, TURN.stage == Stage.UNREAD.value)
+_UNREAD = sa.select(TURN.exchange).where(TURN.scope == SCOPE, TURN.stage == Stage.UNREAD.value)
 
 
 class _Exchange:

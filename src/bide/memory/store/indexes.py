@@ -16,19 +16,17 @@ from bide.memory.store import tables
 from bide.memory.store.records import LAPSED, Stage
 from bide.memory.store.rows import NOTE_COLUMNS, TURN_COLUMNS, note_of, turn_of, vector_of
 from bide.memory.store.transaction import RECENT
-from bide.memory.store.view import NOTE, TURN, View, chunks
+from bide.memory.store.view import IDS, NOTE, SCOPE, TURN, View, chunks
 
 MOST_INDEXES = 128
 MOST_ENTRIES = 250_000
 
-_SCOPE = sa.bindparam("of_scope", type_=sa.Text)
-_IDS = sa.bindparam("ids", type_=sa.Text, expanding=True)
-_NOTES = sa.select(*NOTE_COLUMNS, NOTE.vector).where(NOTE.scope == _SCOPE)
-_TURNS = sa.select(*TURN_COLUMNS, TURN.vector).where(TURN.scope == _SCOPE)
-_SOME_NOTES = _NOTES.where(NOTE.id.in_(_IDS))
-_SOME_TURNS = _TURNS.where(TURN.id.in_(_IDS))
+_NOTES = sa.select(*NOTE_COLUMNS, NOTE.vector).where(NOTE.scope == SCOPE)
+_TURNS = sa.select(*TURN_COLUMNS, TURN.vector).where(TURN.scope == SCOPE)
+_SOME_NOTES = _NOTES.where(NOTE.id.in_(IDS))
+_SOME_TURNS = _TURNS.where(TURN.id.in_(IDS))
 _JOURNAL = sa.select(tables.journal.c.note_ids, tables.journal.c.turn_ids).where(
-    tables.journal.c.scope == _SCOPE, tables.journal.c.revision > sa.bindparam("since")
+    tables.journal.c.scope == SCOPE, tables.journal.c.revision > sa.bindparam("since")
 )
 
 

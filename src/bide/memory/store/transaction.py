@@ -12,21 +12,20 @@ from bide.memory.notes import Change, ChangeKind, Tier
 from bide.memory.store import tables
 from bide.memory.store.records import NoteRecord, Stage, TurnRecord
 from bide.memory.store.rows import Embeddings, encode, note_row, turn_row, turn_tokens
-from bide.memory.store.view import NOTE, STATE, TURN, UNMATCHED, State, View, chunks
+from bide.memory.store.view import NOTE, SCOPE, STATE, TURN, UNMATCHED, State, View, chunks
 
 JOURNAL_LENGTH = 2_000
 RECENT = (Stage.UNREAD, Stage.READ)
 
 _AT_ONCE = datetime(1970, 1, 1, tzinfo=UTC)
-_SCOPE = sa.bindparam("of_scope", type_=sa.Text)
 _LOCKED_STATE = STATE.with_for_update()
 _INSERT = {table: sa.insert(table) for table in tables.ALL}
-_UPDATE_STATE = sa.update(tables.scopes).where(tables.scopes.c.scope == _SCOPE)
-_UPDATE_NOTE = sa.update(tables.notes).where(NOTE.scope == _SCOPE, NOTE.id == sa.bindparam("of_id"))
-_UPDATE_TURN = sa.update(tables.turns).where(TURN.scope == _SCOPE, TURN.id == sa.bindparam("of_id"))
+_UPDATE_STATE = sa.update(tables.scopes).where(tables.scopes.c.scope == SCOPE)
+_UPDATE_NOTE = sa.update(tables.notes).where(NOTE.scope == SCOPE, NOTE.id == sa.bindparam("of_id"))
+_UPDATE_TURN = sa.update(tables.turns).where(TURN.scope == SCOPE, TURN.id == sa.bindparam("of_id"))
 _UNMATCHED_NOTES = (
     sa.select(NOTE.id, NOTE.fingerprint)
-    .where(NOTE.scope == _SCOPE, UNMATCHED)
+    .where(NOTE.scope == SCOPE, UNMATCHED)
     .order_by(NOTE.seq)
     .limit(sa.bindparam("limit"))
 )
@@ -171,7 +170,7 @@ class Transaction(View):
             self._insert(tables.journal, [entry | {"revision": state.revision}])
             if state.revision % 100 == 0:
                 old = tables.journal.c.revision <= state.revision - JOURNAL_LENGTH
-                self.run(sa.delete(tables.journal).where(tables.journal.c.scope == _SCOPE, old))
+                self.run(sa.delete(tables.journal).where(tables.journal.c.scope == SCOPE, old))
         if notes_changed:
             state.notes_revision = state.revision
         if state != self._state_at_start:
@@ -241,7 +240,7 @@ class Transaction(View):
 
     def _delete(self, table: sa.Table, ids: Sequence[str]) -> None:
         for chunk in chunks(ids):
-            self.run(sa.delete(table).where(table.c.scope == _SCOPE, table.c.id.in_(chunk)))
+            self.run(sa.delete(table).where(table.c.scope == SCOPE, table.c.id.in_(chunk)))
 
 
 def _bin_tokens(turn: TurnRecord) -> int:

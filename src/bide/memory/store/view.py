@@ -60,29 +60,29 @@ class State:
     """Until then, `settle` has nothing to do."""
 
 
-_SCOPE = sa.bindparam("of_scope", type_=sa.Text)
-_IDS = sa.bindparam("ids", type_=sa.Text, expanding=True)
+SCOPE = sa.bindparam("of_scope", type_=sa.Text)
+IDS = sa.bindparam("ids", type_=sa.Text, expanding=True)
 STATE = sa.select(*(tables.scopes.c[field.name] for field in fields(State))).where(
-    tables.scopes.c.scope == _SCOPE
+    tables.scopes.c.scope == SCOPE
 )
-_NOTES = sa.select(*NOTE_COLUMNS).where(NOTE.scope == _SCOPE)
-_TURNS = sa.select(*TURN_COLUMNS).where(TURN.scope == _SCOPE)
-_NOTES_BY_ID = _NOTES.where(NOTE.id.in_(_IDS))
-_TURNS_BY_ID = _TURNS.where(TURN.id.in_(_IDS))
+_NOTES = sa.select(*NOTE_COLUMNS).where(NOTE.scope == SCOPE)
+_TURNS = sa.select(*TURN_COLUMNS).where(TURN.scope == SCOPE)
+_NOTES_BY_ID = _NOTES.where(NOTE.id.in_(IDS))
+_TURNS_BY_ID = _TURNS.where(TURN.id.in_(IDS))
 _UNDER_KEY = _NOTES.where(NOTE.key == sa.bindparam("key"))
 _HOLDER = _UNDER_KEY.where(NOTE.left_at.is_(None))
 _CITING = sa.select(tables.sources.c.note_id).where(
-    tables.sources.c.scope == _SCOPE, tables.sources.c.turn_id == sa.bindparam("turn_id")
+    tables.sources.c.scope == SCOPE, tables.sources.c.turn_id == sa.bindparam("turn_id")
 )
 _SEEN = sa.union_all(
     *(
-        sa.select(table.c.id).where(table.c.scope == _SCOPE, table.c.id.in_(_IDS))
+        sa.select(table.c.id).where(table.c.scope == SCOPE, table.c.id.in_(IDS))
         for table in (tables.turns, tables.marks)
     )
 )
 _FIRST_UNREAD = _TURNS.where(TURN.stage == Stage.UNREAD.value).order_by(*IN_ORDER).limit(1)
 _RECENT = sa.select(*IN_ORDER, *PUBLIC_TURN_COLUMNS).where(
-    TURN.scope == _SCOPE, TURN.stage.in_([Stage.UNREAD.value, Stage.READ.value]), ~TURN.cleared
+    TURN.scope == SCOPE, TURN.stage.in_([Stage.UNREAD.value, Stage.READ.value]), ~TURN.cleared
 )
 _CONVERSATION = _TURNS.where(TURN.conversation == sa.bindparam("conversation"))
 _EXCHANGE = _CONVERSATION.where(TURN.exchange == sa.bindparam("exchange")).order_by(TURN.seq)
@@ -133,7 +133,7 @@ class View:
     def public_notes(self, *where: Condition) -> list[Note]:
         """Oldest first, facts before gists."""
         # Sorted here: asked for an order, SQLite would pass over the index that serves the condition.
-        rows = self.run(sa.select(*PUBLIC_NOTE_COLUMNS, NOTE.seq).where(NOTE.scope == _SCOPE, *where)).all()
+        rows = self.run(sa.select(*PUBLIC_NOTE_COLUMNS, NOTE.seq).where(NOTE.scope == SCOPE, *where)).all()
         notes = [public_note_of(row[:-1]) for row in sorted(rows, key=itemgetter(-1))]
         return sorted(notes, key=attrgetter("gist"))
 
@@ -158,7 +158,7 @@ class View:
         if key != FOUNDING and self.holder(key) is None:
             return key
         held = key_starts(f"{key}~"), NOTE.left_at.is_(None)
-        taken = set(self.run(sa.select(NOTE.key).where(NOTE.scope == _SCOPE, *held)).scalars())
+        taken = set(self.run(sa.select(NOTE.key).where(NOTE.scope == SCOPE, *held)).scalars())
         return next(free for n in range(2, len(taken) + 3) if (free := f"{key}~{n}") not in taken)
 
     def followers(self, id: str) -> list[NoteRecord]:

@@ -3,7 +3,7 @@
 import { api } from "../core/api.js";
 import { moment } from "../core/format.js";
 import { session } from "../core/session.js";
-import { noteLink, timer } from "../memory/shelves.js";
+import { noteLink, timer } from "../memory/notes.js";
 import { h } from "../ui/dom.js";
 import { bar, meta } from "../ui/layout.js";
 import { region } from "../ui/region.js";

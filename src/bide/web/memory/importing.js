@@ -11,7 +11,7 @@ import { meta, progress, row, rows, when } from "../ui/layout.js";
 import { notice, problemNotice } from "../ui/notices.js";
 import { region } from "../ui/region.js";
 import { undoBatch } from "./compaction.js";
-import { noteLink } from "./shelves.js";
+import { noteLink } from "./notes.js";
 
 const PAGE = 100;
 

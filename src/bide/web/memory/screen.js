@@ -7,7 +7,7 @@ import { addNote, forgetSubject } from "./actions.js";
 import { previewCompaction } from "./compaction.js";
 import { acceptDrops, importDialog } from "./importing.js";
 import { overview } from "./overview.js";
-import { shelves } from "./shelves.js";
+import { noteList } from "./notes.js";
 import { TIERS } from "./tiers.js";
 
 const TYPING_PAUSE = 150;
@@ -15,7 +15,7 @@ const TYPING_PAUSE = 150;
 /** `tier` narrows the list to one. */
 export function memoryScreen(tier) {
   const filter = { tier: Object.hasOwn(TIERS, tier) ? tier : null, search: "", days: 0 };
-  const list = shelves(filter);
+  const list = noteList(filter);
   let timer;
 
   function change(changes) {

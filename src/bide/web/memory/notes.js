@@ -19,7 +19,7 @@ const MOST_AT_ONCE = 1000;
 const RECALL_TOKENS = 250;
 
 /** Its `restart()` shows the first page of what `filter` now lets through. */
-export function shelves(filter) {
+export function noteList(filter) {
   let extra = {};
 
   async function read(tier, { search, days }) {
