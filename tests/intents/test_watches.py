@@ -50,6 +50,7 @@ def test_forms(text, meaning):
         ("ETH above 5%", "percentage"),
         ("ETH below 0", "never fires"),
         ("ETH below 2,50", "cannot be read"),
+        ("ETH balance below 0,500", "cannot be read"),
     ],
 )
 def test_refusals(text, cause):

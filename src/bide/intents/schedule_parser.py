@@ -17,7 +17,7 @@ from cronsim import CronSim, CronSimError
 
 from bide.errors import InvalidRequest
 from bide.intents.schedules import DAY, LONGEST, Schedule, brief, duration_in
-from bide.text.dates import MONTH, MONTHS, WEEKDAY, WEEKDAYS, month_number, weekday_number
+from bide.text.dates import MONTHS, WEEKDAY, WEEKDAYS, weekday_number, written_dates
 from bide.text.numerals import in_digits
 
 MAX_SCHEDULE = 200
@@ -360,10 +360,9 @@ def _time(face: str, part: str | None) -> time:
 
 
 def _day_and_month(text: str) -> tuple[int, int] | None:
-    found = re.fullmatch(rf"{_NTH} (?:of )?({MONTH})|({MONTH}) {_NTH}", text)
-    if found is None:
-        return None
-    return int(found[1] or found[4]), month_number(found[2] or found[3])
+    text = text.removeprefix("the ")
+    whole = [found for found in written_dates(text) if found.span == (0, len(text)) and not found.year]
+    return (whole[0].day, whole[0].month) if whole and "." not in text else None
 
 
 def _ordinal(number: int) -> str:

@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from bide.errors import InvalidRequest
+from bide.text.numerals import GROUPED, ungrouped
 
 MAX_WATCH = 400
 FORMS = (
@@ -35,7 +36,7 @@ _TESTS: dict[Literal["above", "below", "moves", "rises", "falls"], str] = {
     "rises": rf"(?:has |have )?(?:{_UP}|go(?:es)? up|is up){_BY}",
     "falls": rf"(?:has |have )?(?:{_DOWN}|go(?:es)? down|is down){_BY}",
 }
-_NUMBER = r"(?:\d{1,3}(?:,\d{3}){1,5}|\d{1,18})(?:\.\d{1,18})?|\.\d{1,18}"
+_NUMBER = rf"{GROUPED}|\d{{1,18}}(?:\.\d{{1,18}})?|\.\d{{1,18}}"
 _AMOUNT = (
     rf"(?P<dollars>\$)?(?P<number>{_NUMBER})(?P<thousands>k)? ?"
     rf"(?:(?P<percent>%|per ?cent)|(?P<unit>{_TOKEN}))?(?: or more)?|note: ?(?P<note>.+)"
@@ -171,7 +172,7 @@ def _symbol(name: str) -> str:
 
 
 def _number(digits: str, thousands: str | None) -> Decimal:
-    return Decimal(digits.replace(",", "")) * (1000 if thousands else 1)
+    return Decimal(ungrouped(digits)) * (1000 if thousands else 1)
 
 
 def _checked(found: Watch) -> Watch:
