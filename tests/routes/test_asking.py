@@ -130,6 +130,7 @@ async def test_an_error_never_repeats_the_key_or_the_conversation(routes, route,
             "this large",
         ),
         (Status(400, "tools.0.name: this name is not supported"), Rejected, "rejected the request"),
+        (Status(400, "Parallel tool calls are not supported."), Rejected, "rejected the request"),
     ],
 )
 async def test_a_refusal_gives_its_true_cause_and_the_providers_words(
@@ -140,6 +141,13 @@ async def test_a_refusal_gives_its_true_cause_and_the_providers_words(
         await routes.ask(route, None, HELLO)
     assert (type(raised.value), len(model.requests)) == (kind, 1)
     assert fault.message in raised.value.cause
+
+
+async def test_behind_a_gateway_the_providers_own_words_are_given(routes, route, model):
+    raw = '[{"error": {"code": 400, "message": "Your region is not served."}}]'
+    model.default = Status(400, "Provider returned error", metadata={"raw": raw})
+    with pytest.raises(RouteFailed, match=r"“Your region is not served\.”"):
+        await routes.ask(route, None, HELLO)
 
 
 async def test_the_providers_words_lose_what_they_quote(routes, route, model):

@@ -33,6 +33,7 @@ def test_any_history_takes_the_form_that_every_provider_accepts(history, tools_o
     assert all(message.text.strip() or message.calls or message.results for message in shaped)
     for before, after in pairwise(shaped):
         assert before.role != after.role
+        assert (before.role, after.role) != ("tool", "user")
         expected = [(call.id, f"<{call.args['of']}>") for call in before.calls]
         assert expected == [(result.call_id, result.content) for result in after.results]
     call_ids = [call.id for message in shaped for call in message.calls]

@@ -71,13 +71,46 @@ async def test_one_json_document_stands_for_a_stream(routes, route, model):
         (f"Write `<thought>a</thought>` or\n```\n{WRITTEN}\n```", None, 0),
         (f"Looking. {WRITTEN}{WRITTEN}", "Looking. ", 2),
         (WRITTEN.removesuffix("</tool_call>"), "", 1),
+        ("[THINK]Hm.[/THINK]See [1] and [", "See [1] and [", 0),
+        ("<|channel>thought\nHm.<channel|>Yes.", "Yes.", 0),
+        (f"I could write {WRITTEN}, but no.\n</think>\n\nYes.", "Yes.", 0),
+        (f"Hm.</think>\n{WRITTEN}", "", 1),
+        ("It ends with </think> or\n```\n</think>\n```", None, 0),
+        ('[TOOL_CALLS][{"name": "recall", "arguments": {}}]', "", 1),
+        ("Looking.<function=recall><parameter=query>tea</parameter></function>", "Looking.", 1),
+        ('{"name": "recall", "parameters": {"query": "tea"}}\n', "", 1),
+        ('{"name": "Pia", "parameters": {"age": 7}}', None, 0),
     ],
 )
 @given(size=st.integers(1, 30))
 def test_tags_are_found_wherever_the_pieces_part(written, shown, calls, size):
-    markup = Markup("Hello")
-    text = "".join(markup.feed(written[start : start + size]) for start in range(0, len(written), size))
-    assert (text + markup.finish(), len(markup.calls)) == (written if shown is None else shown, calls)
+    markup = Markup(HELLO)
+    for start in range(0, len(written), size):
+        markup.feed(written[start : start + size])
+    text, found = markup.finish()
+    assert (text, len(found)) == (written if shown is None else shown, calls)
+
+
+@pytest.mark.parametrize(
+    ("deltas", "reply", "resets"),
+    [
+        (["<thou", "ght>Hm.</th", "ought>Yes, 1 <"], "Yes, 1 <", 0),
+        (["Hm.", "</think>", "\n\n", "Yes."], "Yes.", 1),
+        ([[{"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}], "Yes."], "Yes.", 0),
+    ],
+    ids=["tags", "only a closing tag", "Mistral's parts"],
+)
+async def test_reasoning_is_never_shown_or_is_taken_back(routes, route, model, deltas, reply, resets):
+    model.events, screens = lambda *_: chunks(*({"content": each} for each in deltas)), [[]]
+    answer = await routes.ask(route, None, HELLO, lambda t: screens[-1].append(t), lambda: screens.append([]))
+    assert (answer.text, "".join(screens[-1]), len(screens) - 1) == (reply, reply, resets)
+
+
+@pytest.mark.parametrize("reason", ["length", "model_length", "MAX_TOKENS"])
+async def test_each_word_for_a_cut_reply_marks_it_and_half_a_call_is_not_run(routes, route, model, reason):
+    model.script(Reply(f"Looking. {WRITTEN[:30]}", finish=reason))
+    answer = await routes.ask(route, None, HELLO)
+    assert (answer.text, answer.truncated, answer.calls) == ("Looking. ", True, ())
 
 
 async def test_a_call_written_as_text_is_run_or_asked_for_again(routes, route, model):
@@ -89,10 +122,11 @@ async def test_a_call_written_as_text_is_run_or_asked_for_again(routes, route, m
         await routes.ask(route, None, HELLO)
 
 
-async def test_a_call_that_the_model_only_quotes_is_not_run(routes, route, model):
-    model.script(f"It says: {WRITTEN}")
-    answer = await routes.ask(route, None, Prompt("", [Message("user", f"Read this: {WRITTEN}")], TOOLS))
-    assert (answer.text, answer.calls) == (f"It says: {WRITTEN}", ())
+@pytest.mark.parametrize("quoted", [WRITTEN, '{"name": "recall", "arguments": {}}'])
+async def test_a_call_that_the_model_only_quotes_is_not_run(routes, route, model, quoted):
+    model.script(quoted)
+    answer = await routes.ask(route, None, Prompt("", [Message("user", f"Read this: {quoted}")], TOOLS))
+    assert (answer.text, answer.calls) == (quoted, ())
 
 
 def step(call, carry=None):
@@ -143,6 +177,7 @@ async def test_deepseek_gets_the_field_that_it_demands_on_another_models_call(ro
         ),
         ({"/props": {"default_generation_settings": {"n_ctx": 2048}}}, 16_000, 2048),
         ({"/props": {"default_generation_settings": {"n_ctx": 16_000}}}, 2048, 2048),
+        ({"/api/ps": {"models": [{"name": "m", "context_length": 65_536}]}}, None, 65_536),
         ({"/api/v0/models": {"data": [{"id": "m", "loaded_context_length": 4096}]}}, None, 4096),
         (
             {"/api/ps": [], "/v1/models": {"data": [None]}, "/props": {"default_generation_settings": 1}},
@@ -150,7 +185,7 @@ async def test_deepseek_gets_the_field_that_it_demands_on_another_models_call(ro
             32_768,
         ),
     ],
-    ids=["vLLM", "llama.cpp", "the owner's is smaller", "LM Studio", "nonsense"],
+    ids=["vLLM", "llama.cpp", "the owner's is smaller", "Ollama without a tag", "LM Studio", "nonsense"],
 )
 async def test_a_server_is_asked_for_its_context(routes, model, pages, own, context):
     model.pages, route = pages, Route("m", model.url, context=own)

@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
 from typing import Any
 
 
@@ -57,6 +58,7 @@ class Status:
     code: int
     message: str = "Scripted failure."
     headers: Mapping[str, str] = field(default_factory=dict)
+    metadata: Mapping[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -154,6 +156,8 @@ class ScriptedRoute:
         """Why a real provider would refuse this request. A subclass speaks for another provider."""
         if not request.path.endswith("/chat/completions") or not request.body.get("messages"):
             return "Expected messages at /chat/completions."
+        if ("tool", "user") in pairwise(message["role"] for message in request.messages):
+            return "Unexpected role 'user' after role 'tool'"
         awaited: set[str] = set()
         for message in request.messages:
             if message["role"] == "tool":
@@ -259,7 +263,8 @@ class _Handler(BaseHTTPRequestHandler):
         self._send(404 if page is None else 200, page(body) if callable(page) else page)
 
     def _refuse(self, status: Status) -> None:
-        self._send(status.code, {"error": {"message": status.message, "code": status.code}}, status.headers)
+        error = {"message": status.message, "code": status.code, "metadata": status.metadata}
+        self._send(status.code, {"error": error}, status.headers)
 
     def _send(self, code: int, document: Any, headers: Mapping[str, str] | None = None) -> None:
         body = json.dumps(document).encode()

@@ -65,24 +65,26 @@ class Connection:
     async def stream(
         self, prompt: Prompt, on_text: Callable[[str], object], schema: Mapping[str, Any] | None = None
     ) -> Answer:
-        """Returns a whole answer that is not empty, or raises `RouteFailed`."""
+        """Returns a whole answer that is not empty, or raises `RouteFailed`.
+
+        Its text is not always what `on_text` was given, some of which may have turned out to be reasoning.
+        """
         pieces: list[str] = []
         response = None
-        markup = Markup(diagnosis.text_of(prompt) if prompt.tools else None)
-        plain = self._route.provider in _OWN_PROTOCOLS
+        markup = None if self._route.provider in _OWN_PROTOCOLS else Markup(prompt)
         async with aclosing(self._receive(prompt, schema)) as received:
             async for item in received:
                 if isinstance(item, ModelResponse):
-                    response, text = item, markup.finish()
-                elif len(pieces) == MOST_PIECES:
+                    response = item
+                    continue
+                if len(pieces) == MOST_PIECES:
                     raise RouteFailed(f"{self._route.label} does not stop writing.", diagnosis.LATER)
-                else:
-                    text = item if plain else markup.feed(item)
-                pieces.append(text)
-                if text:
+                pieces.append(item)
+                if text := markup.feed(item) if markup else item:
                     on_text(text)
         assert response
-        return self._checked(response, "".join(pieces), markup.calls)
+        text, written = markup.finish() if markup else ("".join(pieces), [])
+        return self._checked(response, text, written)
 
     async def _receive(
         self, prompt: Prompt, schema: Mapping[str, Any] | None
@@ -131,7 +133,7 @@ class Connection:
         route, reason = self._route, response.finish_reason
         # A server that parsed the calls may have left their text in as well.
         parsed = [] if response.tool_calls else [written_calls(each) for each in written]
-        if None in parsed:
+        if None in parsed and reason != "length":
             fix = "Switch on the server's parser of tool calls for this model, or choose another model."
             raise Transient(f"{route.label} wrote a tool call as text that cannot be read.", fix)
         calls = [call for each in parsed for call in each or ()]

@@ -30,7 +30,8 @@ _OVER_THE_LIMIT = re.compile(r"request too large")
 _NO_TOOLS = re.compile(
     r"(not|n't|no endpoints found that) support (tool|function)s?( use| call|\W*$|[.,'\"])"
     r"|enable-auto-tool-choice|requires --jinja"
-    r"|\b(tools?|functions?)( use| calling| calls)?\W? (is |are )?(not (supported|enabled)|unsupported)"
+    r"|\b(?<!parallel )(tools?|functions?)( use| calling| calls)?\W? "
+    r"(is |are )?(not (supported|enabled)|unsupported)"
 )
 _NO_ENDPOINT = re.compile(r"no (endpoints|allowed providers) .*(matching|available)")
 _LIKE_A_KEY = re.compile(r"(?=[\w+=*-]*\d)[\w+=*-]{24,}|\b(sk|org)[-_][\w*-]+|(?<=Bearer )\S+")
@@ -51,29 +52,24 @@ def diagnose(error: Exception, route: Route, key: str | None, prompt: Prompt) ->
     return type(failure)(cause, failure.fix)
 
 
-def text_of(prompt: Prompt) -> str:
-    """Returns all that a prompt says, with one line for each part."""
-    parts = [prompt.system]
-    for message in prompt.messages:
-        parts += [message.text, *(json.dumps(call.args, ensure_ascii=False) for call in message.calls)]
-        parts += [result.content for result in message.results]
-    return "\n".join(parts)
-
-
 def _own_words(body: object) -> str:
+    """OpenRouter holds the provider's own error as JSON in `metadata.raw`, and Google wraps its in a list."""
+    if isinstance(body, str):
+        try:
+            body = json.loads(body)
+        except (ValueError, RecursionError):
+            return "" if body.lstrip().startswith("<") else body
+    parts = cast(list[object], body) if isinstance(body, list) else []
     if isinstance(body, dict):
-        fields = cast(dict[str, object], body)
-        return next(
-            filter(None, (_own_words(fields.get(name)) for name in ("message", "error", "detail"))), ""
-        )
-    return body if isinstance(body, str) and not body.lstrip().startswith("<") else ""
+        parts = [*map(cast(dict[str, object], body).get, ("metadata", "raw", "message", "error", "detail"))]
+    return next(filter(None, map(_own_words, parts)), "")
 
 
 def _masked(words: str, key: str | None, prompt: Prompt) -> str:
     """Hides keys, and what comes from the prompt: a quotation, a short line, or any three words in a row."""
     words = _LIKE_A_KEY.sub(_HIDDEN, (words.replace(key, _HIDDEN) if key else words)[:2000])
     words = "".join(c if c.isprintable() else " " for c in re.sub(r"\\[nrt]", " ", words))
-    lines = [" ".join(re.findall(r"\w+", line)) for line in text_of(prompt).lower().splitlines()]
+    lines = [" ".join(re.findall(r"\w+", line)) for line in prompt.text.lower().splitlines()]
     sent, short_lines = f" {' '.join(filter(None, lines))} ", {line for line in lines if line.count(" ") < 2}
     words = _QUOTED.sub(
         lambda found: (

@@ -15,10 +15,10 @@ def portable(messages: Sequence[Message], *, tools_offered: bool, reader: str = 
     """Returns the same conversation, with these guarantees.
 
     It starts with the user and does not end with the assistant. No message is blank, and none has the role of
-    the one before. Results follow in the order of their calls. Call ids are unique, and are nine letters and
-    digits as Mistral demands, except those that the route `reader` gave in this turn: Kimi reads its own.
-    Without tools on offer, calls and results are told as text. Adding a message changes nothing in earlier
-    turns, so a provider's prompt cache keeps hitting.
+    the one before. Results follow in the order of their calls. As Mistral demands, the user never speaks
+    straight after a result, and call ids are nine letters and digits. Only those that the route `reader` gave
+    in this turn stay, since Kimi reads its own. Without tools on offer, calls and results are told as text.
+    Adding a message changes nothing in earlier turns, so a provider's prompt cache keeps hitting.
     """
     shaped: list[Message] = []
     for message in _paired(messages, reader):
@@ -46,6 +46,8 @@ def _append(shaped: list[Message], message: Message) -> None:
     text = encodable(message.text) if message.text.strip() else ""
     if not text and not message.calls:
         return
+    if shaped and (shaped[-1].role, message.role) == ("tool", "user"):
+        shaped.append(Message("assistant", "(No reply.)"))
     if shaped and shaped[-1].role == message.role:
         text = "\n\n".join(filter(None, (shaped.pop().text, text)))
     shaped.append(message if text is message.text else replace(message, text=text))

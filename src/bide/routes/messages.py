@@ -61,6 +61,15 @@ class Prompt:
     tools: Sequence[ToolSpec] = ()
     max_tokens: int | None = None
 
+    @property
+    def text(self) -> str:
+        """All that it says, with one line for each part."""
+        parts = [self.system]
+        for message in self.messages:
+            parts += [message.text, *(json.dumps(call.args, ensure_ascii=False) for call in message.calls)]
+            parts += [result.content for result in message.results]
+        return "\n".join(parts)
+
 
 @dataclass(frozen=True)
 class Answer:

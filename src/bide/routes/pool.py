@@ -87,7 +87,7 @@ class Routes:
         with suppress(RouteFailed):
             async with self._connection(route, key) as connection:
                 served = await connection.served_context()
-            self._served[route.identity] = served, time.monotonic() + (CONTEXT_SECONDS if served else 86_400)
+            self._served[route.identity] = served, time.monotonic() + CONTEXT_SECONDS
 
     async def try_out(self, route: Route, key: str | None) -> Trial:
         """Makes one attempt, and another without the tool if the server refuses that."""
@@ -121,23 +121,29 @@ class Routes:
 
         Raises `RouteFailed`, or its subclass `ContextOverflow`; a local route also `DownloadFailed`.
         """
-        shown = False
+        shown: list[str] = []
 
         def show(piece: str) -> None:
-            nonlocal shown
-            shown = True
+            shown.append(piece)
             if on_text:
                 on_text(piece)
 
-        async def attempt() -> Answer:
-            nonlocal shown
+        def take_back() -> None:
             if shown and on_reset:
                 on_reset()
-            shown = False
+            shown.clear()
+
+        async def attempt() -> Answer:
+            take_back()
             async with self._connection(route, key) as connection:
                 return await connection.stream(prompt, show)
 
-        return await retrying(attempt, self._patience)
+        answer = await retrying(attempt, self._patience)
+        if not answer.text.startswith("".join(shown)):
+            take_back()
+        if rest := answer.text.removeprefix("".join(shown)):
+            show(rest)
+        return answer
 
     async def ask_json(
         self, route: Route, key: str | None, prompt: Prompt, schema: Mapping[str, Any]

@@ -9,9 +9,24 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Any
 
+from bide.routes.messages import Prompt
+
 _DONE = b"data: [DONE]\n\n"
-_REASONING_TAGS = ("<think>", "<thinking>", "<thought>", "<reasoning>")
-_CALL_TAG = "<tool_call>"
+_CUT_OFF = ("max_tokens", "model_length", "max_output_tokens")
+_REASONING_TAGS = {
+    **{f"<{name}>": f"</{name}>" for name in ("think", "thinking", "thought", "reasoning")},
+    "[THINK]": "[/THINK]",
+    "<|channel>thought": "<channel|>",
+}
+_CALL_TAGS = {
+    **{f"<{name}>": f"</{name}>" for name in ("tool_call", "tool_calls", "function_call")},
+    "<function=": "</function>",
+    "[TOOL_CALLS]": "</s>",
+}
+_CALL_START = re.compile(r"\s*[{\[<]|\w+[{\[>]")
+_BARE_CALL = re.compile(
+    r'\s*\{\s*"name"\s*:\s*"([\w-]+)"\s*,\s*"(?:arguments|parameters)"\s*:.*\}\s*', re.DOTALL
+)
 # What is not a chunk at all goes on unchanged, and is reported by the code that reads it.
 _WRONG_SHAPE = (ValueError, TypeError, AttributeError, LookupError, RecursionError)
 
@@ -72,15 +87,17 @@ class _Stream:
         return _data(chunk) + b"\n" + self.repaired(_DONE.strip())
 
     def _repair(self, chunk: dict[str, Any]) -> bool:
-        """Returns whether the chunk holds tool calls, and so may have changed."""
+        """Returns whether the chunk may have changed."""
         if not chunk.get("choices"):
             return False
         choice, self._last = chunk["choices"][0], chunk
-        self._finished = self._finished or bool(choice.get("finish_reason"))
+        if reason := choice.get("finish_reason"):
+            self._finished = True
+            choice["finish_reason"] = "length" if reason.lower() in _CUT_OFF else reason
         pieces: list[dict[str, Any]] = choice["delta"].get("tool_calls") or []
         for piece in pieces:
             self._renumber(piece)
-        return bool(pieces)
+        return bool(pieces or reason)
 
     def _renumber(self, piece: dict[str, Any]) -> None:
         """Some servers give every call the index 0, or none, and some repeat the name in every piece."""
@@ -113,18 +130,19 @@ def _data(chunk: dict[str, Any]) -> bytes:
 
 
 class Markup:
-    """Takes reasoning and tool calls that are written in tags out of a reply, as its pieces arrive.
+    """Takes reasoning and tool calls that are written as text out of a reply, as its pieces arrive.
 
-    A tag between backticks is text. So is a call that stands in `prompt`: the model is quoting a file or a
-    message, and must not run it by that. With `prompt` None, no tools were offered and every call is text.
+    A tag between backticks is text. So is a call that stands in the prompt: the model is quoting a file or a
+    message, and must not run it by that. If the prompt offers no tools, every call is text.
     """
 
-    def __init__(self, prompt: str | None) -> None:
-        self.calls: list[str] = []
-        """What stood inside each pair of call tags."""
+    def __init__(self, prompt: Prompt) -> None:
         self._prompt = prompt
-        self._tags = _REASONING_TAGS if prompt is None else (*_REASONING_TAGS, _CALL_TAG)
-        self._opening = re.compile("|".join(self._tags))
+        self._tags = _REASONING_TAGS | (_CALL_TAGS if prompt.tools else {})
+        self._opening = re.compile("|".join(map(re.escape, self._tags)))
+        self._shown: list[str] = []
+        self._calls: list[tuple[int, str]] = []
+        """What stood inside each pair of call tags, after how many characters of the text."""
         self._held = ""
         self._inside: str | None = None
         self._in_code = self._begun = self._trimming = False
@@ -135,11 +153,11 @@ class Markup:
         shown = ""
         while True:
             if self._inside:
-                closing = f"</{self._inside[1:]}"
+                closing = self._tags[self._inside]
                 if (end := self._held.find(closing, max(0, len(self._held) - len(piece) - len(closing)))) < 0:
                     return shown
                 content, self._held = self._held[:end], self._held[end + len(closing) :]
-                shown += self._close(content, closing)
+                shown += self._close(self._inside, content, closing)
             elif tag := self._opening.search(self._held):
                 shown += self._show(self._held[: tag.start()])
                 self._held = self._held[tag.end() :]
@@ -148,31 +166,46 @@ class Markup:
                 else:
                     self._inside = tag.group()
             else:
-                start = self._held.rfind("<")
+                start = max(map(self._held.rfind, "<["))
                 if start < 0 or not any(tag.startswith(self._held[start:]) for tag in self._tags):
                     start = len(self._held)
                 text, self._held = self._held[:start], self._held[start:]
                 return shown + self._show(text)
 
-    def finish(self) -> str:
-        """Returns the rest. A tag that is never closed was only mentioned, unless more says otherwise."""
-        if self._inside == _CALL_TAG and self._held.lstrip().startswith(("{", "[", "<")):
-            return self._close(self._held, "")
-        return "" if self._inside and not self._begun else self._show((self._inside or "") + self._held)
+    def finish(self) -> tuple[str, list[str]]:
+        """Returns the whole text and the calls. Only now can some of what was shown be told to be neither."""
+        if self._inside in _CALL_TAGS and _CALL_START.match(self._held):
+            self._close(self._inside, self._held, "")
+        elif self._begun or not self._inside:
+            # A tag that is never closed was only mentioned, unless it opens the reply.
+            self._show((self._inside or "") + self._held)
+        text, calls = "".join(self._shown), self._calls
+        # Some chat templates write the opening tag themselves, so the reply has only the closing one.
+        thoughts, closing, rest = text.partition("</think>\n")
+        if closing and thoughts.count("`") % 2 == 0:
+            text, calls = rest.lstrip(), [call for call in calls if call[0] > len(thoughts)]
+        bare = _BARE_CALL.fullmatch(text)
+        if bare and any(tool.name == bare[1] for tool in self._prompt.tools) and not self._quotes(text):
+            text, calls = "", [*calls, (0, text)]
+        return text, [call for _, call in calls]
 
-    def _close(self, content: str, closing: str) -> str:
-        tag, self._inside = self._inside, None
-        if tag == _CALL_TAG:
-            if _squashed(content) in _squashed(self._prompt or ""):
+    def _close(self, tag: str, content: str, closing: str) -> str:
+        self._inside = None
+        if tag in _CALL_TAGS:
+            if self._quotes(content):
                 return self._show(tag + content + closing)
-            self.calls.append(content)
+            self._calls.append((sum(map(len, self._shown)), content))
         self._trimming = not self._begun
         return ""
+
+    def _quotes(self, text: str) -> bool:
+        return _squashed(text) in _squashed(self._prompt.text)
 
     def _show(self, text: str) -> str:
         text = text.lstrip() if self._trimming and not self._begun else text
         self._begun = self._begun or bool(text.strip())
         self._in_code ^= text.count("`") % 2 == 1
+        self._shown.append(text)
         return text
 
 

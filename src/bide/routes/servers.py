@@ -29,14 +29,12 @@ async def served_context(http: httpx2.AsyncClient, url: str, model: str) -> int 
 
 async def _of_ollama(http: httpx2.AsyncClient, root: str, model: str, running: dict[str, Any]) -> int | None:
     """Ollama picks a context as it loads a model, which a request without a prompt makes it do."""
-    name = model if ":" in model else f"{model}:latest"
-    if name.endswith("cloud"):
+    if model.endswith("cloud"):
         return None
-    if not _entry(running, "models", "name", name):
-        if not await _ask(http, f"{root}/api/generate", {"model": model, "stream": False}):
-            return OLLAMA_CONTEXT
+    if not _entry(running, "models", "name", model):
+        await _ask(http, f"{root}/api/generate", {"model": model, "stream": False})
         running = await _ask(http, f"{root}/api/ps")
-    return _tokens(_entry(running, "models", "name", name).get("context_length")) or OLLAMA_CONTEXT
+    return _tokens(_entry(running, "models", "name", model).get("context_length")) or OLLAMA_CONTEXT
 
 
 async def _ask(http: httpx2.AsyncClient, url: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
@@ -53,7 +51,11 @@ async def _ask(http: httpx2.AsyncClient, url: str, body: dict[str, Any] | None =
 def _entry(document: dict[str, Any], field: str, key: str, name: str) -> dict[str, Any]:
     listed = document.get(field)
     entries = map(_object, cast(list[object], listed) if isinstance(listed, list) else ())
-    return _object(next((entry for entry in entries if str(entry.get(key)).lower() == name.lower()), None))
+    return _object(next((entry for entry in entries if _plain(str(entry.get(key))) == _plain(name)), None))
+
+
+def _plain(model: str) -> str:
+    return model.lower().removesuffix(":latest")
 
 
 def _object(value: object) -> dict[str, Any]:
