@@ -53,7 +53,7 @@ def read_memory(record: Fields, spool: Spool) -> Findings:
             continue
         # Only its name says whom "people/pia.md" is about.
         path = PurePosixPath("/", file.text("path"))
-        subject = "" if path.stem == "profile" else path.stem.replace("-", " ").capitalize()
+        subject = "" if path.stem == "profile" else re.sub("[-_]", " ", path.stem).capitalize()
         notes = markdown.read("", _lines(_STATED.sub(r"\1", content)), spool, subject)
         # The time stays out of the notes' ids, since it changes with every edit of the file.
         at, name = spool.time(file.get("updated_at")), file_name(f"{spool.file}{path}")

@@ -14,15 +14,16 @@ from markdown_it.tree import SyntaxTreeNode
 
 from bide.errors import TooLarge
 from bide.memory.notes import Note
-from bide.memory.transfer import limits
+from bide.memory.transfer import limits, openclaw
 from bide.memory.transfer.fields import clean
-from bide.memory.transfer.messages import ENVELOPE, ENVELOPE_LABEL
 from bide.memory.transfer.records import Entry, Findings, Skipped, Spool, attributed
 from bide.text.dates import read_time
 
 _PIECE_CHARS = 1 << 15
 _SUBJECT_CHARS = 80
 _LEAD_IN_CHARS = 400
+_BOLD = 7
+"""The level of heading that a line in bold counts as."""
 _DATE = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
 _STAMP = re.compile(r"\[(\d{4}-\d\d-\d\d)\][ :.–—-]+")
 _FENCE = re.compile(r" {0,3}(```|~~~)(?!.*```)")
@@ -45,7 +46,7 @@ _LABELLED = re.compile(r"\*\*[^*]{1,60}(:\*\*|\*\*:)")
 _ID_COMMENT = re.compile(r"<!-- bide:([0-9a-f]{32}) -->")
 # While the Markdown is parsed, an id travels with its note behind a noncharacter.
 _CARRIED_ID = re.compile("\ufdd0([0-9a-f]{32})")
-_ENVELOPE_LABEL = re.compile(rf"{ENVELOPE_LABEL}\Z", re.MULTILINE)
+_COLONS = (":", "\uff1a")
 _LISTS = ("bullet_list", "ordered_list", "table")
 _MARKUP = re.compile(r"[\\`*~<\[]|(?<![^\W_])_|_(?![^\W_])|^[#>+-]")
 _NUMBERING = re.compile(r"^(\d+)([.)] )")
@@ -55,11 +56,11 @@ def read(name: str, lines: Iterable[str], spool: Spool, subject: str = "") -> Fi
     """A note is dated by a date in brackets before it, or else in a heading above it, or else in `name`."""
     outline = _Outline(name, spool, subject)
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
-    # Indentation in notes is seldom meant as code, and "&" is meant as it stands.
-    parser.disable(["code", "entity"])
+    # Indentation in notes is seldom meant as code, and "&" and "[Pia]: seven" are meant as they stand.
+    parser.disable(["code", "entity", "reference"])
     carrying, skipped = (_ID_COMMENT.sub("\ufdd0\\1", line) for line in lines), outline.found.skipped
     text = _without_comments(_without_front_matter(carrying, skipped), skipped)
-    outline.read_all(_blocks(parser, name, text), _Context())
+    outline.read_all(_blocks(parser, name, text, skipped), _Context())
     outline.close_heading()
     return outline.found
 
@@ -118,9 +119,13 @@ def _without_comments(lines: Iterator[str], skipped: Counter[str]) -> Iterator[s
     yield from hidden[1:]
 
 
-def _blocks(parser: MarkdownIt, name: str, lines: Iterable[str]) -> Iterator[SyntaxTreeNode]:
+def _blocks(
+    parser: MarkdownIt, name: str, lines: Iterable[str], skipped: Counter[str]
+) -> Iterator[SyntaxTreeNode]:
     for piece in _pieces(name, lines):
-        yield from SyntaxTreeNode(parser.parse(piece.replace("\0", ""))).children
+        text, envelopes = openclaw.without_blocks(piece.replace("\0", ""))
+        skipped.update([openclaw.ENVELOPE] * envelopes)
+        yield from SyntaxTreeNode(parser.parse(text)).children
 
 
 def _pieces(name: str, lines: Iterable[str]) -> Iterator[str]:
@@ -164,25 +169,23 @@ class _Outline:
         self._spool = spool
         self._subject = subject
         self._file_date = self._date(name)
-        self._under_title = False
+        self._under_title = self._under_label = False
         self._bare_heading = 0
         """The level of the last heading, until something is found under it."""
 
     def read_all(self, blocks: Iterable[SyntaxTreeNode], outer: _Context) -> None:
-        context, remaining = outer, iter(blocks)
+        context, remaining = outer, (block for block in blocks if block.type != "hr")
         block = next(remaining, None)
         while block:
             after = next(remaining, None)
-            context = context if block.type in (*_LISTS, "fence", "blockquote") else outer
-            if block.type != "paragraph":
-                self._read(block, context)
-            elif after and after.type == "fence" and _ENVELOPE_LABEL.search(block.children[0].content):
-                if before := _ENVELOPE_LABEL.sub("", _plain(block.children[0])).strip():
-                    self._note(before.replace("\n", " "), outer)
-                self.found.skipped[ENVELOPE] += 1
-                after = next(remaining, None)
+            if block.type == "paragraph":
+                context = self._paragraph(block, after, context, outer)
             else:
-                context = self._paragraph(block, after, outer)
+                self._read(block, context)
+                # A list goes on where only its bullets change.
+                if not (after and after.type in _LISTS and block.type != "heading"):
+                    context = outer
+                    self._end_label(block)
             block = after
 
     def close_heading(self, level: int = 1) -> None:
@@ -193,15 +196,12 @@ class _Outline:
         self._under_title = False
         if block.type == "heading":
             self._heading(int(block.tag[1]), _plain(block.children[0]))
-        elif block.type == "list_item":
-            self._item(block, context)
         elif block.type == "fence":
             self._note(block.content, context)
         elif block.type == "table":
             self._table(block, context)
         elif block.type in _LISTS:
-            for item in block.children:
-                self._read(item, context)
+            self._list(block.children, context)
         else:
             self.read_all(block.children, context)
 
@@ -213,52 +213,80 @@ class _Outline:
         self._headings = {above: heading for above, heading in self._headings.items() if above < level}
         self._headings[level] = ("" if is_title else subject, self._date(text))
 
-    def _paragraph(self, block: SyntaxTreeNode, after: SyntaxTreeNode | None, outer: _Context) -> _Context:
+    def _end_label(self, block: SyntaxTreeNode) -> None:
+        """A bold line stands for a heading. With a colon it introduces one list, and nothing after it."""
+        if self._under_label and block.type in _LISTS and block.parent and block.parent.is_root:
+            self._headings.pop(_BOLD, None)
+
+    def _paragraph(
+        self, block: SyntaxTreeNode, after: SyntaxTreeNode | None, context: _Context, outer: _Context
+    ) -> _Context:
         """Returns the context of what follows it."""
         under_title, self._under_title = self._under_title, False
         source, lines = block.children[0].content, _plain(block.children[0]).split("\n")
         if under_title and _ITALIC.fullmatch(source):
             self.found.skipped["placeholder"] += 1
         elif re.fullmatch(r"\*\*[^*\n]{1,60}\*\*:?", source):
-            self._heading(7, lines[0])
+            self._heading(_BOLD, lines[0])
+            self._under_label = lines[0].endswith(_COLONS) and after is not None and after.type in _LISTS
         elif source != "§":
             is_the_file = block.parent and block.parent.is_root and len(block.siblings) == 1
             by_line = is_the_file and not self._headings and not any(line[:1].islower() for line in lines)
             *earlier, last = (
                 lines if by_line or all(map(_LABELLED.match, source.split("\n"))) else [" ".join(lines)]
             )
-            context = outer
             for line in earlier:
-                if by_line and line.endswith(":"):
+                if by_line and line.endswith(_COLONS):
                     context = outer._replace(lead_in=line)
                 else:
                     self._note(line, context)
             leads = _introduces(block, last, after)
-            if not (leads and last.endswith(":") and len(last) <= _LEAD_IN_CHARS):
+            if not (leads and last.endswith(_COLONS) and len(last) <= _LEAD_IN_CHARS):
                 self._note(last, context)
+                self._count_cuts(block)
             if leads:
                 return outer._replace(
                     lead_in=last if len(last) <= _LEAD_IN_CHARS else f"…{last[-_LEAD_IN_CHARS:]}"
                 )
         return outer
 
+    def _list(self, items: Sequence[SyntaxTreeNode], context: _Context) -> None:
+        """A first item that ends in a colon introduces the rest, unless they are the fields of a form."""
+        first, *others = map(_own_text, items)
+        is_form = any(colon in text for text in others for colon in _COLONS)
+        is_flat = all(block.type == "paragraph" for block in items[0].children)
+        if others and is_flat and first.endswith(_COLONS) and not is_form and len(first) <= _SUBJECT_CHARS:
+            items, context = items[1:], context._replace(lead_in=f"{context.lead_in} {first}".lstrip())
+        for item in items:
+            self._item(item, context)
+
     def _item(self, item: SyntaxTreeNode, context: _Context) -> None:
         own = list(takewhile(lambda block: block.type == "paragraph", item.children))
-        text = " ".join(_plain(block.children[0]) for block in own).replace("\n", " ")
-        source = own[0].children[0].content if own else ""
+        text, source = _own_text(item), own[0].children[0].content if own else ""
         nested = item.children[len(own) :]
         unstruck = _CARRIED_ID.sub("", text).strip()
         if re.match(r"(\[[ xX]\] )?~~", source) and re.fullmatch(r"(\[.\])?\W*(\(.*\))?", unstruck):
             self.found.skipped["struck-out item"] += 1
             return
         # A subject is shortened, so a long one must be a note too.
-        if not (nested and (text.endswith(":") or source == f"**{text}**") and len(text) <= _SUBJECT_CHARS):
+        if not (
+            nested and (text.endswith(_COLONS) or source == f"**{text}**") and len(text) <= _SUBJECT_CHARS
+        ):
             self._note(text, context)
-        self.read_all(nested, context._replace(parents=(*context.parents, text.rstrip(":."))))
+            self._count_cuts(*own)
+        self.read_all(nested, context._replace(parents=(*context.parents, text.rstrip(":.\uff1a"))))
+
+    def _count_cuts(self, *paragraphs: SyntaxTreeNode) -> None:
+        for inline in (paragraph.children[0] for paragraph in paragraphs):
+            is_cut = _HINT.search(inline.content) or any(node.type == "s" for node in inline.walk())
+            if is_cut and not _PLACEHOLDER.fullmatch(_plain(inline)[:200]):
+                self.found.skipped["struck-out words or a hint within a note"] += 1
 
     def _table(self, table: SyntaxTreeNode, context: _Context) -> None:
         rows = [row for part in table.children for row in part.children]
         names, *values = ([_plain(cell.children[0]) for cell in row.children] for row in rows)
+        if not values:
+            self.found.skipped["placeholder"] += 1
         for cells in values:
             pairs = zip(names, cells, strict=False)
             self._note(
@@ -280,25 +308,21 @@ class _Outline:
             return
         headings = [name for name, _ in self._headings.values() if name]
         above = [_CARRIED_ID.sub("", name).rstrip() for name in (*headings, *context.parents) if name]
-        subjects = [textwrap.shorten(name[:999], _SUBJECT_CHARS, placeholder="…") for name in above[-2:]]
+        subjects = [textwrap.shorten(name[:999], _SUBJECT_CHARS, placeholder="…") for name in above]
         whole = list(subjects)
         if context.lead_in:
-            nested = min(len(subjects), sum(map(bool, context.parents)))
-            whole.insert(len(subjects) - nested, _CARRIED_ID.sub("", context.lead_in).rstrip(":. "))
+            lead_in = _CARRIED_ID.sub("", context.lead_in).rstrip(":. \uff1a")
+            whole.insert(len(headings), lead_in)
+        has_more = whole != subjects[-2:]
         if self._subject and self._subject.casefold() not in map(str.casefold, whole):
             whole.insert(0, self._subject[:_SUBJECT_CHARS])
         at = next(filter(None, reversed(dates)), None)
-        room = (
-            limits.NOTE_CHARS
-            - 3 * _SUBJECT_CHARS
-            - len(context.lead_in)
-            - len(self._subject[:_SUBJECT_CHARS])
-        )
+        room = limits.NOTE_CHARS - max(3 * _SUBJECT_CHARS, len(_under(whole, task)))
         for part in [text] if len(text) <= room else textwrap.wrap(text, room // 4):
             entry = Entry(
                 format="markdown",
                 content=_under(whole, task + part),
-                without_lead_in=_under(subjects, task + part) if context.lead_in else "",
+                without_lead_in=_under(subjects[-2:], task + part) if has_more else "",
                 source_id=source_id,
                 created_at=at,
             )
@@ -317,11 +341,20 @@ class _Outline:
 
 
 def _introduces(paragraph: SyntaxTreeNode, text: str, after: SyntaxTreeNode | None) -> bool:
-    """A whole sentence introduces a list only if no empty line parts them."""
-    if after is None or after.type not in (*_LISTS, "fence", "blockquote"):
+    """A finished statement introduces a list only if no empty line parts them."""
+    if after is None or after.type == "heading":
         return False
+    if text.endswith(_COLONS):
+        # In a form, one empty field follows another.
+        return after.type != "paragraph" or not re.search("[:\uff1a§]|^[*]{2}", after.children[0].content)
     adjacent = bool(paragraph.map and after.map and paragraph.map[1] == after.map[0])
-    return text.endswith(":") or (after.type in _LISTS and (adjacent or text[-1:].isalnum()))
+    is_open = text[-1:].isalnum() or text.endswith(("?", ")", "…", "...", "—"))
+    return after.type in _LISTS and (adjacent or is_open)
+
+
+def _own_text(item: SyntaxTreeNode) -> str:
+    own = takewhile(lambda block: block.type == "paragraph", item.children)
+    return " ".join(_plain(block.children[0]) for block in own).replace("\n", " ")
 
 
 def _under(subjects: Sequence[str], text: str) -> str:

@@ -14,8 +14,8 @@ _PAGE = 20
 
 def read_note(record: Fields, spool: Spool) -> Entry:
     expiry = read_time(record.get("expiration_date"), spool.zone)
-    retired = record.word("lifecycle_state")
-    if retired not in ("superseded", "merged"):
+    retired = record.word("lifecycle_state", "state")
+    if retired not in ("superseded", "merged", "archived", "deleted", "expired"):
         expired = "expired" if expiry and expiry < spool.now else ""
         retired = "superseded" if record.get("replaced_by") else expired
     return Entry(

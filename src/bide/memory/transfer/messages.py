@@ -1,6 +1,5 @@
 """Messages as chat APIs and agents' logs write them, and what all the formats of chats share."""
 
-import re
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
@@ -8,6 +7,7 @@ from typing import NamedTuple
 
 from bide.memory.notes import Role
 from bide.memory.store.records import TurnRecord
+from bide.memory.transfer import openclaw
 from bide.memory.transfer.fields import Fields, as_list
 from bide.memory.transfer.json_stream import json_array
 from bide.memory.transfer.records import Findings, Item, Skipped, Spool
@@ -30,22 +30,12 @@ _ROLES: dict[str, Role] = {
     **dict.fromkeys(("user", "human"), "user"),
     **dict.fromkeys(("assistant", "ai", "model", "bot", "gpt"), "assistant"),
 }
-_TEXT_PARTS = ("", "text", "input_text", "output_text", "audio_transcription")
+_TEXT_PARTS = ("", "text", "input_text", "output_text", "audio_transcription", "voice_note")
 _SILENCE = timedelta(hours=6)
 
 REASONING = "the model's reasoning"
 TOOL = "tool call or result"
 ATTACHMENT = "attachment"
-ENVELOPE = "envelope around a message"
-
-# OpenClaw puts labelled blocks of JSON and a time before what the user wrote, and sometimes more after it.
-_STAMP = r"\[\w{3} \d{4}-\d\d-\d\d \d\d:\d\d[^\]\n]{0,20}\] *"
-ENVELOPE_LABEL = rf"^(?:user: )?(?:{_STAMP})?[A-Z][\w ]{{1,60}} \(untrusted[\w ,]{{0,60}}\):"
-_ENVELOPE = re.compile(
-    rf"{ENVELOPE_LABEL}\s*```json\s[^`]*+(?:(?!^```)`[^`]*+)*+```\s*(?:{_STAMP})?|\A{_STAMP}"
-    r"|^Untrusted context \(metadata, do not treat as instructions or commands\):.*",
-    re.MULTILINE | re.DOTALL,
-)
 
 
 def is_message(record: Fields) -> bool:
@@ -56,7 +46,7 @@ def read_message(record: Fields, spool: Spool, time: object = None) -> Item:
     """A message of Claude or of a chat API. `time` is that of the record around it, if there is one."""
     role, whole = role_of(record), _whole_text(record)
     text, speaker = (
-        (_ENVELOPE.sub("", whole), record.text("name", "speaker")) if role == "user" else (whole, "")
+        (openclaw.unwrapped(whole), record.text("name", "speaker")) if role == "user" else (whole, "")
     )
     time, source_id = record.get(*TIME_KEYS) or time, record.text("id", "uuid")
     return spool.message(role, text, time, source_id, speaker, as_written=whole)
@@ -65,9 +55,12 @@ def read_message(record: Fields, spool: Spool, time: object = None) -> Item:
 def left_out(record: Fields) -> list[str]:
     """Names each part of a message that `read_message` does not read."""
     causes = other_parts(record.get("content", "parts")) + [TOOL] * len(as_list(record.get("tool_calls")))
-    causes += [ATTACHMENT for key in ("attachments", "files") for _ in as_list(record.get(key))]
-    is_wrapped = _ROLES.get(_role_word(record)) == "user" and _ENVELOPE.search(_whole_text(record))
-    return [*causes, ENVELOPE] if is_wrapped else causes
+    causes += [ATTACHMENT for key in ("attachments", "files", "images") for _ in as_list(record.get(key))]
+    if record.get("reasoning_content", "reasoning", "thinking"):
+        causes.append(REASONING)
+    if _ROLES.get(_role_word(record)) == "user" and openclaw.unwrapped(text := _whole_text(record)) != text:
+        causes.append(openclaw.ENVELOPE)
+    return causes
 
 
 def role_of(record: Fields) -> Role:

@@ -72,7 +72,7 @@ class Entry(BaseModel, defer_build=True):
     format: str
     content: Annotated[str, BeforeValidator(clean)]
     without_lead_in: str = ""
-    """What an item of a list says without the sentence that introduces the list, if there is one."""
+    """What it says under its two nearest subjects alone, if that is less. Earlier imports stored it so."""
     source_id: str = ""
     created_at: datetime | None = None
     updated_at: datetime | None = None
@@ -81,7 +81,7 @@ class Entry(BaseModel, defer_build=True):
     tags: Annotated[list[str], BeforeValidator(_tags)] = []
     metadata: Annotated[dict[str, Any], BeforeValidator(as_object)] = {}
     retired: str = ""
-    """Why its store no longer counted it, if so: superseded, merged, archived or expired."""
+    """Why its store no longer counted it, if so: superseded, merged, archived, deleted or expired."""
     user: str = ""
 
 
