@@ -84,6 +84,18 @@ async def test_a_prompt_beyond_its_context_is_an_overflow(loaded):
         await loaded.ask(ROUTE, None, Prompt("", [Message("user", "word " * 2000)]))
 
 
+async def test_llama_cpp_behind_a_base_url_tells_its_context_and_its_overflow(loaded, routes):
+    async with loaded._local_model(ROUTE).serving(None) as (url, key):
+        route = Route("any", base_url=url)
+        await routes.ask_context(route, key)
+        assert (routes.fitted(route).context_tokens, routes.fitted(route).context_source) == (
+            1024,
+            "reported",
+        )
+        with pytest.raises(ContextOverflow):
+            await routes.ask(route, key, Prompt("", [Message("user", "word " * 2000)]))
+
+
 async def test_the_server_is_closed_to_other_users_and_to_web_pages(loaded):
     [listening] = [
         c for c in psutil.Process(loaded.status(ROUTE).pid).net_connections() if c.status == "LISTEN"

@@ -116,6 +116,13 @@ def test_an_edited_row_that_makes_no_sense_is_skipped(open_memory, clock, save, 
     assert (report.notes, report.skipped) == (1, {"invalid row among the notes": 1})
 
 
+def test_an_unknown_part_of_its_own_export_is_counted(open_memory, clock, save):
+    source = open_memory(clock=clock)
+    source.add("Keeps bees")
+    export = json.loads(exported(source)) | {"diary": ["Rowed", "Swam"]}
+    assert open_memory(clock=clock).import_from(save(export)).skipped == {"unknown part of an export": 2}
+
+
 def test_a_newer_version_is_refused(open_memory, save):
     with pytest.raises(InvalidRequest, match=r"version 2.*Upgrade"):
         open_memory().import_from(save({"format": "bide.memory_export", "version": 2}))

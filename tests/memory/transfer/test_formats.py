@@ -170,6 +170,7 @@ def test_openclaws_envelope_makes_no_note_in_markdown(read, save, envelope):
         ("> Pia must avoid:\n> - nuts\n\n# Boat\n- Is red", ["Pia must avoid: nuts", "Boat: Is red"]),
         ("**Pia avoids:**\n- nuts\n\nRows.\n\n- Is red", ["Pia avoids: nuts", "Rows.", "Is red"]),
         ("- Pia avoids:\n- nuts\n- eggs", ["Pia avoids: nuts", "Pia avoids: eggs"]),
+        ("\x1b[1mPia avoids:\x1b[0m\n- nuts", ["Pia avoids: nuts"]),
         ("- Name:\n- Town: Oslo\n- Rows", ["Town: Oslo", "Rows"]),
         ("Pia avoids:\n\nRaw nuts.\n\nRows.", ["Pia avoids: Raw nuts.", "Rows."]),
         ("Pia avoids:\n\n---\n- nuts", ["Pia avoids: nuts"]),

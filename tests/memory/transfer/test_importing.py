@@ -204,6 +204,19 @@ def in_one_line(berth, day):
     return f"The boat is in berth {berth}.", f"boat ({day}).txt"
 
 
+def in_a_field(berth, day):
+    place = {42: "at the far end of the north quay", 43: "beside our old harbour office, by gate two"}[berth]
+    return f"- Berth: {berth}, {place}\n- Mast: new\n", "notes.md"
+
+
+def in_an_export(berth, day):
+    return f"## 2025-02-0{day}\n- Berth {berth} <!-- bide:{'a' * 32} -->\n", "memory.md"
+
+
+def in_chinese(berth, day):
+    return f"- 我的船停在{berth}号泊位\n- 桅杆是新的\n", "notes.md"
+
+
 def in_mem0(berth, day):
     times = {"created_at": "2025-01-01", "updated_at": f"2025-02-0{day}"}
     return [{"id": "a", "memory": f"Berth {berth}", **times}, {"id": "b", "memory": "Rows"}], f"{day}.json"
@@ -214,7 +227,9 @@ def in_claude(berth, day):
     return {"memory_files": [file]}, f"{day}.json"
 
 
-@pytest.mark.parametrize("written", [in_markdown, in_one_line, in_mem0, in_claude])
+@pytest.mark.parametrize(
+    "written", [in_markdown, in_one_line, in_a_field, in_an_export, in_chinese, in_mem0, in_claude]
+)
 def test_a_changed_value_replaces_the_old_one(open_memory, clock, save, written):
     memory = open_memory(clock=clock)
     memory.import_from(save(*written(42, 1)))

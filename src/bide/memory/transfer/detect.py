@@ -181,6 +181,7 @@ class _Document:
         if record.word("format") == native.FORMAT:
             found.formats.add("bide")
             found.own.append({key: values[key] for key in ("version", "settings") if key in values} | rows)
+            found.skipped[_UNKNOWN_PART] += len(lists) + _unknown_parts(values, "settings")
             return
         found.skipped.update(_UNKNOWN_PART for places in rows.values() for _ in places)
         lists += [_TREES[name].read_conversation(tree, record) for name, tree in trees.items()]
@@ -204,11 +205,7 @@ class _Document:
         for inner in lists:
             found.absorb(inner)
         self._close(found, Fields(values))
-        known = _BOOKKEEPING.union(map(fold, (*claude.MEMORY_KEYS, *messages.TIME_KEYS)))
-        for key, value in values.items():
-            is_prose = isinstance(value, str) and re.search(r"[^\W\d] [^\W\d]|[^\x00-\x7f]", value)
-            if fold(key) not in known and value and (is_prose or isinstance(value, list | dict)):
-                found.skipped[_UNKNOWN_PART] += len(as_list(values[key]))
+        found.skipped.update([_UNKNOWN_PART] * _unknown_parts(values, *claude.MEMORY_KEYS))
         return found
 
     def _close(self, inner: Findings, holder: Fields) -> None:
@@ -248,6 +245,16 @@ class _Document:
             raise Skipped(
                 "note without text" if under in ("results", "memories") else "not a message or a note"
             )
+
+
+def _unknown_parts(values: dict[str, Any], *read: str) -> int:
+    """Counts the lists, objects and prose in an object, beside the keys that were `read`."""
+    known, count = _BOOKKEEPING.union(map(fold, (*read, *messages.TIME_KEYS))), 0
+    for key, value in values.items():
+        is_prose = isinstance(value, str) and re.search(r"[^\W\d] [^\W\d]|[^\x00-\x7f]", value)
+        if fold(key) not in known and value and (is_prose or isinstance(value, list | dict)):
+            count += len(as_list(values[key]))
+    return count
 
 
 def _links_to_zips(record: Fields) -> bool:

@@ -57,6 +57,10 @@ def as_list(value: object) -> list[Any]:
 
 
 def clean(text: str) -> str:
+    return normalised(text).strip()
+
+
+def normalised(text: str) -> str:
     """Without control characters, which PostgreSQL refuses and terminals obey, and with accents composed."""
     text = _COLOURS.sub("", text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " "))
-    return unicodedata.normalize("NFC", _CONTROLS.sub("", text)).strip()
+    return unicodedata.normalize("NFC", _CONTROLS.sub("", text))

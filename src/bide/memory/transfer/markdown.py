@@ -15,7 +15,7 @@ from markdown_it.tree import SyntaxTreeNode
 from bide.errors import TooLarge
 from bide.memory.notes import Note
 from bide.memory.transfer import limits, openclaw
-from bide.memory.transfer.fields import clean
+from bide.memory.transfer.fields import clean, normalised
 from bide.memory.transfer.records import Entry, Findings, Skipped, Spool, attributed
 from bide.text.dates import read_time
 
@@ -123,7 +123,7 @@ def _blocks(
     parser: MarkdownIt, name: str, lines: Iterable[str], skipped: Counter[str]
 ) -> Iterator[SyntaxTreeNode]:
     for piece in _pieces(name, lines):
-        text, envelopes = openclaw.without_blocks(piece.replace("\0", ""))
+        text, envelopes = openclaw.without_blocks(piece)
         skipped.update([openclaw.ENVELOPE] * envelopes)
         yield from SyntaxTreeNode(parser.parse(text)).children
 
@@ -144,8 +144,9 @@ def _pieces(name: str, lines: Iterable[str]) -> Iterator[str]:
                 f"{name!r} has a line of more than {limits.MESSAGE_CHARS:,} characters.",
                 "Put each note on a line of its own.",
             )
+        line = normalised(line)
         fenced ^= _FENCE.match(line) is not None
-        parted = "\n§\n\n" if line.strip() == "§" else _BULLET.sub(r"\1- ", line.replace("\xa0", " "))
+        parted = "\n§\n\n" if line.strip() == "§" else _BULLET.sub(r"\1- ", line)
         held.append(parted if parted.strip() else "\n")
         size += len(line)
     yield "".join(held)

@@ -4,7 +4,7 @@ Only notes that an import brought, and that the owner has not since repeated, ed
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -77,7 +77,12 @@ class Comparison:
         gone = {id: note for id, note in self._stored.items() if wording(note.content) not in self._unchanged}
         pairs: dict[str, str] = {}
         of_files = self._files(gone)
-        lines = (pair for old, new in of_files for pair in _similar_lines(old, new))
+        kept = {_label(note.content) for id, note in self._stored.items() if id not in gone}
+        lines = (
+            pair
+            for old, new in of_files
+            for pair in (*_same_labels(old, new, kept), *_similar_lines(old, new))
+        )
         for old, new in (*self._same_records(gone), *lines):
             is_older = new.item.at is not None and new.item.at < old.said_at and not new.entry.without_lead_in
             if new.item.id not in pairs and old.id in gone and not is_older:
@@ -111,7 +116,7 @@ class Comparison:
             came_with = f"{note.import_id}/{note.file}" if note.id[:12] in note.key else note.id
             files[_base_name(note.file), came_with].append(note)
         for new in self._changed:
-            if not new.entry.source_id:
+            if not new.entry.source_id or new.entry.format == "markdown":
                 gained[_base_name(new.item.file)].append(new)
         overlapping = {_base_name(note.file) for note in self._stored.values() if note.id not in gone}
         lost: dict[str, list[_Stored]] = defaultdict(list)
@@ -147,6 +152,19 @@ def note_id(entry: Entry, content: str) -> str:
 
 def wording(content: str) -> str:
     return " ".join(clean(content).split())
+
+
+def _same_labels(
+    lost: Sequence[_Stored], gained: Sequence[_Changed], kept: set[str]
+) -> list[tuple[_Stored, _Changed]]:
+    """Pairs such as two values of "Employer:". A label that several lines have is a list's, and says less."""
+    labels = Counter(_label(line.content) for line in (*lost, *gained))
+    olds = {label: old for old in lost if labels[label := _label(old.content)] == 2 and label not in kept}
+    return [(olds[label], new) for new in gained if (label := _label(new.content)) and label in olds]
+
+
+def _label(content: str) -> str:
+    return content.rpartition(": ")[0].casefold()
 
 
 def _similar_lines(lost: Sequence[_Stored], gained: Sequence[_Changed]) -> list[tuple[_Stored, _Changed]]:
