@@ -56,13 +56,16 @@ def _own_words(body: object) -> str:
     """OpenRouter holds the provider's own error as JSON in `metadata.raw`, and Google wraps its in a list."""
     if isinstance(body, str):
         try:
-            body = json.loads(body)
+            return _own_words(json.loads(body))
         except (ValueError, RecursionError):
             return "" if body.lstrip().startswith("<") else body
-    parts = cast(list[object], body) if isinstance(body, list) else []
-    if isinstance(body, dict):
-        parts = [*map(cast(dict[str, object], body).get, ("metadata", "raw", "message", "error", "detail"))]
-    return next(filter(None, map(_own_words, parts)), "")
+    parts: list[object] = []
+    if isinstance(body, list):
+        parts = cast(list[object], body)
+    elif isinstance(body, dict):
+        fields = cast(dict[str, object], body)
+        parts = [fields.get(name) for name in ("metadata", "raw", "message", "error", "detail")]
+    return next((words for part in parts if (words := _own_words(part))), "")
 
 
 def _masked(words: str, key: str | None, prompt: Prompt) -> str:
