@@ -90,6 +90,13 @@ def test_a_search_that_is_cut_short_reports_the_time_that_it_covered(read, devne
     assert "unavailable" in view["notes"][0]
 
 
+def test_a_range_that_a_gateway_refuses_in_plain_text_is_narrowed(read, flaky):
+    flaky.answers[LOGS] = lambda params: (
+        int(params[0]["toBlock"], 16) - int(params[0]["fromBlock"], 16) > 5 and (413, b"Too large")
+    )
+    assert amounts(read()) == ["2 USDC", "1 USDC"]
+
+
 def test_a_node_that_lacks_the_newest_block_is_waited_for(read, flaky):
     refusal = 200, {"error": {"code": -32602, "message": "block range extends beyond current head block"}}
     refusals, asked = [refusal], []

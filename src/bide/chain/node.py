@@ -218,6 +218,8 @@ class Node:
         try:
             return self._refusal(json.loads(body)["error"])
         except (ValueError, KeyError, TypeError, RecursionError):
+            if status == 413:
+                return self._refusal("request too large")
             return ChainFailed(f"{self.shown} answered HTTP {status}.", "Check the node's URL.")
 
     def _refusal(self, error: object) -> ChainFailed:
