@@ -70,6 +70,7 @@ async def test_a_missing_or_impossible_key_fails_before_any_request(model, key, 
     ("fault", "attempts", "complaint"),
     [
         (Status(429), 4, "limiting the rate"),
+        (Status(429, "Limit 30000, Used 25000, Requested 9000."), 4, "limiting the rate"),
         (Status(500), 4, "HTTP 500"),
         (Status(408), 4, "HTTP 408"),
         (Reply(), 4, "empty reply"),
@@ -96,7 +97,7 @@ async def test_a_lasting_fault_ends_in_an_error_with_a_fix(routes, route, model,
     assert [request.body for request in model.requests] == [model.requests[0].body] * attempts
 
 
-@pytest.mark.parametrize("status", [400, 401, 429, 500])
+@pytest.mark.parametrize("status", [400, 401, 403, 429, 500])
 async def test_an_error_never_repeats_the_key_or_the_conversation(routes, route, model, status):
     model.default = lambda request: Status(status, f"{request.headers['authorization']} {request.last}")
     prompt, key = Prompt("", [Message("user", "my secret")]), "secret-key"
@@ -130,6 +131,10 @@ async def test_an_error_never_repeats_the_key_or_the_conversation(routes, route,
             "this large",
         ),
         (Status(400, "tools.0.name: this name is not supported"), Rejected, "rejected the request"),
+        (Status(500, "Unsupported param: tools"), ToolsUnsupported, "no tools"),
+        (Status(404, "No endpoints found that can handle the parameters."), RouteFailed, "has no provider"),
+        (Status(429, "Over the token limit: limit 6000, requested 9000"), ContextOverflow, "this large"),
+        (Status(403, "Your input was flagged by moderation."), RouteFailed, "this use of it"),
         (Status(400, "Parallel tool calls are not supported."), Rejected, "rejected the request"),
     ],
 )

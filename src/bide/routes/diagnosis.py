@@ -25,15 +25,16 @@ _TOO_LONG = re.compile(
     r"|too many tokens|input token count"
 )
 # OpenAI and Groq give this a 429 or 413, though no wait helps: the request alone exceeds a minute's limit.
-_OVER_THE_LIMIT = re.compile(r"request too large")
+_TOO_LARGE = "request too large"
+_LIMIT_AND_REQUEST = re.compile(r"limit:? (\d{1,12})\b.{0,30}requested:? ~?(\d{1,12})")
 # Wordings of Ollama, OpenRouter, vLLM, llama.cpp, Google and Groq.
 _NO_TOOLS = re.compile(
     r"(not|n't|no endpoints found that) support (tool|function)s?( use| call|\W*$|[.,'\"])"
-    r"|enable-auto-tool-choice|requires --jinja"
+    r"|enable-auto-tool-choice|requires --jinja|(unsupported param|argument supplied): tools['\"]"
     r"|\b(?<!parallel )(tools?|functions?)( use| calling| calls)?\W? "
     r"(is |are )?(not (supported|enabled)|unsupported)"
 )
-_NO_ENDPOINT = re.compile(r"no (endpoints|allowed providers) .*(matching|available)")
+_NO_ENDPOINT = re.compile(r"no (endpoints|allowed providers) ")
 _LIKE_A_KEY = re.compile(r"(?=[\w+=*-]*\d)[\w+=*-]{24,}|\b(sk|org)[-_][\w*-]+|(?<=Bearer )\S+")
 _QUOTED = re.compile(r"""(?<!\w)(['"`])(.+?)\1(?!\w)""")
 _HIDDEN = "[…]"
@@ -44,7 +45,7 @@ def diagnose(error: Exception, route: Route, key: str | None, prompt: Prompt) ->
     failure = _classified(error, route)
     words = _own_words(error.body) if isinstance(error, faults.ModelAPIError) else ""
     # A refusal of the key often quotes part of it, and says nothing more than we do.
-    if not words or isinstance(error, faults.ModelAuthenticationError):
+    if not words or (isinstance(error, faults.ModelAuthenticationError) and _status(error) != 403):
         return failure
     cause = f"{failure.cause} It said: “{_masked(words, key, prompt)}”"
     if isinstance(failure, Transient):
@@ -104,7 +105,7 @@ def _classified(error: Exception, route: Route) -> RouteFailed:
         return declined(route)
     if isinstance(error, faults.ModelEmptyResponseError):
         return empty(route)
-    status = error.status_code if isinstance(error, faults.ModelHTTPError) else None
+    status = _status(error)
     if status is None and isinstance(error, faults.ModelConnectionError | httpx2.HTTPError):
         return Transient(f"{who} could not be reached, or broke off its reply.", _reach(route))
     if refusal := _refusal(error, status, route):
@@ -132,14 +133,16 @@ def _refusal(error: Exception, status: int | None, route: Route) -> RouteFailed 
     """Recognises the failures that would only happen again."""
     who, http = route.label, _http(status)
     said = str(error)[:2000].lower()
-    if status in (400, 404, 422, 500) and _NO_TOOLS.search(said):
+    if status in (400, 404, 422, 500, None) and _NO_TOOLS.search(said):
         return ToolsUnsupported(
             f"{who} offers no tools with {route.name}{http}.", "Choose a model that has them."
         )
     if status == 404 and _NO_ENDPOINT.search(said):
         fix = "Change the privacy or provider settings of your account there, or choose another model."
-        return RouteFailed(f"{who} has no provider of {route.name} that your account allows{http}.", fix)
-    if _OVER_THE_LIMIT.search(said):
+        cause = f"{who} has no provider of {route.name} that your account allows for this request{http}."
+        return RouteFailed(cause, fix)
+    sizes = _LIMIT_AND_REQUEST.search(said)
+    if _TOO_LARGE in said or (status == 429 and sizes and int(sizes[2]) > int(sizes[1])):
         fix = "Send a shorter message, or raise the account's limit there."
         return ContextOverflow(f"{who} takes no request this large from your account{http}.", fix)
     said_so = status in (400, 422, 500, None) and _TOO_LONG.search(said)
@@ -148,7 +151,8 @@ def _refusal(error: Exception, status: int | None, route: Route) -> RouteFailed 
         return ContextOverflow(f"{who} found the prompt too long.", fix)
     if isinstance(error, faults.ModelAuthenticationError):
         fix = "Give the route a key that may use this model, with `bide route set`."
-        return RouteFailed(f"{who} did not accept the key{http}.", fix)
+        what = "the key, or this use of it" if status == 403 else "the key"
+        return RouteFailed(f"{who} did not accept {what}{http}.", fix)
     if isinstance(error, faults.ModelQuotaExceededError):
         return RouteFailed(f"{who} says the account is out of credit or quota{http}.", "Top it up there.")
     if isinstance(error, faults.ModelNotFoundError):
@@ -158,6 +162,10 @@ def _refusal(error: Exception, status: int | None, route: Route) -> RouteFailed 
         fix = "Check that the model supports this effort, or pick another with `bide route set`."
         return Rejected(f"{who} rejected the request{http}.", fix)
     return None
+
+
+def _status(error: Exception) -> int | None:
+    return error.status_code if isinstance(error, faults.ModelHTTPError) else None
 
 
 def _http(status: int | None) -> str:
