@@ -73,6 +73,7 @@ def test_a_small_models_reply_is_the_message(ada, small, model, passing, told):
     passing(minutes=1)
     assert ada.say("Remind me to stretch.")["reply"].startswith("When?")
     assert ada.say("remind me tomorrow at 5 to get up")["reply"].startswith("Is that 5am or 5pm?")
+    assert ada.say("cancel that reminder")["reply"].startswith("Which one?")
     ada.say("You remind me of someone.")
     ada.say("What did you do overnight?")
 

@@ -113,9 +113,10 @@ def obey(manager: Manager, order: Order, occasion: Occasion) -> Output | None:
     fitting = [intent for intent in _meant(manager, order, occasion) if order.could_mean(intent.plan)]
     if order.verb == "move":
         return _edit(manager, fitting[0], {"schedule": order.when}, occasion) if len(fitting) == 1 else None
-    if len(fitting) > 1:
+    # A small model cannot change an intent, and would say that it had.
+    if len(fitting) > 1 or (not fitting and order.about == THAT and occasion.small_model):
         form = f"{order.verb} the NAME intent{order.when and f' for {order.when}'}"
-        lines = [f"- {listed(intent, manager.clock())}" for intent in fitting]
+        lines = [f"- {listed(intent, manager.clock())}" for intent in fitting] or [_listing(manager)]
         return _reply("\n".join([f"Which one? Say “{form}”.", *lines]))
     return _change(manager, fitting[0], order, occasion) if fitting else None
 
