@@ -33,7 +33,7 @@ def daemon(home, clock):
 def tab():
     expect.set_options(timeout=PATIENCE)
     with chromium() as browser:
-        page = browser.new_page(reduced_motion="reduce")
+        page = browser.new_page(reduced_motion="reduce", locale="en-US", timezone_id="UTC")
         page.set_default_timeout(PATIENCE)
         yield page
 

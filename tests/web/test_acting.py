@@ -1,5 +1,6 @@
 """The screens on which something is spent, scheduled, run or set, and hostile text on all of them."""
 
+import re
 from importlib import resources
 
 from playwright.sync_api import expect
@@ -130,23 +131,30 @@ def test_a_command_runs_in_the_folder_that_is_shown_and_its_output_stays(ada, vi
     assert ada.space.run("ls *.txt")["stdout"] == "a.txt\n"
 
 
-def test_an_intent_is_added_edited_and_run_and_its_message_reaches_the_chat(ada, visit):
+def test_an_intent_is_added_edited_and_run_and_its_message_reaches_the_chat(ada, clock, visit):
     page = visit("Intents")
     press(page, "Add an intent")
     form = page.get_by_role("dialog")
     form.get_by_label("Name").fill("Stretch")
     form.get_by_label("When", exact=True).fill("daily 15:00")
     form.get_by_label("Message").fill("Time to stretch.")
-    expect(form.locator(".meta span")).to_have_count(4)
+    expect(form.locator(".meta span")).to_have_count(3)
+    expect(form.get_by_text("Times are in UTC.")).to_be_visible()
     press(form, "Add")
     press(form, "Done")
 
     card = page.get_by_role("region", name="Stretch")
     press(card, "Edit")
     form.get_by_label("Message").fill("Stand up and stretch.")
+    form.get_by_text("Time zone and end").click()
+    form.get_by_label("Time zone").select_option("Asia/Kolkata")
+    form.get_by_label("this many more runs").fill("2")
     press(form, "Save")
     press(form, "Done")
-    assert ada.intents.get("Stretch")["next_runs"][0] == "2026-03-02T15:00:00Z"
+    assert ada.intents.get("Stretch")["next_runs"] == ["2026-03-03T09:30:00Z", "2026-03-04T09:30:00Z"]
+    expect(card).to_contain_text(
+        re.compile(r"Tomorrow, 3:00.PM.*Times are in Asia/Kolkata. Here, in UTC,.*9:30")
+    )
     press(card, "Run now")
     expect(card).to_contain_text("Notified")
     # The second click of a double click, which arrives when the first run has ended.
@@ -154,6 +162,12 @@ def test_an_intent_is_added_edited_and_run_and_its_message_reaches_the_chat(ada,
     press(card, "Pause")
     expect(card.get_by_role("button", name="Resume")).to_be_focused()
     assert ada.intents.get("Stretch")["runs"] == 1
+
+    ada.intents.add(name="Quiet", schedule="daily 11:00", script="pass")
+    quiet = page.get_by_role("region", name="Quiet").locator(".meta span").first
+    expect(quiet).to_contain_text("Today")
+    clock.advance(hours=2)
+    expect(quiet).to_contain_text("Tomorrow")
 
     expect(visit("Chat").locator(".unasked")).to_contain_text("Stand up and stretch.")
 

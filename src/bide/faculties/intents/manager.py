@@ -358,7 +358,7 @@ class Manager:
         between = intent.schedule.shortest_gap(self.clock(), intent.zone)
         if between is None or duration(plan.gap) <= between:
             return []
-        return [f"Its spends must be {plan.gap} apart, so some runs will be refused. Change its gap."]
+        return [f"Its spends must be {plan.gap} apart, so some runs will be refused. Change its `gap`."]
 
 
 def _alike(new: Plan, old: Plan) -> bool:

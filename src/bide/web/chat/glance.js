@@ -25,7 +25,7 @@ export function glance() {
         note.expires_at && timer(note),
       ]),
     ],
-    session.may("talk") && region(() => api.get("/intents"), comingUp, { on: ["intent"] }),
+    session.may("talk") && region(() => api.get("/intents"), comingUp, { on: ["intent", "tick"] }),
     session.may("wallet:read") && region(readWallet, spent, { on: WALLET_EVENTS }),
   );
 }

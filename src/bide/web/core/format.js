@@ -10,9 +10,21 @@ const UNITS = [
 ];
 const numbers = new Intl.NumberFormat("en");
 const relatives = new Intl.RelativeTimeFormat("en");
-const clocks = new Intl.DateTimeFormat(undefined, { hour: "numeric", minute: "2-digit" });
-const days = new Intl.DateTimeFormat(undefined, { weekday: "short", day: "numeric", month: "short" });
-const dates = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
+const STYLES = {
+  clock: { hour: "numeric", minute: "2-digit" },
+  day: { weekday: "short", day: "numeric", month: "short" },
+  date: { dateStyle: "medium" },
+  numeric: { year: "numeric", month: "2-digit", day: "2-digit" },
+};
+const formats = new Map();
+
+function formatted(stamp, style, timeZone) {
+  const key = `${style} ${timeZone}`;
+  // Sweden writes dates as ISO 8601 does.
+  const locale = style === "numeric" ? "sv" : undefined;
+  if (!formats.has(key)) formats.set(key, new Intl.DateTimeFormat(locale, { ...STYLES[style], timeZone }));
+  return formats.get(key).format(new Date(stamp));
+}
 
 let skew = 0;
 
@@ -26,16 +38,17 @@ export const now = () => Date.now() + skew;
 export const number = (value) => numbers.format(value);
 export const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
-export const clockTime = (stamp) => clocks.format(new Date(stamp));
-export const moment = (stamp) => `${day(stamp)}, ${clockTime(stamp)}`;
+export const clockTime = (stamp) => formatted(stamp, "clock");
 
-export function day(stamp) {
-  const [then, today] = [new Date(stamp), new Date(now())];
-  const apart = Math.round(
-    (new Date(then).setHours(0, 0, 0, 0) - new Date(today).setHours(0, 0, 0, 0)) / DAY,
-  );
-  const named = { "-1": "Yesterday", 0: "Today", 1: "Tomorrow" }[apart];
-  return named ?? (then.getFullYear() === today.getFullYear() ? days : dates).format(then);
+/** Without a `zone`, in the browser's own. */
+export const moment = (stamp, zone) => `${day(stamp, zone)}, ${formatted(stamp, "clock", zone)}`;
+
+export function day(stamp, zone) {
+  const [then, today] = [stamp, now()].map((each) => formatted(each, "numeric", zone));
+  const named = { "-1": "Yesterday", 0: "Today", 1: "Tomorrow" }[
+    (Date.parse(then) - Date.parse(today)) / DAY
+  ];
+  return named ?? formatted(stamp, then.slice(0, 4) === today.slice(0, 4) ? "day" : "date", zone);
 }
 
 export function relative(stamp) {

@@ -26,8 +26,20 @@ export const zoneName = (zone) => RENAMED[zone] ?? zone;
 
 export const localZone = () => zoneName(Intl.DateTimeFormat().resolvedOptions().timeZone);
 
+/** The zone, or UTC in place of one that this browser does not know. */
+export function usable(zone) {
+  try {
+    new Intl.DateTimeFormat("en", { timeZone: zone });
+    return zoneName(zone);
+  } catch {
+    return "UTC";
+  }
+}
+
+export const zoneLabel = (zone) => zone.replaceAll("_", " ");
+
 /** The choices of a `select`. `present` is among them, whether or not this browser knows it. */
 export function zoneChoices(present) {
-  const zones = [present, ...Intl.supportedValuesOf("timeZone")].map(zoneName).sort();
-  return Object.fromEntries(["UTC", ...zones].map((zone) => [zone, zone.replaceAll("_", " ")]));
+  const zones = [present ?? "UTC", ...Intl.supportedValuesOf("timeZone")].map(zoneName).sort();
+  return Object.fromEntries(["UTC", ...zones].map((zone) => [zone, zoneLabel(zone)]));
 }

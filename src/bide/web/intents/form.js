@@ -2,14 +2,14 @@
 
 import { api, path } from "../core/api.js";
 import { announce } from "../core/events.js";
-import { moment } from "../core/format.js";
-import { button, field, form, input, select, textarea } from "../ui/controls.js";
+import { zoneChoices, zoneName } from "../core/zones.js";
+import { button, field, form, input, numberOrNull, select, textarea } from "../ui/controls.js";
 import { dialog } from "../ui/dialog.js";
 import { fill, h } from "../ui/dom.js";
-import { meta } from "../ui/layout.js";
 import { notice } from "../ui/notices.js";
 import { region } from "../ui/region.js";
-import { worded } from "../ui/words.js";
+import { LABELS, worded } from "../ui/words.js";
+import { nextRuns } from "./times.js";
 
 const CHECKS = {
   always: "Every time",
@@ -22,7 +22,18 @@ const ACTIONS = {
   spend: "Pay or swap",
   nothing: "Nothing more",
 };
-const OPTIONAL = ["watch", "script", "notify", "think", "spend", "may_spend", "total", "gap"];
+const OPTIONAL = [
+  "timezone",
+  "until",
+  "watch",
+  "script",
+  "notify",
+  "think",
+  "spend",
+  "may_spend",
+  "total",
+  "gap",
+];
 
 /** With an `id`, it changes that intent. */
 export function intentDialog(fields, id) {
@@ -33,10 +44,16 @@ export function intentDialog(fields, id) {
       // These go with a watch and with spending, and have no field here.
       if (!given.watch) given.network = null;
       if (!given.spend && !given.may_spend) given.grace = null;
-      const all = { name: values.name.trim(), schedule: values.schedule, ...given };
+      const all = {
+        name: values.name.trim(),
+        schedule: values.schedule,
+        count: numberOrNull(values.count),
+        ...given,
+      };
+      const old = id ? { ...fields, timezone: zoneName(fields.timezone), script: fields.script?.trim() } : {};
       // Only what changed is sent, so that a change made elsewhere to another field stays.
       const changes = Object.fromEntries(
-        Object.entries(all).filter(([field, value]) => value !== ((id && fields[field]?.trim()) ?? null)),
+        Object.entries(all).filter(([field, value]) => value !== (old[field] ?? null)),
       );
       const intent = await (id ? api.patch(path`/intents/${id}`, changes) : api.post("/intents", changes));
       announce("intent");
@@ -73,12 +90,12 @@ function intentFields(fields) {
     return element;
   };
   const limits = () => [
-    line("total", "In all, at most", "If empty, ten runs' worth. You confirm the permission once.", false),
-    line("gap", "Least time between spends", "Such as `1d`.", false),
+    line("total", LABELS.total, "If empty, ten runs' worth. You confirm the permission once.", false),
+    line("gap", LABELS.gap, "Such as `1d`.", false),
   ];
   const content = [
     field("Name", input("name", fields.name, { required: true, autofocus: true })),
-    scheduleField(fields),
+    timingFields(fields),
     field("Check", check),
     when(
       () => check.value === "watch",
@@ -108,7 +125,7 @@ function intentFields(fields) {
       h(
         "details",
         { open: Boolean(fields.may_spend) },
-        h("summary", "Let it spend"),
+        h("summary", LABELS.may_spend),
         h(
           ".stack",
           line("may_spend", "In one run, at most", "Such as `swap 10 USDC to ETH`.", false),
@@ -123,16 +140,35 @@ function intentFields(fields) {
   return content;
 }
 
-function scheduleField({ schedule, timezone }) {
-  const box = input("schedule", schedule, { required: true });
-  const load = async () => box.value.trim() && api.get("/schedule", { text: box.value, timezone });
-  const preview = region(load, (found) => found && meta("Next", ...found.next_runs.map(moment)));
-  box.addEventListener("change", preview.refresh);
-  const element = field(
-    "When",
-    box,
-    "`daily 08:00`, `weekdays 09:30`, `every 10m`, `in 3 hours`, a date, or cron.",
-  );
-  element.append(preview);
-  return element;
+function timingFields({ schedule, timezone, count, until }) {
+  const zones = { "": "The one in your preferences", ...zoneChoices(timezone) };
+  const controls = {
+    text: input("schedule", schedule, { required: true }),
+    timezone: select("timezone", zoneName(timezone ?? ""), zones),
+    count: input("count", count, { type: "number", min: 1, placeholder: "No end" }),
+    until: input("until", until, { placeholder: "No end" }),
+  };
+  const load = async () => {
+    const query = Object.fromEntries(
+      Object.entries(controls).map(([name, { value }]) => [name, value.trim()]),
+    );
+    return query.text && api.get("/schedule", query);
+  };
+  const preview = region(load, (found) => found && found.next_runs.length > 0 && h("div", nextRuns(found)));
+  for (const control of Object.values(controls)) control.addEventListener("change", preview.refresh);
+  const forms = "`daily 08:00`, `weekdays 09:30`, `every 10m`, `in 3 hours`, a date, or cron.";
+  const ends = [
+    field(LABELS.count, controls.count),
+    field(LABELS.until, controls.until, "A day or a time, such as `3 March`."),
+  ];
+  return [
+    field("When", controls.text, forms),
+    preview,
+    h(
+      "details",
+      { open: Boolean(timezone || count || until) },
+      h("summary", "Time zone and end"),
+      h(".stack", field("Time zone", controls.timezone), h(".pair", ends)),
+    ),
+  ];
 }

@@ -1,7 +1,8 @@
 import { api, path, postingOnce } from "../core/api.js";
 import { announce } from "../core/events.js";
-import { capitalised, counted, inert, moment } from "../core/format.js";
+import { capitalised, counted, inert, moment, printed } from "../core/format.js";
 import { session } from "../core/session.js";
+import { usable } from "../core/zones.js";
 import { holdCards } from "../holds/cards.js";
 import { button } from "../ui/controls.js";
 import { confirmDialog, dialog } from "../ui/dialog.js";
@@ -10,8 +11,10 @@ import { badge, card, facts, meta, row, rows, screen, when } from "../ui/layout.
 import { empty, notice } from "../ui/notices.js";
 import { region } from "../ui/region.js";
 import { intentDialog } from "./form.js";
+import { inZone, nextRuns } from "./times.js";
 
-const EVENTS = ["intent", "hold_closed"];
+/** A run that has nothing to report sends no event. */
+const EVENTS = ["intent", "hold_closed", "tick"];
 const TONES = {
   active: "good",
   paused: "warn",
@@ -24,6 +27,8 @@ const TONES = {
   refused: "bad",
   failed: "bad",
 };
+/** After these, a run's detail is the daemon's words, and not the owner's or a script's. */
+const TOLD = ["held", "refused", "failed"];
 const EXAMPLES = [
   ["A reminder", { name: "Bins", schedule: "weekdays 19:00", notify: "Put the bins out." }],
   [
@@ -37,7 +42,8 @@ export function intentsScreen() {
   const load = () => Promise.all([api.get("/intents"), api.get("/runs", { limit: 10 })]);
   const draw = ([intents, runs]) => [
     intents.length ? intents.map(intentCard) : noIntents(),
-    runs.length > 0 && card("Latest runs", null, rows(runs.map((run) => runRow(run, inert(run.intent))))),
+    runs.length > 0 &&
+      card("Latest runs", null, rows(runs.map((run) => runRow(run, when(run.at), inert(run.intent))))),
   ];
   return screen(
     "Intents",
@@ -89,7 +95,7 @@ function intentCard(intent) {
     h("p.verbatim", capitalised(inert(intent.summary))),
     intent.reason && notice(intent.reason),
     facts({
-      Next: status === "active" && intent.next_runs.length > 0 && meta(...intent.next_runs.map(moment)),
+      Next: status === "active" && intent.next_runs.length > 0 && nextRuns(intent),
       Last: last && meta(when(last.at), capitalised(last.status)),
       Reads: intent.notes.join(", "),
       Spending: permission && [
@@ -102,7 +108,7 @@ function intentCard(intent) {
       status === "active" && act("Pause", "pause"),
       status === "paused" && act("Resume", "resume"),
       act("Run now", "run"),
-      button("Log", () => showLog(name), { kind: "small", key: `log ${intent.id}` }),
+      button("Log", () => showLog(intent), { kind: "small", key: `log ${intent.id}` }),
       button("Edit", () => intentDialog(intent.fields, intent.id), {
         kind: "small",
         key: `edit ${intent.id}`,
@@ -112,21 +118,25 @@ function intentCard(intent) {
   );
 }
 
-function runRow(run, title) {
+function runRow(run, time, title) {
+  const detail = printed(run.detail);
   return row(
     [
       title && h("strong", title),
-      run.detail && h("p.verbatim.source", inert(run.detail)),
-      meta(moment(run.at), run.count > 1 && counted(run.count, "time")),
+      run.detail && h("p.verbatim.source", TOLD.includes(run.status) ? worded(detail) : detail),
+      meta(time, run.count > 1 && counted(run.count, "time")),
     ],
     badge(capitalised(run.status), TONES[run.status]),
   );
 }
 
-function showLog(name) {
+function showLog({ name, timezone }) {
+  const zone = usable(timezone);
   const load = () => api.get("/runs", { intent: name, limit: 100 });
   const draw = (runs) =>
-    runs.length ? rows(runs.map((run) => runRow(run))) : h("p.quiet", "It has not run yet.");
+    runs.length
+      ? [h("p.hint", inZone(zone)), rows(runs.map((run) => runRow(run, moment(run.at, zone))))]
+      : h("p.quiet", "It has not run yet.");
   dialog(`Log of ${name}`, () => region(load, draw, { on: EVENTS }));
 }
 

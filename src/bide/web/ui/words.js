@@ -38,7 +38,11 @@ export const LABELS = {
   min_score_to_keep: "Least score to keep",
   preserve_tags: "Preserve these tags",
   expires_in_days: "Expires in, days",
+  count: "End after this many more runs",
+  until: "End after",
   may_spend: "Let it spend",
+  total: "In all, at most",
+  gap: "Least time between spends",
 };
 
 /** Where the page does what a command does: the address, and the way there. The longest match counts. */
