@@ -44,7 +44,7 @@ def test_a_wallet_is_made_given_a_policy_and_its_holds_answered(devnet, ada, vis
     hold = page.get_by_role("group", name="Hold")
     say(page, "send 12 USDC to the marina")
     expect(page.locator(".prose")).to_contain_text(
-        "Say yes or no as your next message, or answer with the card in the chat within 1 hour."
+        "Say yes or no as your next message, or answer with its card within 1 hour."
     )
     press(visit("Wallet").locator(".place"), "Deny")
     expect(page.locator(".toast")).to_contain_text("Not done: send 12 USDC")

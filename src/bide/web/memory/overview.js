@@ -29,12 +29,8 @@ export function overview(filter, change) {
     h("span", "Slide to look ahead"),
     h("span", `${HORIZON} days`),
   );
-  const body = h(
-    ".stack",
-    tiles,
-    h(".card.outlook", h(".ahead", verdict, chart, slider, scale), budget),
-    warnings,
-  );
+  const ahead = h(".card.outlook", h(".ahead", verdict, chart, slider, scale), budget);
+  const body = h(".stack", tiles, ahead, warnings);
   let outlook;
 
   function paint() {
@@ -70,6 +66,7 @@ export function overview(filter, change) {
   const load = () => Promise.all([api.get("/outlook", { days: HORIZON }), api.get("/presence/me")]);
   const draw = ([latest, { memory }]) => {
     outlook = latest;
+    ahead.hidden = !filter.days && total(outlook.tiers, "notes") === outlook.tiers.standing.notes;
     paint();
     fill(
       warnings,

@@ -72,7 +72,7 @@ function origin(note) {
   if (note.origin === "quoted") return "Quoted: words that you passed on, and not your own";
   if (note.origin !== "owner") return `Not from you: ${note.origin}`;
   if (note.gist) return "Condensed from the conversation";
-  return note.sources.length ? "You said it" : "You wrote or imported it";
+  return note.sources.length ? "You said it" : "You wrote it";
 }
 
 function sourceView(turn) {

@@ -32,12 +32,12 @@ function draw({
   const line = (usage) => [
     day(`${usage.day}T12:00`),
     bar(sum(usage, tokens) / most, "pinned"),
+    cost(usage),
     ...PURPOSES.map((purpose) => number(tokens(usage[purpose]))),
     number(sum(usage, (count) => count.cached_tokens)),
     number(sum(usage, (count) => count.calls)),
-    cost(usage),
   ];
-  const heads = ["Day", "All", "Chat", "Automations", "Compactor", "Cached", "Calls", "Cost"];
+  const heads = ["Day", "All", "Cost", "Chat", "Automations", "Compactor", "Cached", "Calls"];
   return [
     card(
       "Unattended today",
@@ -50,7 +50,12 @@ function draw({
       budget > 0 && bar(used / budget, "pinned"),
       (limit !== null || spent > 0) &&
         h("p", h("span.figure", dollars(spent)), limit !== null && h("span.quiet", ` of ${dollars(limit)}`)),
+      h("a", { href: "#/settings/preferences" }, "Set the limit, in tokens or in money"),
     ),
-    card("Tokens in the last 30 days", null, h(".numbers", table("Tokens by day", heads, days.map(line)))),
+    card(
+      "The last 30 days",
+      "The cost at list prices, and the tokens for each purpose.",
+      h(".numbers", table("Cost and tokens by day", heads, days.map(line))),
+    ),
   ];
 }

@@ -54,6 +54,7 @@ export function frame() {
 
   addEventListener("hashchange", () => {
     for (const open of document.querySelectorAll("dialog")) open.close();
+    document.getElementById("toasts").replaceChildren();
     show();
     if (place.hidden) announce("chat_shown");
     else (place.querySelector("[aria-current=page]") ?? place.querySelector("h1")).focus();

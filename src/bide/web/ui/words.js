@@ -45,10 +45,12 @@ export const LABELS = {
   gap: "Least time between spends",
 };
 
-/** Where the page does what a command does: the address, and the way there. The longest match counts. */
+/** Where the page does what a command does: the address, and the way there. */
 const PLACES = {
-  confirm: ["chat", "the card in the chat"],
-  thread: ["chat", "Chat"],
+  confirm: ["chat", "Chat"],
+  "confirm ID": ["chat", "its card"],
+  "thread --json": ["chat", "Chat"],
+  "thread show": ["chat", "Chat"],
   memory: ["memory", "Memory"],
   "memory add": ["memory", "Memory › Add a note"],
   "memory edit": ["memory", "the note's Edit button"],
@@ -64,7 +66,8 @@ const PLACES = {
   "wallet sweep": ["wallet", "Wallet › Sweep the old addresses"],
   "wallet unfreeze": ["wallet", "Wallet › Unfreeze"],
   "wallet withdraw": ["wallet", "Wallet › Withdraw"],
-  intents: ["intents", "Intents"],
+  "intents ls": ["intents", "Intents"],
+  "intents show": ["intents", "Intents"],
   "intents edit": ["intents", "Intents › Edit"],
   "intents log": ["intents", "Intents › Log"],
   "intents resume": ["intents", "Intents › Resume"],
@@ -73,11 +76,15 @@ const PLACES = {
   "space ls": ["space", "Space"],
   "space run": ["space", "Space › Run a command"],
   "space status": ["space", "Space"],
-  keys: ["settings/keys", "Settings › Keys"],
-  prefs: ["settings/preferences", "Settings › Preferences"],
-  push: ["settings/push", "Settings › Push"],
-  route: ["settings/route", "Settings › Route"],
-  standing: ["settings/standing", "Settings › Instructions"],
+  "keys create": ["settings/keys", "Settings › Keys"],
+  "keys ls": ["settings/keys", "Settings › Keys"],
+  "prefs set": ["settings/preferences", "Settings › Preferences"],
+  "push add": ["settings/push", "Settings › Push"],
+  "push ls": ["settings/push", "Settings › Push"],
+  "push test": ["settings/push", "Settings › Push › Test"],
+  "route set": ["settings/route", "Settings › Route"],
+  "standing ls": ["settings/standing", "Settings › Instructions"],
+  "standing rm": ["settings/standing", "Settings › Instructions"],
 };
 
 const REMARK = / ?\(on the command line, [^)]*\)/;
@@ -101,9 +108,9 @@ function label(field) {
 
 /** A link to where the page does what this command does, if it is a command and there is such a place. */
 export function placeOf(command) {
-  const [program, group, verb] = command.split(" ");
-  const known = [`${group} ${verb}`, group].find((key) => Object.hasOwn(PLACES, key));
-  if (program !== "bide" || !known || !session.me) return null;
+  const [program, ...words] = command.split(" ", 3);
+  const known = words[0] === "confirm" && words[1] ? "confirm ID" : words.join(" ");
+  if (program !== "bide" || !Object.hasOwn(PLACES, known) || !session.me) return null;
   const [address, way] = PLACES[known];
-  return h("a.way", { href: `#/${address}`, title: command }, way);
+  return h("a", { href: `#/${address}`, title: command }, way);
 }

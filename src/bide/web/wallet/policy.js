@@ -13,6 +13,7 @@ import { LABELS, worded } from "../ui/words.js";
 import { address, brief } from "./parts.js";
 
 const ACTIONS = { transfer: "Transfer", swap: "Swap", approve: "Approve spenders", sign: "Sign text" };
+const ENTRIES = { ...ACTIONS, uniswap: "Uniswap", "approve:unlimited": "Approve without a limit" };
 const VERDICTS = {
   allow: ["Would go through", "good"],
   hold: ["Would ask you", "warn"],
@@ -42,7 +43,7 @@ export function policyCard({ policy, standing }) {
 }
 
 function inWords(policy, standing) {
-  const entry = (text) => h("p", text.startsWith("0x") ? address(text) : text);
+  const entry = (text) => h("p", text.startsWith("0x") ? address(text) : (ENTRIES[text] ?? text));
   const payee = ([name, where]) => h("p", `${inert(name)} `, address(where));
   const reach = [...Object.entries(policy.payees).map(payee), ...policy.allowlist.map(entry)];
   return facts({
