@@ -412,6 +412,8 @@ def _with_limits(intent: Intent) -> Plan:
         raise InvalidRequest("An intent can only send or swap.", 'Write it like "swap 10 USDC to ETH".')
     # The slack lets a run be a little late without the next one coming too soon after it.
     gap = (intent.schedule.shortest_gap(intent.created_at, intent.zone) or timedelta()) * 5 / 6
+    if gap.days:
+        gap -= gap % timedelta(hours=1)
     least = timedelta(hours=1) if plan.watch or plan.script or intent.schedule.once else timedelta()
     coming = sum(1 for _ in islice(intent.schedule.after(intent.created_at, intent.zone), RUNS_IN_A_TOTAL))
     is_fixed = plan.spend and not (plan.watch or plan.script)
