@@ -1,10 +1,11 @@
-"""What a turn does not do: embed while others wait for the lock, or read the thread more than once."""
+"""Nothing slow is done while others wait for the write lock, and a turn reads its thread once."""
 
 import pytest
 from sqlalchemy import event
 
 from bide.memory import Memory
 from bide.memory.embedder import shared_embedder
+from bide.memory.lifecycle import edit
 
 
 @pytest.mark.database("sqlite")
@@ -24,3 +25,26 @@ def test_a_turn_embeds_outside_the_lock_and_reads_its_thread_once(daemon, ada, m
 
     assert set(locked) == {False}
     assert sum("memory_turns.cleared = 0" in statement for statement in statements) == 1
+
+
+@pytest.mark.database("sqlite")
+def test_a_note_with_an_idempotency_key_is_read_outside_the_lock_and_stored_once(daemon, ada, monkeypatch):
+    database, locked = daemon.runtime.database, {}
+
+    def watch(owner, name):
+        slow = getattr(owner, name)
+
+        def watched(*given):
+            locked.setdefault(name, set()).add(database.writing)
+            return slow(*given)
+
+        monkeypatch.setattr(owner, name, watched)
+
+    watch(type(shared_embedder()), "embed")
+    watch(edit, "proposals_for")
+
+    first, again = (ada.add_note("I live in Porto.", resolve=True, idempotency_key="a") for _ in range(2))
+
+    assert locked == {"embed": {False}, "proposals_for": {False}}
+    assert first == again
+    assert [note["id"] for note in ada.memory()["pinned"]] == [first["id"]]

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import IO, Any, Self
 
 from bide.clock import Clock, utc_now
@@ -212,6 +213,25 @@ class Memory:
 
         With `resolve` it is read like a message, and may repeat, replace or be linked to other notes.
         """
+        given = content, memory_type, importance, tags, metadata, key, at
+        return self.prepare_add(*given, origin=origin, pinned=pinned, resolve=resolve, turn_id=turn_id)()
+
+    def prepare_add(
+        self,
+        content: str,
+        memory_type: MemoryType | str = MemoryType.SEMANTIC,
+        importance: float = 0.5,
+        tags: Iterable[str] | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        key: str | None = None,
+        at: datetime | None = None,
+        *,
+        origin: str = OWNER,
+        pinned: bool = False,
+        resolve: bool = False,
+        turn_id: str | None = None,
+    ) -> Callable[[], Note]:
+        """Does the slow part of `add`, and returns the rest, to be called inside a write of the caller's."""
         note = replace(
             self._drafted(content, "note", at),
             memory_type=arguments.member("memory_type", memory_type, MemoryType),
@@ -227,10 +247,10 @@ class Memory:
             raise InvalidRequest("Only the owner's words can be pinned.", "Leave out pinned or origin.")
         note = tiers.pinned(note, Pin.ASKED) if pinned else note
         proposals = edit.proposals_for(self._scope, note) if resolve else ()
-        return self._change(
-            lambda tx: edit.add_resolved(tx, note, proposals, undated=at is None, keyed=key is not None),
-            Embeddings([note.entry()]),
+        change = partial(
+            edit.add_resolved, note=note, proposals=proposals, undated=at is None, keyed=key is not None
         )
+        return partial(self._change, change, Embeddings([note.entry()]))
 
     def add_standing(self, text: str, founding: bool = False) -> Note:
         """An instruction for every window. The founding one can be edited, but never forgotten."""

@@ -49,7 +49,6 @@ from bide.work.inbox import Inbox
 from bide.work.lane import Due
 from bide.work.metrics import Metrics
 from bide.work.relay import Relay
-from bide.work.standby import Standby
 from bide.work.tables import presences
 from bide.work.worker import Worker, orders
 
@@ -111,13 +110,11 @@ class Runtime:
             "compactor", self._settle, Due(ours, SETTLE_SECONDS), concurrency=COMPACTORS
         )
         self.engine.lane("upkeep", lambda _: self.tend(), Due(sa.select(sa.literal("all")), TEND_SECONDS))
-        self.standby = Standby(self.bus)
         turns = Turns(self.database, self.presence, self.faculties)
         self.worker = Worker(
             database=self.database,
             inbox=self.inbox,
             bus=self.bus,
-            standby=self.standby,
             metrics=self.metrics,
             clock=self.clock,
             take_turn=turns.take,

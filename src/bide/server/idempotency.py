@@ -131,12 +131,20 @@ def atomic(route: Callable[P, T]) -> Callable[P, T]:
 
     @wraps(route)
     def joined(*args: P.args, **kwargs: P.kwargs) -> T:
-        if (attempt := attempting.get()) is None:
-            return route(*args, **kwargs)
-        return attempt.results.commit(attempt, lambda: route(*args, **kwargs))
+        return with_result(lambda: route(*args, **kwargs))
 
-    atomic_routes.add(joined)
-    return joined
+    return ends_atomically(joined)
+
+
+def ends_atomically(route: Callable[P, T]) -> Callable[P, T]:
+    """The same for a route that first does something slow. It makes all its changes in `with_result`."""
+    atomic_routes.add(route)
+    return route
+
+
+def with_result(change: Callable[[], T]) -> T:
+    attempt = attempting.get()
+    return attempt.results.commit(attempt, change) if attempt else change()
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,6 @@ from bide.work.inbox import PRESENCES_WAITING, Inbox, LeaseLost, Stimulus
 from bide.work.lane import Due
 from bide.work.metrics import Metrics
 from bide.work.progress import OWN_FAULT, Interrupted, Progress
-from bide.work.standby import Standby
 
 MAX_ATTEMPTS = 20
 """A message that keeps bringing the daemon down must not block the ones behind it for good."""
@@ -25,6 +24,9 @@ RETRY_SECONDS = 3
 CROWD = 8
 STOP_SECONDS = 3
 """How long another worker gets to end a reply, before it is closed without what it had said."""
+STAY_SECONDS = 30
+MOST_STAYING = 256
+"""Presences with which a worker stays at once. Each takes a thread."""
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +41,6 @@ class Worker:
     database: Database
     inbox: Inbox
     bus: Bus
-    standby: Standby
     metrics: Metrics
     clock: Clock
     take_turn: Callable[[Progress], object]
@@ -53,6 +54,7 @@ class Worker:
     _halted: bool = False
 
     def __post_init__(self) -> None:
+        self.standby = Standby(self.bus)
         due = Due(
             PRESENCES_WAITING, RETRY_SECONDS, unless=lambda id: id in self.running or self.standby.ring(id)
         )
@@ -72,20 +74,21 @@ class Worker:
         """Handles all that waits. If the store fails, the rest stays waiting, for a later call."""
         try:
             with self.standby.attending(presence_id) as called:
-                # The engine vouches for this call only as it starts. Were later claims to take over too, a
-                # worker back from a pause and its successor would take a turn from each other in circles.
+                # Only the first claim may take a stimulus from another worker, since the lane has just given
+                # the presence to this one. Otherwise a worker back from a pause and its successor would
+                # take a turn from each other in circles.
                 take_over, in_conversation = True, False
                 while not self._halted:
                     stimulus, take_over = self.inbox.claim(presence_id, take_over=take_over), False
-                    if stimulus is None:
-                        # What waits under an older lease needs a new call, which staying would hold up.
-                        if not called(in_conversation and not self.inbox.waiting(presence_id)):
-                            return
-                        continue
-                    in_conversation = in_conversation or stimulus.kind == "message"
-                    # Both mean that the stimulus is no longer ours: its presence may have been deleted.
-                    with self._in_progress(stimulus) as progress, suppress(LeaseLost, NotFound):
-                        self._handle(progress)
+                    if stimulus:
+                        in_conversation = in_conversation or stimulus.kind == "message"
+                        # Both mean that the stimulus is no longer ours: its presence may have been deleted.
+                        with self._in_progress(stimulus) as progress, suppress(LeaseLost, NotFound):
+                            self._handle(progress)
+                    more = bool(self.inbox.waiting(presence_id))
+                    # What waits under an older lease needs a new call, which staying would hold up.
+                    if not (stimulus and more) and not called(in_conversation and not more):
+                        return
         except TransactionLost as error:
             # Nothing for the client to hear: after a pause, another worker is answering it by now.
             log.warning("A turn was put down, and is taken up again. %s", error)
@@ -176,3 +179,63 @@ class Worker:
             log.exception("A turn could not be begun or stored.")
             progress.fail(BideError(*OWN_FAULT))
         self.abandon(progress.stimulus)
+
+
+class Standby:
+    """A worker stays with a presence for a while after a turn, since a conversation tends to go on.
+
+    The next message then needs no round through the engine's queue, which costs a quarter of a turn's time,
+    and finds its recall index in the same process.
+    """
+
+    def __init__(self, bus: Bus) -> None:
+        self._bus = bus
+        self._bells: dict[str, threading.Event] = {}
+        self._lock = threading.Lock()
+        self._ended = False
+
+    def ring(self, presence_id: str) -> bool:
+        """True if this process attends to it, and will look at its stimuli again."""
+        with self._lock:
+            if bell := self._bells.get(presence_id):
+                bell.set()
+                return True
+        self._bus.publish(_bell(presence_id), "ring")
+        return False
+
+    def end(self) -> None:
+        with self._lock:
+            self._ended = True
+            for bell in self._bells.values():
+                bell.set()
+
+    @contextmanager
+    def attending(self, presence_id: str) -> Generator[Callable[[bool], bool]]:
+        """Gives `called(stay)`, which says whether there was a ring. After a no, rings go unanswered."""
+        bell = threading.Event()
+
+        def leave() -> None:
+            if self._bells.get(presence_id) is bell:
+                del self._bells[presence_id]
+
+        def called(stay: bool) -> bool:
+            if stay and not self._ended and len(self._bells) <= MOST_STAYING:
+                bell.wait(STAY_SECONDS)
+            with self._lock:
+                if not (rung := bell.is_set()):
+                    leave()
+                bell.clear()
+            return rung
+
+        with self._lock:
+            self._bells[presence_id] = bell
+        try:
+            with self._bus.listening(_bell(presence_id), lambda _type, _data: bell.set()):
+                yield called
+        finally:
+            with self._lock:
+                leave()
+
+
+def _bell(presence_id: str) -> str:
+    return f"{presence_id} bell"

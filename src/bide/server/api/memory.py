@@ -15,7 +15,7 @@ from bide.presence import Presence
 from bide.presence.holds import store
 from bide.server.access import Admin, Daemon, IfMatch, ReadMemory, Who, WriteMemory, tagged
 from bide.server.bodies import Body
-from bide.server.idempotency import atomic
+from bide.server.idempotency import atomic, ends_atomically, with_result
 from bide.server.keys import Caller
 from bide.server.views import all_shown, shown
 from bide.shapes import AddedNote, Erased, MemoryListing, NoteInfo, Recalled
@@ -83,23 +83,30 @@ def list_memory(presence: ReadMemory, faded: bool = False) -> Response:
 
 
 @router.post("/memory", status_code=201)
-@atomic
+@ends_atomically
 def add_note(body: NewNote, presence: WriteMemory, caller: Who) -> AddedNote:
     """Stores the words as they are. With `resolve`, a note that is not the owner's reaches only its like."""
-    if body.key is not None:
-        _guard(presence, caller, body.key)
     details = body.model_dump(include={"key", "tags", "metadata", "memory_type", "importance"})
     origin = OWNER if body.from_owner else AGENT
-    add = partial(presence.memory.add, body.note, **details, origin=origin, pinned=body.from_owner)
-    if not body.resolve:
-        return AddedNote(**shown(presence, add()))
-    mark = presence.events.last(presence.id)
+    prepare = partial(
+        presence.memory.prepare_add, body.note, **details, origin=origin, pinned=body.from_owner
+    )
     try:
-        note = add(resolve=True)
+        add = prepare(resolve=body.resolve)
     except DownloadFailed:
         # Without a working reader the note is still stored, and stands beside the others.
-        note = add()
-    return AddedNote(**shown(presence, note), replaced=all_shown(presence, _replaced_since(presence, mark)))
+        add = prepare()
+
+    def store_note() -> AddedNote:
+        if body.key is not None:
+            _guard(presence, caller, body.key)
+        mark = presence.events.last(presence.id)
+        added = AddedNote(**shown(presence, add()))
+        if body.resolve:
+            added["replaced"] = all_shown(presence, _replaced_since(presence, mark))
+        return added
+
+    return with_result(store_note)
 
 
 @router.post("/memory/recall")
