@@ -87,6 +87,8 @@ def cpu_of_a_turn(client: Client, model: ScriptedRoute, text: str) -> tuple[floa
     first = cpu()
     gate.set()
     list(events)
+    # The compactor's lane is called a moment later, and belongs to this turn.
+    time.sleep(0.5)
     return first - start, cpu() - start
 
 

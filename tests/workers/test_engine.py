@@ -3,7 +3,9 @@
 import sqlite3
 import threading
 from contextlib import ExitStack, closing
+from operator import length_hint
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import sqlalchemy as sa
@@ -69,6 +71,19 @@ def test_a_due_key_is_queued_once_and_a_call_during_its_work_brings_one_more_run
     eventually(lambda: gated.workflows() == ["SUCCESS"] * 2)
     assert gated.begun == ["key"] * 2
     assert "could not queue" not in caplog.text
+
+
+def test_a_queue_with_nothing_waiting_is_not_polled_after_its_work(gated, monkeypatch):
+    engine, gated = gated
+    engine.sweep(gated.lane)
+    eventually(lambda: gated.begun and not gated.lane._waiting)
+    monkeypatch.setattr(DBOS, "wake_queue", wake := Mock())
+    monkeypatch.setattr("bide.work.lane._WAKE_AFTER", pauses := iter([0, 0]))
+
+    gated.gate.set()
+    eventually(lambda: gated.workflows() == ["SUCCESS"] and not length_hint(pauses))
+
+    wake.assert_not_called()
 
 
 @pytest.mark.database("sqlite")

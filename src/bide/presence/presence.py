@@ -162,8 +162,9 @@ class Presence:
         return id
 
     def result(self, id: str) -> MessageResult:
-        stimulus = self._stimulus(id)
-        reply = self.memory.thread.get(stimulus.reply_id) if stimulus.status != "waiting" else None
+        with self.database.snapshot():
+            stimulus = self._stimulus(id)
+            reply = self.memory.thread.get(stimulus.reply_id) if stimulus.status != "waiting" else None
         recalled = [*(stimulus.recalled or ())]
         result: MessageResult = {
             "id": id,

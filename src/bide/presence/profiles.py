@@ -70,6 +70,11 @@ class Profile:
             )
 
 
+_BY_ID = presences.select().where(presences.c.id == sa.bindparam("id"))
+_LOCKED = _BY_ID.with_for_update()
+_BY_NAME = presences.select().where(presences.c.folded_name == sa.bindparam("name"))
+
+
 class Profiles:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -87,22 +92,20 @@ class Profiles:
 
     def get(self, id: str) -> Profile:
         """Inside a write, it keeps others from changing the profile until the commit."""
-        if found := self._select(presences.c.id == id):
+        if found := self._select(_LOCKED if self._database.writing else _BY_ID, id=id):
             return found[0]
         raise NotFound("That presence has been deleted.")
 
     def named(self, name: str) -> Profile:
         """Takes its name or its id."""
-        if found := self._select(presences.c.folded_name == _folded(name)) or self._select(
-            presences.c.id == name
-        ):
+        if found := self._select(_BY_NAME, name=_folded(name)) or self._select(presences.c.id == name):
             return found[0]
         names = ", ".join(profile.name for profile in self.all(limit=20))
         fix = f"There are: {names}." if names else "Raise one with `bide raise`."
         raise NotFound(f"No presence is called {name!r}.", fix, value=name)
 
     def all(self, limit: int | None = None) -> list[Profile]:
-        return self._select(sa.true(), limit)
+        return self._select(presences.select().order_by(presences.c.folded_name).limit(limit))
 
     def count(self) -> int:
         with self._database.read() as connection:
@@ -120,11 +123,9 @@ class Profiles:
         with self._database.write() as connection:
             return bool(connection.execute(presences.update().where(due).values(compacted_at=now)).rowcount)
 
-    def _select(self, condition: sa.ColumnElement[bool], limit: int | None = None) -> list[Profile]:
-        query = presences.select().where(condition).order_by(presences.c.folded_name).limit(limit)
+    def _select(self, query: sa.Executable, **values: str) -> list[Profile]:
         with self._database.read() as connection:
-            rows = connection.execute(query.with_for_update() if self._database.writing else query).all()
-        return [_profile(row) for row in rows]
+            return [_profile(row) for row in connection.execute(query, values)]
 
     def _write(self, statement: sa.Insert | sa.Update, profile: Profile) -> None:
         values = statement.values(

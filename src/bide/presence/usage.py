@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import cache
 from typing import get_args
 
 import sqlalchemy as sa
@@ -16,6 +17,7 @@ from bide.work.metrics import Metrics
 from bide.work.tables import presences, usage
 
 KEPT = timedelta(days=400)
+_PRESENCE = sa.select(presences.c.id).where(presences.c.id == sa.bindparam("id"))
 
 
 @dataclass(frozen=True)
@@ -50,15 +52,10 @@ class Meter:
             "priced_calls": int(answer.cost is not None),
             "nanodollars": round((answer.cost or 0) * 1e9),
         }
-        insert = (sqlite.insert if self.database.is_sqlite else postgresql.insert)(usage)
-        statement = insert.on_conflict_do_update(
-            index_elements=[*usage.primary_key],
-            set_={name: usage.c[name] + insert.excluded[name] for name in counts},
-        )
         row = {"presence_id": self.presence_id, "day": self.today.isoformat(), "purpose": purpose}
         with self.database.write() as connection:
-            if connection.scalar(sa.select(presences.c.id).where(presences.c.id == self.presence_id)):
-                connection.execute(statement, {**row, **counts})
+            if connection.scalar(_PRESENCE, {"id": self.presence_id}):
+                connection.execute(_adding(self.database.is_sqlite, *counts), {**row, **counts})
 
     def unattended(self) -> tuple[int, float]:
         """Returns the tokens and the US dollars that unattended work has used today."""
@@ -93,6 +90,13 @@ class Meter:
 def prune_usage(database: Database, today: date) -> None:
     with database.write() as connection:
         connection.execute(usage.delete().where(usage.c.day < (today - KEPT).isoformat()))
+
+
+@cache
+def _adding(is_sqlite: bool, *counts: str) -> sa.Insert:
+    insert = (sqlite.insert if is_sqlite else postgresql.insert)(usage)
+    sums = {name: usage.c[name] + insert.excluded[name] for name in counts}
+    return insert.on_conflict_do_update(index_elements=[*usage.primary_key], set_=sums)
 
 
 def _spent(budget: str, preference: str) -> BudgetSpent:

@@ -14,6 +14,15 @@ from bide.work.tables import events, presences
 
 KEPT = 10_000
 """Events that a presence keeps for replay."""
+_PRESENCE = sa.bindparam("presence", type_=sa.Text)
+# Counting on the presence's row locks it, so events commit in the order of their numbers.
+_COUNT = (
+    presences.update()
+    .where(presences.c.id == _PRESENCE)
+    .values(last_event=presences.c.last_event + sa.bindparam("more"))
+    .returning(presences.c.last_event)
+)
+_TRIM = events.delete().where(events.c.presence_id == _PRESENCE, events.c.number <= sa.bindparam("last"))
 
 
 @dataclass(frozen=True)
@@ -35,11 +44,8 @@ class Events:
     def append(self, presence_id: str, new: Sequence[tuple[str, dict[str, Any]]]) -> None:
         if not new:
             return
-        # Counting on the presence's row locks it, so events commit in the order of their numbers.
-        count = presences.update().where(presences.c.id == presence_id)
-        count = count.values(last_event=presences.c.last_event + len(new)).returning(presences.c.last_event)
         with self._database.write() as connection:
-            if (last := connection.scalar(count)) is None:
+            if (last := connection.scalar(_COUNT, {"presence": presence_id, "more": len(new)})) is None:
                 return
             shared = {"presence_id": presence_id, "created_at": self._clock()}
             numbered = enumerate(new, last - len(new) + 1)
@@ -47,8 +53,8 @@ class Events:
                 {**shared, "number": number, "type": type, "data": data} for number, (type, data) in numbered
             ]
             connection.execute(events.insert(), rows)
-            old = (events.c.presence_id == presence_id) & (events.c.number <= last - KEPT)
-            connection.execute(events.delete().where(old))
+            if last > KEPT:
+                connection.execute(_TRIM, {"presence": presence_id, "last": last - KEPT})
             self._database.after_commit(lambda: self._bus.publish(presence_id, "events"))
 
     def after(self, presence_id: str, number: int, limit: int = 200) -> list[Event]:

@@ -29,7 +29,9 @@ POLL_SECONDS = 60
 """Whatever queues work also wakes its queue, so DBOS's own polls are only a last resort."""
 MOST_IN_A_SWEEP = 200
 """The other due keys wait for the next sweep, so that no lane holds up the rest."""
-_WAKE_AGAIN_AFTER = (0.015, 0.08, 1)
+_WAKE_AFTER = (0.005, 0.02, 0.08, 0.3, 1)
+_UNLISTED = ""
+"""Stands for workflows that may be waiting, and whose ids are not known."""
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +60,8 @@ class Lane:
         self._concurrency = concurrency
         self._on_wanted = on_wanted
         self._wanted: set[str] = set()
+        self._waiting: set[str | None] = set()
+        """The ids of workflows that have not begun. Without any, the queue is not made to poll."""
         self._idle_since: dict[str, float] = {}
         self._to_wake = threading.Event()
         self._stopped = False
@@ -66,6 +70,7 @@ class Lane:
         @DBOS.workflow(name=self._queue, max_recovery_attempts=None)
         def workflow(key: str) -> None:
             self.running.append(id := DBOS.workflow_id)
+            self._waiting.discard(id)
             try:
                 # DBOS would store the words of an exception that reached it.
                 with logging_failure(f"Work in the lane {name}"):
@@ -74,13 +79,15 @@ class Lane:
                         contextvars.Context().run(work, key)
             finally:
                 self.running.remove(id)
-                self.wake()
+                self._to_wake.set()
 
         self._workflow = workflow
 
     def __call__(self, key: str) -> None:
         """The work itself is stored elsewhere, so a failure here only delays it."""
         self._enqueue(key, deduplicate=False)
+        # Another worker may be just about to let go of the key.
+        self._to_wake.set()
 
     def soon(self, key: str) -> None:
         """Leaves the queueing to the sweep's thread. Calls that come close together make one run."""
@@ -92,22 +99,26 @@ class Lane:
         wanted = {self._wanted.pop() for _ in range(len(self._wanted))}
         if not due and not wanted:
             return
+        known = self._waiting - {_UNLISTED}
         found = DBOS.list_queued_workflows(queue_name=self._queue, load_input=False, load_output=False)
+        waiting = {each.workflow_id: each.queue_partition_key for each in found if each.status == "ENQUEUED"}
+        self._waiting.difference_update(known - waiting.keys())
+        self._waiting.update(waiting)
         dropped = self._drop_stranded(found)
         taken = {each.queue_partition_key for each in found if each.workflow_id not in dropped}
         # A workflow that has begun may already have looked for its work, so it does not count for `soon`.
-        not_begun = {each.queue_partition_key for each in found if each.status == "ENQUEUED"}
-        for key in wanted - not_begun:
+        for key in wanted - {*waiting.values()}:
             self._enqueue(key, deduplicate=False)
         missing = [*{*due} - wanted - taken]
         # By chance, so that keys which stay due for long cannot crowd out the same others every time.
         for key in random.sample(missing, min(len(missing), MOST_IN_A_SWEEP)):
             self._enqueue(key, deduplicate=True)
-        if not_begun:
+        if waiting:
             DBOS.wake_queue(self._queue)
 
     def wake(self) -> None:
-        """Has the queue look for work a few times, since DBOS records a workflow's end a moment late."""
+        """Has the queue look for what an earlier daemon or another worker has left."""
+        self._waiting.add(_UNLISTED)
         self._to_wake.set()
 
     def start(self) -> None:
@@ -131,11 +142,15 @@ class Lane:
         # SQLite before 3.42 orders a queue by id within each second.
         id = f"{time.time_ns():x}-{uuid4().hex[:8]}"
         options = SetEnqueueOptions(queue_partition_key=key, deduplication_id=key if deduplicate else None)
+        self._waiting.add(id)
         try:
-            with suppress(engine_errors.DBOSQueueDeduplicatedError), SetWorkflowID(id), options:
+            with SetWorkflowID(id), options:
                 DBOS.enqueue_workflow(self._queue, self._workflow, key)
             DBOS.wake_queue(self._queue)
+        except engine_errors.DBOSQueueDeduplicatedError:
+            self._waiting.discard(id)
         except (DBAPIError, EngineStopped):
+            self._waiting.discard(id)
             if not self._stopped:
                 log.exception("The engine could not queue work.")
 
@@ -149,17 +164,18 @@ class Lane:
         return stranded
 
     def _keep_waking(self) -> None:
+        """Wakes the queue several times, since DBOS records a workflow's end a moment late."""
         with suppress(EngineStopped):
-            while self._to_wake.wait():
+            while self._to_wake.wait() and not self._stopped:
                 self._to_wake.clear()
-                time.sleep(0.005)
-                if self._stopped:
-                    return
-                DBOS.wake_queue(self._queue)
-                for pause in _WAKE_AGAIN_AFTER:
-                    if self._to_wake.wait(pause):
+                for pause in _WAKE_AFTER:
+                    again = self._to_wake.wait(pause)
+                    if self._waiting and not self._stopped:
+                        DBOS.wake_queue(self._queue)
+                    if again:
                         break
-                    DBOS.wake_queue(self._queue)
+                else:
+                    self._waiting.discard(_UNLISTED)
 
 
 @contextmanager
