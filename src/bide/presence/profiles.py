@@ -98,7 +98,7 @@ class Profiles:
 
     def named(self, name: str) -> Profile:
         """Takes its name or its id."""
-        if found := self._select(_BY_NAME, name=_folded(name)) or self._select(presences.c.id == name):
+        if found := self._select(_BY_NAME, name=_folded(name)) or self._select(_BY_ID, id=name):
             return found[0]
         names = ", ".join(profile.name for profile in self.all(limit=20))
         fix = f"There are: {names}." if names else "Raise one with `bide raise`."

@@ -8,6 +8,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Collection
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -174,10 +175,9 @@ def _slow_unused_polls(dbos: Any, database: Database) -> None:
 
     That is a third of an idle daemon's CPU time, and has no public setting. A test shows that this works.
     """
-    from dbos import _workflow_commands  # pyright: ignore[reportPrivateUsage]
-
+    commands: Any = import_module("dbos._workflow_commands")
     # On PostgreSQL one worker does it for all, under a lock that it would lose by resting longer.
-    vars(_workflow_commands)["_BACKGROUND_JOBS_INTERVAL_SEC"] = POLL_SECONDS if database.is_sqlite else 1
+    commands._BACKGROUND_JOBS_INTERVAL_SEC = POLL_SECONDS if database.is_sqlite else 1
     dbos._registry.get_internal_queue()._polling_interval_sec = POLL_SECONDS
 
 
