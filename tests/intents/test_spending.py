@@ -74,6 +74,14 @@ def test_nothing_is_spent_without_a_standing_permission(devnet, ada, safe, passi
 
 
 @only_sqlite
+def test_a_weekly_gap_is_put_in_words(ada, safe):
+    # The clocks change in one of the coming weeks, which is an hour short.
+    made = ada.intents.add(schedule="every monday 09:00", timezone="America/New_York", spend=PAY)
+
+    assert "at least 5 days 19 hours apart" in made["text"]
+
+
+@only_sqlite
 def test_an_edit_keeps_what_it_does_not_name(ada, safe, model):
     def limits():
         intent = ada.intents.get("pay")

@@ -12,6 +12,21 @@ from bide.errors import NotFound, Unavailable
 from bide.server import streams
 from bide.server.api import events as route
 from support.daemon import eventually
+from support.scripted import Reply
+
+
+def test_a_reply_is_joined_midway_unnoticed_by_its_first_reader(ada, model, http):
+    model.script(Reply(["Once", " upon"], gate=(gate := threading.Event())))
+    first = ada.stream("Tell a story.")
+    id = next(first).data["id"]
+    assert next(event for event in first if event.type == "token").data == {"text": "Once"}
+
+    with http.stream("GET", f"/messages/{id}?stream=true") as joined:
+        lines = filter(None, joined.iter_lines())
+        assert [*islice(lines, 2, 4)] == ["event: reset", 'data: {"text": "Once"}']
+        gate.set()
+        assert [*lines][:3] == ["event: token", 'data: {"text": " upon"}', "event: done"]
+    assert [event.type for event in first] == ["token", "done"]
 
 
 def tell(daemon, *texts):

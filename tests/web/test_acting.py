@@ -99,6 +99,11 @@ def test_a_wallet_is_made_given_a_policy_and_its_holds_answered(devnet, ada, vis
     expect(page.get_by_role("dialog")).to_have_count(0)
     assert devnet.balance(marina, "USDC") == 21_500_000
 
+    press(page, "Change the node")
+    page.get_by_label("Node URL").fill(devnet.url)
+    press(page, "Use it")
+    expect(page.locator(".toast")).to_contain_text("now uses the node at")
+
     old = ada.wallet.status()["address"]
     press(page, "Rotate the key")
     press(page.get_by_role("dialog"), "Rotate")
