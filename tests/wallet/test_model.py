@@ -182,7 +182,7 @@ def test_an_intent_spends_only_within_its_permission(intent, funded, devnet, clo
     rent = "send 60 USDC to my safe"
     funded.set_policy(payees={"my safe": funded.safe, "Bo": devnet.address()})
     heard = []
-    intent.payments.on_permission.append(lambda _, id, status: heard.append((id, status)))
+    intent.payments.on_permission = lambda _, id, status: heard.append((id, status))
     with pytest.raises(PolicyBlock, match="allowlist"):
         intent.ask(f"send 60 USDC to {devnet.address()}")
     assert intent.ask() == intent.ask()
