@@ -94,7 +94,7 @@ class Bench:
             "window, tokens": len(self.model.requests[-1].text) // 4,
             "ratio": median(times) / self.bare,
         }
-        return report(f"First token, {title}", figures, {"ratio": (0, 1.2)})
+        return report(f"First token, {title}", figures, {"ratio": (0, 1.15)})
 
     def first_token_during_import(self, megabytes: float) -> bool:
         export = self.daemon.home.path.parent / "conversations.json"

@@ -66,7 +66,7 @@ def at_once(title: str, count: int, database_url: str = "") -> bool:
         clients = [daemons[number % count].raise_presence(model, f"Ada{number}") for number in range(AT_ONCE)]
         one, many = turns_a_second(clients[:1]), turns_a_second(clients)
     figures = {"one presence": one, f"{AT_ONCE} presences": many, "ratio": many / one}
-    return report(f"Turns a second, {title}", figures, {"ratio": (15, 1000)})
+    return report(f"Turns a second, {title}", figures, {"ratio": (20, 1000)})
 
 
 def stored() -> bool:

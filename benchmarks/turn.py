@@ -17,7 +17,7 @@ from statistics import median
 from types import FrameType
 from unittest.mock import patch
 
-from sqlalchemy import event
+from sqlalchemy import Engine, event
 
 import bide
 from benchmarks.imports import ANSWERED, ASKED, fill
@@ -123,7 +123,7 @@ def main() -> None:
         # A profile function reaches only the threads that start after it is set.
         threading.setprofile(trace.on_call)
         daemon.restart()
-        event.listen(daemon.runtime.database.engine, "before_cursor_execute", trace.on_statement)
+        event.listen(Engine, "before_cursor_execute", trace.on_statement)
         for text in ("Hello again.", "It is a fine day.", "I had soup for lunch."):
             trace.start()
             client.say(text)

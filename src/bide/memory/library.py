@@ -16,7 +16,7 @@ from bide.memory.compaction import CompactionDiff, CompactionPolicy
 from bide.memory.embedder import embedder_error, shared_embedder
 from bide.memory.lifecycle import compact, edit, forget, tiers, undo
 from bide.memory.lifecycle.age import Losses, losses_of
-from bide.memory.lifecycle.budget import bounded, hold_budget, within_budget
+from bide.memory.lifecycle.budget import bounded, change_note
 from bide.memory.lifecycle.forget import ForgetPreview, Forgotten
 from bide.memory.lifecycle.settle import Settler
 from bide.memory.notes import OWNER, MemoryType, Note, OnChange, Role, Tier
@@ -247,10 +247,10 @@ class Memory:
             raise InvalidRequest("Only the owner's words can be pinned.", "Leave out pinned or origin.")
         note = tiers.pinned(note, Pin.ASKED) if pinned else note
         proposals = edit.proposals_for(self._scope, note) if resolve else ()
-        change = partial(
-            edit.add_resolved, note=note, proposals=proposals, undated=at is None, keyed=key is not None
-        )
-        return partial(self._change, change, Embeddings([note.entry()]))
+        undated, keyed = at is None, key is not None
+        change = partial(edit.add_resolved, note=note, proposals=proposals, undated=undated, keyed=keyed)
+        embeddings = Embeddings([note.entry()])
+        return lambda: change_note(self._scope, change, embeddings).public()
 
     def add_standing(self, text: str, founding: bool = False) -> Note:
         """An instruction for every window. The founding one can be edited, but never forgotten."""
@@ -442,16 +442,8 @@ class Memory:
             timer_from=now,
         )
 
-    def _change(
-        self, change: Callable[[Transaction], NoteRecord], embeddings: Embeddings | None = None
-    ) -> Note:
-        """Returns the note as the budget left it."""
-        with bounded(self._scope, embeddings) as tx:
-            note = change(tx)
-            if not within_budget(tx):
-                hold_budget(tx)
-                [note] = tx.notes_by_id([note.id])
-        return note.public()
+    def _change(self, change: Callable[[Transaction], NoteRecord]) -> Note:
+        return change_note(self._scope, change).public()
 
 
 def _policy(policy: CompactionPolicy | None) -> CompactionPolicy | None:

@@ -33,6 +33,18 @@ def bounded(scope: Scope, embeddings: Embeddings | None = None) -> Generator[Tra
             empty_bin(tx)
 
 
+def change_note(
+    scope: Scope, change: Callable[[Transaction], NoteRecord], embeddings: Embeddings | None = None
+) -> NoteRecord:
+    """Returns the note as the budget left it."""
+    with bounded(scope, embeddings) as tx:
+        note = change(tx)
+        if not within_budget(tx):
+            hold_budget(tx)
+            [note] = tx.notes_by_id([note.id])
+    return note
+
+
 def within_budget(tx: Transaction) -> bool:
     budget = tx.settings.budget_tokens
     return budget is None or tx.state.live_tokens <= budget
