@@ -41,6 +41,14 @@ def test_the_manuals_ollama_example_chats_within_its_real_context(daemon):
     assert (chat["context"], chat["context_source"], chat["takes_tools"]) == (8192, "reported", False)
 
 
+def test_a_short_context_still_gets_the_tools_that_fit(ada):
+    with Ollama(RECALL, "Green.", context=4096) as box:
+        ada.set_route("qwen3", base_url=box.url)
+        assert [use["tool"] for use in ada.say("Search your memory for tea.")["used"]] == ["recall"]
+    assert "recall" in box.requests[0].tools
+    assert len(str(box.requests[0].body["tools"])) < 4 * 2048
+
+
 def test_a_fallback_takes_over_midway_and_no_tool_runs_twice(ada, model):
     with ScriptedRoute("Green tea.", Status(402), key="spare") as spare:
         fallback = {"model": "other", "base_url": spare.url, "api_key": "spare"}

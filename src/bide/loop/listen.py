@@ -1,17 +1,17 @@
 """Listen: builds the window for a stimulus. Stable parts come first, so that prompt caches hit."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 from bide.clock import zone
 from bide.loop.prompt import Persona, always_given, instructions, with_background, with_context
 from bide.loop.tools import Occasion, Tool, offered
-from bide.loop.window import Exchange, Window, attributed, exchanges, newest, prompt_tokens
+from bide.loop.window import Exchange, Window, attributed, exchanges, newest
 from bide.memory import Memory, Note, Tier
 from bide.memory.notes import OWNER
 from bide.routes import Route
-from bide.routes.messages import Prompt, ToolSpec
+from bide.routes.messages import ToolSpec
 from bide.shapes import RecalledRef
 from bide.tokens import count_tokens
 
@@ -47,11 +47,17 @@ def capacity(route: Route) -> int:
 
 
 def fitting(tools: Sequence[Tool], occasion: Occasion, cue: Cue, route: Route) -> Sequence[Tool]:
-    """Where all of them would crowd out the conversation, only those that the text calls for."""
+    """Returns the tools that the text calls for, and as many others as leave half of the window free."""
     shown = offered(tools, occasion, cue.text)
-    if prompt_tokens(Prompt("", [], [tool.spec for tool in shown])) <= capacity(route) // 2:
+    sizes = {tool.name: count_tokens(tool.spec.text) for tool in shown}
+    room = capacity(route) // 2
+    if sum(sizes.values()) <= room:
         return shown
-    return offered(tools, replace(occasion, small_model=True), cue.text)
+    kept = {tool.name for tool in shown if tool.called_for(cue.text)}
+    for name, size in sizes.items():
+        if size + sum(sizes[each] for each in kept) <= room:
+            kept.add(name)
+    return [tool for tool in shown if tool.name in kept]
 
 
 @dataclass(frozen=True, kw_only=True)
