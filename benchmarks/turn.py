@@ -10,11 +10,12 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 from statistics import median
 from types import FrameType
+from typing import TypeVar
 from unittest.mock import patch
 
 from sqlalchemy import Engine, event
@@ -33,7 +34,8 @@ EXCHANGES = 150
 MESSAGES = 21
 REPLY = "Quite so, I will keep it in mind."
 SOURCE = str(Path(bide.__file__).parent)
-TARGETS = {"SQL statements": (0, 40), "source files": (0, 30)}
+TARGETS = {"SQL statements": (0, 40), "source files before the first token": (0, 30)}
+T = TypeVar("T")
 
 
 def frames(frame: FrameType | None) -> Iterator[FrameType]:
@@ -79,14 +81,21 @@ def cpu() -> float:
     return 1000 * (time.process_time() - time.thread_time())
 
 
-def cpu_of_a_turn(client: Client, model: ScriptedRoute, text: str) -> tuple[float, float]:
-    """Returns the CPU time up to the first token, after which the route waits, and that of the whole turn."""
+def at_the_first_token(client: Client, model: ScriptedRoute, text: str, look: Callable[[], T]) -> T:
+    """Takes a whole turn, and returns what `look` saw while the route waited after its first token."""
     model.script(Reply(REPLY, gate=(gate := threading.Event())))
-    start, events = cpu(), client.stream(text)
+    events = client.stream(text)
     next(event for event in events if event.type == "token")
-    first = cpu()
+    seen = look()
     gate.set()
     list(events)
+    return seen
+
+
+def cpu_of_a_turn(client: Client, model: ScriptedRoute, text: str) -> tuple[float, float]:
+    """Returns the CPU time up to the first token, and that of the whole turn."""
+    start = cpu()
+    first = at_the_first_token(client, model, text, cpu)
     # The compactor's lane is called a moment later, and belongs to this turn.
     time.sleep(0.5)
     return first - start, cpu() - start
@@ -107,7 +116,9 @@ def fill_memory(file: Path, chance: random.Random, share: float) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--list", action="store_true", help="also print each statement and each file")
+    parser.add_argument(
+        "--list", action="store_true", help="also print each statement and each file before the first token"
+    )
     parser.add_argument("--share", type=float, default=1, help="how much of the notes' budget is filled")
     options, chance, trace = parser.parse_args(), random.Random(0), Trace()
     with (
@@ -125,13 +136,14 @@ def main() -> None:
         daemon.restart()
         event.listen(Engine, "before_cursor_execute", trace.on_statement)
         for text in ("Hello again.", "It is a fine day.", "I had soup for lunch."):
+            time.sleep(0.5)
             trace.start()
-            client.say(text)
+            early = at_the_first_token(client, model, text, lambda: sorted(trace.files))
         statements, files = [*trace.statements], sorted(trace.files)
         threading.setprofile(None)
         window = len(model.requests[-1].text) // 4
     if options.list:
-        print(*statements, *(file.removeprefix(f"{SOURCE}/") for file in files), sep="\n")
+        print(*statements, *(file.removeprefix(f"{SOURCE}/") for file in early), sep="\n")
     figures = {
         "window, tokens": window,
         "SQL statements": len(statements),
@@ -140,7 +152,11 @@ def main() -> None:
         ),
         "CPU before the first token, ms": median(first for first, _ in times),
         "CPU of the whole turn, ms": median(whole for _, whole in times),
-        "source files": len(files),
+        "source files of the whole turn": len(files),
+        "source files before the first token": len(early),
+        "of them outside memory/ and text/": sum(
+            not file.startswith((f"{SOURCE}/memory/", f"{SOURCE}/text/")) for file in early
+        ),
     }
     sys.exit(not report("One turn", figures, TARGETS))
 

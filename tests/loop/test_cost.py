@@ -3,6 +3,7 @@
 import pytest
 from sqlalchemy import event
 
+from bide.database import Database
 from bide.memory import Memory
 from bide.memory.embedder import shared_embedder
 from bide.memory.lifecycle import edit
@@ -48,3 +49,16 @@ def test_a_note_with_an_idempotency_key_is_read_outside_the_lock_and_stored_once
     assert locked == {"embed": {False}, "proposals_for": {False}}
     assert first == again
     assert [note["id"] for note in ada.memory()["pinned"]] == [first["id"]]
+
+
+def test_a_note_is_edited_and_revised_with_no_embedding_under_the_lock(tmp_path, monkeypatch):
+    database, embedder, locked = Database(tmp_path / "memory.db"), type(shared_embedder()), []
+    memory, embed = Memory(database), embedder.embed
+    key, turn_id = memory.add("I live in Porto.").key, memory.observe("That is wrong.")
+    monkeypatch.setattr(embedder, "embed", lambda *given: locked.append(database.writing) or embed(*given))
+
+    memory.edit(key, "I live in Braga.")
+    memory.revise(key, "I live in Faro.", turn_id)
+
+    database.close()
+    assert locked == [False, False]

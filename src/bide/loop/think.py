@@ -114,8 +114,7 @@ class Thinker:
         refused, why = None, ""
         while True:
             prompt = self._prompt(route, limit)
-            size = prompt_tokens(prompt)
-            if refused is not None and size >= refused:
+            if refused is not None and prompt_tokens(prompt) >= refused:
                 raise RouteFailed(
                     f"{route.label} cannot take this message and the standing instructions together. {why}",
                     "Send less at once, or choose a model with a longer context with `bide route set`.",
@@ -123,10 +122,11 @@ class Thinker:
             try:
                 answer = self.model.ask(route, prompt)
             except ContextOverflow as overflow:
-                refused, why, limit, self._window = size, overflow.cause, min(limit, size // 2), None
+                refused, why, self._window = prompt_tokens(prompt), overflow.cause, None
+                limit = min(limit, refused // 2)
                 continue
             # Our count is an estimate. Where the route counts more, later windows make up for it.
-            if answer.input_tokens > size > limit // 4:
+            if answer.input_tokens > (size := prompt_tokens(prompt)) > limit // 4:
                 limit = min(limit, capacity(route) * size // answer.input_tokens)
             self.model.limits[route] = limit
             return answer

@@ -148,8 +148,11 @@ def _messages(rounds: Iterable[Round]) -> list[Message]:
 def _tokens(messages: Iterable[Message]) -> int:
     total = 0
     for message in messages:
+        total += count_tokens(message.text) + FRAMING_TOKENS
+        if not (message.calls or message.results or message.carry):
+            continue
         calls = [f"{call.name} {json.dumps(call.args, ensure_ascii=False)}" for call in message.calls]
-        parts = [message.text, *calls, *(result.content for result in message.results)]
+        parts = [*calls, *(result.content for result in message.results)]
         if message.carry and "reasoning" in message.carry:
             parts.append(message.carry["reasoning"])
         total += sum(count_tokens(part) + FRAMING_TOKENS for part in parts)

@@ -16,7 +16,7 @@ from bide.memory.compaction import CompactionDiff, CompactionPolicy
 from bide.memory.embedder import embedder_error, shared_embedder
 from bide.memory.lifecycle import compact, edit, forget, tiers, undo
 from bide.memory.lifecycle.age import Losses, losses_of
-from bide.memory.lifecycle.budget import bounded, change_note
+from bide.memory.lifecycle.budget import bounded, change_note, embedded_ahead
 from bide.memory.lifecycle.forget import ForgetPreview, Forgotten
 from bide.memory.lifecycle.settle import Settler
 from bide.memory.notes import OWNER, MemoryType, Note, OnChange, Role, Tier
@@ -292,12 +292,12 @@ class Memory:
 
     def edit(self, key: str, content: str) -> Note:
         text = self._content(content)
-        return self._change(lambda tx: edit.edit(tx, arguments.key(key), text))
+        return self._change(lambda tx: edit.edit(tx, arguments.key(key), text), text)
 
     def revise(self, key: str, content: str | None, turn_id: str, span: str = "") -> Note:
         """Corrects a note, or without `content` retracts it, as a change that `undo_turn` takes back."""
         text, turn_id = content and self._content(content), arguments.filled("turn_id", turn_id)
-        return self._change(lambda tx: edit.revise(tx, arguments.key(key), text or None, turn_id, span))
+        return self._change(lambda tx: edit.revise(tx, arguments.key(key), text or None, turn_id, span), text)
 
     def pin(self, key: str) -> Note:
         return self._change(lambda tx: edit.pin(tx, arguments.key(key)))
@@ -442,8 +442,8 @@ class Memory:
             timer_from=now,
         )
 
-    def _change(self, change: Callable[[Transaction], NoteRecord]) -> Note:
-        return change_note(self._scope, change).public()
+    def _change(self, change: Callable[[Transaction], NoteRecord], text: str | None = None) -> Note:
+        return change_note(self._scope, change, embedded_ahead(self._scope, text)).public()
 
 
 def _policy(policy: CompactionPolicy | None) -> CompactionPolicy | None:

@@ -46,6 +46,8 @@ class Turn:
     reply_to: str | None = None
     finished: bool = True
     """False from `thread.open` until `thread.finish`."""
+    private: bool = False
+    """It is a message that was to leave nothing in memory."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -16,15 +16,10 @@ from bide.memory.store.records import THREAD, Stage, TurnRecord, new_id
 from bide.memory.store.rows import Embeddings
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import RECENT, Transaction
-from bide.memory.store.view import IN_ORDER, NEWEST_FIRST, SCOPE, TURN
+from bide.memory.store.view import IN_ORDER, NEWEST_FIRST, TURN
 from bide.text.secrets import mask
 
 _LOOK_BACK = 4
-_PRIVATE = sa.select(TURN.id).where(
-    TURN.scope == SCOPE,
-    TURN.stage.in_([stage.value for stage in RECENT]),
-    TURN.claims.startswith('[["private"'),
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,8 +74,10 @@ class Thread:
             before = tx.before(THREAD, message.exchange, message.seq, _LOOK_BACK)
             if message.stage == Stage.OPEN:
                 tx.update_turns([_answering(replace(message, stage=Stage.UNREAD), before)])
-            replies = (turn for turn in tx.exchange(message) if turn.reply_to == id)
-            stored = next((turn for turn in replies if not further or turn.id == answer.id), None)
+                stored = None
+            else:
+                replies = (turn for turn in tx.exchange(message) if turn.reply_to == id)
+                stored = next((turn for turn in replies if not further or turn.id == answer.id), None)
             if stored is None and (text.strip() or payload is not None):
                 stored = _attach(tx, message, _answering(answer, [*before, message]))
         return stored and stored.public()
@@ -119,7 +116,7 @@ class Thread:
         """
         with self._scope.read() as view:
             turns = view.recent_turns()
-            hidden = set[str]() if private else set(view.run(_PRIVATE).scalars())
+        hidden = {turn.id for turn in turns if turn.private and not private}
         return [turn for turn in turns if turn.id not in hidden and turn.reply_to not in hidden]
 
     def is_private(self, id: str) -> bool:

@@ -310,7 +310,8 @@ class Presence:
     ) -> tuple[Stimulus, bool]:
         inbox = self.inbox
         with inbox.exclusively(self.id):
-            if earlier := inbox.get(self.id, stimulus.id):
+            # Without an idempotency key, the id is a random one.
+            if stimulus.digest and (earlier := inbox.get(self.id, stimulus.id)):
                 return earlier, False
             if len(inbox.waiting(self.id)) >= MAX_WAITING:
                 raise RateLimited(f"{MAX_WAITING} messages are waiting already.", "Wait for their replies.")

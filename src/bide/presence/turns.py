@@ -71,7 +71,7 @@ class Turns:
         if stimulus.kind == "message":
             if (turn := presence.memory.thread.get(stimulus.turn_id)) is None:
                 raise BideError("The message was erased before it could be answered.")
-            message, origin, private = turn.text, turn.origin, presence.memory.thread.is_private(turn.id)
+            message, origin, private = turn.text, turn.origin, turn.private
             previous = presence.inbox.message_before(stimulus)
         occasion = Occasion(
             id=stimulus.turn_id,

@@ -2,8 +2,8 @@
 
 import re
 import ssl
-from collections.abc import AsyncIterator, Callable
-from functools import cache
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import cache, partial
 from ipaddress import ip_address
 from typing import TYPE_CHECKING, Any, cast
 
@@ -132,10 +132,23 @@ def _is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def _openai_client(url: str, http: httpx2.AsyncClient) -> "AsyncOpenAI":
+def _openai_client(url: str, http: httpx2.AsyncClient, *, responses: bool = False) -> "AsyncOpenAI":
     from openai import AsyncOpenAI
 
-    return AsyncOpenAI(api_key=_PLACEHOLDER, base_url=url, http_client=http, max_retries=0)
+    client = AsyncOpenAI(api_key=_PLACEHOLDER, base_url=url, http_client=http, max_retries=0)
+    resource: Any = client.responses if responses else client.chat.completions
+    resource.create = partial(_sent_as_given, resource.create)
+    return client
+
+
+async def _sent_as_given(create: Callable[..., Awaitable[object]], **arguments: Any) -> object:
+    """Moves the history and the tools, which are JSON already, into `extra_body`.
+
+    OpenAI's library would otherwise walk through each of them by its type, on every request.
+    """
+    long = {name: arguments[name] for name in ("messages", "input", "tools") if arguments.get(name)}
+    extra: dict[str, Any] = {**long, **(arguments.get("extra_body") or {})}
+    return await create(**{**arguments, **{name: [] for name in long}, "extra_body": extra})
 
 
 def _anthropic(route: Route, url: str, http: httpx2.AsyncClient) -> Model:
@@ -164,7 +177,8 @@ def _openai(route: Route, url: str, http: httpx2.AsyncClient) -> Model:
     from pydantic_ai.models.openai import OpenAIResponsesModel
     from pydantic_ai.providers.openai import OpenAIProvider
 
-    return OpenAIResponsesModel(route.name, provider=OpenAIProvider(openai_client=_openai_client(url, http)))
+    provider = OpenAIProvider(openai_client=_openai_client(url, http, responses=True))
+    return OpenAIResponsesModel(route.name, provider=provider)
 
 
 def _openrouter(route: Route, url: str, http: httpx2.AsyncClient) -> Model:

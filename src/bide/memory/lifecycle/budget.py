@@ -45,6 +45,14 @@ def change_note(
     return note
 
 
+def embedded_ahead(scope: Scope, content: str | None) -> Embeddings:
+    """Embeds a note's new words before the lock is taken, unless the caller holds it already."""
+    embeddings = Embeddings()
+    if content and not scope.store.database.writing:
+        embeddings.of_text(content)
+    return embeddings
+
+
 def within_budget(tx: Transaction) -> bool:
     budget = tx.settings.budget_tokens
     return budget is None or tx.state.live_tokens <= budget

@@ -191,6 +191,7 @@ class TurnRecord(Turn):
     def public(self) -> Turn:
         shown = {name: getattr(self, name) for name in _TURN_FIELDS}
         shown["finished"] = self.stage != Stage.OPEN
+        shown["private"] = self.silence == "private"
         return Turn(**shown)
 
     @property

@@ -22,9 +22,10 @@ NOTE_COLUMNS = [tables.notes.c[name] for name in _NOTE_NAMES]
 TURN_COLUMNS = [tables.turns.c[name] for name in _TURN_NAMES]
 
 _PUBLIC_NOTE_NAMES = [field.name for field in fields(Note) if field.name in tables.notes.c]
-_PUBLIC_TURN_NAMES = [field.name for field in fields(Turn) if field.name in tables.turns.c]
 PUBLIC_NOTE_COLUMNS = [tables.notes.c[name] for name in (*_PUBLIC_NOTE_NAMES, "pin")]
-PUBLIC_TURN_COLUMNS = [tables.turns.c[name] for name in _PUBLIC_TURN_NAMES]
+PUBLIC_TURN_COLUMNS = tables.turns.c[
+    "id", "role", "text", "at", "speaker", "origin", "payload", "reply_to", "claims"
+]
 
 _JSON = ("tags", "metadata", "sources", "related_memory_ids", "follows")
 _ENUMS = {"tier": Tier, "left_from": Tier, "memory_type": MemoryType, "pin": Pin, "exit": Exit}
@@ -109,9 +110,18 @@ def turn_of(row: Sequence[Any]) -> TurnRecord:
 
 def public_turn_of(row: Sequence[Any]) -> Turn:
     """From PUBLIC_TURN_COLUMNS, of a finished turn."""
-    values = dict(zip(_PUBLIC_TURN_NAMES, row, strict=True))
-    values["payload"] = None if values["payload"] == "null" else json.loads(values["payload"])
-    return Turn(**values)
+    id, role, text, at, speaker, origin, payload, reply_to, claims = row
+    return Turn(
+        id=id,
+        role=role,
+        text=text,
+        at=at,
+        speaker=speaker,
+        origin=origin,
+        payload=None if payload == "null" else json.loads(payload),
+        reply_to=reply_to,
+        private=claims.startswith('[["private"'),
+    )
 
 
 class Embeddings:
@@ -124,9 +134,11 @@ class Embeddings:
 
     def of(self, entry: Entry) -> bytes | None:
         """None without the embedding model."""
-        text = embedded_text(entry)
+        return self.of_text(embedded_text(entry)) if entry.text else None
+
+    def of_text(self, text: str) -> bytes | None:
         if text not in self._made:
-            embedder = shared_embedder() if entry.text else None
+            embedder = shared_embedder()
             self._made[text] = embedder and embedder.embed([text])[0].astype(_STORED).tobytes()
         return self._made[text]
 

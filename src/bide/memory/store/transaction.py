@@ -226,6 +226,8 @@ class Transaction(View):
     def _account_turn(self, old: TurnRecord | None, new: TurnRecord) -> None:
         self.state.bin_tokens += _bin_tokens(new) - (_bin_tokens(old) if old else 0)
         self._read_turns[new.id] = new
+        if old is None and new.stage == Stage.OPEN:  # No index shows it yet.
+            return
         if old is None or old.entry() != new.entry() or (old.stage in RECENT) != (new.stage in RECENT):
             self._written_turns.add(new.id)
 
