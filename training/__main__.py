@@ -17,7 +17,7 @@ from training.network import Network
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with the public sets: see docs/quality.md")
-    parser.add_argument("--epochs", type=int, default=5)
+    parser.add_argument("--epochs", type=int, default=6)
     parser.add_argument("--to", type=Path, default=FOLDER, help="where the reader is written")
     given = parser.parse_args()
     torch.manual_seed(0)

@@ -54,7 +54,7 @@ def labelled(example: Message | Pair, encoder: Encoder) -> Labelled:
         if passage.tagged:
             marks[at] = [[False, topic, passage.asked, passage.leans, passage.foreign] for topic in topics]
             marks[at[0], Mark.STARTS] = 1
-            mark_weights[at] = weight * np.array([0.3, 0.15, *[1 / len(at)] * 3])
+            mark_weights[at] = weight * np.array([0.5, 0.15, *[1 / len(at)] * 3])
     arrays = made.pieces, made.parts, kinds, kind_weights, marks, mark_weights
     return Labelled(
         _name(example), *map(torch.tensor, arrays), torch.tensor([one in relations for one in Relation])

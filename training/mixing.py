@@ -36,11 +36,11 @@ class Mixer:
         chance = self._chance
         alone = [Message(pair.statement) for pair in self._pairs if pair.statement[0].tagged]
         alone = [message for message in alone if not message.passages[0].leans]
-        for message in (*self._messages, *chance.sample(alone, len(alone) // 8), *self._recombiner.epoch()):
+        for message in (*self._messages, *chance.sample(alone, len(alone) // 12), *self._recombiner.epoch()):
             before = message.before or (self._recombiner.unrelated() if chance.random() < 0.35 else None)
             yield replace(message, passages=self._typed(message.passages), before=before)
-        for pair in (*self._pairs, *self._renumbered(200)):
-            if pair.note[0].tagged or chance.random() < 0.5:
+        for pair in (*self._pairs, *self._renumbered(250), *self._moved(120)):
+            if pair.note[0].tagged or chance.random() < 0.4:
                 yield replace(pair, statement=self._typed(pair.statement), note=self._typed(pair.note))
         yield from self._crossed(2000)
 
@@ -51,6 +51,14 @@ class Mixer:
             other = str(int(number) + self._chance.randint(1, max(2, int(number) // 2)))
             changed = replace(note, starred=note.starred.replace(number, other))
             yield Pair((changed,), (note,), frozenset({Relation.REPLACES}))
+
+    def _moved(self, count: int) -> Iterator[Pair]:
+        """Two of the owner's own homes, from different lives."""
+        homes = [p for p in self._statements if p.kinds == {Kind.HOME} and "*" not in p.starred]
+        for _ in range(count):
+            old, new = self._chance.sample(homes, 2)
+            if set(terms(old.text)) & set(terms(new.text)) <= {"live", "move"}:
+                yield Pair((new,), (old,), frozenset({Relation.REPLACES}))
 
     def _crossed(self, count: int) -> Iterator[Pair]:
         """A statement beside a note from elsewhere that a search would bring, and that it leaves alone."""

@@ -8,6 +8,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from bide.memory.words import stem
+
 FOLDER = Path(__file__).parent / "weights"
 MOST_PIECES = 112
 """How much of a message is read at once."""
@@ -72,6 +74,9 @@ class Part(IntEnum):
     REPLY = 3
     STATEMENT = 4
     NOTE = 5
+    SHARED_BY_STATEMENT = 6
+    """A word that the other side of the pair has too."""
+    SHARED_BY_NOTE = 7
 
 
 class Word(NamedTuple):
@@ -124,8 +129,14 @@ class Encoder:
 
     def pair(self, statement: str, note: str) -> Input:
         made = Input([_START], [Part.STATEMENT], [])
-        for text, part in ((statement, Part.STATEMENT), (note, Part.NOTE)):
-            _extend(made, self.side(text), part)
+        sides = [(text, self.side(text)) for text in (statement, note)]
+        stems = [[stem(_bare(text[word.start : word.end])) for word in side] for text, side in sides]
+        parts = (Part.STATEMENT, Part.SHARED_BY_STATEMENT), (Part.NOTE, Part.SHARED_BY_NOTE)
+        for (_, side), own, other, (part, shared) in zip(sides, stems, stems[::-1], parts, strict=True):
+            _extend(made, side, part)
+            for word, said, place in zip(side, own, made.places[len(made.places) - len(side) :], strict=True):
+                if said in other:
+                    made.parts[place : place + len(word.pieces)] = [shared] * len(word.pieces)
         return made
 
     def side(self, text: str) -> list[Word]:
@@ -145,6 +156,10 @@ def fitting(words: Iterable[Word], pieces: int) -> list[Word]:
             break
         taken.append(word)
     return taken
+
+
+def _bare(word: str) -> str:
+    return "".join(filter(str.isalnum, word.lower()))
 
 
 def _extend(made: Input, words: Sequence[Word], part: Part) -> None:
