@@ -50,9 +50,15 @@ class Recombiner:
             claims = self._joined(*((pick(pick([self._personal, self._lasting])),) for _ in range(2)))
             claims = claims[: pick([1, 2])]
             borrowed = Passage(text_of(claims) + " ", frozenset({Kind.QUOTED}), tagged=True)
-            frame = pick(pick([self._requests, self._requests, self._jokes]))
+            frame = pick(self._jokes if self._chance.random() < 0.15 else self._requests)
             yield Message(_filled(frame, {Kind.QUOTED}, borrowed))
             yield Message(claims)
+        for _ in range(300):
+            # With no frame around it, a self-introduction is the owner's.
+            told = pick([pick(self._small_talk), (pick(self._personal),)])
+            for _ in range(pick([1, 1, 2])):
+                told = self._joined(told, (pick(pick([self._personal, self._lasting])),))
+            yield Message(told)
         for _ in range(120):
             yield Message(self._joined((pick(self._lasting),), pick(self._requests)))
         for _ in range(400):
