@@ -18,6 +18,7 @@ RATE, HEAD_RATE = 1.8e-4, 1.5e-3
 _BATCH_PIECES = 800
 _WARM_UP, _COOL_DOWN = 0.02, 0.75
 _LEAST_SHARE = 0.3
+_MOST_FROZEN = 6
 _WORDS_OF_A_PAIR = 0.2
 """The words of a pair are labelled too, since that costs nothing, but they count for less."""
 
@@ -97,6 +98,7 @@ class Fitting:
 
     def epoch(self, number: int, examples: Iterable[Message | Pair], encoder: Encoder) -> None:
         """Most of what the network got right last time is left out, which halves the later epochs."""
+        self._network.freeze(min(3 * number, _MOST_FROZEN))
         wanted = (one for one in examples if self._chance.random() < self._share(_name(one)))
         steps = batches((labelled(example, encoder) for example in wanted), self._chance)
         totals = torch.zeros(3)

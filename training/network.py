@@ -80,6 +80,11 @@ class Network(nn.Module):
         assert len(_NEAREST_CLASS) == len(Relation)
         self.pairs = _linear(*(base[f"classifier.{p}"][_NEAREST_CLASS] / 2 for p in ("weight", "bias")))
 
+    def freeze(self, layers: int) -> None:
+        """Stops training the lowest layers and all below them, which makes a step cheaper."""
+        for module in (self.parts, self.embedded, *self.layers[:layers]) if layers else ():
+            module.requires_grad_(False)
+
     def forward(self, pieces: Tensor, parts: Tensor) -> tuple[Tensor, Tensor]:
         """The logits of each piece's kind and marks, and those of the relation."""
         state = self.embedded(self.embeddings[pieces].float() * self.scales[pieces]) + self.parts(parts)
