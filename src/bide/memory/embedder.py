@@ -6,7 +6,7 @@ import re
 import threading
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -61,22 +61,19 @@ class Embedder:
         tokenizer.padding = None
         tokenizer.truncation = tokenizers.Truncation(max_length=256)
         self._tokenizer = tokenizer.compile()
+        # A message is searched with, read and stored within moments.
+        self._vector = lru_cache(maxsize=512)(self._embed)
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """A row of unit length for each text."""
-        vectors = np.empty((len(texts), DIMENSIONS), np.float32)
-        # One at a time: the quantised model's output for a text depends on the rest of its batch.
-        for row, text in enumerate(texts):
-            encoding = self._tokenizer.encode(text[:2000].encode(errors="replace").decode())
-            ids = np.array([encoding.ids], np.int64)
-            inputs = {
-                "input_ids": ids,
-                "attention_mask": np.ones_like(ids),
-                "token_type_ids": np.zeros_like(ids),
-            }
-            pooled = self._session.run(None, inputs)[0][0].mean(axis=0)
-            vectors[row] = pooled / np.linalg.norm(pooled)
-        return vectors
+        return np.array([self._vector(text[:2000]) for text in texts], np.float32).reshape(-1, DIMENSIONS)
+
+    def _embed(self, text: str) -> Vectors:
+        """One text at a time, since the quantised model's output depends on the rest of its batch."""
+        ids = np.array([self._tokenizer.encode(text.encode(errors="replace").decode()).ids], np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        pooled = self._session.run(None, inputs)[0][0].mean(axis=0)
+        return pooled / np.linalg.norm(pooled)
 
 
 def is_readable(text: str) -> bool:

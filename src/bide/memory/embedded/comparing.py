@@ -6,12 +6,11 @@ The reader gives the chances. Code adds what is exact: a repeat has no new numbe
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 from bide.memory.embedded.encoding import Kind, Relation
 from bide.memory.embedded.reader import shared_reader
 from bide.memory.embedded.statements import BRIEF, LASTING, ONE_EACH, Statement
-from bide.memory.embedder import Embedder, Vectors, is_readable, shared_embedder
+from bide.memory.embedder import is_readable, shared_embedder
 from bide.memory.notes import QUOTED, MemoryType, Note, Turn
 from bide.memory.proposals import Reading
 from bide.text.dates import unstamped
@@ -88,7 +87,7 @@ def verdict(statement: Statement, content: str, note: str) -> tuple[Relation, fl
 def _bearing(statement: Statement, content: str, note: Note, *, is_last: bool, has_key: bool) -> Bearing:
     relation, chance = verdict(statement, content, note.content)
     retires = relation in (Relation.REPLACES, Relation.ENDS)
-    if retires and ((statement.leans and not is_last) or _is_another_allergy(statement, note)):
+    if retires and ((statement.leans and not is_last) or _is_out_of_reach(statement, note)):
         relation = Relation.TOUCHES
     # A request to forget gets a list and needs the owner's yes, so it must remove nothing before that.
     if relation == Relation.ENDS and note.lasting and "forget" in words(statement.text):
@@ -112,17 +111,12 @@ def _nearest(reading: Reading, statement: Statement, content: str) -> Sequence[N
     embedder = shared_embedder()
     if embedder is None or not is_readable(content):
         return found[:most]
-    said, topic = _vector(embedder, content), set(terms(" ".join(statement.topic)))
+    said, topic = embedder.embed([content])[0], set(terms(" ".join(statement.topic)))
     return [
         note
         for note in found
-        if topic.intersection(terms(note.content)) or said @ _vector(embedder, note.content) >= least
+        if topic.intersection(terms(note.content)) or said @ embedder.embed([note.content])[0] >= least
     ][:most]
-
-
-@lru_cache(maxsize=512)
-def _vector(embedder: Embedder, text: str) -> Vectors:
-    return embedder.embed([text])[0]
 
 
 def _may_retire(statement: Statement) -> bool:
@@ -158,7 +152,9 @@ def _on_other_days(content: str, note: Note) -> bool:
     return note.memory_type == MemoryType.EPISODIC and bool(days and noted) and days.isdisjoint(noted)
 
 
-def _is_another_allergy(statement: Statement, note: Note) -> bool:
-    """An allergy gives way only to words that name its allergen."""
-    subject, _, allergen = note.key.partition("~")[0].partition(":")
-    return subject.endswith("allergy") and set(terms(allergen)).isdisjoint(terms(statement.text))
+def _is_out_of_reach(statement: Statement, note: Note) -> bool:
+    """A name gives way only to a name, and an allergy only to words that name its allergen."""
+    subject, _, attribute = note.key.partition("~")[0].partition(":")
+    if (subject, attribute) == ("me", Kind.NAME):
+        return statement.kind != Kind.NAME
+    return subject.endswith("allergy") and set(terms(attribute)).isdisjoint(terms(statement.text))

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from bide.memory.words import stem
+from bide.text.words import stem
 
 FOLDER = Path(__file__).parent / "weights"
 MOST_PIECES = 112

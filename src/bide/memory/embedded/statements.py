@@ -18,6 +18,7 @@ _QUOTED_FROM = 0.45
 _PRIVATE_FROM = 0.5
 _NOTED_FROM = 0.4
 _LASTING_FROM = 0.35
+_SPECIFIC_FROM = 0.4
 
 _TYPES = {
     **dict.fromkeys((Kind.LIKE, Kind.DISLIKE, Kind.STYLE), MemoryType.PREFERENCE),
@@ -47,7 +48,8 @@ class Statement:
         if self.chances[Kind.PRIVATE] >= _PRIVATE_FROM:
             return Kind.PRIVATE
         if self.chance_of(LASTING) >= _LASTING_FROM:
-            return self.likeliest(LASTING)
+            kind = self.likeliest(LASTING)
+            return kind if self.chances[kind] >= _SPECIFIC_FROM * self.chance_of(LASTING) else Kind.FACT
         if self.chance_of(LASTING | BRIEF) >= _NOTED_FROM:
             return self.likeliest(BRIEF)
         return self.likeliest((Kind.ASK, Kind.TALK, Kind.KEEP))

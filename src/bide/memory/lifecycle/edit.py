@@ -262,11 +262,13 @@ def add_resolved(
         return [old for old in known if note.origin == OWNER or (old.origin == note.origin and not old.fixed)]
 
     fact = next((one for one in proposals if isinstance(one, Fact)), None)
-    repeated = reached(*(one.note_id for one in proposals if isinstance(one, Mention) and one.restated))
-    if repeated and not keyed:
-        return _repeat(tx, repeated[0], note)
     ended = reached(*(one.note_id for one in proposals if isinstance(one, Withdrawal)))
     rivals = reached(*fact.replaces) if fact else []
+    for mention in (one for one in proposals if isinstance(one, Mention) and not keyed):
+        for old in reached(mention.note_id):
+            # The reader takes it for more than a repeat if it also bears on a note that is out of reach.
+            if mention.restated or (old.content == note.content and old.live and not rivals):
+                return _repeat(tx, old, note)
     if fact:
         note = replace(note, follows=[old.id for old in reached(*fact.touches)])
         if fact.importance >= ALWAYS and note.origin == OWNER:
