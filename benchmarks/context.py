@@ -9,22 +9,20 @@ import tempfile
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from datetime import timedelta
-from functools import cache
 from itertools import islice
 from pathlib import Path
 from statistics import median
 
 from benchmarks import release
 from benchmarks.replay import report, tokens
+from benchmarks.stores import fill, opened, took
 from benchmarks.workload import (
     MeanVectors,
     milliseconds,
     notes_and_queries,
     percentile_95,
     timing_arguments,
-    unbounded,
 )
-from bide.database import Database
 from bide.memory import Memory, MemorySettings
 from bide.memory.lifecycle.apply import drafted
 from bide.memory.lifecycle.budget import BUDGETS_IN_THE_BIN
@@ -32,27 +30,9 @@ from bide.memory.store.records import Exit, Stage, TurnRecord, new_id
 
 TARGETS = {"ratio": (0, 1.5)}
 QUERIES = 100
-NOTES_TO_A_TASTE = 10
 GISTS_IN_THE_BIN = 0.4
 """Their share of its tokens. The rest are turns."""
 BATCH = 1000
-
-
-@cache
-def opened(path: Path) -> tuple[Database, Memory]:
-    """For as long as the process lives, as in a daemon."""
-    database = Database(path)
-    return database, unbounded(database)
-
-
-def fill(path: Path, notes: list[str], vectors: MeanVectors) -> None:
-    """The notes, and an exchange that a query may follow up."""
-    database, memory = opened(path)
-    with vectors.in_use(), database.write():
-        for number, note in enumerate(notes):
-            memory.add(note, "semantic" if number % NOTES_TO_A_TASTE else "preference")
-    memory.observe(notes[0])
-    memory.observe(notes[1], "assistant")
 
 
 def fill_bin(memory: Memory, size: int, texts: Iterator[str], vectors: MeanVectors) -> None:
@@ -90,14 +70,13 @@ def fill_bin(memory: Memory, size: int, texts: Iterator[str], vectors: MeanVecto
             tx.insert_notes(gists)
 
 
-def took(path: Path, method: str, query: str, cpu: bool) -> float:
-    return milliseconds(getattr(opened(path)[1], method), [query], cpu=cpu)
-
-
 def compare(old: Executor, before: Path, now: Path, queries: list[str], cpu: bool) -> dict[str, float]:
     """The first query builds the indexes, and is left out."""
     pairs = [
-        (old.submit(took, before, "recall", query, cpu).result(), took(now, "context", query, cpu))
+        (
+            old.submit(took, before, "recall", query, cpu).result(),
+            milliseconds(opened(now)[1].context, [query], cpu=cpu),
+        )
         for query in queries
     ]
     theirs, ours = zip(*pairs[1:], strict=True)
@@ -119,8 +98,10 @@ def main() -> bool:
     budget = sum(map(tokens, notes))
     with tempfile.TemporaryDirectory() as folder, release.process() as old:
         before, now = Path(folder, "release.db"), Path(folder, "today.db")
-        fill(now, notes, vectors)
-        old.submit(fill, before, notes, vectors).result()
+        embedded = dict(zip(notes, vectors.embed(notes), strict=True))
+        filling = old.submit(fill, before, embedded)
+        fill(now, embedded)
+        filling.result()
         memory = opened(now)[1]
         for each in sorted({0, min(budget, MemorySettings().budget_tokens), budget}):
             fill_bin(memory, size := BUDGETS_IN_THE_BIN * each, others, vectors)

@@ -67,9 +67,7 @@ def milliseconds(call: Callable, inputs: Iterable, *, cpu: bool = False) -> floa
     """The median time of calling it with each input: on the wall clock, or the calling thread's CPU time."""
     clock, times = time.thread_time if cpu else time.perf_counter, []
     for given in inputs:
-        # A query that was timed before must be embedded again. The release keeps no embeddings.
-        if kept := getattr(shared_embedder(), "_vector", None):
-            kept.cache_clear()
+        shared_embedder()._vector.cache_clear()  # A query that was timed before must be embedded again.
         start = clock()
         call(given)
         times.append(clock() - start)

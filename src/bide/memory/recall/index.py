@@ -162,6 +162,9 @@ class Index:
     def __contains__(self, entry_id: str) -> bool:
         return entry_id in self.slots
 
+    def is_followed(self, entry_id: str) -> bool:
+        return bool(self._followers.get(entry_id))
+
     def sequels(self, entry_id: str) -> list[Entry]:
         """The entries that are linked to this one and come after it, directly or not, the newest first."""
         found: set[str] = set()

@@ -230,10 +230,12 @@ def linked(index: Index, ranking: Ranking, may_give: Callable[[Entry], bool]) ->
     """Each hit is followed by its linked notes, so that the newest are given even where not all fit."""
     hits: dict[str, Hit] = {}
     for hit in ranking.hits:
-        for one in (hit, *_linked_to(index, hit.entry)):
-            if one is hit or may_give(one.entry):
-                hits.setdefault(one.entry.id, one)
-    sequels: dict[str, Sequence[Entry]] = {id: [*filter(may_give, index.sequels(id))] for id in hits}
+        hits.setdefault(hit.entry.id, hit)
+        if hit.entry.follows or index.is_followed(hit.entry.id):
+            for other in _linked_to(index, hit.entry):
+                if may_give(other.entry):
+                    hits.setdefault(other.entry.id, other)
+    sequels = {id: [*filter(may_give, index.sequels(id))] for id in hits if index.is_followed(id)}
     return Ranking([*hits.values()], ranking.rarity, sequels)
 
 

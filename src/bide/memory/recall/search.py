@@ -72,7 +72,8 @@ def context_for(
     with index.lock:
         searched = np.zeros(len(index.columns), bool)
         searched[_searched(index, True, (), {}, exclude)] = True
-        rankings = [_reached(index, searched, asked, now, _most_hits(budget)) for asked in queries]
+        limit = _most_hits(budget // max(len(queries), 1))
+        rankings = [_reached(index, searched, asked, now, limit) for asked in queries]
         hits = reaching.in_turn(*((ranking.hits, 1) for ranking in rankings))
         rarity = {term: weight for ranking in rankings for term, weight in ranking.rarity.items()}
         ranking = linked(index, Ranking(hits, rarity), lambda entry: entry.id not in exclude)
