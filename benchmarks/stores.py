@@ -25,7 +25,7 @@ def fill(path: Path, notes: dict[str, np.ndarray]) -> None:
     """The notes with their vectors, and an exchange that a query may follow up."""
     database, memory = opened(path)
     embedder = SimpleNamespace(embed=lambda texts: np.array([notes[text] for text in texts]))
-    with mock.patch("bide.memory.store.rows.shared_embedder", lambda: embedder), database.write():
+    with mock.patch("bide.memory.store.rows.shared_embedder", return_value=embedder), database.write():
         for number, note in enumerate(notes):
             memory.add(note, "semantic" if number % NOTES_TO_A_TASTE else "preference")
     for text, role in zip(notes, ("user", "assistant"), strict=False):

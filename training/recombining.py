@@ -53,12 +53,7 @@ class Recombiner:
             frame = pick(self._jokes if self._chance.random() < 0.15 else self._requests)
             yield Message(_filled(frame, {Kind.QUOTED}, borrowed))
             yield Message(claims)
-        for _ in range(300):
-            # With no frame around it, a self-introduction is the owner's.
-            told = pick([pick(self._small_talk), (pick(self._personal),)])
-            for _ in range(pick([1, 1, 2])):
-                told = self._joined(told, (pick(pick([self._personal, self._lasting])),))
-            yield Message(told)
+        yield from (self._introduction() for _ in range(300))
         for _ in range(120):
             yield Message(self._joined((pick(self._lasting),), pick(self._requests)))
         for _ in range(400):
@@ -86,6 +81,14 @@ class Recombiner:
         other = self._chance.choice(self._after_quotes if quoted else self._openings)
         reply = other.reply or self._chance.choice(_REPLIES)
         return Before(text_of(other.passages), reply, Kind.QUOTED in kinds_of(other.passages))
+
+    def _introduction(self) -> Message:
+        """With no frame around it, a self-introduction is the owner's."""
+        pick = self._chance.choice
+        told = pick([pick(self._small_talk), (pick(self._personal),)])
+        for _ in range(pick([1, 1, 2])):
+            told = self._joined(told, (pick(pick([self._personal, self._lasting])),))
+        return Message(told)
 
     def _joined(self, first: Passages, second: Passages, gap: str = "") -> Passages:
         """A `gap` runs the two together as one sentence."""
