@@ -11,6 +11,7 @@ from training.examples import POINTING, Message, Passage, kinds_of, text_of
 
 _OFTEN_BORROWED = {Kind.NAME, Kind.HOME, Kind.ALLERGY, Kind.MED, Kind.JOB, Kind.EMPLOYER}
 _JOKE = re.compile(r"(?i)kidding|\bjk\b|\bjok(?:e|ing)|psych|gotcha|not really|as if")
+_HANDS_OVER = re.compile(r"(?i):\s*$|translat|proof|grammar|spell|rewrite|reword|summar|\bthis\b|\bput\b")
 _OF_SELF = re.compile(r"(?i)(?:(?P<am>i am|i'?m)|(?P<my>my)|(?P<take>i take)|(?P<have>i have)) ")
 _THIRD_PERSON = {
     "am": ["is ", "user is ", "the user is "],
@@ -35,8 +36,11 @@ class Recombiner:
         ]
         self._questions = [one for one in self._plain if kinds_of(one) == {Kind.ASK}]
         frames = [m.passages for m in messages if m.before is None and len(m.passages) == 2]
+        # Only a request that plainly hands over a text makes any words after it borrowed.
         self._requests = [
-            one for one in frames if (one[0].kinds, one[1].kinds) == ({Kind.ASK}, {Kind.QUOTED})
+            one
+            for one in frames
+            if (one[0].kinds, one[1].kinds) == ({Kind.ASK}, {Kind.QUOTED}) and _HANDS_OVER.search(one[0].text)
         ]
         self._jokes = [one for one in frames if Kind.QUOTED in one[0].kinds and _JOKE.search(one[1].text)]
         self._after_quotes = [m for m in self._openings if Kind.QUOTED in kinds_of(m.passages)]
@@ -62,6 +66,8 @@ class Recombiner:
             yield Message(
                 self._joined((pick(self._lasting),), pick(self._questions), pick([", ", " ", ", so "]))
             )
+            # A question before the owner's words does not make them someone else's.
+            yield Message(self._joined(pick(self._questions), (pick(pick([self._personal, self._lasting])),)))
         for _ in range(150):
             yield Message(
                 self._joined((pick(self._personal),), (pick(self._personal),), pick([" and ", ", "]))
