@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
-from bide.memory.embedded import wording
+from bide.memory.embedded import note_text
 from bide.memory.embedded.comparing import Bearing, bearings, just_noted, last_message, verdict
 from bide.memory.embedded.deciding import with_a_note, without_a_note
 from bide.memory.embedded.encoding import Before, Kind, Relation
@@ -66,7 +66,7 @@ def lasting_facts(reading: Reading, note: str) -> list[Fact]:
             return []
         said = set(terms(statement.text))
         if statement.kind in LASTING and 2 * len(said & held) > min(len(said), len(held)):
-            fact = fact_of(reading, statement, wording.as_note(statement.text), statement.text)
+            fact = fact_of(reading, statement, note_text.as_note(statement.text), statement.text)
             found = bearings(reading, statement, fact.content, fact.key)
             touches = [one.note.id for one in found if one.relation not in (Relation.SAME, Relation.ADDS)]
             facts += [replace(fact, touches=tuple(touches))] * fact.lasting
@@ -151,8 +151,8 @@ def _kept(reading: Reading, request: Statement) -> Sequence[Proposal]:
 def _proposals(reading: Reading, statement: Statement, span: str) -> list[Proposal]:
     if not any(map(str.isalnum, statement.text)) or (statement.kind in UNNOTED and not terms(statement.text)):
         return []
-    answer = wording.as_answer(statement, reading) if statement.leans else None
-    fact = fact_of(reading, statement, answer or wording.as_note(statement.text), span)
+    answer = note_text.as_answer(statement, reading) if statement.leans else None
+    fact = fact_of(reading, statement, answer or note_text.as_note(statement.text), span)
     found = bearings(reading, statement, fact.content, fact.key)
     if statement.kind in UNNOTED:
         return [*without_a_note(statement, found, span)]
@@ -165,8 +165,8 @@ def _proposals(reading: Reading, statement: Statement, span: str) -> list[Propos
 def _completed(reading: Reading, statement: Statement, found: Sequence[Bearing]) -> str:
     """Words that lean on earlier ones, with enough of those to be understood."""
     if found and found[0].chance >= _HEADED_FROM:
-        return wording.about(statement, found[0].note.content)
+        return note_text.about(statement, found[0].note.content)
     last = last_message(reading)
     if found or last is None or _before(reading).quoted:
-        return wording.as_note(statement.text)
-    return wording.as_sequel(statement, last.text)
+        return note_text.as_note(statement.text)
+    return note_text.as_sequel(statement, last.text)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from bide.clock import zone
 from bide.memory.embedded.encoding import Kind
 from bide.memory.embedded.keys import key_of
+from bide.memory.embedded.note_text import as_quotation
 from bide.memory.embedded.reader import shared_reader
 from bide.memory.embedded.statements import LASTING, ONE_EACH, Statement
-from bide.memory.embedded.wording import as_quotation
 from bide.memory.embedder import shared_embedder
 from bide.memory.notes import MemoryType
 from bide.memory.proposals import ALWAYS, Fact, Reading
