@@ -14,8 +14,8 @@ from bide.memory.embedded.comparing import Bearing, just_noted, last_message
 from bide.memory.embedded.deciding import with_a_note, without_a_note
 from bide.memory.embedded.encoding import Kind, Relation
 from bide.memory.embedded.facts import fact_of, quotation
+from bide.memory.embedded.note_text import as_note
 from bide.memory.embedded.statements import UNNOTED, Statement
-from bide.memory.embedded.wording import as_note
 from bide.memory.gists import choose_gists
 from bide.memory.lifecycle.validate import Evidence
 from bide.memory.notes import QUOTED, Note
