@@ -12,7 +12,7 @@ SAID = {
     2: "I live in Lisbon.",
     4: "My boat is in berth 42.",
     6: "I moved to Porto.",
-    12: "I tried a pottery class.",
+    12: "I had pancakes for breakfast.",
     14: "Hello!",  # The last two exchanges always stay word for word, so the talk has to move on.
     16: "Thanks!",
 }
@@ -36,5 +36,5 @@ with Memory(clock=lambda: now) as memory:
         now += timedelta(days=1)
 
     print(f"\nWhere do I live?\n{memory.recall('Where do I live?').text}")
-    print(f"\nThe pottery class?\n{memory.recall('pottery class').text or 'Nothing.'}")
-    print(f"\nAnd in the bin?\n{memory.recall('pottery class', faded=True).text}")
+    print(f"\nThe pancakes?\n{memory.recall('pancakes for breakfast').text or 'Nothing.'}")
+    print(f"\nAnd in the bin?\n{memory.recall('pancakes for breakfast', faded=True).text}")

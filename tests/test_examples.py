@@ -58,11 +58,11 @@ def test_an_agent_of_ones_own_remembers_across_a_restart(tmp_path):
 
 
 def test_thirty_days_pin_replace_and_fade(tmp_path):
-    days, home, pottery, in_the_bin = run("thirty_days.py", folder=tmp_path).split("\n\n")
+    days, home, pancakes, in_the_bin = run("thirty_days.py", folder=tmp_path).split("\n\n")
     assert "Day  4  pinned    My boat is in berth 42." in days
     assert "Day  6  replaced  I live in Lisbon." in days
-    assert "Day 19  faded     I tried a pottery class." in days
+    assert "Day 19  faded     I had pancakes for breakfast." in days
     assert "Porto" in home
     assert "Lisbon" not in home
-    assert pottery.endswith("Nothing.")
-    assert "I tried a pottery class." in in_the_bin
+    assert pancakes.endswith("Nothing.")
+    assert "I had pancakes for breakfast." in in_the_bin

@@ -16,7 +16,8 @@ def test_each_reset_changes_only_its_own_store(daemon, ada, safe, model):
     def look():
         wallet = ada.wallet.status()
         return {
-            "thread": ada.thread(),
+            # What a message shows as noted follows from memory.
+            "thread": [{**turn, "noted": None} for turn in ada.thread()],
             "memory": ada.memory(faded=True),
             "space": ada.space.run("cat *")["stdout"],
             "wallet": (wallet["address"], wallet["balances"], wallet["policy"], ada.wallet.ledger(all=True)),

@@ -83,4 +83,5 @@ def test_an_old_imported_address_does_not_replace_the_one_said_live(memory, say,
     (tmp_path / "old.json").write_text(json.dumps(old))
     memory.import_from(tmp_path / "old.json")
     assert memory.get(live.key) == live
-    assert memory.stats().steady + memory.stats().faded == 1
+    assert memory.notes() == [live]
+    assert "Lisbon" not in memory.context("Where do I live?").text

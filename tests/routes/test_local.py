@@ -4,6 +4,7 @@ import asyncio
 import json
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import httpx2
 import psutil
@@ -66,7 +67,10 @@ async def test_json_is_held_to_its_schema(loaded):
 
 async def test_tools_and_their_results_reach_the_model(loaded, monkeypatch):
     # Only the count matters. By chance the four tokens may be the start of a call, which is no answer.
-    monkeypatch.setattr("bide.routes.connection.Connection._checked", lambda _, response, *__: response.usage)
+    monkeypatch.setattr(
+        "bide.routes.connection.Connection._checked",
+        lambda _, response, *__: SimpleNamespace(text="", input_tokens=response.usage.input_tokens),
+    )
 
     async def read(messages, description):
         tools = [ToolSpec("weather", description, CITY)]

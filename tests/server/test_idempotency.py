@@ -228,7 +228,7 @@ def test_another_worker_gives_the_result_or_waits_and_takes_over(home, daemon, a
 
         try:
             begin(other.client("Ada"))
-            eventually(lambda: (tmp_path / "rotate").exists() and (tmp_path / "import_file").exists())
+            eventually(lambda: (tmp_path / "rotate").exists() and (tmp_path / "import_from").exists())
             rotation, bringing = begin(ada)
             eventually(lambda: len(stores[0].running) == 2)
             assert [rotation.done(), bringing.done()] == [False, False]

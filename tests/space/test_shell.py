@@ -101,6 +101,7 @@ def test_each_store_is_reset_alone(daemon, ada, model):
     ada.add_note("I live in Lisbon.")
     ada.space.allow("example.com")
     ada.space.upload("kept", b"1")
+    eventually(lambda: ada.thread()[0]["noted"]["state"] == "read")
     before = ada.thread(), notes(ada), ada.routes()
     presence = daemon.runtime.named("Ada")
     daemon.runtime.spaces.archive(presence.id, backup := io.BytesIO())

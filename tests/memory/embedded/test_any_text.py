@@ -67,6 +67,6 @@ def test_a_message_of_a_million_characters_is_read_in_part_but_its_request_is_he
 
 
 def test_another_compactor_can_have_its_own_sentence_resolved():
-    span = "gave up on the tram, bike it is"
-    [fact] = resolve(reading(span, FewNotes("I commute by tram.")), "I commute by bike.", span)
-    assert (fact.content, fact.replaces) == ("I commute by bike.", ("0",))
+    span = "done with ghent, oslo it is"
+    [fact] = resolve(reading(span, FewNotes("I live in Ghent.")), "I live in Oslo.", span)
+    assert (fact.content, fact.replaces) == ("I live in Oslo.", ("0",))

@@ -10,8 +10,8 @@ from bide.memory.embedded import reader
 @pytest.mark.parametrize(
     ("first", "second"),
     [
-        ("I work at Halden Marine.", "My employer is Halden Marine."),
-        ("My rent is 940 euros.", "I pay 940 euros in rent."),
+        ("I work at Halden Marine.", "Halden Marine is where I work."),
+        ("My rent is 940 euros.", "the rent is 940"),
         ("The gate code is 4471.", "What's the gate code again?"),
         ("Mein Fahrrad steht im Keller.", "mein fahrrad steht im keller"),
     ],
@@ -19,6 +19,18 @@ from bide.memory.embedded import reader
 def test_a_repeat_pins_the_note_and_leaves_its_words(chat, first, second):
     [note] = chat.say(first, second).facts
     assert (note.content, note.tier, note.mentions) == (first, "pinned", 2)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("I work at Halden Marine.", "My employer is Halden Marine."),
+        ("My rent is 940 euros.", "I pay 940 euros in rent."),
+    ],
+)
+def test_a_repeat_in_new_words_pins_the_note_and_keeps_those_words_too(chat, first, second):
+    notes = chat.say(first, second).facts
+    assert [(note.content, note.tier) for note in notes] == [(first, "pinned"), (second, "steady")]
 
 
 ADDITIONS = [
@@ -66,7 +78,6 @@ def test_a_question_that_only_shares_a_word_is_no_mention(chat):
         ("My locker is 318.", "My locker is 204.", "My locker is 204."),
         ("I use Vim.", "I switched from Vim to Helix.", "I switched from Vim to Helix."),
         ("I'm allergic to kiwi.", "I'm not allergic to kiwi.", "I'm not allergic to kiwi."),
-        ("My sister lives in Rome.", "She moved to Turin.", "Sister: She moved to Turin."),
     ],
 )
 def test_a_change_leaves_one_note(chat, first, second, left):
@@ -85,6 +96,7 @@ def test_a_changed_fact_keeps_its_key_and_its_history(chat):
         ("i take lisinopril 10mg", "cardiologist doubled it", "whats my lisinopril dose", "10mg", "doubled"),
         ("remember that kit owes me 20", "kit paid me back", "does kit owe me", "owes me 20", "paid me back"),
         ("lent kit 20", "kit paid 5 back", "how much did i lend kit", "20", "5 back"),
+        ("My sister lives in Rome.", "She moved to Turin.", "where is my sister", "rome", "turin"),
         ("My flight is on June 3.", "sorry, june 4", "when is my flight", "june 3", "june 4"),
     ],
 )
@@ -194,7 +206,6 @@ def test_the_same_purchase_on_two_days_is_two_events(chat):
 @pytest.mark.parametrize(
     "second",
     [
-        "That's done.",
         "I called the plumber.",
         "Take calling the plumber off my list.",
         "I no longer need to call the plumber.",

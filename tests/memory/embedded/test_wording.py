@@ -31,12 +31,15 @@ def test_talk_requests_and_suppositions_make_no_facts(chat):
         "If I were rich I'd live in Monaco.",
         "Imagine I live in Paris.",
         'Translate "I live in Paris" into German.',
-        "Send 20 USDC to Bo.",
         "Woohoo, John!",
-        "I've enjoyed our conversation, but I have to run now.",
         ",",
     )
     assert chat.contents == []
+
+
+def test_commands_and_farewells_leave_nothing_that_lasts(chat):
+    chat.say("Send 20 USDC to Bo.", "cancel that reminder", "snooze 10 minutes")
+    assert chat.say("I've enjoyed our conversation, but I have to run now.").wait(10).contents == []
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Finds the notes that a statement may bear on, and decides what it does to each.
 
-The reader gives the chances. Code adds what is exact: a repeat has no new number, name or negation.
+The reader gives the chances. Code adds what is exact: a repeat has no new word, number or negation.
 """
 
 import re
@@ -13,6 +13,7 @@ from bide.memory.embedded.statements import BRIEF, LASTING, ONE_EACH, Statement
 from bide.memory.embedder import is_readable, shared_embedder
 from bide.memory.notes import QUOTED, MemoryType, Note, Turn
 from bide.memory.proposals import Reading
+from bide.memory.substance import topical
 from bide.text.dates import unstamped
 from bide.text.words import terms, words
 
@@ -21,13 +22,12 @@ _REPEATS_FROM = 0.75
 _SAME_FROM = 0.8
 _TOUCHES_FROM = 0.5
 _QUOTED_AT_MOST = 0.15
-_MOST_NEW_WORDS = 3
+_OF_A_TASTE_FROM = 0.02
 _SEARCHED = 8
 # How many notes a statement is compared with, and how near in meaning they must be.
 _FOR_LASTING, _FOR_BRIEF, _FOR_OTHERS = (3, 0.15), (2, 0.3), (1, 0.45)
 
 _NEGATION = re.compile(r"(?i)\b(?:not|no|never|cannot|(?:do|does|did|is|are|was|ca|wo|have|has)n['’]?t)\b")
-_NAME = re.compile(r"(?<=[^\W\d_] )[A-Z][^\W\d_]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,12 +135,9 @@ def _contradicts(content: str, note: str) -> bool:
 
 
 def _adds(statement: Statement, said: str, noted: str) -> bool:
-    new = set(terms(said)) - set(terms(noted))
-    if statement.kind == Kind.ASK:
-        return False
-    if _numbers(said) - _numbers(noted) or new.intersection(terms(" ".join(_NAME.findall(said)))):
-        return True
-    return len(new) > (0 if statement.foreign else _MOST_NEW_WORDS)
+    """One new word can be all that matters, and the reader may take it for a rewording."""
+    new = set(topical(said)) - set(terms(noted)) or _numbers(said) - _numbers(noted)
+    return statement.kind != Kind.ASK and bool(new)
 
 
 def _numbers(text: str) -> set[str]:
@@ -153,8 +150,11 @@ def _on_other_days(content: str, note: Note) -> bool:
 
 
 def _is_out_of_reach(statement: Statement, note: Note) -> bool:
-    """A name gives way only to a name, and an allergy only to words that name its allergen."""
+    """A name gives way only to a name, a taste to a taste, and an allergy to words that name its allergen."""
     subject, _, attribute = note.key.partition("~")[0].partition(":")
     if (subject, attribute) == ("me", Kind.NAME):
         return statement.kind != Kind.NAME
+    if subject.endswith("likes") and statement.kind in LASTING:
+        is_a_taste = statement.chance_of({Kind.LIKE, Kind.DISLIKE}) >= _OF_A_TASTE_FROM
+        return not (is_a_taste or _NEGATION.search(statement.text))
     return subject.endswith("allergy") and set(terms(attribute)).isdisjoint(terms(statement.text))

@@ -17,13 +17,15 @@ from bide.text.words import STOP_WORDS, stem, terms, words
 _LISTED = {"name": Kind.NAME, "allergi": Kind.ALLERGY, "medic": Kind.MED}
 """The stems of the entries of `always_remember` that the reader knows as kinds."""
 _PINNED_FROM = 0.55
+_AHEAD_FROM = 0.25
 _CLOSE_WORD = 0.62
 
 
 def fact_of(reading: Reading, statement: Statement, content: str, span: str) -> Fact:
     kind = statement.kind
     said = reading.turn.at.astimezone(zone(reading.timezone))
-    content, due = stamp(content, said, ahead=kind in (Kind.TODO, Kind.WHEN), past=kind == Kind.PASSING)
+    ahead = statement.chance_of({Kind.TODO, Kind.WHEN}) >= _AHEAD_FROM
+    content, due = stamp(content, said, ahead=ahead, past=kind == Kind.PASSING)
     lasting = kind in LASTING and not (kind == Kind.ASIDE and _is_known(reading, statement))
     always = _is_always_wanted(statement, reading.always_remember)
     importance = 0.7 if kind in ONE_EACH else 0.5 if lasting else 0.4

@@ -34,7 +34,7 @@ _LONG_STATEMENT = 400
 _LONGEST_STATEMENT = 1200
 # How sure the reader must be that a statement starts: after a sentence, after a comma, and after a bare word.
 _AFTER_SENTENCE, _AFTER_PAUSE, _AFTER_WORD = 0.35, 0.5, 0.65
-_TOPIC_FROM, _FAINT_TOPIC_FROM = 0.45, 0.15
+_TOPIC_FROM, _FAINT_TOPIC_FROM = 0.3, 0.15
 _FOREIGN_FROM = 0.3
 _REMEMBER = re.compile(r"(?i)remember(?::| that (?:my|i|we|our) [^?\n]{1,300}(?:\n|$))")
 """The exact forms that the manual promises."""

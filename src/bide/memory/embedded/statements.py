@@ -12,12 +12,14 @@ LASTING = frozenset(Kind) - BRIEF - UNNOTED
 ONE_EACH = frozenset({Kind.HOME, Kind.EMPLOYER, Kind.JOB, Kind.NAME})
 """A person has one value of each of these at a time."""
 
+_IN_EVERY_WINDOW = frozenset({Kind.NAME, Kind.ALLERGY, Kind.MED, Kind.STYLE})
+
 # Each is the least chance at which memory acts on that reading. Losing a lasting fact costs more than
-# keeping a passing one, and taking a stranger's words for the owner's costs more than either.
-_QUOTED_FROM = 0.45
+# keeping a passing one, and taking a stranger's name or allergy for the owner's costs more than either.
+_QUOTED_FROM, _SURELY_QUOTED_FROM = 0.45, 0.9
 _PRIVATE_FROM = 0.5
 _NOTED_FROM = 0.4
-_LASTING_FROM = 0.35
+_LASTING_FROM = 0.25
 _SPECIFIC_FROM = 0.4
 
 _TYPES = {
@@ -43,13 +45,16 @@ class Statement:
 
     @property
     def kind(self) -> Kind:
-        if self.chances[Kind.QUOTED] >= _QUOTED_FROM:
+        quoted, likeliest = self.chances[Kind.QUOTED], self.likeliest(LASTING)
+        if quoted >= _SURELY_QUOTED_FROM or (quoted >= _QUOTED_FROM and likeliest in _IN_EVERY_WINDOW):
             return Kind.QUOTED
         if self.chances[Kind.PRIVATE] >= _PRIVATE_FROM:
             return Kind.PRIVATE
-        if self.chance_of(LASTING) >= _LASTING_FROM:
-            kind = self.likeliest(LASTING)
-            return kind if self.chances[kind] >= _SPECIFIC_FROM * self.chance_of(LASTING) else Kind.FACT
+        if self.chance_of(LASTING) >= _LASTING_FROM * (1 - quoted):
+            is_clear = self.chances[likeliest] >= _SPECIFIC_FROM * self.chance_of(LASTING)
+            return likeliest if is_clear else Kind.FACT
+        if quoted >= _QUOTED_FROM:
+            return Kind.QUOTED
         if self.chance_of(LASTING | BRIEF) >= _NOTED_FROM:
             return self.likeliest(BRIEF)
         return self.likeliest((Kind.ASK, Kind.TALK, Kind.KEEP))
