@@ -22,7 +22,7 @@ _REPEATS_FROM = 0.75
 _SAME_FROM = 0.8
 _TOUCHES_FROM = 0.5
 _QUOTED_AT_MOST = 0.15
-_OF_A_TASTE_FROM = 0.02
+_OF_A_TASTE_FROM = 0.1
 _SEARCHED = 8
 # How many notes a statement is compared with, and how near in meaning they must be.
 _FOR_LASTING, _FOR_BRIEF, _FOR_OTHERS = (3, 0.15), (2, 0.3), (1, 0.45)
@@ -154,7 +154,7 @@ def _is_out_of_reach(statement: Statement, note: Note) -> bool:
     subject, _, attribute = note.key.partition("~")[0].partition(":")
     if (subject, attribute) == ("me", Kind.NAME):
         return statement.kind != Kind.NAME
-    if subject.endswith("likes") and statement.kind in LASTING:
+    if subject.endswith("likes") and statement.kind not in (Kind.ASK, Kind.TODO):
         is_a_taste = statement.chance_of({Kind.LIKE, Kind.DISLIKE}) >= _OF_A_TASTE_FROM
         return not (is_a_taste or _NEGATION.search(statement.text))
     return subject.endswith("allergy") and set(terms(attribute)).isdisjoint(terms(statement.text))
