@@ -53,7 +53,7 @@ def serves_the_message() -> bool:
 
 
 class Trace:
-    """Collects what the daemon's threads do between `start` and the client's having the whole reply."""
+    """Collects what the daemon's threads do for a message, from `start` on."""
 
     def __init__(self) -> None:
         self.statements: list[str] = []
@@ -136,9 +136,10 @@ def main() -> None:
         daemon.restart()
         event.listen(Engine, "before_cursor_execute", trace.on_statement)
         for text in ("Hello again.", "It is a fine day.", "I had soup for lunch."):
-            time.sleep(0.5)
             trace.start()
             early = at_the_first_token(client, model, text, lambda: sorted(trace.files))
+            # The worker's look for a further message belongs to this turn.
+            time.sleep(0.5)
         statements, files = [*trace.statements], sorted(trace.files)
         threading.setprofile(None)
         window = len(model.requests[-1].text) // 4
