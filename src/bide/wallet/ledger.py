@@ -226,9 +226,9 @@ class Ledger:
 
 def presences_due() -> sa.CompoundSelect[Any]:
     """Selects those that have a transaction to follow, a block to look up or a hold to expire by `now`."""
-    now, whose = sa.bindparam("now"), sa.select(ROW.presence_id)
-    due = ROW.status.in_(OPEN) & ((ROW.status == "pending") | (ROW.expires_at <= now))
-    return sa.union(whose.where(due), whose.where(ROW.watch_at <= now))
+    whose = sa.select(ROW.presence_id)
+    due = ROW.status.in_(OPEN) & ((ROW.status == "pending") | (ROW.expires_at <= sa.bindparam("now")))
+    return sa.union(whose.where(due), whose.where(ROW.watch_at <= sa.bindparam("now")))
 
 
 def count_all(database: Database, status: PaymentStatus) -> int:
