@@ -124,6 +124,20 @@ def test_that_is_the_one_just_set(ada, model, calling):
 
 
 @only_sqlite
+def test_words_that_may_be_about_something_else_change_no_reminder(ada, model, passing):
+    ada.say("remind me tomorrow at 5pm to stretch")
+    for reply in ("You have “stretch” at 5pm, so I suggest dinner at 6pm.", "Set up “stretch”. And dinner?"):
+        model.script(reply)
+        assert ada.say("Plan my evening.")["reply"] == reply
+        assert ada.say("make it 7pm")["reply"] == "Noted."
+
+    ada.say("remind me in ten minutes to eat")
+    passing(minutes=10)
+    assert ada.say("cancel the reminder")["reply"].startswith("Which one?")
+    assert next_runs(ada)["stretch"] == ["03-03T17:00"]
+
+
+@only_sqlite
 def test_a_snooze_brings_back_the_one_that_just_came(ada, model, calling, passing, told):
     ada.intents.add(name="pills", schedule="daily 11:00", count=2, notify="Pills.")
     ada.say("remind me at noon to eat")

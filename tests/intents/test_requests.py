@@ -105,6 +105,8 @@ def test_watches_spends_and_orders(message, meaning):
         "cancel that",
         "make that 7",
         "make that 10:30",
+        "make that 12am",
+        "make it 00:30",
         "snooze the alarm and go back to sleep",
         "remind me every day at 9am for an hour to walk",
         "remind me tomorrow until friday to walk",

@@ -42,7 +42,11 @@ _LISTING = r"list my (?:reminders|intents)|what (?:reminders|intents) do i have\
 _WHICH = r"(?P<article>the|my|that) (?:(?P<about>.+) )?(?P<kind>reminder|intent|alert|timer)"
 _ORDER = rf"(?P<verb>cancel|remove|delete|pause|resume) {_WHICH}|stop reminding me to (?P<task>.+)"
 _SNOOZE = rf"snooze(?: it| that| {_WHICH})?(?: for)? (?P<when>.+)"
-_MOVE = r"make (?:that|it) (?P<when>\d\d?(?:[:.]\d\d)? ?[ap]m|(?:0\d|1[2-9]|2[0-3]):\d\d|noon)"
+# The hour after midnight may be at the start of the intent's day or at its end.
+_MOVE = (
+    r"make (?:that|it) (?!00|12(?:[:.]\d\d)? ?am)"
+    r"(?P<when>\d\d?(?:[:.]\d\d)? ?[ap]m|(?:0\d|1[2-9]|2[0-3]):\d\d|noon)"
+)
 _ON_CHAIN = r"\b(?:w?eth|ether(?:eum)?|usdc|positions|wallet)\b|0x\w{40}"
 _ASKS_A_FACT = r"\b(?:has|have|\w+[^e]ed|fell|rose)\b|^if .*\b(?:is|are)\b"
 

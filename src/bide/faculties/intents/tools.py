@@ -27,6 +27,7 @@ _NAMES_INTENTS = re.compile(
 _LOG_LINES = 40
 _TOGETHER = timedelta(minutes=10)
 """Of two intents that were spoken of within this time, "that" may mean either."""
+_READ_BACKS = ("Set up", "Changed", "Nothing changed in", "There already is", "Snoozed", "Resumed")
 _SAY_IT_ALL = (
     "Say it all in one message, like “remind me at 5pm to stretch” or “remind me on 5 march to pack”."
 )
@@ -217,6 +218,14 @@ def _describes(words: str, plan: Plan) -> bool:
     return bare(words) - {"the", "my"} <= bare(f"{plan.name} {plan.notify} {plan.think} {plan.watch}")
 
 
+def _speaks_of(reply: str, intent: Intent, verb: str) -> bool:
+    """A new time is the intent's only after its read-back. After a question, it may be the answer."""
+    name = f"“{intent.name}”"
+    if verb != "move":
+        return name in reply
+    return "?" not in reply and any(f"{lead} {name}. " in reply for lead in _READ_BACKS)
+
+
 def _that(manager: Manager, verb: str, occasion: Occasion) -> list[Intent]:
     """Finds what "that" can mean: an intent that has just come, or one that the last reply named."""
     intents, came, named = manager.all(), set[str](), set[str]()
@@ -225,7 +234,7 @@ def _that(manager: Manager, verb: str, occasion: Occasion) -> list[Intent]:
         if latest and latest - turn.at > _TOGETHER:
             break
         if turn.reply_to:
-            named |= {intent.id for intent in intents if f"“{intent.name}”" in turn.text}
+            named |= {intent.id for intent in intents if _speaks_of(turn.text, intent, verb)}
         else:
             came |= {intent.id for intent in intents if turn.id.startswith(f"{intent.id}-")}
         latest = latest or (turn.at if came or named else None)
@@ -240,6 +249,9 @@ def _meant(manager: Manager, order: Order, occasion: Occasion) -> list[Intent]:
     if order.about == THAT:
         return _that(manager, order.verb, occasion)
     live = [intent for intent in manager.all() if intent.status != "done" or order.verb == "snooze"]
+    if not order.about:
+        # "The reminder" may be one that has just come for the last time.
+        return [*{each.id: each for each in (*live, *_that(manager, order.verb, occasion))}.values()]
     named = [intent for intent in live if folded(intent.name) == folded(order.about.strip('"“”'))]
     return named or [intent for intent in live if _describes(order.about, intent.plan)]
 
