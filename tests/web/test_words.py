@@ -23,6 +23,10 @@ SHOW = """async (sentences) => {
     const text = (part) => part.textContent ?? part;
     return sentences.map((sentence) => worded(sentence).flat().map(text).join(""));
 }"""
+SHOW_REPLIES = """async (replies) => {
+    const { markdown } = await import("/web/ui/markdown.js");
+    return replies.map((reply) => markdown(reply)[0].textContent);
+}"""
 
 
 def sentences(node):
@@ -66,3 +70,10 @@ def test_the_page_words_the_daemons_sentences_in_its_own_labels_and_buttons(ada,
         "“Rename daily_cap” went to the bin. See my/daily_cap.": None,
     }
     assert page.evaluate(SHOW, [*examples]) == [right or text for text, right in examples.items()]
+
+    replies = {
+        "Use `bide wallet unfreeze`.": "Use Wallet › Unfreeze.",
+        "`bide space allow pypi.org`": "bide space allow pypi.org (Space › Network)",
+        "[**`bide wallet export`**](https://example.com)": "bide wallet export (example.com)",
+    }
+    assert page.evaluate(SHOW_REPLIES, [*replies]) == [*replies.values()]

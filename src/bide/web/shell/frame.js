@@ -27,6 +27,8 @@ const SCREENS = [
   { name: "settings", label: "Settings", symbol: "settings-2", draw: settingsScreen },
 ];
 const HELD = { memory: isForgetting, wallet: isPayment };
+/** The causes of messages whose words are the owner's, a model's or a script's. */
+const VERBATIM = ["reminder", "watch", "notify", "script"];
 /** Milliseconds between looks at what changes without an event, such as a balance. */
 const TICK = 15_000;
 
@@ -64,11 +66,13 @@ export function frame() {
   watch(main, ["focus", "online"], followRenaming);
   show();
   watchDaemon();
-  watch(main, ["message"], (_, { text, turn_id }) => {
+  watch(main, ["message"], (_, { text, turn_id, cause }) => {
     // A notice about memory is in no turn, and so is told here alone.
     if (!turn_id) toast(worded(text));
-    else if (chat?.hidden)
-      toast(h("p.clamped", { dir: "auto" }, worded(text)), h("a", { href: "#/chat" }, "Go to the chat"));
+    else if (chat?.hidden) {
+      const words = VERBATIM.includes(cause) ? text : worded(text);
+      toast(h("p.clamped", { dir: "auto" }, words), h("a", { href: "#/chat" }, "Go to the chat"));
+    }
   });
   return h(".frame", h("header.side", presenceButton(), h("nav", { "aria-label": "Screens" }, links)), main);
 }

@@ -7,6 +7,7 @@ import { placeOf } from "./words.js";
 
 const ENTITIES = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'", nbsp: "\u00a0" };
 const LINKABLE = ["http:", "https:", "mailto:"];
+const BARE_COMMAND = /^bide (?:confirm(?: [\w-]+)?|wallet policy set FILE|[a-z]+(?: [a-z]+)?)$/;
 
 export function markdown(text) {
   try {
@@ -34,8 +35,7 @@ const BUILDERS = {
   checkbox: (token) => (token.checked ? "☑ " : "☐ "),
   text: (token) => (token.tokens ? nodes(token.tokens) : decoded(token.text)),
   html: (token) => (token.block ? h("p.verbatim", token.raw.trimEnd()) : token.raw),
-  // A reply may be the daemon's own, or pass on what the daemon told the model.
-  codespan: (token) => placeOf(token.text) ?? h("code", token.text),
+  codespan,
   code: (token) => h(".code", h("pre", { tabindex: 0 }, token.text), copyButton("Copy the code", token.text)),
   list: (token) =>
     h(token.ordered ? "ol" : "ul", { start: token.ordered && token.start }, token.items.map(inside("li"))),
@@ -44,6 +44,15 @@ const BUILDERS = {
   table,
 };
 
+/** A reply may be the daemon's own, or pass on its words. A link never hides what a command is given. */
+function codespan({ text, inLink }) {
+  const place = !inLink && placeOf(text);
+  if (place && BARE_COMMAND.test(text)) return place;
+  return [h("code", text), place && [" (", place, ")"]];
+}
+
+const linked = (token) => ({ ...token, inLink: true, tokens: token.tokens?.map(linked) });
+
 /** The host is shown where the words do not give it, since a model may have been told what to link to. */
 function link(token) {
   const url = URL.canParse(token.href) && new URL(token.href);
@@ -51,7 +60,7 @@ function link(token) {
   const anchor = h(
     "a",
     { href: url.href, target: "_blank", rel: "noopener noreferrer" },
-    nodes(token.tokens),
+    nodes(token.tokens.map(linked)),
   );
   const plain = !url.host || (token.text === token.href && token.text.startsWith(url.origin));
   return [anchor, !plain && h("span.host", ` (${url.host})`)];
