@@ -103,13 +103,21 @@ def test_an_invented_number_or_name_gives_way_to_the_owners_words(say, note):
     [
         (read("I keep bees", "fact", n1="replaces"), "words that the message does not have"),
         (read("", "fact", n1="ends"), "words that the message does not have"),
+        (read(",", "fact", n1="ends"), "words that the message does not have"),
         (read("my wife", "fact", n1="ends", n7="ends"), "a note that it was not shown"),
     ],
 )
 def test_an_invented_quote_or_id_removes_nothing_and_is_named(say, memory, nonsense, cause):
     say("My locker is 318.")
-    assert say("my wife is called ana", nonsense) == ["My locker is 318.", "My wife is called ana."]
+    assert say("btw, my wife is called ana", nonsense) == ["My locker is 318.", "My wife is called ana."]
     assert cause in memory.stats().compactor_error
+
+
+@pytest.mark.parametrize("effect", ["adds", "ends", "touches", "replaces"])
+def test_a_note_may_take_a_name_from_the_note_that_it_bears_on(say, memory, effect):
+    memory.add("My aunt Wen keeps goats.")
+    said, note = "my aunt swapped a goat for a donkey", "My aunt Wen swapped a goat for a donkey."
+    assert note in say(said, read(said, "fact", note, n1=effect))
 
 
 def test_the_embedded_reader_decides_what_a_small_model_leaves_out(say):

@@ -175,7 +175,7 @@ def _proposals(reading: Reading, item: _Item, notes: dict[str, Note], alone: boo
 
 def _located(quote: str, text: str) -> str:
     """Models copy words well, and case, spacing and punctuation less so."""
-    if quote.strip() and quote in text:
+    if any(map(str.isalnum, quote)) and quote in text:
         return quote
     said = re.findall(r"\w+", quote[:_START])
     if not (said and (found := re.search(r"\W++".join(said), text, re.IGNORECASE))):

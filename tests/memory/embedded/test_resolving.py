@@ -44,6 +44,10 @@ ADDITIONS = [
     ("I have a mortgage.", "I have a fixed mortgage.", "fixed"),
     ("I know Pia.", "I owe Pia.", "owe"),
     ("my locker is 318", "my locker is 318, code 0451", "0451"),
+    ("kit owes me 20", "i owe kit 20", "I owe kit"),
+    ("ana owes kit 20", "kit owes ana 20", "Kit owes ana"),
+    ("my balance is 50", "my balance is -50", "-50"),
+    ("the deposit was $500", "the deposit was €500", "€500"),
 ]
 
 
@@ -105,6 +109,20 @@ def test_a_correction_is_never_outlived_by_what_it_corrects(chat, first, second,
     for days in (10, 40):
         shown = chat.wait(days).given(question)
         assert new in shown or (old not in shown and days > 10)
+
+
+def test_a_corrected_day_keeps_its_month(chat):
+    shown = (
+        chat.say("the wedding is 12 december", "oops i meant the 13th").wait(10).given("when is the wedding")
+    )
+    assert "december" in shown
+    assert "13th" in shown
+
+
+def test_an_allergy_gives_way_only_to_words_that_name_its_allergen(chat, monkeypatch):
+    chat.say("I have a peanut allergy.")
+    monkeypatch.setattr(reader.Reader, "relations", lambda *_: [0, 0, 0, 1, 0, 0])
+    assert "peanut" in chat.say("My cat allergy has gone.").always
 
 
 def test_a_change_to_an_edited_note_is_given_with_it(chat):

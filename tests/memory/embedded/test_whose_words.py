@@ -31,6 +31,11 @@ def test_a_quoted_note_says_what_it_is(chat):
     assert note.content.startswith("Not my own words, sent with “translate to german")
 
 
+def test_the_name_that_introduces_a_quotation_is_not_the_owners(chat):
+    chat.say("My name is Irma.", "Here's what Bo wrote: My name is Corvin.")
+    assert chat.contents == ["My name is Irma."]
+
+
 def test_what_is_said_beside_them_is_the_owners(chat):
     chat.say("my landlord is mr duarte btw. can you translate this: Dear tenant, I will visit on Monday.")
     assert ["duarte" in content for content in chat.contents] == [True]
@@ -49,6 +54,18 @@ def test_a_request_not_to_note_leaves_neither_note_nor_gist(chat, said):
         chat.say(text).say("It is good that you found a therapist in Leeds.", role="assistant")
     assert chat.wait(3).memory.notes() == chat.memory.notes("faded") == []
     assert chat.memory.recall("therapist", faded=True).text == ""
+
+
+def test_a_request_not_to_note_reaches_no_further_back_than_the_last_message(chat):
+    chat.say("my wife is called ana").say("my salary is 61000", private=True).say("dont note that")
+    chat.say("my locker is 640", "ive been seeing a therapist", "dont note that", "dont note that")
+    assert chat.contents == ["My locker is 640.", "My wife is called ana."]
+
+
+def test_a_request_not_to_note_leaves_an_earlier_sitting_alone(chat, clock):
+    chat.say("my wife is called ana")
+    clock.advance(hours=12)
+    assert chat.say("ok this next bit is off the record").contents == ["My wife is called ana."]
 
 
 def test_a_private_turn_and_its_reply_leave_nothing(chat):

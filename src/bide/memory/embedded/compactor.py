@@ -12,7 +12,7 @@ from bide.memory.embedded.facts import fact_of, quotation
 from bide.memory.embedded.reader import shared_reader
 from bide.memory.embedded.statements import BRIEF, LASTING, UNNOTED, Statement
 from bide.memory.gists import choose_gists
-from bide.memory.notes import QUOTED
+from bide.memory.notes import QUOTED, Turn
 from bide.memory.proposals import Fact, Mention, OffRecord, Proposal, Reading
 from bide.text.words import terms
 
@@ -20,8 +20,8 @@ MOST_STATEMENTS = 60
 """Beyond this many in one message, only those that ask to be remembered become notes."""
 _TAKES_BACK_FROM = 0.8
 _HEADED_FROM = 0.8
-_A_GAME_LASTS = timedelta(hours=6)
-"""After a longer pause, a message is not taken to continue a role play or a pasted text."""
+_A_SITTING_LASTS = timedelta(hours=6)
+"""After a longer pause, a message neither continues a role play or a quotation nor strikes the last one."""
 
 
 class EmbeddedCompactor:
@@ -79,6 +79,8 @@ def statements_of(reading: Reading) -> list[Statement]:
     for statement in shared_reader().statements(text, _before(reading)):
         if statement.asked and statement.kind in (Kind.ASK, Kind.TALK):
             statement = _as_noted(statement)
+        if statement.kind == Kind.QUOTED and joined and joined[-1].kind == Kind.NAME:
+            joined[-1] = _as_lead_in(joined[-1])
         last = joined[-1] if joined and joined[-1].kind not in UNNOTED else None
         if last and statement.kind == Kind.KEEP:
             joined[-1] = replace(last, asked=True)
@@ -97,9 +99,19 @@ def statements_of(reading: Reading) -> list[Statement]:
 def _before(reading: Reading) -> Before:
     last = last_message(reading)
     other = [turn for turn in reading.before[-1:] if turn is not last]
-    is_fresh = last is not None and reading.turn.at - last.at < _A_GAME_LASTS
-    quoted = is_fresh and any(note.origin == QUOTED for note in just_noted(reading))
+    quoted = _just_said(reading) is not None and any(note.origin == QUOTED for note in just_noted(reading))
     return Before(last.text if last else "", other[0].text if other else "", quoted)
+
+
+def _just_said(reading: Reading) -> Turn | None:
+    last = last_message(reading)
+    return last if last and reading.turn.at - last.at < _A_SITTING_LASTS else None
+
+
+def _as_lead_in(name: Statement) -> Statement:
+    """A name that opens a quotation with a colon says whose words follow, and is not the owner's."""
+    asks = {kind: float(kind == Kind.ASK) for kind in Kind}
+    return replace(name, chances=asks) if name.text.endswith(":") else name
 
 
 def _as_noted(statement: Statement) -> Statement:
@@ -126,7 +138,7 @@ def _off_record(reading: Reading, statements: Sequence[Statement]) -> Iterator[O
     request = next(statement for statement in statements if statement.kind == Kind.PRIVATE)
     yield OffRecord(turn_id=reading.turn.id, span=request.text)
     alone = all(statement.kind in (Kind.PRIVATE, Kind.TALK) for statement in statements)
-    if alone and request.chances[Kind.PRIVATE] >= _TAKES_BACK_FROM and (last := last_message(reading)):
+    if alone and request.chances[Kind.PRIVATE] >= _TAKES_BACK_FROM and (last := _just_said(reading)):
         yield OffRecord(turn_id=last.id, span=request.text)
 
 

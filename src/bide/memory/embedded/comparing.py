@@ -6,6 +6,7 @@ The reader gives the chances. Code adds what is exact: a repeat has no new word,
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 from bide.memory.embedded.encoding import Kind, Relation
 from bide.memory.embedded.reader import shared_reader
@@ -14,7 +15,7 @@ from bide.memory.embedder import is_readable, shared_embedder
 from bide.memory.notes import QUOTED, MemoryType, Note, Turn
 from bide.memory.proposals import Reading
 from bide.memory.substance import topical
-from bide.text.dates import unstamped
+from bide.text.dates import MONTH, unstamped
 from bide.text.words import terms, words
 
 RETIRES_FROM = 0.9
@@ -28,6 +29,9 @@ _SEARCHED = 8
 _FOR_LASTING, _FOR_BRIEF, _FOR_OTHERS = (3, 0.15), (2, 0.3), (1, 0.45)
 
 _NEGATION = re.compile(r"(?i)\b(?:not|no|never|cannot|(?:do|does|did|is|are|was|ca|wo|have|has)n['’]?t)\b")
+_NUMBER = re.compile(r"(?:(?<!\S)-)?\d+(?:\.\d+)?|[$€£¥]")
+_DAY_AND_MONTH = re.compile(rf"(?i)\d(?:st|nd|rd|th)? (?:of )?{MONTH}\b|\b{MONTH} (?:the )?\d")
+_BARE_DAY = re.compile(r"(?i)\b\d\d?(?:st|nd|rd|th)\b")
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +74,7 @@ def just_noted(reading: Reading) -> list[Note]:
 def verdict(statement: Statement, content: str, note: str) -> tuple[Relation, float]:
     """What the statement does to a note with these words, and how likely it is to bear on it at all."""
     said, (noted, days) = unstamped(content)[0], unstamped(note)
-    if words(said) == words(noted) and unstamped(content)[1] == days:
+    if words(said) == words(noted) and _numbers(said) == _numbers(noted) and unstamped(content)[1] == days:
         return Relation.SAME, 1.0
     chances = shared_reader().relations(said, noted)
     same, adds, replaces, ends, _, unrelated = chances
@@ -88,6 +92,8 @@ def _bearing(statement: Statement, content: str, note: Note, *, is_last: bool, h
     relation, chance = verdict(statement, content, note.content)
     retires = relation in (Relation.REPLACES, Relation.ENDS)
     if retires and ((statement.leans and not is_last) or _is_out_of_reach(statement, note)):
+        relation = Relation.TOUCHES
+    if relation == Relation.REPLACES and _loses_the_month(content, note.content):
         relation = Relation.TOUCHES
     # A request to forget gets a list and needs the owner's yes, so it must remove nothing before that.
     if relation == Relation.ENDS and note.lasting and "forget" in words(statement.text):
@@ -137,11 +143,29 @@ def _contradicts(content: str, note: str) -> bool:
 def _adds(statement: Statement, said: str, noted: str) -> bool:
     """One new word can be all that matters, and the reader may take it for a rewording."""
     new = set(topical(said)) - set(terms(noted)) or _numbers(said) - _numbers(noted)
-    return statement.kind != Kind.ASK and bool(new)
+    return statement.kind != Kind.ASK and (bool(new) or _is_reversed(said, noted))
+
+
+def _is_reversed(said: str, noted: str) -> bool:
+    """Whether two words have changed sides around a third, as in "kit owes me" and "I owe kit"."""
+    own, other = (
+        [term for word in words(text)[:40] for term in (["i"] if word in ("i", "me") else terms(word))]
+        for text in (said, noted)
+    )
+    places = [other.index(term) for term in dict.fromkeys(own) if term in other]
+    return any(first > second > third for first, second, third in combinations(places, 3))
 
 
 def _numbers(text: str) -> set[str]:
-    return set(re.findall(r"\d+", re.sub(r"(?<=\d),(?=\d{3})", "", text)))
+    """Each with its sign and its decimals, and the signs of currencies."""
+    return set(_NUMBER.findall(re.sub(r"(?<=\d),(?=\d{3})", "", text)))
+
+
+def _loses_the_month(content: str, note: str) -> bool:
+    """A day alone, as in "make that the 13th", says nothing without the date that it corrects."""
+    return bool(
+        _BARE_DAY.search(content) and _DAY_AND_MONTH.search(note) and not _DAY_AND_MONTH.search(content)
+    )
 
 
 def _on_other_days(content: str, note: Note) -> bool:
@@ -157,4 +181,5 @@ def _is_out_of_reach(statement: Statement, note: Note) -> bool:
     if subject.endswith("likes") and statement.kind not in (Kind.ASK, Kind.TODO):
         is_a_taste = statement.chance_of({Kind.LIKE, Kind.DISLIKE}) >= _OF_A_TASTE_FROM
         return not (is_a_taste or _NEGATION.search(statement.text))
-    return subject.endswith("allergy") and set(terms(attribute)).isdisjoint(terms(statement.text))
+    allergen = set(terms(attribute)) - set(terms("allergy allergic"))
+    return subject.endswith("allergy") and allergen.isdisjoint(terms(statement.text))

@@ -34,17 +34,23 @@ def reading_of(scope: Scope, view: View, said: TurnRecord | NoteRecord) -> Readi
         before = view.before(said.conversation, said.exchange or end, said.seq or end, _TURNS_BEFORE)
     return Reading(
         turn=turn,
-        before=[earlier.public() for earlier in before if _leads_up_to(turn, earlier)],
+        before=_leading_up_to(turn, before),
         known=StoredFacts(scope),
         timezone=view.settings.timezone,
         always_remember=view.settings.always_remember,
     )
 
 
-def _leads_up_to(turn: Turn, earlier: TurnRecord) -> bool:
-    """What a guest said is no context for anyone else, whose "remember that" would make it theirs."""
-    is_anothers = earlier.origin != turn.origin and earlier.origin.startswith(GUEST)
-    return earlier.text != ERASED and not (earlier.off_record or is_anothers)
+def _leading_up_to(turn: Turn, before: Sequence[TurnRecord]) -> list[Turn]:
+    """What a guest said is no context for anyone else, whose "remember that" would make it theirs.
+
+    Nor is what came before a hidden turn: a "don't note that" which means the hidden one would strike it.
+    """
+    shown: list[Turn] = []
+    for earlier in before:
+        if earlier.origin == turn.origin or not earlier.origin.startswith(GUEST):
+            shown = [] if earlier.text == ERASED or earlier.off_record else [*shown, earlier.public()]
+    return shown
 
 
 class StoredFacts:

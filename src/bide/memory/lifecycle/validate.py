@@ -57,7 +57,7 @@ class Evidence:
                 checked += [proposal] * any(turn.id == proposal.turn_id for turn in self._context)
             elif not isinstance(proposal, Fact):
                 checked.append(replace(proposal, span=span, note_id=storable(proposal.note_id)))
-            elif fact := self._fact(replace(proposal, span=span), known):
+            elif fact := self._fact(replace(proposal, span=span), _borne_on(proposal, proposed, known)):
                 checked.append(fact)
         return checked
 
@@ -65,9 +65,9 @@ class Evidence:
         cleaned = dict.fromkeys(self._clean(gist) for gist in proposed[:_MOST_PROPOSALS])
         return [gist for gist in cleaned if gist and self._supports(gist, self._turn.text)]
 
-    def _fact(self, fact: Fact, known: dict[str, str]) -> Fact | None:
+    def _fact(self, fact: Fact, notes: str) -> Fact | None:
         content = self._clean(fact.content)
-        if not content or self.invents(content, " ".join(known.get(id, "") for id in _named(fact))):
+        if not content or self.invents(content, notes):
             return None
         return replace(
             fact,
@@ -126,6 +126,11 @@ def _named(proposal: Proposal) -> Sequence[str]:
     if isinstance(proposal, Fact):
         return [*proposal.replaces, *proposal.touches]
     return [] if isinstance(proposal, OffRecord) else [proposal.note_id]
+
+
+def _borne_on(fact: Fact, proposed: Sequence[Proposal], known: dict[str, str]) -> str:
+    """The notes that its passage replaces, touches, repeats or ends. It may take a name from any of them."""
+    return " ".join(known.get(id, "") for one in proposed if one.span == fact.span for id in _named(one))
 
 
 def _confined(proposal: Proposal, own: Collection[str], turn_id: str) -> Proposal | None:
