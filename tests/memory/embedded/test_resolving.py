@@ -120,7 +120,7 @@ def test_a_corrected_day_keeps_its_month(chat):
 
 
 def test_an_allergy_gives_way_only_to_words_that_name_its_allergen(chat, monkeypatch):
-    chat.say("I have a peanut allergy.")
+    chat.say("I like peanuts.", "I have a peanut allergy.")
     monkeypatch.setattr(reader.Reader, "relations", lambda *_: [0, 0, 0, 1, 0, 0])
     assert "peanut" in chat.say("My cat allergy has gone.").always
 
