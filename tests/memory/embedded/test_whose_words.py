@@ -77,3 +77,15 @@ def test_a_private_turn_and_its_reply_leave_nothing(chat):
 def test_the_assistants_suggestion_is_no_preference_of_the_owners(chat):
     chat.say("I think you would love going vegan.", role="assistant").say("Thanks, bye.")
     assert chat.contents == []
+
+
+@pytest.mark.parametrize("said", ["this next bit is off the record", "dont note what im about to say"])
+def test_a_request_that_points_ahead_erases_nothing(chat, said):
+    assert chat.say("my wife is called ana", said).contents == ["My wife is called ana."]
+
+
+def test_a_name_in_a_game_does_not_replace_the_owners(chat):
+    assert (
+        "My name is Irma."
+        in chat.say("My name is Irma.", "lets pretend im a wizard, my name is zed").contents
+    )

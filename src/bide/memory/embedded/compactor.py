@@ -1,5 +1,6 @@
 """Reads a turn and proposes what memory should do about it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
@@ -18,7 +19,11 @@ from bide.text.words import terms
 
 MOST_STATEMENTS = 60
 """Beyond this many in one message, only those that ask to be remembered become notes."""
-_TAKES_BACK_FROM = 0.8
+_TAKES_BACK = re.compile(
+    r"(?i)\b(?:(?:do not|don['’]?t) (?:note|save|store|record|keep|remember) (?:that|it)"
+    r"|(?:that|this) was off the record)(?: down)?(?:,? (?:pls|please|thanks))?\W*$"
+)
+"""The exact forms that erase the notes of the message before, which cannot be undone."""
 _HEADED_FROM = 0.8
 _A_SITTING_LASTS = timedelta(hours=6)
 """After a longer pause, a message neither continues a role play or a quotation nor strikes the last one."""
@@ -134,11 +139,11 @@ def _continues(statement: Statement, last: Statement) -> bool:
 
 
 def _off_record(reading: Reading, statements: Sequence[Statement]) -> Iterator[OffRecord]:
-    """A request that stands alone is about the message before it."""
+    """A request that stands alone and points back is about the message before it."""
     request = next(statement for statement in statements if statement.kind == Kind.PRIVATE)
     yield OffRecord(turn_id=reading.turn.id, span=request.text)
     alone = all(statement.kind in (Kind.PRIVATE, Kind.TALK) for statement in statements)
-    if alone and request.chances[Kind.PRIVATE] >= _TAKES_BACK_FROM and (last := _just_said(reading)):
+    if alone and _TAKES_BACK.search(request.text) and (last := _just_said(reading)):
         yield OffRecord(turn_id=last.id, span=request.text)
 
 

@@ -177,7 +177,8 @@ def _is_out_of_reach(statement: Statement, note: Note) -> bool:
     """A name gives way only to a name, a taste to a taste, and an allergy to words that name its allergen."""
     subject, _, attribute = note.key.partition("~")[0].partition(":")
     if (subject, attribute) == ("me", Kind.NAME):
-        return statement.kind != Kind.NAME
+        # Words before it may have begun a game that the reader did not see.
+        return statement.kind != Kind.NAME or statement.start > 0
     if subject.endswith("likes") and statement.kind not in (Kind.ASK, Kind.TODO):
         is_a_taste = statement.chance_of({Kind.LIKE, Kind.DISLIKE}) >= _OF_A_TASTE_FROM
         return not (is_a_taste or _NEGATION.search(statement.text))

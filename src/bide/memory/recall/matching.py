@@ -166,12 +166,17 @@ class Match:
 
 
 def best_by_words(index: Index, among: NDArray[np.bool_], query: Query, limit: int) -> Slots:
-    """The slots `among` those that hold most of the query's subject. It looks at the matches alone."""
+    """The slots `among` those that hold most of the query's subject, and then the newest."""
     scores = np.zeros(len(among))
     for term in sorted(query.topics)[: 2 * _MOST_TERMS]:
         held, counts = _holding_or_related(index, term)
         scores[held] += _rarity(len(held), len(index)) * np.minimum(counts, 1)
     found = np.flatnonzero((scores > 0) & among)
+    if len(found) < limit:
+        others = np.flatnonzero((scores == 0) & among & (index.columns["row"] >= 0))
+        if len(others) > limit:
+            others = others[np.argpartition(-index.columns["at"][others], limit)[:limit]]
+        found = np.concatenate([found, others])
     return found[np.lexsort((-index.columns["at"][found], -scores[found]))[:limit]]
 
 

@@ -54,6 +54,8 @@ class Query:
     """It is about the asker, not about someone or something of theirs."""
     personal: bool = False
     """It speaks of the asker's own life, or of a speaker whom memory knows."""
+    of_listener: bool = False
+    """It says "your", or "you" without "I", and nothing of the asker's. So it is about the presence."""
     stance: str | None = None
     """The term for "love" in "What music do I love?". What is loved may be a word that no model knows."""
     broad: bool = False
@@ -82,6 +84,9 @@ def read_query(text: str, speakers: Iterable[str], now: datetime, embedder: Embe
     broad = not subjects and bool(_ASKS_FOR_ALL.search(text) or ((named or periods) and not polite))
     if not (subjects or broad or (found and (not polite or (asking and "i" in said)))):
         return None
+    addresses = "your" in said or ("you" in said and "i" not in said)
+    asks_the_presence = bool(_ASKS_THE_PRESENCE.search(text))
+    owned = bool(named) or not said.isdisjoint({"my", "we", "our", *_ABOUT_MEMORY.split()})
     if broad:
         found = [term for term in found if term not in terms(f"know tell say talk {_ABOUT_MEMORY}")]
     return Query(
@@ -99,7 +104,8 @@ def read_query(text: str, speakers: Iterable[str], now: datetime, embedder: Embe
         ),
         days=tuple(first.isoformat() for first, last in periods if first == last),
         asks_when=bool(_ASKS_WHEN.search(text)),
-        asks_the_presence=bool(_ASKS_THE_PRESENCE.search(text)),
+        asks_the_presence=asks_the_presence,
+        of_listener=addresses and not (owned or asks_the_presence),
         of_self="i" in said and "my" not in said,
         personal=bool(named) or not said.isdisjoint({"i", "my", "we", "our"}),
         stance=stem((asked[1] or asked[2]).lower()) if (asked := _ASKS_FOR_A_STANCE.search(text)) else None,

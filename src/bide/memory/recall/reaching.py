@@ -15,11 +15,12 @@ from bide.memory.substance import topical
 
 BIN_CANDIDATES = 300
 # Evidence is on the scale of a cosine. One clear match opens the bin, and weaker ones may then come along.
-_OPENS_THE_BIN, _OPENS_FOR_ONES_OWN, _COMES_ALONG = 0.72, 0.55, 0.2
+_OPENS_THE_BIN, _OPENS_FOR_ONES_OWN, _OPENS_FOR_THE_LISTENER = 0.72, 0.47, 0.9
+_COMES_ALONG = 0.2
 _MOST_TASTES, _TASTE_FROM = 8, 0.05
 _HOP_FROM, _HOP_SOURCES, _MOST_HOPS = 0.45, 2, 3
 _LONGEST_HOP_SOURCE = 12
-_MOST_BACKGROUND, _BACKGROUND_FROM = 15, 0.1
+_MOST_BACKGROUND, _BACKGROUND_FROM = 30, -0.05
 _COMMONEST_NAME = 30
 _FOLLOWS_UP_WITHIN = 12 * 3600
 _CONTINUES = re.compile(
@@ -44,7 +45,8 @@ def with_last_turn(index: Index, message: str, now: datetime) -> str | None:
 def clearly_asked(hits: Sequence[Hit], query: Query) -> list[Hit]:
     """Without the faded hits, unless the query clearly asks for one of them."""
     clearest = max((hit.evidence for hit in hits if hit.entry.tier == Tier.FADED), default=0)
-    opened = clearest >= (_OPENS_FOR_ONES_OWN if query.personal else _OPENS_THE_BIN)
+    needed = _OPENS_FOR_ONES_OWN if query.personal else _OPENS_THE_BIN
+    opened = clearest >= (_OPENS_FOR_THE_LISTENER if query.of_listener else needed)
     return [hit for hit in hits if hit.entry.tier != Tier.FADED or (opened and hit.evidence >= _COMES_ALONG)]
 
 
