@@ -116,14 +116,13 @@ def test_the_chat_shows_what_is_noted_and_recalled_and_forgets_it(bide, api, sha
         api.clear_thread()
         terminal.enter("Do I live in Zvolenovice?")
         terminal.expect(f"· recalled: {note['key']}")
-        # Once it is read as a mention, the question is among the note's sources, and goes with it.
-        eventually(lambda: api.memory()["pinned"])
         terminal.enter(f"/pin {note['key']}")
         terminal.expect("kept for good")
         terminal.enter("/memory")
         terminal.expect("Pinned (1)")
         terminal.enter(f"/forget {note['key'][:-2]}\t")
-        terminal.answer("[y/N]", "y")
+        # The question only shares a word with the note, so it is offered, and goes if it is chosen.
+        terminal.answer("[y/N]", "yes 1")
         terminal.expect("untouched")
         terminal.enter("/quit")
         assert terminal.finish() == 0

@@ -29,6 +29,8 @@ MOST_WORDS = 1200
 """Of a longer message, only this many words from its start and `LAST_WORDS` from its end are read."""
 LAST_WORDS = 60
 
+_PIECES_TO_A_WORD = 2
+"""Where words are longer than this on average, as in a pasted dump, fewer are read."""
 _EDGE_PIECES = 14
 _LONG_STATEMENT = 400
 _LONGEST_STATEMENT = 1200
@@ -53,7 +55,7 @@ class Reader:
 
     def statements(self, text: str, before: Before) -> list[Statement]:
         """The statements of a message, in order."""
-        start = self._encoder.words(text, most=MOST_WORDS)
+        start = fitting(self._encoder.words(text, most=MOST_WORDS), _PIECES_TO_A_WORD * MOST_WORDS)
         last_from = max(start[-1].end, len(text) - 10 * LAST_WORDS) if start else len(text)
         last = self._encoder.words(text, last_from)[-LAST_WORDS:]
         found: list[Statement] = []
