@@ -12,6 +12,8 @@ from datetime import timedelta
 from itertools import islice
 from pathlib import Path
 from statistics import median
+from types import ModuleType
+from unittest import mock
 
 from benchmarks import release
 from benchmarks.replay import report, tokens
@@ -96,7 +98,9 @@ def main() -> bool:
     texts, queries = notes_and_queries(options.data, options.notes * (1 + BUDGETS_IN_THE_BIN), 1 + QUERIES)
     notes, others = texts[: options.notes], iter(texts[options.notes :])
     budget = sum(map(tokens, notes))
-    with tempfile.TemporaryDirectory() as folder, release.process() as old:
+    # A new process would import this script, and the release lacks some of what it imports.
+    hidden = mock.patch.dict(sys.modules, __main__=ModuleType("__main__"))
+    with hidden, tempfile.TemporaryDirectory() as folder, release.process() as old:
         before, now = Path(folder, "release.db"), Path(folder, "today.db")
         embedded = dict(zip(notes, vectors.embed(notes), strict=True))
         filling = old.submit(fill, before, embedded)

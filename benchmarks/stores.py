@@ -3,13 +3,13 @@
 import time
 from functools import cache
 from pathlib import Path
-from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
 
 from bide.database import Database
 from bide.memory import Memory, MemorySettings
+from bide.memory.embedder import Embedder
 
 NOTES_TO_A_TASTE = 10
 
@@ -24,8 +24,8 @@ def opened(path: Path) -> tuple[Database, Memory]:
 def fill(path: Path, notes: dict[str, np.ndarray]) -> None:
     """The notes with their vectors, and an exchange that a query may follow up."""
     database, memory = opened(path)
-    embedder = SimpleNamespace(embed=lambda texts: np.array([notes[text] for text in texts]))
-    with mock.patch("bide.memory.store.rows.shared_embedder", return_value=embedder), database.write():
+    embed = mock.patch.object(Embedder, "embed", lambda _, texts: np.array([notes[text] for text in texts]))
+    with embed, database.write():
         for number, note in enumerate(notes):
             memory.add(note, "semantic" if number % NOTES_TO_A_TASTE else "preference")
     for text, role in zip(notes, ("user", "assistant"), strict=False):

@@ -69,3 +69,8 @@ def home(tmp_path, monkeypatch, backend, request):
 @pytest.fixture
 def clock():
     return ManualClock()
+
+
+def pytest_collection_modifyitems(items):
+    """The soaks take longest, so they start first, while the other processes have work."""
+    items.sort(key=lambda item: item.path.name != "test_soak.py")
