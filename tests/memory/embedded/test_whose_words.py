@@ -89,3 +89,15 @@ def test_a_name_in_a_game_does_not_replace_the_owners(chat):
         "My name is Irma."
         in chat.say("My name is Irma.", "lets pretend im a wizard, my name is zed").contents
     )
+
+
+@pytest.mark.parametrize(
+    ("said", "word"),
+    [
+        ("Hi, I'm Ana. I live in Lisbon.", "Lisbon"),
+        ("Hello, my name is Tom. I'm a nurse in Cork.", "Tom"),
+        ("Hi, I'm Ana. I live in Lisbon. What can you do?", "Lisbon"),
+    ],
+)
+def test_a_short_introduction_with_nothing_around_it_is_the_owners(chat, said, word):
+    assert word in " ".join(chat.say(said).wait(10).contents)

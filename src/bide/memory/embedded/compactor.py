@@ -25,6 +25,9 @@ _TAKES_BACK = re.compile(
 )
 """The exact forms that erase the notes of the message before, which cannot be undone."""
 _HEADED_FROM = 0.8
+_DOUBT = 0.2
+_LONGEST_GREETING, _LONGEST_INTRODUCTION = 2, 240
+_SETS_OFF = re.compile(r'[\n:"“«>]')
 _A_SITTING_LASTS = timedelta(hours=6)
 """After a longer pause, a message neither continues a role play or a quotation nor strikes the last one."""
 
@@ -81,7 +84,7 @@ def lasting_facts(reading: Reading, note: str) -> list[Fact]:
 def statements_of(reading: Reading) -> list[Statement]:
     """The turn's statements. One that continues, corrects or asks to keep the one before is joined to it."""
     text, joined = reading.turn.text, list[Statement]()
-    for statement in shared_reader().statements(text, _before(reading)):
+    for statement in _read(reading):
         if statement.asked and statement.kind in (Kind.ASK, Kind.TALK):
             statement = _as_noted(statement)
         if statement.kind == Kind.QUOTED and joined and joined[-1].kind == Kind.NAME:
@@ -99,6 +102,28 @@ def statements_of(reading: Reading) -> list[Statement]:
             keeps = bool(joined) and joined[-1].kind == Kind.KEEP and statement.kind not in UNNOTED
             joined.append(replace(statement, asked=statement.asked or keeps))
     return joined
+
+
+def _read(reading: Reading) -> list[Statement]:
+    """The reader often takes a self-introduction for pasted text, so a first one needs a frame to be that."""
+    text, before = reading.turn.text, _before(reading)
+    read = shared_reader().statements(text, before)
+    if before.quoted or len(text) > _LONGEST_INTRODUCTION or _SETS_OFF.search(text) or not read:
+        return read
+    greets = read[0].kind == Kind.TALK and len(read[0].text.split()) <= _LONGEST_GREETING
+    asks_back = not before.message and len(read) > 1 and read[-1].text.endswith("?")
+    if any(one.kind in (Kind.ASK, Kind.TALK) for one in read[greets : len(read) - asks_back]):
+        return read
+    if all(one.kind != Kind.QUOTED for one in read) or reading.known.under("me:name"):
+        return read
+    return [_as_own(one) if one.kind == Kind.QUOTED else one for one in read]
+
+
+def _as_own(statement: Statement) -> Statement:
+    """Enough doubt remains that it replaces no note."""
+    rest = statement.chance_of(set(Kind) - {Kind.QUOTED}) / (1 - _DOUBT)
+    chances = {kind: chance / rest for kind, chance in statement.chances.items()}
+    return replace(statement, chances=chances | {Kind.QUOTED: _DOUBT})
 
 
 def _before(reading: Reading) -> Before:
