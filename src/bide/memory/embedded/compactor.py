@@ -116,7 +116,8 @@ def _read(reading: Reading) -> list[Statement]:
         return read
     if all(one.kind != Kind.QUOTED for one in read) or reading.known.under("me:name"):
         return read
-    return [_as_own(one) if one.kind == Kind.QUOTED else one for one in read]
+    own = [_as_own(one) if one.kind == Kind.QUOTED else one for one in read]
+    return own if not before.message or any(one.kind == Kind.NAME for one in own) else read
 
 
 def _as_own(statement: Statement) -> Statement:
