@@ -9,7 +9,7 @@ from random import Random
 import numpy as np
 
 from bide.memory.embedded.encoding import Kind, Relation
-from bide.memory.embedded.statements import LASTING
+from bide.memory.embedded.reader import LASTING
 from bide.memory.embedder import Vectors, shared_embedder
 from bide.text.words import terms
 from training.examples import POINTING, Message, Pair, Passage

@@ -6,7 +6,7 @@ from dataclasses import replace
 from random import Random
 
 from bide.memory.embedded.encoding import Before, Kind
-from bide.memory.embedded.statements import LASTING
+from bide.memory.embedded.reader import LASTING
 from training.examples import POINTING, Message, Passage, kinds_of, text_of
 
 _OFTEN_BORROWED = {Kind.NAME, Kind.HOME, Kind.ALLERGY, Kind.MED, Kind.JOB, Kind.EMPLOYER}

@@ -1,7 +1,7 @@
 """What the words of a guest, who does not speak for the owner, may do to memory."""
 
 from bide.memory import Tier
-from bide.memory.compaction import CompactionPolicy
+from bide.memory.compaction.planning import CompactionPolicy
 from support.compactors import Talk, mentions, states, withdraws
 
 GUEST = "guest:key_1"

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bide.memory.compaction import fingerprint
+from bide.memory.compaction.merging import fingerprint
 
 SAME = """
 My boat is in berth 42. | my  boat is in BERTH 42!

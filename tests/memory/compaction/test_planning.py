@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bide.errors import InvalidRequest
-from bide.memory.compaction import CompactionPolicy, is_protected, plan, plan_merges, score
+from bide.memory.compaction.planning import CompactionPolicy, is_protected, plan, plan_merges, score
 from bide.memory.notes import MemoryType, Note, Tier
 
 NOW = datetime(2026, 3, 2, 12, tzinfo=UTC)

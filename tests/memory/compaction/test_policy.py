@@ -4,7 +4,7 @@ import json
 import pytest
 
 from bide.errors import InvalidRequest
-from bide.memory.compaction import CompactionPolicy
+from bide.memory.compaction.planning import CompactionPolicy
 
 
 def test_defaults():

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from bide.memory.browse import MemoryStats
-from bide.memory.compaction import (
+from bide.memory.compaction.planning import (
     CompactionDecision,
     CompactionDecisionType,
     CompactionDiff,
@@ -13,8 +13,8 @@ from bide.memory.compaction import (
 )
 from bide.memory.library import Memory
 from bide.memory.lifecycle.age import Losses
-from bide.memory.lifecycle.effects import Effect, Effects
 from bide.memory.lifecycle.forget import ForgetPreview, Forgotten, Listed
+from bide.memory.lifecycle.undo import Effect, Effects
 from bide.memory.notes import Change, ChangeKind, MemoryType, Note, Tier, Turn
 from bide.memory.proposals import Compactor, Fact, Known, Mention, OffRecord, Reading, Withdrawal
 from bide.memory.recall import Context, Item

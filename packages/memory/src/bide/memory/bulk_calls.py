@@ -6,7 +6,7 @@ from typing import IO
 
 from bide.errors import InvalidRequest
 from bide.memory import arguments
-from bide.memory.compaction import CompactionDiff, CompactionPolicy
+from bide.memory.compaction.planning import CompactionDiff, CompactionPolicy
 from bide.memory.lifecycle import compact, forget, undo
 from bide.memory.lifecycle.budget import bounded
 from bide.memory.lifecycle.forget import ForgetPreview, Forgotten

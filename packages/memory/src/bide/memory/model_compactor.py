@@ -10,14 +10,12 @@ from pydantic import BaseModel, Field
 
 from bide.errors import BideError, RouteFailed
 from bide.memory.embedded import resolve
-from bide.memory.embedded.comparing import Bearing, just_noted, last_message
-from bide.memory.embedded.deciding import with_a_note, without_a_note
+from bide.memory.embedded.comparing import Bearing, just_noted, last_message, with_a_note, without_a_note
 from bide.memory.embedded.encoding import Kind, Relation
-from bide.memory.embedded.facts import fact_of, quotation
-from bide.memory.embedded.note_text import as_note
-from bide.memory.embedded.statements import UNNOTED, Statement
+from bide.memory.embedded.facts import as_note, fact_of, quotation
+from bide.memory.embedded.reader import UNNOTED, Statement
 from bide.memory.gists import choose_gists
-from bide.memory.lifecycle.validate import Evidence
+from bide.memory.lifecycle.reading import Evidence
 from bide.memory.notes import QUOTED, Note
 from bide.memory.proposals import Mention, Misread, OffRecord, Proposal, Reading
 from bide.text.sentences import sentences

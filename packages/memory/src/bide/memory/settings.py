@@ -9,7 +9,7 @@ from typing import Any
 
 from bide.clock import zone
 from bide.memory import arguments
-from bide.memory.compaction import CompactionPolicy
+from bide.memory.compaction.planning import CompactionPolicy
 
 _MOST_DAYS = 36_500
 

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from bide.errors import Conflict, NotFound
 from bide.memory import arguments
 from bide.memory.browse import always_given
-from bide.memory.lifecycle.effects import Effects, effects_of
+from bide.memory.lifecycle.undo import Effects, effects_of
 from bide.memory.notes import OWNER, Note, Role, Tier, Turn
 from bide.memory.recall import question_answered
 from bide.memory.settings import MemorySettings

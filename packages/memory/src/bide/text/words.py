@@ -6,7 +6,12 @@ import unicodedata
 from functools import cache, lru_cache
 from typing import Any
 
-_STOP_LIST = """
+
+def word_set(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
+
+
+STOP_WORDS = word_set("""
     a about after again all also am an and any are as at be because been before being both but by can could
     d did didn do does doesn doing don done down during each for from further had hadn has hasn have haven
     having he her here hers herself him himself his how i if im in into is isn it its itself just ll m may me
@@ -16,8 +21,7 @@ _STOP_LIST = """
     while who whom whose why will with would wouldn you your yours yourself yourselves
     der das und ist ein eine einen ich mein meine nicht mit von zu im wo wie
     el la los las una que de del y en es mi por para con le les un une et est je mon du au
-"""
-STOP_WORDS = frozenset(_STOP_LIST.split())
+""")
 
 # Thai, Lao, Myanmar, Khmer, kana and Han have no spaces; Hangul joins its particles to the word.
 _UNSPACED = (

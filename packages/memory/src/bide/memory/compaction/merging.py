@@ -1,17 +1,16 @@
 """Which notes say the same thing, and the one note that they become."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import tzinfo
 from itertools import pairwise
 from typing import Any
 
-from bide.memory.compaction.normal_form import normal_form, signature
-from bide.memory.compaction.policy import CompactionPolicy
-from bide.memory.compaction.tokens import CURRENCIES, DATE, word_set
+from bide.memory.compaction.normal_form import CURRENCIES, DATE, normal_form, signature
 from bide.memory.notes import OWNER, MemoryType, Note, Tier
 from bide.text.dates import WEEKDAYS
+from bide.text.words import word_set
 
 # How the key starts when whoever added the note chose none.
 _UNNAMED = "note:"
@@ -56,7 +55,7 @@ def digest(parts: Iterable[str]) -> str:
     return hashlib.blake2b(" ".join(parts).encode(errors="surrogatepass"), digest_size=16).hexdigest()
 
 
-def find_merges(notes: Iterable[Note], policy: CompactionPolicy, zone: tzinfo) -> list[Merge]:
+def find_merges(notes: Iterable[Note], preserved_types: Collection[MemoryType], zone: tzinfo) -> list[Merge]:
     """Sameness is equality of a normal form, so the cost is linear however alike the notes are."""
     alike: dict[str, list[Note]] = {}
     for note in notes:
@@ -67,7 +66,7 @@ def find_merges(notes: Iterable[Note], policy: CompactionPolicy, zone: tzinfo) -
         if len(candidates) > 1:
             for group in _same_statements(candidates, zone):
                 if len(group) > 1 and any(note.tier != Tier.PINNED for note in group):
-                    merges.append(_merge(sorted(group, key=lambda n: (n.updated_at, n.id)), policy))
+                    merges.append(_merge(sorted(group, key=lambda n: (n.updated_at, n.id)), preserved_types))
     return merges
 
 
@@ -85,7 +84,7 @@ def _same_statements(notes: Sequence[Note], zone: tzinfo) -> Iterable[list[Note]
     return groups.values()
 
 
-def _merge(group: Sequence[Note], policy: CompactionPolicy) -> Merge:
+def _merge(group: Sequence[Note], preserved_types: Collection[MemoryType]) -> Merge:
     """`group` is ordered oldest first."""
     absorbed = [note for note in group if note.tier != Tier.PINNED]
     ids = [note.id for note in absorbed]
@@ -93,7 +92,7 @@ def _merge(group: Sequence[Note], policy: CompactionPolicy) -> Merge:
         related = list(dict.fromkeys([*host.related_memory_ids, *ids]))
         return Merge(absorbed, replace(host, **_pooled([*absorbed, host]), related_memory_ids=related), host)
     lead = max(group, key=_fitness_to_lead)
-    preserved = [n.memory_type for n in (lead, *group) if n.memory_type in policy.preserve_memory_types]
+    preserved = [n.memory_type for n in (lead, *group) if n.memory_type in preserved_types]
     timers = [note.expires_at for note in group if note.expires_at]
     tier = _tier(group)
     result = replace(

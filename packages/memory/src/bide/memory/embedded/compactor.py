@@ -5,13 +5,18 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from datetime import timedelta
 
-from bide.memory.embedded import note_text
-from bide.memory.embedded.comparing import Bearing, bearings, just_noted, last_message, verdict
-from bide.memory.embedded.deciding import with_a_note, without_a_note
+from bide.memory.embedded.comparing import (
+    Bearing,
+    bearings,
+    just_noted,
+    last_message,
+    verdict,
+    with_a_note,
+    without_a_note,
+)
 from bide.memory.embedded.encoding import Before, Kind, Relation
-from bide.memory.embedded.facts import fact_of, quotation
-from bide.memory.embedded.reader import shared_reader
-from bide.memory.embedded.statements import LASTING, UNNOTED, Statement
+from bide.memory.embedded.facts import as_answer, as_note, as_sequel, fact_of, headed, quotation
+from bide.memory.embedded.reader import LASTING, UNNOTED, Statement, shared_reader
 from bide.memory.gists import choose_gists
 from bide.memory.notes import QUOTED, Turn
 from bide.memory.proposals import Fact, Mention, OffRecord, Proposal, Reading
@@ -74,7 +79,7 @@ def lasting_facts(reading: Reading, note: str) -> list[Fact]:
             return []
         said = set(terms(statement.text))
         if statement.kind in LASTING and 2 * len(said & held) > min(len(said), len(held)):
-            fact = fact_of(reading, statement, note_text.as_note(statement.text), statement.text)
+            fact = fact_of(reading, statement, as_note(statement.text), statement.text)
             found = bearings(reading, statement, fact.content, fact.key)
             touches = [one.note.id for one in found if one.relation not in (Relation.SAME, Relation.ADDS)]
             facts += [replace(fact, touches=tuple(touches))] * fact.lasting
@@ -189,8 +194,8 @@ def _kept(reading: Reading, request: Statement) -> Sequence[Proposal]:
 def _proposals(reading: Reading, statement: Statement, span: str) -> list[Proposal]:
     if not any(map(str.isalnum, statement.text)) or (statement.kind in UNNOTED and not terms(statement.text)):
         return []
-    answer = note_text.as_answer(statement, reading) if statement.leans else None
-    fact = fact_of(reading, statement, answer or note_text.as_note(statement.text), span)
+    answer = as_answer(statement, reading) if statement.leans else None
+    fact = fact_of(reading, statement, answer or as_note(statement.text), span)
     found = bearings(reading, statement, fact.content, fact.key)
     if statement.kind in UNNOTED:
         return [*without_a_note(statement, found, span)]
@@ -203,8 +208,8 @@ def _proposals(reading: Reading, statement: Statement, span: str) -> list[Propos
 def _completed(reading: Reading, statement: Statement, found: Sequence[Bearing]) -> str:
     """Words that lean on earlier ones, with enough of those to be understood."""
     if found and found[0].chance >= _HEADED_FROM:
-        return note_text.about(statement, found[0].note.content)
+        return headed(statement, found[0].note.content)
     last = last_message(reading)
     if found or last is None or _before(reading).quoted:
-        return note_text.as_note(statement.text)
-    return note_text.as_sequel(statement, last.text)
+        return as_note(statement.text)
+    return as_sequel(statement, last.text)

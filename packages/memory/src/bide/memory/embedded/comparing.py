@@ -1,19 +1,19 @@
-"""Finds the notes that a statement may bear on, and decides what it does to each.
+"""Finds the notes that a statement may bear on, decides what it does to each, and makes the proposals.
 
 The reader gives the chances. Code adds what is exact: a repeat has no new word, number or negation.
+A model compactor's reading is turned into proposals here too.
 """
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 from bide.memory.embedded.encoding import Kind, Relation
-from bide.memory.embedded.reader import shared_reader
-from bide.memory.embedded.statements import BRIEF, LASTING, ONE_EACH, Statement
+from bide.memory.embedded.reader import BRIEF, LASTING, ONE_EACH, Statement, shared_reader
 from bide.memory.embedder import is_readable, shared_embedder
 from bide.memory.notes import QUOTED, MemoryType, Note, Turn
-from bide.memory.proposals import Reading
+from bide.memory.proposals import ALWAYS, Fact, Mention, Proposal, Reading, Withdrawal
 from bide.memory.substance import topical
 from bide.text.dates import MONTH, unstamped
 from bide.text.numerals import ungrouped
@@ -185,3 +185,55 @@ def _is_out_of_reach(statement: Statement, note: Note) -> bool:
         return not (is_a_taste or _NEGATION.search(statement.text))
     allergen = set(terms(attribute)) - set(terms("allergy allergic"))
     return subject.endswith("allergy") and allergen.isdisjoint(terms(statement.text))
+
+
+def without_a_note(statement: Statement, found: Sequence[Bearing], span: str) -> Iterator[Proposal]:
+    """A question can be a mention, and a request can take a task off the list."""
+    for bearing in found:
+        note, relation = bearing.note, bearing.relation
+        if relation == Relation.SAME and statement.kind == Kind.ASK and not statement.leans:
+            yield Mention(note_id=note.id, span=span, restated=False)
+        elif relation == Relation.ENDS and (not note.lasting or _cancels_an_event(statement, note)):
+            yield Withdrawal(note_id=note.id, span=span)
+
+
+def _cancels_an_event(statement: Statement, note: Note) -> bool:
+    return statement.kind == Kind.ASK and note.key.partition("~")[0].endswith(":when")
+
+
+def with_a_note(fact: Fact, found: Sequence[Bearing]) -> Iterator[Proposal]:
+    same, extended, replaced, ended, touched = (
+        [bearing.note for bearing in found if bearing.relation == relation]
+        for relation in (Relation.SAME, Relation.ADDS, Relation.REPLACES, Relation.ENDS, Relation.TOUCHES)
+    )
+    yield from (Withdrawal(note_id=note.id, span=fact.span) for note in ended)
+    always = fact.importance >= ALWAYS
+    # "I have a peanut allergy" is no repeat of a note that is not in every window, whatever the reader says.
+    if same and not (replaced or touched) and (not always or same[0].importance >= ALWAYS):
+        yield Mention(note_id=same[0].id, span=fact.span, pin=fact.pin)
+        return
+    if repeated := next(iter(same + extended), None):
+        yield Mention(note_id=repeated.id, span=fact.span, restated=False)
+        if always and repeated.importance >= ALWAYS:
+            # The link takes the new detail into every window.
+            fact, touched = replace(fact, pin=False, importance=0.7), [repeated, *touched]
+    if ended and always:
+        fact = replace(fact, pin=False, importance=0.7)
+    key = (
+        replaced[0].key.partition("~")[0] if replaced and _keeps_its_key(fact, replaced[0].key) else fact.key
+    )
+    yield replace(fact, key=key, replaces=tuple(n.id for n in replaced), touches=tuple(n.id for n in touched))
+
+
+def _keeps_its_key(fact: Fact, key: str) -> bool:
+    """A changed fact keeps its key, unless that names the old value, as `likes:jazz` does."""
+    subject, _, attribute = key.partition(":")
+    names_a_value = subject.rpartition("-")[2] in (
+        "likes",
+        "dislikes",
+        "allergy",
+        "medication",
+        "rule",
+        "todo",
+    )
+    return not names_a_value or (subject == fact.key.partition(":")[0] and attribute in fact.content.lower())

@@ -1,17 +1,21 @@
-"""A statement as a fact: its key, type, dates and importance, and whether it lasts or is pinned."""
+"""A statement as a fact: its words, key, type, dates and importance, and whether it lasts or is pinned.
 
+A note keeps the owner's words, and only the few things here are added to them or trimmed. A key is a subject
+and an attribute, such as `me:home`, `sister:home`, `boat:berth` or `likes:jazz`.
+"""
+
+import re
 from collections.abc import Sequence
 
 from bide.clock import zone
 from bide.memory.embedded.encoding import Kind
-from bide.memory.embedded.keys import key_of
-from bide.memory.embedded.note_text import as_quotation
-from bide.memory.embedded.reader import shared_reader
-from bide.memory.embedded.statements import LASTING, ONE_EACH, Statement
+from bide.memory.embedded.reader import LASTING, ONE_EACH, Statement, shared_reader
 from bide.memory.embedder import shared_embedder
 from bide.memory.notes import MemoryType
 from bide.memory.proposals import ALWAYS, Fact, Reading
+from bide.memory.recall import question_answered
 from bide.text.dates import stamp
+from bide.text.sentences import sentences
 from bide.text.words import STOP_WORDS, stem, terms, words
 
 _LISTED = {"name": Kind.NAME, "allergi": Kind.ALLERGY, "medic": Kind.MED}
@@ -19,6 +23,22 @@ _LISTED = {"name": Kind.NAME, "allergi": Kind.ALLERGY, "medic": Kind.MED}
 _PINNED_FROM = 0.55
 _AHEAD_FROM = 0.25
 _CLOSE_WORD = 0.62
+
+_HOLDS_MANY = {
+    Kind.LIKE: "likes",
+    Kind.DISLIKE: "dislikes",
+    Kind.ALLERGY: "allergy",
+    Kind.MED: "medication",
+    Kind.STYLE: "rule",
+    Kind.RULE: "rule",
+    Kind.TODO: "todo",
+    Kind.QUOTED: "quoted",
+}
+
+_LONGEST_CONTEXT = 120
+_LONGEST_QUOTATION = 280
+_JOINING = re.compile(r"(?i)(?:(?:and|but|also|oh|btw|by the way|anyway|fyi)[,:]?\s+)*")
+_REMEMBER = re.compile(r"(?i)(?:(?:please|pls) )?remember(?: that |[:,]\s+| (?=my |i ))")
 
 
 def fact_of(reading: Reading, statement: Statement, content: str, span: str) -> Fact:
@@ -83,3 +103,70 @@ def _is_known(reading: Reading, aside: Statement) -> bool:
         note.lasting and note.speaker == reading.turn.speaker and topic.issubset(terms(note.content))
         for note in reading.known.similar(" ".join(aside.topic), 5)
     )
+
+
+def key_of(statement: Statement, speaker: str | None) -> str:
+    """A named speaker stands where `me` would, and before any other subject."""
+    subject, attribute = _parts(statement)
+    name = _label(words(speaker or "")[:2])
+    if subject == "me":
+        return f"{name or 'me'}:{attribute}"
+    return f"{name}-{subject}:{attribute}" if name else f"{subject}:{attribute}"
+
+
+def _parts(statement: Statement) -> tuple[str, str]:
+    kind, topic = statement.kind, list(statement.topic)
+    if kind in ONE_EACH:
+        return (kind != Kind.NAME and _label(topic)) or "me", kind.value
+    opening = [word for word in words(statement.text[:200]) if word not in STOP_WORDS][:2]
+    label = _label(topic or opening) or "note"
+    if kind in _HOLDS_MANY:
+        return _HOLDS_MANY[kind], label
+    if kind == Kind.WHEN:
+        return label, "when"
+    return (_label(topic[:1]), _label(topic[1:])) if len(topic) > 1 else ("me", label)
+
+
+def _label(parts: list[str]) -> str:
+    return "-".join(part[:20] for part in parts)
+
+
+def as_note(text: str) -> str:
+    """Without what joined it to the rest of the message, and set as a sentence."""
+    for opening in (_JOINING, _REMEMBER):
+        text = text[found.end() :] or text if (found := opening.match(text)) else text
+    text = text.rstrip(" ,;-–—") or text
+    first, last = text.split()[0], text.split()[-1]
+    # A capital or a full stop would change a code or an address.
+    text = text[0].upper() + text[1:] if re.fullmatch(r"[a-z'’]+[,:]?", first) else text
+    return text + "." if last.isascii() and (last.isalpha() or last.isdigit()) else text
+
+
+def headed(statement: Statement, note: str) -> str:
+    """Words that lean on a note, headed by its topic: "Rent: it went up to 1100."."""
+    topic = shared_reader().statement(note).topic
+    if set(terms(" ".join(topic))) <= set(terms(statement.text)):
+        return as_note(statement.text)
+    return as_note(f"{' '.join(topic)}: {statement.text}")
+
+
+def as_answer(statement: Statement, reading: Reading) -> str | None:
+    """The words with the question that they answer, if there was one."""
+    if not (asked := question_answered(reading.turn, reading.before)):
+        return None
+    return f"Asked “{_shortened(sentences(asked)[-1], _LONGEST_CONTEXT)}”: {as_note(statement.text)}"
+
+
+def as_sequel(statement: Statement, earlier: str) -> str:
+    return f"After “{_shortened(earlier, _LONGEST_CONTEXT)}”: {as_note(statement.text)}"
+
+
+def as_quotation(text: str, request: str) -> str:
+    """Says first that these are not the owner's words, and then what they came with."""
+    source = f", sent with “{_shortened(request, _LONGEST_CONTEXT)}”" if request else ""
+    return f"Not my own words{source}: “{_shortened(text, _LONGEST_QUOTATION)}”"
+
+
+def _shortened(text: str, most: int) -> str:
+    text = " ".join(text[: 2 * most].split())
+    return text if len(text) <= most else text[:most].rsplit(" ", 1)[0] + "…"

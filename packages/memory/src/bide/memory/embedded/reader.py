@@ -2,7 +2,8 @@
 
 import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -21,9 +22,31 @@ from bide.memory.embedded.encoding import (
     Word,
     fitting,
 )
-from bide.memory.embedded.statements import Statement
 from bide.memory.embedder import ModelDamaged, open_session
+from bide.memory.notes import MemoryType
 from bide.text.words import STOP_WORDS, words
+
+BRIEF = frozenset({Kind.TODO, Kind.PASSING})
+UNNOTED = frozenset({Kind.ASK, Kind.TALK, Kind.QUOTED, Kind.KEEP, Kind.PRIVATE})
+LASTING = frozenset(Kind) - BRIEF - UNNOTED
+ONE_EACH = frozenset({Kind.HOME, Kind.EMPLOYER, Kind.JOB, Kind.NAME})
+"""A person has one value of each of these at a time."""
+
+_IN_EVERY_WINDOW = frozenset({Kind.NAME, Kind.ALLERGY, Kind.MED, Kind.STYLE})
+
+# Each is the least chance at which memory acts on that reading. Losing a lasting fact costs more than
+# keeping a passing one, and taking a stranger's name or allergy for the owner's costs more than either.
+_QUOTED_FROM, _SURELY_QUOTED_FROM = 0.45, 0.9
+_PRIVATE_FROM = 0.5
+_NOTED_FROM = 0.4
+_LASTING_FROM = 0.25
+_SPECIFIC_FROM = 0.4
+
+_TYPES = {
+    **dict.fromkeys((Kind.LIKE, Kind.DISLIKE, Kind.STYLE), MemoryType.PREFERENCE),
+    **dict.fromkeys((*BRIEF, Kind.QUOTED), MemoryType.EPISODIC),
+    Kind.RULE: MemoryType.OPERATIONAL,
+}
 
 MOST_WORDS = 1200
 """Of a longer message, only this many words from its start and `LAST_WORDS` from its end are read."""
@@ -44,6 +67,47 @@ _STARTS = len(Kind) + Mark.STARTS
 
 Logits = NDArray[np.float32]
 _loading = threading.Lock()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Statement:
+    text: str
+    start: int = 0
+    end: int = 0
+    chances: Mapping[Kind, float]
+    topic: tuple[str, ...]
+    """The words that it is filed under. It may have none."""
+    asked: bool
+    """It asks to be remembered."""
+    leans: bool = False
+    """It cannot be understood without something that was said before."""
+    foreign: bool = False
+
+    @property
+    def kind(self) -> Kind:
+        quoted, likeliest = self.chances[Kind.QUOTED], self.likeliest(LASTING)
+        if quoted >= _SURELY_QUOTED_FROM or (quoted >= _QUOTED_FROM and likeliest in _IN_EVERY_WINDOW):
+            return Kind.QUOTED
+        if self.chances[Kind.PRIVATE] >= _PRIVATE_FROM:
+            return Kind.PRIVATE
+        if self.chance_of(LASTING) >= _LASTING_FROM * (1 - quoted):
+            is_clear = self.chances[likeliest] >= _SPECIFIC_FROM * self.chance_of(LASTING)
+            return likeliest if is_clear else Kind.FACT
+        if quoted >= _QUOTED_FROM:
+            return Kind.QUOTED
+        if self.chance_of(LASTING | BRIEF) >= _NOTED_FROM:
+            return self.likeliest(BRIEF)
+        return self.likeliest((Kind.ASK, Kind.TALK, Kind.KEEP))
+
+    @property
+    def memory_type(self) -> MemoryType:
+        return _TYPES.get(self.kind, MemoryType.SEMANTIC)
+
+    def chance_of(self, kinds: Collection[Kind]) -> float:
+        return sum(self.chances[kind] for kind in kinds)
+
+    def likeliest(self, kinds: Collection[Kind]) -> Kind:
+        return max(sorted(kinds), key=self.chances.__getitem__)
 
 
 class Reader:

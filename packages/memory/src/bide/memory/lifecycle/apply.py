@@ -6,7 +6,7 @@ from datetime import datetime
 
 from bide.memory.lifecycle import tiers
 from bide.memory.lifecycle.budget import has_room_to_fix
-from bide.memory.lifecycle.retire import retire, retire_echoes, retired
+from bide.memory.lifecycle.tiers import retire, retire_echoes, retired
 from bide.memory.lifecycle.undo import strike
 from bide.memory.notes import OWNER, QUOTED, ChangeKind, MemoryType, Tier
 from bide.memory.proposals import ALWAYS, Fact, Mention, OffRecord, Proposal, Withdrawal

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from bide.errors import Conflict
-from bide.memory.compaction import is_protected, score
+from bide.memory.compaction.planning import is_protected, score
 from bide.memory.lifecycle.tiers import uphold
 from bide.memory.notes import GUEST, ChangeKind, Tier
 from bide.memory.store import tables

@@ -14,7 +14,7 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from bide.errors import Conflict, NotFound
-from bide.memory.compaction import CompactionDiff, CompactionPolicy, plan
+from bide.memory.compaction.planning import CompactionDiff, CompactionPolicy, plan
 from bide.memory.lifecycle import undo
 from bide.memory.notes import ChangeKind, Note, Tier
 from bide.memory.store import tables

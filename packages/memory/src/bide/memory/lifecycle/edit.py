@@ -7,13 +7,13 @@ import sqlalchemy as sa
 
 from bide.errors import Conflict, NotFound
 from bide.memory import arguments
-from bide.memory.compaction import NEEDED_BY
+from bide.memory.compaction.planning import NEEDED_BY
 from bide.memory.embedded import resolve
 from bide.memory.lifecycle import tiers, undo
 from bide.memory.lifecycle.apply import is_known_fact
 from bide.memory.lifecycle.budget import refuse_overfull
 from bide.memory.lifecycle.reading import reading_of
-from bide.memory.lifecycle.retire import overlap, reinstate_turns, retire, retire_echoes, retired
+from bide.memory.lifecycle.tiers import overlap, reinstate_turns, retire, retire_echoes, retired
 from bide.memory.lifecycle.undo import batch_of
 from bide.memory.notes import OWNER, ChangeKind, Tier
 from bide.memory.proposals import ALWAYS, Fact, Mention, OffRecord, Proposal, Withdrawal

@@ -17,7 +17,7 @@ from bide.errors import Conflict, InvalidRequest
 from bide.memory.lifecycle import undo
 from bide.memory.lifecycle.forget_plan import Cut, ForgetPlan, Record, chosen, combined, text_of
 from bide.memory.lifecycle.matching import Matcher, Span, without
-from bide.memory.lifecycle.retire import overlap
+from bide.memory.lifecycle.tiers import overlap
 from bide.memory.notes import ChangeKind, Role, Tier
 from bide.memory.store import tables
 from bide.memory.store.records import ERASED, FOUNDING, Claim, NoteRecord, Stage, TurnRecord

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bide.memory.compaction import fingerprint
+from bide.memory.compaction.merging import fingerprint
 from bide.memory.embedder import Vectors, shared_embedder
 from bide.memory.notes import MemoryType, Note, Tier
 from bide.memory.recall import Entry, embedded_text

@@ -12,8 +12,7 @@ from bide.errors import BideError
 from bide.memory.embedded import EmbeddedCompactor
 from bide.memory.lifecycle import tiers
 from bide.memory.lifecycle.apply import Application, drafted
-from bide.memory.lifecycle.reading import reading_of
-from bide.memory.lifecycle.validate import Evidence, checked
+from bide.memory.lifecycle.reading import Evidence, checked, reading_of
 from bide.memory.notes import MemoryType
 from bide.memory.proposals import Compactor, Fact, Mention, OffRecord, Proposal, Reading
 from bide.memory.recall import question_answered

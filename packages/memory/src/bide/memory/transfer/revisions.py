@@ -13,7 +13,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from bide.memory.lifecycle import tiers
-from bide.memory.lifecycle.retire import retire
+from bide.memory.lifecycle.tiers import retire
 from bide.memory.store.records import Exit, NoteRecord, Said
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.view import NOTE, View
