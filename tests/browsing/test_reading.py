@@ -14,11 +14,10 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from bide.errors import BideError, DownloadFailed, InvalidRequest
 from bide.faculties.web import download
-from bide.faculties.web.pages import parts, read_page
-from bide.faculties.web.provenance import echoes, written_by_owner
+from bide.faculties.web.download import parts, read_page
 from bide.faculties.web.search import search
 from bide.faculties.web.settings import WebSettings
-from bide.faculties.web.urls import parse, shown
+from bide.faculties.web.urls import echoes, parse, shown, written_by_owner
 from bide.space import Host
 from support.pdfs import pdf
 from support.sites import Served, Site, redirect

@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, quote, urlsplit
 import pytest
 
 from bide.errors import DownloadFailed, InvalidRequest, ScopeMissing
-from bide.faculties.web.tools import MOST_IN_A_TURN
+from bide.faculties.web.faculty import MOST_IN_A_TURN
 from support.commands import Commands
 from support.daemon import files_holding
 from support.scripted import Call, Reply

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from bide.faculties.memory.tools import forget_tool, memory_tools
+from bide.faculties.memory import forget_tool, memory_tools
 from bide.loop.tools import Occasion, offered
 from bide.loop.turn import MAX_ROUNDS
 from support.daemon import eventually, files_holding

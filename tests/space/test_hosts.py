@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bide.errors import InvalidRequest
-from bide.space.hosts import Host, is_allowed, is_public, reachable
+from bide.space.rules import Host, is_allowed, is_public, reachable
 
 
 def rules(*texts):

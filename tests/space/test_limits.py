@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bide.errors import Conflict, Unavailable
-from bide.space import Job, Sandbox, monitor
+from bide.space import Job, Sandbox
+from bide.space.limits import Monitor
 from support.daemon import eventually
 
 HOLD = "python3 -c 'import time; held = b\"x\" * ({} << 20); time.sleep(600)'"
@@ -61,7 +62,7 @@ def test_memory_that_children_share_counts_once(run):
 
 
 def test_the_kernel_caps_processes_between_two_looks(run, monkeypatch):
-    monkeypatch.setattr(monitor.Monitor, "exceeded", lambda *_: None)
+    monkeypatch.setattr(Monitor, "exceeded", lambda *_: None)
     script = "import os, time\nfor n in range(40):\n    os.fork() or time.sleep(600)\n    print(n)"
 
     outcome = run(script, python=True, limits={"processes": 8})

@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from bide.errors import Conflict, InvalidRequest, NotFound
-from bide.faculties.skills.format import unpack
+from bide.faculties.skills import unpack
 from support.daemon import files_holding
 from support.mcp import call, zipped
 from support.scripted import Call, Reply

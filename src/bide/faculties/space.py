@@ -14,7 +14,7 @@ from pydantic import Field
 from bide.database import Database
 from bide.errors import Conflict, NotFound, PolicyBlock
 from bide.faculties.chain import Chains
-from bide.faculties.memory.tools import RECALL_TOKENS
+from bide.faculties.memory import RECALL_TOKENS
 from bide.loop.tools import Arguments, Need, Occasion, Output, Tool
 from bide.memory import Tier
 from bide.memory.notes import OUTSIDE

@@ -7,7 +7,7 @@ from typing import cast
 
 from bide.clock import stamp
 from bide.intents.plans import Plan
-from bide.intents.records import Intent, Run
+from bide.intents.store import Intent, Run
 from bide.shapes.intents import IntentFields, IntentInfo, RunInfo
 from bide.shapes.wallet import PermissionInfo
 

@@ -20,14 +20,13 @@ from bide.faculties.approvals import Approvals
 from bide.faculties.attachments import Attaching
 from bide.faculties.chain import Chains
 from bide.faculties.channels.faculty import Channels
+from bide.faculties.forgetting import Forgetting
 from bide.faculties.intents import Automations
 from bide.faculties.intents.host import Host
-from bide.faculties.memory import batches
-from bide.faculties.memory.forgetting import Forgetting
-from bide.faculties.memory.tools import MemoryTools
+from bide.faculties.memory import MemoryTools
 from bide.faculties.outside_tools.faculty import OutsideTools
 from bide.faculties.push import Pushes
-from bide.faculties.skills.faculty import Skills
+from bide.faculties.skills import Skills
 from bide.faculties.space import Spaces
 from bide.faculties.wallet import Payments
 from bide.faculties.web.faculty import Web
@@ -36,6 +35,7 @@ from bide.memory import Forgotten, Memory
 from bide.memory.embedder import shared_embedder
 from bide.memory.store.scope import SCOPES_WITH_WORK, total_backlog
 from bide.migrations import upgrade
+from bide.presence import batches
 from bide.presence.faculty import Faculty, Reading
 from bide.presence.feed import Feed, log_changes
 from bide.presence.holds.faculty import Holds

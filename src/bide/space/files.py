@@ -14,8 +14,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from bide.errors import BideError, InvalidRequest, NotFound, StorageFailed, TooLarge
-from bide.space.limits import DEEPEST, MOST_FILES
 
+MOST_FILES = 200_000
+DEEPEST = 100
+"""Folders within folders."""
 HOME = "/home/space"
 """Where the space is, seen from inside."""
 UNPRIVILEGED = 65533

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 from bide.clock import Clock, zone
 from bide.errors import BideError, NotFound, StorageFailed
-from bide.faculties.intents import forgetting, wakeups
+from bide.faculties.intents import forgetting, runner
 from bide.faculties.intents.host import Host
 from bide.faculties.intents.manager import Manager
 from bide.faculties.intents.runner import Runner
@@ -20,10 +20,9 @@ from bide.faculties.intents.tools import ask, intent_tools, obey, set_up
 from bide.faculties.wallet import Payments
 from bide.intents.descriptions import clipped, run_line, when
 from bide.intents.plans import Plan
-from bide.intents.records import OPEN, Intent, Run, quiet_runs
 from bide.intents.requests import ASKS_WHAT_HAPPENED, could_be_request, lacks_a_time, understand
 from bide.intents.schedule_parser import NoTime, Unclear
-from bide.intents.store import LANES_DUE, UNDER_WAY, Store
+from bide.intents.store import LANES_DUE, OPEN, UNDER_WAY, Intent, Run, Store, quiet_runs
 from bide.loop.listen import Cue
 from bide.loop.tools import Occasion, Output, Tool
 from bide.memory import ForgetPreview, Forgotten
@@ -110,7 +109,7 @@ class Automations(Faculty):
     # A turn
 
     def tools(self, presence: Presence, occasion: Occasion) -> Sequence[Tool]:
-        notify = wakeups.notifier(self.store, self._host_for(presence), occasion)
+        notify = runner.notifier(self.store, self._host_for(presence), occasion)
         if not occasion.for_owner:
             return [notify]
         manager = self.manager(presence, occasion.scopes, occasion.id, occasion.key_id)
@@ -141,10 +140,10 @@ class Automations(Faculty):
         return _briefing(self.manager(presence, occasion.scopes), occasion)
 
     def cue(self, presence: Presence, stimulus: Stimulus) -> Cue:
-        return wakeups.cue(self.store, self._host_for(presence), stimulus.turn_id)
+        return runner.cue(self.store, self._host_for(presence), stimulus.turn_id)
 
     def conclude(self, presence: Presence, stimulus: Stimulus, reply: str | None, payload: Any) -> None:
-        wakeups.conclude(self.store, self._host_for(presence), stimulus, reply, payload)
+        runner.conclude(self.store, self._host_for(presence), stimulus, reply, payload)
 
     # Runs
 

@@ -5,8 +5,7 @@ from datetime import datetime
 
 from bide.faculties.intents.host import Host
 from bide.faculties.intents.steps import NOTE_GONE, Steps
-from bide.intents.records import Intent
-from bide.intents.store import Store
+from bide.intents.store import Intent, Store
 from bide.memory import ForgetPreview, Forgotten
 from bide.shapes.holds import Item
 

@@ -18,8 +18,8 @@ from bide.faculties.space import OF_CODE, Spaces
 from bide.faculties.wallet import Payments
 from bide.faculties.web.faculty import Web
 from bide.faculties.web.urls import parse, shown
-from bide.intents.records import Intent
 from bide.intents.schedules import duration
+from bide.intents.store import Intent
 from bide.intents.watches import Subject
 from bide.memory import Note, Tier, Turn
 from bide.presence.presence import LoadPresence, Presence

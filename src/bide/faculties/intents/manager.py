@@ -25,9 +25,8 @@ from bide.faculties.intents.scheduler import judged
 from bide.faculties.intents.steps import digest, used_up
 from bide.intents import descriptions, schedule_parser
 from bide.intents.plans import Plan, covers, folded
-from bide.intents.records import CLOCK, Intent, Run, quiet_runs
 from bide.intents.schedules import Schedule, brief, duration, duration_in
-from bide.intents.store import Store
+from bide.intents.store import CLOCK, Intent, Run, Store, quiet_runs
 from bide.shapes import Scope
 from bide.shapes.intents import IntentInfo, IntentSet
 from bide.shapes.wallet import Outcome

@@ -21,8 +21,7 @@ from bide.errors import (
 )
 from bide.faculties.intents.host import Host
 from bide.faculties.intents.steps import NOTE_CHANGED, NOTE_GONE, Steps, count_quiet, digest
-from bide.intents.records import Intent, Run
-from bide.intents.store import Store
+from bide.intents.store import Intent, Run, Store
 from bide.intents.watches import Subject, Verdict, Watch
 
 ROUND = 2_000

@@ -9,8 +9,7 @@ from decimal import Decimal
 from bide.errors import BideError, BudgetSpent, ChainFailed, DownloadFailed, RateLimited, RouteFailed
 from bide.faculties.intents.host import Host
 from bide.intents.descriptions import times, when
-from bide.intents.records import Intent, Run
-from bide.intents.store import Store
+from bide.intents.store import Intent, Run, Store
 from bide.loop.outside import A_GUEST, marked
 from bide.shapes.intents import RunStatus
 from bide.shapes.wallet import PermissionInfo

@@ -11,9 +11,9 @@ from bide.errors import Conflict, InvalidRequest, ScopeMissing
 from bide.faculties.intents.manager import Manager
 from bide.intents.descriptions import is_told_whole, listed, run_line, summary
 from bide.intents.plans import MAX_TEXT, Plan, covers, folded
-from bide.intents.records import Intent
 from bide.intents.requests import ASKS_TO_SET_UP, THAT, Order
 from bide.intents.schedule_parser import Unclear
+from bide.intents.store import Intent
 from bide.loop.outside import marked
 from bide.loop.tools import Arguments, Occasion, Output, Tool, after_outside_text
 from bide.shapes.intents import IntentSet

@@ -15,8 +15,7 @@ from bide.database import Database
 from bide.errors import ChainFailed, Conflict, NotFound
 from bide.faculties.wallet.chat import Chat
 from bide.faculties.wallet.tools import reading_tools, spending_tools
-from bide.intents.records import lateness
-from bide.intents.store import Store
+from bide.intents.store import Store, lateness
 from bide.loop.listen import Cue
 from bide.loop.outside import OUTSIDE_REASON
 from bide.loop.tools import Occasion, Output, Tool

@@ -1,1 +1,1 @@
-"""Searching the web and reading its pages. `provenance` says which addresses the model may fetch."""
+"""Searching the web and reading its pages. `faculty.Browser` says which addresses the model may fetch."""

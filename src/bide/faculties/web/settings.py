@@ -11,8 +11,7 @@ from bide.errors import InvalidRequest, NotFound, TooLarge
 from bide.faculties.web.urls import host_of, parse, port_of
 from bide.settings import locked, write_private
 from bide.shapes.web import SearchProvider, WebInfo
-from bide.space.hosts import Host, is_allowed
-from bide.space.rules import MOST_HOSTS
+from bide.space.rules import MOST_HOSTS, Host, is_allowed
 
 
 @dataclass(frozen=True)

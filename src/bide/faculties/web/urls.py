@@ -1,13 +1,17 @@
-"""Reads web addresses, so that each has one spelling, and finds them in text. Pure."""
+"""Web addresses: their one spelling, how they are found in text, and who wrote them. Pure.
+
+An address that the model composed could carry the owner's notes away.
+"""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
-from urllib.parse import quote
+from urllib.parse import quote, unquote_plus
 
 from httpx2 import URL, InvalidURL
 
 from bide.errors import InvalidRequest
-from bide.space.hosts import Host
+from bide.space.rules import Host
 
 LONGEST = 2_000
 
@@ -63,3 +67,44 @@ def urls_in(text: str, *, bare: bool = False) -> set[URL]:
         with suppress(InvalidRequest):
             urls.add(parse(spelling if f"({spelling})" in text else spelling.rstrip(_CLOSING)))
     return urls
+
+
+_PASSED_ON = re.compile(
+    r"""
+      ^[ \t]*>[^\n]*                                    # A quoted line
+    | (```|~~~).*?(?:\1|\Z)                             # A pasted block
+    | ^[-– \t]*(?:begin\ )?(?:forwarded\ (?:message|from)|original\ message|fwd?:).*
+    | ^(?:from:[^\n]*@|on\ [^\n]{1,200}\ wrote:).*      # A mail, to the end of the message
+    """,
+    re.I | re.M | re.S | re.X,
+)
+_QUOTATION = re.compile(r'"[^"]*+"|“[^“”]*+”|„[^„“”]*+[“”]|«[^«»]*+»')
+
+
+def own_words(message: str) -> str:
+    """Returns a message less what it quotes or forwards. An address alone in quotation marks stays."""
+    text = _PASSED_ON.sub(" ", message)
+    return _QUOTATION.sub(lambda found: " " if len(found[0].split()) > 1 else found[0], text)
+
+
+def written_by_owner(messages: Iterable[str]) -> set[URL]:
+    return {url for message in messages for url in urls_in(own_words(message), bare=True)}
+
+
+def echoes(result: URL, query: str, message: str) -> bool:
+    """Says whether a search result's address hands its host words that the model added to the owner's.
+
+    Honest results often have a word of the query in their path. So a word counts only in the address's own
+    query, on a host that the search named, or where the address repeats the whole search.
+    """
+    added = {*_words(query)} - {*_words(own_words(message))}
+    address = "".join(_words(unquote_plus(str(result))))
+    site = ".".join(host_of(result).name.split(".")[-2:])
+    steered = site in query.casefold() or "".join(_words(query)) in address
+    if steered and any(word in address for word in added):
+        return True
+    return not added.isdisjoint(_words(unquote_plus(result.query.decode())))
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", text.casefold())

@@ -4,9 +4,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter
 from pydantic import Field
 
-from bide.faculties.memory import batches
 from bide.memory import CompactionDecision, CompactionDiff
-from bide.presence import Presence
+from bide.presence import Presence, batches
 from bide.server.access import ReadMemory, Who, WriteMemory
 from bide.server.bodies import Body
 from bide.server.idempotency import atomic

@@ -11,12 +11,11 @@ from pydantic_core import to_json
 
 from bide.clock import stamp
 from bide.errors import DownloadFailed, NotFound, ScopeMissing
-from bide.faculties.memory import batches
 from bide.memory import ChangeKind, Context, Note, Tier, browse
 from bide.memory.embedder import embed_ahead
 from bide.memory.notes import AGENT, OWNER
 from bide.memory.store.view import View
-from bide.presence import Presence
+from bide.presence import Presence, batches
 from bide.presence.holds import store
 from bide.presence.presence import MAX_MESSAGE
 from bide.server.access import Admin, AnyScope, Daemon, IfMatch, ReadMemory, Talk, Who, WriteMemory, tagged

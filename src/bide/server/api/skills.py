@@ -1,6 +1,6 @@
 from fastapi import APIRouter
 
-from bide.faculties.skills.format import MAIN, unpack
+from bide.faculties.skills import MAIN, unpack
 from bide.server.access import Admin, Daemon
 from bide.server.bodies import FILE, Content
 from bide.shapes.tools import SkillInfo, SkillText

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bide.clock import zone
 from bide.errors import InvalidRequest, NotFound, ScopeMissing
-from bide.faculties.memory.tools import RECALL_TOKENS, forget_tool
+from bide.faculties.memory import RECALL_TOKENS, forget_tool
 from bide.loop.tools import Occasion, Output, Tool
 from bide.memory import ForgetPreview, Listed, Memory, Note, Tier
 from bide.memory.lifecycle.forget_plan import copy_key

@@ -1,1 +1,0 @@
-"""Memory as a faculty: its tools, forgetting, and changes to many notes at once."""

@@ -1,1 +1,0 @@
-"""Skills: instructions, with their files and scripts, in the Agent Skills format."""
