@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from rich.console import Console
 
 from bide.cli.chat.reply import drawn, settled_length
-from bide.cli.progress import Meter
+from bide.cli.terminal import Meter
 from support.daemon import eventually, files_holding
 from support.scripted import Call, Reply, Status
 

@@ -7,7 +7,7 @@ import pytest
 
 from bide.cli.commands.transfer import packed
 from bide.cli.files import save
-from bide.cli.progress import Meter
+from bide.cli.terminal import Meter
 from bide.errors import StorageFailed
 from support.daemon import eventually
 from support.scripted import Reply

@@ -51,7 +51,7 @@ def test_another_programs_answer_is_named_as_one(status, kind, body):
 
 
 def test_quick_calls_give_up_on_a_daemon_that_is_paused(monkeypatch):
-    monkeypatch.setattr("bide.client.core.QUICK_SECONDS", 0.05)
+    monkeypatch.setattr("bide.client.QUICK_SECONDS", 0.05)
     monkeypatch.setattr("bide.client.transport.SILENT_SECONDS", 0.05)
     # The kernel goes on taking connections for a paused process, as it does for this socket.
     with (

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any, cast
 
-from bide.cli.progress import Meter
 from bide.cli.questions import confirm
+from bide.cli.terminal import Meter
 from bide.errors import Conflict, InvalidRequest, StorageFailed, TooLarge
 from bide.shapes.wallet import LostKey
 from bide.text.decode import decode

@@ -1,18 +1,22 @@
-"""Requests to the daemon, and its problems as errors."""
+"""Requests to the daemon with the files that they carry, and its problems as errors."""
 
+import base64
 import json
+import os
 import ssl
 import time
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import httpx2
 
-from bide.errors import BideError, InvalidRequest, RateLimited, Unavailable, error_from_problem
+from bide.errors import BideError, InvalidRequest, RateLimited, TooLarge, Unavailable, error_from_problem
 from bide.shapes import etag
+from bide.shapes.attachments import MOST_BYTES
 
 PRESENCE_HEADER = "Bide-Presence"
 QUICK_SECONDS = 15
@@ -188,8 +192,29 @@ def segment(name: str) -> str:
     return quote(name, safe="", errors="replace").replace(".", "%2E")
 
 
-class Calls:
-    """A group of the client's calls, such as `client.wallet`."""
+Attachable = str | os.PathLike[str] | tuple[str, bytes]
+"""A path, or a name and the file's bytes."""
 
-    def __init__(self, api: Transport) -> None:
-        self._api = api
+
+def read_file(given: Attachable) -> tuple[str, bytes]:
+    if isinstance(given, tuple):
+        return given
+    path = Path(os.path.expanduser(given))  # noqa: PTH111 (pathlib's raises for a name such as ~draft.txt)
+    try:
+        with path.open("rb") as file:
+            content = file.read(MOST_BYTES + 1)
+    except IsADirectoryError:
+        raise InvalidRequest(f"{path} is a folder.", "Attach its files one by one.") from None
+    except OSError as error:
+        raise InvalidRequest(f"{path} cannot be read: {error.strerror}.", "Check the path.") from None
+    if len(content) > MOST_BYTES:
+        raise TooLarge(f"{path} is larger than {MOST_BYTES // 2**20} MB.", "Send a smaller file.")
+    return os.fsencode(path.name).decode(errors="replace"), content
+
+
+def encoded(files: Sequence[Attachable]) -> list[dict[str, str]] | None:
+    if isinstance(files, str | os.PathLike):
+        raise InvalidRequest("`attachments` is a list.", "Put the one file in a list.")
+    return [
+        {"name": name, "data": base64.b64encode(data).decode()} for name, data in map(read_file, files)
+    ] or None

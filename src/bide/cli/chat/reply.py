@@ -19,8 +19,7 @@ from rich.text import Text
 from bide import shapes
 from bide.cli.chat.exchange import Draft, Exchange, failure, masked_notice
 from bide.cli.connection import Connection
-from bide.cli.progress import Meter
-from bide.cli.terminal import inert, one_line, shorten, tell
+from bide.cli.terminal import Meter, inert, one_line, shorten, tell
 from bide.client import Event
 
 _FRAME_SECONDS = 1 / 15

@@ -7,10 +7,11 @@ from contextlib import suppress
 from typing import cast
 
 from bide import shapes
-from bide.cli import holds, notes
+from bide.cli import notes
+from bide.cli.commands.confirm import ask_to_forget, put_to_owner
 from bide.cli.connection import Connection
 from bide.cli.terminal import Page, tell
-from bide.client.attachments import read_file
+from bide.client.transport import read_file
 from bide.errors import InvalidRequest, NotFound
 
 HELP = {
@@ -83,15 +84,15 @@ def _forget(connection: Connection, what: str) -> None:
     try:
         client.history(what)
     except NotFound:
-        tell(holds.forget(client, None, what, yes=False)["text"])
+        tell(ask_to_forget(client, None, what, yes=False)["text"])
     else:
-        tell(holds.forget(client, what, None, yes=False)["text"])
+        tell(ask_to_forget(client, what, None, yes=False)["text"])
 
 
 def _confirm(connection: Connection) -> None:
     waiting = connection.client().holds.list()
     for hold in waiting:
-        if outcome := holds.put_to_owner(connection.client(), hold):
+        if outcome := put_to_owner(connection.client(), hold):
             tell(outcome["text"])
     if not waiting:
         tell("Nothing waits for your answer.")

@@ -8,10 +8,9 @@ import typer
 from rich.filesize import decimal
 
 from bide.cli.files import blocks_of, fail_on_lost, may_replace, save
-from bide.cli.progress import Meter
 from bide.cli.questions import ask_passphrase
 from bide.cli.run import Run, Yes
-from bide.cli.terminal import Page, counted
+from bide.cli.terminal import Meter, Page, counted
 from bide.errors import Conflict, InvalidRequest
 from bide.shapes import Restored
 

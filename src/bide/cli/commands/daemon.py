@@ -11,8 +11,8 @@ from urllib.parse import quote
 import typer
 
 from bide import shapes
+from bide.cli.commands.confirm import holds_waiting
 from bide.cli.connection import Connection, clear_stale_address, is_locked, live_address
-from bide.cli.holds import holds_waiting
 from bide.cli.run import Run
 from bide.cli.terminal import Page, counted, remark, shorten
 from bide.errors import BideError, Unavailable

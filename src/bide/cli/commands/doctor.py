@@ -17,9 +17,9 @@ from rich.filesize import decimal
 
 from bide import shapes
 from bide.cli.commands.daemon import WORDS_ALONE
+from bide.cli.commands.route import keyed_provider, located, verdict
 from bide.cli.commands.web import searching
 from bide.cli.connection import Connection, is_locked
-from bide.cli.routing import keyed_provider
 from bide.cli.run import Run
 from bide.cli.terminal import Cell, Page, Style, counted
 from bide.downloads import cached, cached_files
@@ -240,13 +240,14 @@ def _routes(
         if (route := choices.get(purpose)) is None:
             continue
         model, url = route["model"], route["base_url"]
-        detail = f"{presence['name']}'s {purpose}: {model}" + (f" at {url}" if url else "")
+        whose = f"{presence['name']}'s {purpose}: "
+        detail = whose + located(route)
         if (provider := keyed_provider(model, url)) and not route["has_key"]:
             fix = f"bide route set {model} --for {purpose} --key-env {provider.key_variables[0]}"
             yield Finding("route", "broken", f"{detail} has no key.", fix)
         else:
-            checks = connection.client().check_route(purpose)
-            yield from (route_finding(f"{presence['name']}'s {purpose}: ", check) for check in checks)
+            for status, words, fix in map(verdict, connection.client().check_route(purpose)):
+                yield Finding("route", status, whose + words, fix)
         if not url and model.partition(":")[0] == "local":
             yield Finding("route", "ok", detail)
             if not connection.remote:
@@ -288,29 +289,6 @@ def _compactor(presence: shapes.PresenceInfo, *, has_route: bool) -> Finding:
     if memory["backlog"] > _LONG_BACKLOG:
         return Finding("compactor", "warning", f"{detail}.", "Leave the daemon running until it catches up.")
     return Finding("compactor", "ok", detail)
-
-
-def route_finding(subject: str, check: shapes.RouteCheck) -> Finding:
-    """Puts the outcome of trying a route into words."""
-    name = subject + check["model"] + (f" at {check['base_url']}" if check["base_url"] else "")
-    if error := check["error"]:
-        return Finding(
-            "route", "broken", f"{name} does not answer. {error['detail']}", error.get("fix") or ""
-        )
-    if check["tools"] is None:
-        return Finding("route", "ok", f"{name} transcribes.")
-    context = f"Its context is {check['context']:,} tokens ({check['context_source']})."
-    price = (
-        "" if check["cost_usd"] is not None else " Its price is not known, so `daily_usd` does not count it."
-    )
-    if check["tools"] == "called":
-        return Finding("route", "ok", f"{name} answers and calls tools. {context}{price}")
-    how = (
-        "takes no tools, so it can talk but not act"
-        if check["tools"] == "refused"
-        else "did not call the test's tool"
-    )
-    return Finding("route", "warning", f"{name} answers, but {how}. {context}{price}")
 
 
 def key_findings(lost: list[LostKey], if_none: str) -> list[Finding]:

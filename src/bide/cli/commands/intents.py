@@ -11,10 +11,9 @@ from zoneinfo import ZoneInfo
 import typer
 
 from bide.cli.files import read_start
-from bide.cli.progress import Meter
 from bide.cli.questions import confirm
 from bide.cli.run import Run, Yes, group
-from bide.cli.terminal import Cell, Page, Style, counted, local_time, shorten
+from bide.cli.terminal import Cell, Meter, Page, Style, counted, local_time, shorten
 from bide.errors import InvalidRequest, TooLarge
 from bide.shapes.intents import IntentFields, IntentInfo, IntentSet, OpenStatus, RunInfo
 from bide.text.decode import UTF8, encoding_of

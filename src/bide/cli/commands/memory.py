@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal, cast
 import typer
 
 from bide import shapes
-from bide.cli import holds, notes
+from bide.cli import notes
 from bide.cli.commands import transfer
+from bide.cli.commands.confirm import ask_to_forget
 from bide.cli.commands.prefs import parse_value
 from bide.cli.questions import confirm
 from bide.cli.run import Run, Yes, group
@@ -126,7 +127,7 @@ def forget(
         erased = run.client.forget(key)
         run.show(erased, notes.forgotten(key, erased))
     else:
-        outcome = holds.forget(run.client, key, about, yes=yes)
+        outcome = ask_to_forget(run.client, key, about, yes=yes)
         run.show(outcome, outcome["text"])
 
 

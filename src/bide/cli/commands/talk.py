@@ -1,23 +1,37 @@
-"""`bide` by itself, and `bide say`."""
+"""`bide` by itself, and `bide say`. In a script, lines go in and whole replies come out."""
 
+import io
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Annotated, cast
 
 import typer
 
 from bide import shapes
-from bide.cli import first_run
-from bide.cli.chat import plain
-from bide.cli.chat.exchange import Draft, check_message
+from bide.cli.chat.exchange import Draft, Exchange, check_message, failure, masked_notice
+from bide.cli.commands.presences import raise_by_asking, raise_by_default
 from bide.cli.connection import Connection
 from bide.cli.notes import once_read, write_noted
-from bide.cli.progress import Meter, follow
 from bide.cli.questions import can_ask, choose
 from bide.cli.run import Run
-from bide.cli.terminal import Page, complain, remark
-from bide.client.attachments import read_file
-from bide.errors import DownloadFailed, InvalidRequest, NotFound, RouteFailed, ScopeMissing
+from bide.cli.terminal import Meter, Page, complain, follow, inert, print_json, remark
+from bide.client import Event
+from bide.client.transport import read_file
+from bide.errors import (
+    BideError,
+    DownloadFailed,
+    InvalidRequest,
+    NotFound,
+    RouteFailed,
+    ScopeMissing,
+    TooLarge,
+    Unavailable,
+)
+from bide.text.decode import UTF8, encoding_of
+
+# Far above what the daemon takes. It only keeps a file with no line ends from filling this process.
+_LONGEST = 4_000_000
 
 
 def chat(run: Run) -> None:
@@ -27,7 +41,7 @@ def chat(run: Run) -> None:
     connection.presence = presence["name"]
     if not (can_ask() and sys.stdout.isatty()) or run.json:
         _prepare(connection)
-        raise typer.Exit(0 if plain.converse(connection, as_json=run.json) else 1)
+        raise typer.Exit(0 if _send_lines(connection, as_json=run.json) else 1)
     try:
         _prepare(connection)
     except (DownloadFailed, RouteFailed) as error:
@@ -53,14 +67,14 @@ def say(
     ] = None,
 ) -> None:
     """Send one message, and print the reply."""
-    message = plain.whole_input() if text == ["-"] else " ".join(text) if text else None
+    message = _whole_input() if text == ["-"] else " ".join(text) if text else None
     files = [*map(read_file, attach or ())]
     if retry is None and not files:
         check_message(message or "")
     message = None if files and not (message or "").strip() else message
     draft = Draft(text=message, allow_act=allow_act, retry=retry, private=private, attachments=files)
     if run.json or not sys.stdout.isatty():
-        plain.say(run.connection, draft, as_json=run.json)
+        _say_plainly(run.connection, draft, as_json=run.json)
         return
     from bide.cli.chat.reply import stream_reply
 
@@ -83,7 +97,7 @@ def _presence(connection: Connection) -> shapes.PresenceInfo:
             raise
         connection.presence = choose("Talk with whom?", cast(list[str], names), default=cast(str, names[0]))
         return connection.client().me()
-    return first_run.raise_by_asking(connection) if can_ask() else first_run.raise_by_default(connection)
+    return raise_by_asking(connection) if can_ask() else raise_by_default(connection)
 
 
 def _prepare(connection: Connection) -> None:
@@ -91,3 +105,74 @@ def _prepare(connection: Connection) -> None:
         follow(connection.client().prepare_route(), meter)
     if notice := connection.client().me()["route"]["notice"]:
         remark(notice, "yellow")
+
+
+def _say_plainly(connection: Connection, draft: Draft, *, as_json: bool) -> None:
+    """The reply is printed once it is whole, since a retry cannot take back what a pipe was given."""
+
+    def watch(event: Event) -> None:
+        if event.type == "progress":
+            meter.update(event.data["label"], event.data.get("done"), event.data.get("total"))
+
+    exchange = Exchange(connection, watch)
+    try:
+        with Meter() as meter:
+            result = exchange.send(draft)
+    except KeyboardInterrupt:
+        exchange.stop()
+        raise
+    if result["masked"]:
+        remark(masked_notice(result["masked"]), "yellow")
+    if as_json:
+        print_json(result, indent=None)
+    elif result["reply"]:
+        print(inert(result["reply"]), flush=True)
+    if error := failure(result):
+        raise error
+
+
+def _send_lines(connection: Connection, *, as_json: bool) -> bool:
+    """Sends each line of standard input, skipping blank ones. False if any line got no reply."""
+    lines = sent = failed = 0
+    for lines, line in enumerate(_lines(), 1):
+        if not line.strip():
+            continue
+        sent += 1
+        try:
+            _say_plainly(connection, Draft(text=_bounded(line)), as_json=as_json)
+        except Unavailable:
+            raise
+        except BideError as error:
+            complain(BideError(f"Line {lines}: {error.cause}", error.fix))
+            failed += 1
+    if lines and not sent:
+        check_message("")
+    return not failed
+
+
+def _whole_input() -> str:
+    return _bounded(_decoded_input().read(_LONGEST + 1)).rstrip("\n")
+
+
+def _lines() -> Iterator[str]:
+    stream = _decoded_input()
+    while line := stream.readline(_LONGEST + 1):
+        yield line.removesuffix("\n")
+        while line and not line.endswith("\n"):
+            line = stream.readline(_LONGEST)
+
+
+def _bounded(text: str) -> str:
+    if len(text) > _LONGEST:
+        raise TooLarge("The message is far too long.", "Send less, or use `bide memory import` for a file.")
+    return text
+
+
+def _decoded_input() -> io.TextIOWrapper:
+    """A message may be a payment, so no code page is guessed. `check_message` finds the bad bytes."""
+    stream = cast(io.TextIOWrapper, sys.stdin)
+    start = cast(io.BufferedReader, stream.buffer).peek()
+    encoding = encoding_of(start, code_pages=False)
+    errors = "surrogateescape" if encoding == UTF8 else "replace"
+    stream.reconfigure(encoding=encoding, errors=errors, newline=None)
+    return stream

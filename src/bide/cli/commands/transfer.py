@@ -16,10 +16,9 @@ from rich.filesize import decimal
 
 from bide.cli import notes
 from bide.cli.files import blocks_of, may_replace, save
-from bide.cli.progress import Meter, follow
 from bide.cli.questions import agree, can_ask, choose
 from bide.cli.run import Run, Yes
-from bide.cli.terminal import Page, counted, inert, local_time, remark
+from bide.cli.terminal import Meter, Page, counted, follow, inert, local_time, remark
 from bide.errors import InvalidRequest, NotFound, TooLarge
 from bide.shapes import NoteInfo
 from bide.shapes.page import ImportInfo

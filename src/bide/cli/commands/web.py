@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from bide.cli import routing
+from bide.cli.commands.route import KeyEnv, KeyStdin, given_key
 from bide.cli.run import Run, group
 from bide.cli.terminal import Page
 from bide.shapes.web import SearchProvider, SearchResult, WebInfo
@@ -39,11 +39,11 @@ def provider(
     run: Run,
     name: Annotated[SearchProvider, typer.Argument(metavar="NAME", help="ddgs, searxng or brave.")],
     url: Annotated[str | None, typer.Option("--url", metavar="URL", help="Where your SearXNG is.")] = None,
-    key_env: routing.KeyEnv = None,
-    key_stdin: routing.KeyStdin = False,
+    key_env: KeyEnv = None,
+    key_stdin: KeyStdin = False,
 ) -> None:
     """Choose the search service. ddgs needs nothing, SearXNG its address, and Brave a key."""
-    key = routing.given_key(key_env, key_stdin)
+    key = given_key(key_env, key_stdin)
     run.show(run.client.web.set_provider(name, url=url, api_key=key), _write)
 
 
