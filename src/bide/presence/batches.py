@@ -7,9 +7,10 @@ from typing import Any
 from bide.clock import stamp
 from bide.errors import Conflict, NotFound
 from bide.memory import CompactionDiff, CompactionPolicy
-from bide.memory.transfer.report import ID_PREFIX, counted
+from bide.memory.transfer import ID_PREFIX
 from bide.presence.presence import Presence, merged
 from bide.shapes import Undone
+from bide.text.words import counted
 
 
 def preview(presence: Presence, overrides: Mapping[str, Any] | None = None) -> CompactionDiff:

@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 
 from bide.errors import Conflict, InvalidRequest, StorageFailed
 from bide.memory import Note, Tier
-from bide.memory.transfer import markdown
-from bide.memory.transfer.exporter import SUFFIXES
+from bide.memory.transfer.exporter import SUFFIXES, as_markdown
 
 
 @pytest.fixture
@@ -188,7 +187,7 @@ MARKS = st.lists(st.sampled_from([*"*_`~<>[]()#-+\\!|&§1.é ", "**", "<!--", "-
 def test_markdown_marks_in_a_note_survive_the_round_trip(read, save, clock, before, after):
     text = " ".join(f"{before}word{after}".split())
     note = Note(id="1" * 32, key="1", content=text, tier=Tier.STEADY, created_at=clock(), updated_at=clock())
-    assert read(save("".join(markdown.write([note], UTC)), "notes.md")).notes == [text]
+    assert read(save("".join(as_markdown([note], UTC)), "notes.md")).notes == [text]
 
 
 def test_chat_formats_leave_out_what_others_said(open_memory):

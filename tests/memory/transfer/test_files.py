@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bide.errors import InvalidRequest, NotFound, TooLarge
-from bide.memory.transfer import limits
+from bide.memory.transfer.files import SMALL_ENTRY
 from bide.memory.transfer.json_stream import JsonStream
 
 NAMES = ["chatgpt.json", "claude.json", "messages.jsonl", "mem0.json", "mneno.json", "MEMORY.md"]
@@ -193,7 +193,7 @@ def test_deep_nesting_is_refused(read, save, opening):
 
 def test_a_zip_that_unpacks_to_far_more_than_it_holds_is_refused(read, save):
     with pytest.raises(TooLarge, match="times its packed size"):
-        read(save(zipped({"conversations.json": b" " * (limits.RECORD_CHARS + 1)}), "export.zip"))
+        read(save(zipped({"conversations.json": b" " * (SMALL_ENTRY + 1)}), "export.zip"))
 
 
 @pytest.mark.parametrize("zip64_from", [0, 65_535])
@@ -201,7 +201,7 @@ def test_a_zip_of_too_many_entries_is_refused_before_they_are_listed(read, save,
     monkeypatch.setattr(zipfile, "ZIP_FILECOUNT_LIMIT", zip64_from)
     file = save(zipped({f"{number}.md": "- One" for number in range(50)}), "export.zip")
     assert len(read(file).notes) == 50
-    monkeypatch.setattr(limits, "ENTRIES", 5)
+    monkeypatch.setattr("bide.memory.transfer.files.ENTRIES", 5)
     monkeypatch.delattr(zipfile, "ZipFile")
     with pytest.raises(TooLarge, match="files and folders"):
         read(file)
@@ -210,15 +210,14 @@ def test_a_zip_of_too_many_entries_is_refused_before_they_are_listed(read, save,
 @pytest.mark.parametrize(
     ("limit", "value", "cause"),
     [
-        ("ENTRIES", 1, "files and folders"),
-        ("TOTAL_BYTES", 1000, "unpacked"),
-        ("RECORDS", 1, "messages and notes"),
-        ("RECORD_CHARS", 70_000, "a record of more than"),
+        ("files.ENTRIES", 1, "files and folders"),
+        ("files.TOTAL_BYTES", 1000, "unpacked"),
+        ("records.RECORDS", 1, "messages and notes"),
+        ("json_stream.RECORD_CHARS", 70_000, "a record of more than"),
     ],
 )
 def test_limits_are_enforced(read, save, monkeypatch, limit, value, cause):
-    monkeypatch.setattr(limits, limit, value)
-    monkeypatch.setattr(limits, "PACKING_RATIO", 10_000)
+    monkeypatch.setattr(f"bide.memory.transfer.{limit}", value)
     files = {"a.md": "- One\n- Two", "b.json": json.dumps([{"memory": "x" * 200_000}])}
     with pytest.raises(TooLarge, match=cause):
         read(save(zipped(files), "export.zip"))

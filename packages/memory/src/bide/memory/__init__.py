@@ -20,7 +20,7 @@ from bide.memory.proposals import Compactor, Fact, Known, Mention, OffRecord, Re
 from bide.memory.recall import Context, Item
 from bide.memory.settings import MemorySettings
 from bide.memory.thread import Opened, Thread
-from bide.memory.transfer.report import ImportReport, PastImport, SeveralUsers
+from bide.memory.transfer import ImportReport, PastImport, SeveralUsers
 from bide.text.secrets import mask
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ from datetime import datetime
 from typing import Any, TypedDict, Unpack, overload
 
 from bide.memory import arguments
+from bide.memory.arguments import spoken
 from bide.memory.embedder import shared_embedder
 from bide.memory.lifecycle.settle import Settler
-from bide.memory.messages import spoken
 from bide.memory.notes import OWNER, Role
 from bide.memory.proposals import Compactor
 from bide.memory.recall import Context, context_for, recall

@@ -7,7 +7,7 @@ from typing import Any
 
 from bide.errors import needs
 from bide.memory.adapters import Adapter, last_of_user
-from bide.memory.messages import spoken
+from bide.memory.arguments import spoken
 
 with needs("The adapter for pydantic-ai", "pydantic-ai", "pydantic-ai-slim"):
     from pydantic_ai import AgentRunResult, DeferredToolRequests, RunContext

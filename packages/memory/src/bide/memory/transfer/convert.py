@@ -14,7 +14,7 @@ from bide.memory.settings import MemorySettings
 from bide.memory.store.records import NoteRecord, Stage, TurnRecord
 from bide.memory.store.scope import Scope
 from bide.memory.store.view import NOTE, TURN, View
-from bide.memory.transfer import mem0
+from bide.memory.transfer import stores
 from bide.memory.transfer.records import (
     ORIGIN,
     OWN_ID,
@@ -53,7 +53,7 @@ class ForeignContents:
             self._days = self._days_by_wording(view) if found.entries else {}
             self._comparison = Comparison(view)
         self._undated = 0
-        self.notes = self._distinct(self._notes(scope, mem0.notes_of_user(found, user)))
+        self.notes = self._distinct(self._notes(scope, stores.notes_of_user(found, user)))
         self.revisions = self._comparison.revisions()
         if dropped := self._comparison.dropped:
             found.warnings.append(

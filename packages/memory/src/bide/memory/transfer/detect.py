@@ -10,18 +10,25 @@ from pathlib import Path
 from typing import Any
 
 from bide.errors import InvalidRequest
-from bide.memory.transfer import chatgpt, claude, limits, markdown, mem0, messages, mneno, native
-from bide.memory.transfer.fields import Fields, as_list, fold
+from bide.memory.transfer import Progress, chats, markdown, native, stores
 from bide.memory.transfer.files import BLOCK, JSON_SUFFIXES, TEXT_SUFFIXES, File, Text, find_files
-from bide.memory.transfer.json_stream import Damaged, JsonStream, without_slips
-from bide.memory.transfer.records import Findings, Skipped, Spool, file_name
-from bide.memory.transfer.report import Progress
+from bide.memory.transfer.json_stream import (
+    RECORD_CHARS,
+    Damaged,
+    Fields,
+    JsonStream,
+    as_list,
+    fold,
+    without_slips,
+)
+from bide.memory.transfer.records import MESSAGE_CHARS, Findings, Skipped, Spool, file_name
 
 _LINK = "link to a download"
 _UNKNOWN_PART = "unknown part of an export"
 _CHAT_LISTS = ("messages", "conversation", "conversations", "history", "chats")
 _LISTS = (*_CHAT_LISTS, "results", "memories", "data", "items")
-_TREES = {"mapping": chatgpt, "chatmessages": claude}
+_TREES = {"mapping": chats.chatgpt_tree, "chatmessages": chats.claude_tree}
+_CHATS = {"mapping": chats.chatgpt_chat, "chatmessages": chats.claude_chat}
 _BOOKKEEPING = frozenset(
     "title name account metadata safeurls blockedurls moderationresults pluginids disabledtoolids".split()  # noqa: SIM905
 )
@@ -82,7 +89,7 @@ def _read_file(file: File, text: Text, spool: Spool) -> Findings:
     elif file.path.suffix in JSON_SUFFIXES:
         raise _refusal(file, f"{file.name!r} is not valid JSON: it must begin with [ or {{.", _FORMATS)
     elif file.path.suffix in ("", *TEXT_SUFFIXES) or re.match(r"\s*(#+|[-*]) ", text.head):
-        lines = iter(lambda: text.read(limits.MESSAGE_CHARS + 1, line=True), "")
+        lines = iter(lambda: text.read(MESSAGE_CHARS + 1, line=True), "")
         found = markdown.read(file.name, lines, spool)
     else:
         raise Unknown(f"{file.name!r} is in an unknown format.", f"{_FORMATS} Name plain text .txt.")
@@ -120,12 +127,12 @@ def _is_json_lines(file: File, head: str) -> bool:
 def _read_document(file: File, text: Text, spool: Spool) -> Findings:
     document = _Document(JsonStream(file.name, text.read), spool)
     try:
-        if file.size <= limits.RECORD_CHARS:
+        if file.size <= RECORD_CHARS:
             with suppress(Damaged):
                 return document.read()
             # Small enough to have been edited by hand. Line by line, an error can name its line.
             text.rewind()
-            mended = io.StringIO(without_slips(text.read(limits.RECORD_CHARS)))
+            mended = io.StringIO(without_slips(text.read(RECORD_CHARS)))
             document = _Document(JsonStream(file.name, mended.readline), spool)
         return document.read()
     except Damaged as error:
@@ -164,19 +171,19 @@ class _Document:
     def _object(self, under: str, depth: int, found: Findings) -> None:
         values: dict[str, Any] = {}
         rows: dict[str, list[int]] = {}
-        trees: dict[str, messages.Tree] = {}
+        trees: dict[str, chats.Tree] = {}
         lists: list[Findings] = []
         for key, event in self._stream.fields():
             name = fold(key)
             if (name, event[0]) in (("mapping", "start_map"), ("chatmessages", "start_array")):
-                trees[name] = _TREES[name].read_tree(self._stream, self._spool)
+                trees[name] = _TREES[name](self._stream, self._spool)
             elif name in _LISTS and event[0] == "start_array":
                 lists.append(self._items(name, depth + 1))
             elif name in native.LISTS and event[0] == "start_array" and depth == 0:
                 rows[name] = [self._spool.put(self._stream.value(row)) for row in self._stream.items()]
             else:
                 values[key] = self._stream.value(event, depth + 1)
-                self.recognised |= name == "format" and values[key] in (native.FORMAT, mneno.FORMAT)
+                self.recognised |= name == "format" and values[key] in (native.FORMAT, stores.MNENO)
         record = Fields(values)
         if record.word("format") == native.FORMAT:
             found.formats.add("bide")
@@ -184,11 +191,11 @@ class _Document:
             found.skipped[_UNKNOWN_PART] += len(lists) + _unknown_parts(values, "settings")
             return
         found.skipped.update(_UNKNOWN_PART for places in rows.values() for _ in places)
-        lists += [_TREES[name].read_conversation(tree, record) for name, tree in trees.items()]
-        if record.has(*claude.MEMORY_KEYS):
-            lists.append(claude.read_memory(record, self._spool))
+        lists += [_CHATS[name](tree, record) for name, tree in trees.items()]
+        if record.has(*stores.CLAUDE_KEYS):
+            lists.append(stores.claude_notes(record, self._spool))
         if any(inner.formats for inner in lists) or (
-            lists and not (record.has("memory") or messages.is_message(record))
+            lists and not (record.has("memory") or chats.is_message(record))
         ):
             found.absorb(self._holder(lists, values))
             return
@@ -205,41 +212,41 @@ class _Document:
         for inner in lists:
             found.absorb(inner)
         self._close(found, Fields(values))
-        found.skipped.update([_UNKNOWN_PART] * _unknown_parts(values, *claude.MEMORY_KEYS))
+        found.skipped.update([_UNKNOWN_PART] * _unknown_parts(values, *stores.CLAUDE_KEYS))
         return found
 
     def _close(self, inner: Findings, holder: Fields) -> None:
-        inner.end_conversation(self._spool.time(holder.get(*messages.TIME_KEYS)) if inner.loose else None)
+        inner.end_conversation(self._spool.time(holder.get(*chats.TIME_KEYS)) if inner.loose else None)
         if "mem0" in inner.formats and not inner.warnings:
-            inner.warnings += mem0.page_warnings(holder, len(inner.entries) + inner.skipped.total())
-        if holder.word("format") == mneno.FORMAT:
+            inner.warnings += stores.mem0_warnings(holder, len(inner.entries) + inner.skipped.total())
+        if holder.word("format") == stores.MNENO:
             inner.formats.add("mneno")
-            if holder.text("version") not in ("", str(mneno.VERSION)):
+            if holder.text("version") not in ("", str(stores.MNENO_VERSION)):
                 inner.warnings.append("This version of Mneno's format is new to bide. Check the notes.")
 
     def _record(self, record: Fields, under: str, found: Findings) -> None:
         wrapped = record.inner("message")
         if record.has("memory") and not isinstance(record.get("memory"), dict | list):
             found.formats.add("mem0")
-            found.entries.append(self._spool.keep(mem0.read_note(record, self._spool)))
-        elif messages.is_message(wrapped):
+            found.entries.append(self._spool.keep(stores.mem0_note(record, self._spool)))
+        elif chats.is_message(wrapped):
             found.formats.add("messages")
-            found.loose.append(messages.read_message(wrapped, self._spool, record.get(*messages.TIME_KEYS)))
-            found.skipped.update(messages.left_out(wrapped))
-        elif messages.is_message(record) and record.has(
+            found.loose.append(chats.read_message(wrapped, self._spool, record.get(*chats.TIME_KEYS)))
+            found.skipped.update(chats.left_out(wrapped))
+        elif chats.is_message(record) and record.has(
             "content", "text", "parts", "message", "value", "tool_calls"
         ):
             found.formats.add("messages")
-            found.loose.append(messages.read_message(record, self._spool))
-            found.skipped.update(messages.left_out(record))
+            found.loose.append(chats.read_message(record, self._spool))
+            found.skipped.update(chats.left_out(record))
         elif record.has("content") and (under == "memories" or record.has("memory_type")):
             found.formats.add("mneno")
-            found.entries.append(self._spool.keep(mneno.read_note(record, self._spool)))
+            found.entries.append(self._spool.keep(stores.mneno_note(record, self._spool)))
         elif _links_to_zips(record):
             raise Skipped(_LINK)
-        elif under in _CHAT_LISTS or messages.is_message(record):
+        elif under in _CHAT_LISTS or chats.is_message(record):
             raise Skipped(
-                "message without text" if messages.is_message(record) else "message without a known role"
+                "message without text" if chats.is_message(record) else "message without a known role"
             )
         else:
             raise Skipped(
@@ -249,7 +256,7 @@ class _Document:
 
 def _unknown_parts(values: dict[str, Any], *read: str) -> int:
     """Counts the lists, objects and prose in an object, beside the keys that were `read`."""
-    known, count = _BOOKKEEPING.union(map(fold, (*read, *messages.TIME_KEYS))), 0
+    known, count = _BOOKKEEPING.union(map(fold, (*read, *chats.TIME_KEYS))), 0
     for key, value in values.items():
         is_prose = isinstance(value, str) and re.search(r"[^\W\d] [^\W\d]|[^\x00-\x7f]", value)
         if fold(key) not in known and value and (is_prose or isinstance(value, list | dict)):

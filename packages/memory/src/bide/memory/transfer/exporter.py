@@ -1,29 +1,41 @@
 """Chooses what of a memory each format can hold, and writes it to a file or a stream, whole or not at all."""
 
 import io
+import json
 import os
+import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+import uuid
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
-from itertools import chain
+from datetime import datetime, timedelta, tzinfo
+from itertools import chain, groupby
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
+
+import sqlalchemy as sa
 
 from bide.clock import zone
 from bide.errors import Conflict, InvalidRequest, StorageFailed
 from bide.memory import arguments
-from bide.memory.notes import OWNER, Note
-from bide.memory.store.records import ERASED, TurnRecord
+from bide.memory.notes import OWNER, MemoryType, Note, Tier
+from bide.memory.store import tables
+from bide.memory.store.records import ERASED, NoteRecord, TurnRecord
+from bide.memory.store.rows import NOTE_COLUMNS, TURN_COLUMNS, note_json, note_of, turn_of
 from bide.memory.store.scope import Scope
-from bide.memory.store.view import View
-from bide.memory.transfer import chatgpt, claude, markdown, mem0, messages, mneno, native
+from bide.memory.store.view import IN_ORDER, NOTE, TURN, View
+from bide.memory.transfer import native, stores
 from bide.memory.transfer.files import local_path
 
-_CHATS = {"messages": messages.write, "chatgpt": chatgpt.write, "claude": claude.write}
-SUFFIXES = {"bide": ".json", "markdown": ".md"} | dict.fromkeys(("mem0", "mneno", *_CHATS), ".json")
+SUFFIXES = {"bide": ".json", "markdown": ".md"} | dict.fromkeys(
+    ("mem0", "mneno", "messages", "chatgpt", "claude"), ".json"
+)
 """Each format, and how a file of it is named."""
+
+_SILENCE = timedelta(hours=6)
+_MARKUP = re.compile(r"[\\`*~<\[]|(?<![^\W_])_|_(?![^\W_])|^[#>+-]")
+_NUMBERING = re.compile(r"^(\d+)([.)] )")
 
 
 def export_to(
@@ -86,21 +98,20 @@ def _write(scope: Scope, file: IO[bytes], format: str) -> None:
 
 def _pieces(view: View, format: str, now: datetime) -> Iterator[str]:
     if format == "bide":
-        return native.write(view, now)
-    if format in _CHATS:
-        return _CHATS[format](_spoken(view, format))
+        return _as_bide(view, now)
+    chats = {"messages": _as_messages, "chatgpt": _as_chatgpt, "claude": _as_claude}
+    if format in chats:
+        return chats[format](_spoken(view, format))
     notes = _listed(view, format)
     if format == "markdown":
-        return markdown.write(notes, zone(view.settings.timezone))
-    return mem0.write(notes, view.scope) if format == "mem0" else mneno.write(notes, now)
+        return as_markdown(notes, zone(view.settings.timezone))
+    return _as_mem0(notes, view.scope) if format == "mem0" else _as_mneno(notes, now)
 
 
 def _listed(view: View, format: str) -> list[Note]:
     """Only Mneno has a place for the bin. Each note is dated by when it was said."""
     notes = [
-        replace(n, updated_at=n.said_at).public()
-        for n in native.all_notes(view)
-        if n.live or format == "mneno"
+        replace(n, updated_at=n.said_at).public() for n in _all_notes(view) if n.live or format == "mneno"
     ]
     if not notes:
         raise Conflict(f"There are no notes, and {format} holds nothing else.", "Export it as bide.")
@@ -111,9 +122,205 @@ def _spoken(view: View, format: str) -> Iterator[TurnRecord]:
     """Without wake-ups and others' messages, which these formats would pass off as the owner's."""
     turns = (
         turn
-        for turn in native.all_turns(view)
+        for turn in _all_turns(view)
         if turn.text.strip() not in ("", ERASED) and (turn.origin == OWNER or turn.role == "assistant")
     )
     if (first := next(turns, None)) is None:
         raise Conflict(f"There are no turns, and {format} holds no notes.", "Export it as bide or markdown.")
     return chain([first], turns)
+
+
+def _as_bide(view: View, now: datetime) -> Iterator[str]:
+    head = {
+        "format": native.FORMAT,
+        "version": native.VERSION,
+        "exported_at": now.isoformat(),
+        "settings": view.settings.to_json(),
+    }
+    lists = {
+        "notes": (_portable(note_json(note)) for note in _all_notes(view)),
+        "turns": map(_turn_json, _all_turns(view)),
+        "forgotten": _marks(view),
+    }
+    return _json_object(head, lists)
+
+
+def _all_notes(view: View) -> Iterator[NoteRecord]:
+    yield from map(
+        note_of,
+        view.run(sa.select(*NOTE_COLUMNS).where(NOTE.scope == view.scope).order_by(NOTE.seq, NOTE.id)),
+    )
+
+
+def _all_turns(view: View) -> Iterator[TurnRecord]:
+    rows = sa.select(*TURN_COLUMNS).where(TURN.scope == view.scope, ~TURN.cleared)
+    yield from map(turn_of, view.run(rows.order_by(TURN.conversation, *IN_ORDER)))
+
+
+def _marks(view: View) -> Iterator[str]:
+    marks = tables.marks.c
+    is_bookmark = marks.import_id.is_not(None) & marks.id.startswith(marks.import_id + ":")
+    yield from view.run(
+        sa.select(marks.id).where(marks.scope == view.scope, ~is_bookmark).order_by(marks.id)
+    ).scalars()
+
+
+def _turn_json(turn: TurnRecord) -> dict[str, Any]:
+    values = {column.name: getattr(turn, column.name) for column in TURN_COLUMNS}
+    moments = {name: value.isoformat() for name, value in values.items() if isinstance(value, datetime)}
+    return _portable(values | moments)
+
+
+def _portable(row: dict[str, Any]) -> dict[str, Any]:
+    """In another store the rows belong to the import that brings them, and are ordered by their times."""
+    return {name: value for name, value in row.items() if name not in ("import_id", "arrival", "undated")}
+
+
+def as_markdown(notes: Sequence[Note], zone: tzinfo) -> Iterator[str]:
+    """Each note ends with its id, so that an import can tell if it has been forgotten since."""
+    yield "# Memory\n"
+    in_order = sorted(notes, key=lambda note: note.updated_at)
+    for day, group in groupby(in_order, lambda note: note.updated_at.astimezone(zone).date()):
+        yield f"\n## {day}\n\n"
+        for note in group:
+            line = _MARKUP.sub(r"\\\g<0>", " ".join(_attributed(note).split()))
+            yield "- " + _NUMBERING.sub(r"\1\\\2", line) + f" <!-- bide:{note.id} -->\n"
+
+
+def _as_mem0(notes: Sequence[Note], user: str) -> Iterator[str]:
+    results = (
+        {
+            "id": note.id,
+            "memory": _attributed(note),
+            "user_id": user,
+            "categories": note.tags,
+            "metadata": dict(note.metadata),
+            "created_at": note.created_at.isoformat(),
+            "updated_at": note.updated_at.isoformat(),
+        }
+        for note in notes
+    )
+    return _json_object({"count": len(notes), "next": None, "previous": None}, {"results": results})
+
+
+def _as_mneno(notes: Sequence[Note], now: datetime) -> Iterator[str]:
+    memories = (
+        {
+            "id": note.id,
+            "content": _attributed(note),
+            # Mneno has no procedural type.
+            "memory_type": "operational" if note.memory_type is MemoryType.PROCEDURAL else note.memory_type,
+            "importance": note.importance,
+            "tags": note.tags,
+            "metadata": dict(note.metadata),
+            "status": "archived" if note.tier is Tier.FADED else "active",
+            "superseded_by": None,
+            "created_at": note.created_at.isoformat(),
+            "updated_at": note.updated_at.isoformat(),
+        }
+        for note in notes
+    )
+    head = {"format": stores.MNENO, "version": stores.MNENO_VERSION, "exported_at": now.isoformat()}
+    return _json_object(head | {"memory_count": len(notes)}, {"memories": memories})
+
+
+def _as_messages(turns: Iterable[TurnRecord]) -> Iterator[str]:
+    return _json_array(
+        {"id": turn.id, "role": turn.role, "content": turn.text, "created_at": turn.at.isoformat()}
+        | ({"name": turn.speaker} if turn.speaker else {})
+        for turn in turns
+    )
+
+
+def _as_chatgpt(turns: Iterable[TurnRecord]) -> Iterator[str]:
+    return _json_array(map(_chatgpt_chat, _conversations(turns)))
+
+
+def _chatgpt_chat(turns: list[TurnRecord]) -> dict[str, Any]:
+    root = _conversation_id(turns)
+    last: dict[str, Any] = {"id": root, "message": None, "parent": None, "children": []}
+    mapping = {root: last}
+    for turn in turns:
+        message: dict[str, Any] = {
+            "id": turn.id,
+            "author": {"role": turn.role, "name": turn.speaker, "metadata": {}},
+            "create_time": turn.at.timestamp(),
+            "content": {"content_type": "text", "parts": [turn.text]},
+            "status": "finished_successfully",
+            "metadata": {},
+            "recipient": "all",
+        }
+        last["children"].append(turn.id)
+        last = mapping[turn.id] = {"id": turn.id, "message": message, "parent": last["id"], "children": []}
+    return {
+        "id": root,
+        "conversation_id": root,
+        "title": f"{turns[0].at:%Y-%m-%d}",
+        "create_time": turns[0].at.timestamp(),
+        "update_time": turns[-1].at.timestamp(),
+        "mapping": mapping,
+        "current_node": last["id"],
+    }
+
+
+def _as_claude(turns: Iterable[TurnRecord]) -> Iterator[str]:
+    return _json_array(map(_claude_chat, _conversations(turns)))
+
+
+def _claude_chat(turns: list[TurnRecord]) -> dict[str, Any]:
+    return {
+        "uuid": _conversation_id(turns),
+        "name": f"{turns[0].at:%Y-%m-%d}",
+        "created_at": turns[0].at.isoformat(),
+        "updated_at": turns[-1].at.isoformat(),
+        "chat_messages": [
+            {
+                "uuid": turn.id,
+                "sender": "human" if turn.role == "user" else "assistant",
+                "text": turn.text,
+                "content": [{"type": "text", "text": turn.text}],
+                "created_at": turn.at.isoformat(),
+                "updated_at": turn.at.isoformat(),
+                "attachments": [],
+                "files": [],
+            }
+            | ({"speaker": turn.speaker} if turn.speaker else {})
+            for turn in turns
+        ],
+    }
+
+
+def _conversations(turns: Iterable[TurnRecord]) -> Iterator[list[TurnRecord]]:
+    """The thread has no conversations of its own, so a long silence ends one."""
+    held: list[TurnRecord] = []
+    for turn in turns:
+        if held and (turn.conversation != held[-1].conversation or turn.at - held[-1].at >= _SILENCE):
+            yield held
+            held = []
+        held.append(turn)
+    if held:
+        yield held
+
+
+def _conversation_id(turns: list[TurnRecord]) -> str:
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, f"bide:root of {turns[0].id}"))
+
+
+def _json_array(items: Iterable[object]) -> Iterator[str]:
+    yield "["
+    for index, item in enumerate(items):
+        yield ("\n" if index == 0 else ",\n") + json.dumps(item, ensure_ascii=False)
+    yield "\n]"
+
+
+def _json_object(head: Mapping[str, object], lists: Mapping[str, Iterable[object]]) -> Iterator[str]:
+    yield json.dumps(head, ensure_ascii=False)[:-1]
+    for name, items in lists.items():
+        yield f',\n"{name}": '
+        yield from _json_array(items)
+    yield "}\n"
+
+
+def _attributed(note: Note) -> str:
+    """For formats with no field for the speaker, without whom "I" would be the wrong person."""
+    return f"{note.speaker}: {note.content}" if note.speaker else note.content

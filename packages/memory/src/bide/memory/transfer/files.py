@@ -16,12 +16,23 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from bide.errors import InvalidRequest, NotFound, TooLarge
-from bide.memory.transfer import limits
 from bide.text.decode import UTF8, encoding_of
 
+MB = 1 << 20
 BLOCK = 1 << 16
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 TEXT_SUFFIXES = (".md", ".markdown", ".txt", ".text")
+
+# Each limit is far above what real exports hold.
+TOTAL_BYTES = 4096 * MB
+"""All the files that are read, unpacked. Pictures and other attachments are never opened, so do not count."""
+ENTRIES = 200_000
+"""Files and folders inside a folder or a zip."""
+ZIP_DEPTH = 2
+"""Some vendors ship a zip of zips."""
+PACKING_RATIO = 500
+"""Of a zip's entry that is larger than `SMALL_ENTRY`. Chats pack about ten to one."""
+SMALL_ENTRY = 16 * MB
 
 _BYTES_AN_ENTRY = 200
 _UNREADABLE = (OSError, EOFError, NotImplementedError, UnicodeError, zipfile.BadZipFile, zlib.error)
@@ -179,8 +190,8 @@ class _Search:
     def archive(self, file: File, depth: int) -> Iterator[File]:
         stream = self._stack.enter_context(file.open()) if depth == 1 else self._unpacked(file)
         with explained(file.name):
-            if _directory_bytes(stream) > limits.ENTRIES * _BYTES_AN_ENTRY:
-                self._count(limits.ENTRIES + 1)
+            if _directory_bytes(stream) > ENTRIES * _BYTES_AN_ENTRY:
+                self._count(ENTRIES + 1)
             archive = self._stack.enter_context(zipfile.ZipFile(stream))
         self._count(len(archive.infolist()))
         for entry in archive.infolist():
@@ -197,9 +208,9 @@ class _Search:
 
     def spend(self, size: int) -> None:
         self._bytes += size
-        if self._bytes > limits.TOTAL_BYTES:
+        if self._bytes > TOTAL_BYTES:
             raise TooLarge(
-                f"There is more than {limits.TOTAL_BYTES // limits.MB:,} MB to read, unpacked.",
+                f"There is more than {TOTAL_BYTES // MB:,} MB to read, unpacked.",
                 "Import it in parts.",
             )
 
@@ -208,7 +219,7 @@ class _Search:
             yield file
         elif file.path.suffix != ".zip" or _is_upload(file):
             self._skipped["file of another kind"] += 1
-        elif depth < limits.ZIP_DEPTH:
+        elif depth < ZIP_DEPTH:
             yield from self.archive(file, depth + 1)
         else:
             self._skipped["zip nested too deep"] += 1
@@ -218,16 +229,16 @@ class _Search:
         self.spend(file.size)
         copy = self._stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         with file.open() as stream, explained(file.name):
-            while block := stream.read(limits.MB):
+            while block := stream.read(MB):
                 copy.write(block)
         self._tick()
         return copy
 
     def _count(self, entries: int) -> None:
         self._entries += entries
-        if self._entries > limits.ENTRIES:
+        if self._entries > ENTRIES:
             raise TooLarge(
-                f"There are more than {limits.ENTRIES:,} files and folders to look through.",
+                f"There are more than {ENTRIES:,} files and folders to look through.",
                 "Name the file or the folder that holds the chats or notes.",
             )
 
@@ -281,9 +292,9 @@ def _open_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
     # Python unpacks the other methods without a bound on what one block may grow to.
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise NotImplementedError
-    if entry.file_size > max(limits.RECORD_CHARS, entry.compress_size * limits.PACKING_RATIO):
+    if entry.file_size > max(SMALL_ENTRY, entry.compress_size * PACKING_RATIO):
         raise TooLarge(
-            f"{entry.filename!r} unpacks to more than {limits.PACKING_RATIO} times its packed size.",
+            f"{entry.filename!r} unpacks to more than {PACKING_RATIO} times its packed size.",
             "No real export does. If you trust it, unpack it and import the folder.",
         )
     return archive.open(entry)

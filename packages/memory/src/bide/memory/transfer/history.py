@@ -16,7 +16,7 @@ from bide.memory.store import tables
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.view import NOTE, View, chunks
-from bide.memory.transfer.report import ID_PREFIX, PastImport
+from bide.memory.transfer import ID_PREFIX, PastImport
 
 _BATCH = 100
 

@@ -1,9 +1,10 @@
 """Reads a path, decides what there is room for, and stores it in many short transactions."""
 
+import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
@@ -12,24 +13,23 @@ import sqlalchemy as sa
 from bide.clock import zone
 from bide.errors import Conflict, InvalidRequest
 from bide.memory import arguments
+from bide.memory.lifecycle.budget import BUDGETS_IN_THE_BIN
 from bide.memory.notes import Tier
 from bide.memory.proposals import Compactor
-from bide.memory.settings import settings_text
+from bide.memory.settings import MemorySettings, settings_text
 from bide.memory.store.records import FOUNDING, Exit, NoteRecord, Stage, TurnRecord
 from bide.memory.store.rows import Embeddings
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
-from bide.memory.store.view import NOTE, View, chunks
-from bide.memory.transfer import revisions
-from bide.memory.transfer.budget import FreeSpace, import_write
+from bide.memory.store.view import NOTE, State, View, chunks
+from bide.memory.transfer import ImportReport, Progress, revisions
 from bide.memory.transfer.convert import ForeignContents
 from bide.memory.transfer.detect import read_path
-from bide.memory.transfer.extract import Extractor, needs_reading
 from bide.memory.transfer.files import local_path
 from bide.memory.transfer.history import bookmark, record_start, set_bookmark
 from bide.memory.transfer.native import NativeContents
 from bide.memory.transfer.records import Findings, Item, Spool, file_name
-from bide.memory.transfer.report import ImportReport, Progress, summary_of
+from bide.memory.transfer.storing import Extractor, import_write, needs_reading
 from bide.text.words import counted
 
 STEPS = 1000
@@ -313,3 +313,71 @@ def _insert_notes(tx: Transaction, notes: Sequence[NoteRecord]) -> None:
 def _with_free_key(view: View, note: NoteRecord) -> NoteRecord:
     founds = note.key == FOUNDING and note.tier == Tier.STANDING and view.holder(FOUNDING) is None
     return replace(note, key=view.free_key(note.key)) if note.live and not founds else note
+
+
+@dataclass(slots=True)
+class Placement:
+    live: list[Item] = field(default_factory=list[Item])
+    crowded_out: list[Item] = field(default_factory=list[Item])
+    """Notes that would be live, had the budget room for them."""
+    retired: list[Item] = field(default_factory=list[Item])
+    left: int = 0
+
+
+class FreeSpace:
+    """The tokens that are free. They are given out in the order asked, up to the first that does not fit."""
+
+    def __init__(self, settings: MemorySettings, state: State) -> None:
+        budget = settings.budget_tokens or math.inf
+        self._keeps_a_bin = settings.bin_days != 0
+        self._live = max(0, budget - state.live_tokens)
+        self._bin = max(0, BUDGETS_IN_THE_BIN * budget - state.bin_tokens) if self._keeps_a_bin else 0
+
+    def place(self, notes: Iterable[Item]) -> Placement:
+        placement = Placement()
+        budget_full = bin_full = False
+        for note in notes:
+            budget_full |= note.live and note.tokens > self._live
+            if note.live and not budget_full:
+                self._live -= note.tokens
+                placement.live.append(note)
+            elif bin_full := bin_full or note.tokens > self._bin:
+                placement.left += 1
+            else:
+                self._bin -= note.tokens
+                (placement.crowded_out if note.live else placement.retired).append(note)
+        return placement
+
+    def fitting(self, turns: Iterable[Item]) -> int:
+        """How many to take. Without a bin their words take no room, but their notes still need some."""
+        free = self._live + (self._bin if self._keeps_a_bin else BUDGETS_IN_THE_BIN * self._live)
+        taken = 0
+        for turn in turns:
+            free -= 0 if turn.live else turn.tokens
+            if free < 0:
+                break
+            taken += 1
+        return taken
+
+
+def summary_of(report: ImportReport) -> str:
+    brought = [counted(report.notes, "note")] if report.notes else []
+    if report.faded:
+        brought.append(f"{counted(report.faded, 'note')} for the bin")
+    if report.turns:
+        brought.insert(
+            0, f"{counted(report.turns, 'turn')} of {counted(report.conversations, 'conversation')}"
+        )
+    verb = "Would import" if report.preview else "Imported"
+    clauses = [f"{verb} {', '.join(brought)} ({report.format})" if brought else "Nothing new to import"]
+    if report.replaced:
+        clauses.append(f"{counted(report.replaced, 'earlier note')} replaced")
+    if report.already:
+        clauses.append(f"{report.already:,} already known")
+    if report.skipped:
+        clauses.append(f"{sum(report.skipped.values()):,} skipped")
+    if left := [
+        counted(report.left[f"{noun}s"], noun) for noun in ("turn", "note") if f"{noun}s" in report.left
+    ]:
+        clauses.append(f"no room for the oldest {' and '.join(left)}")
+    return "; ".join(clauses) + "."

@@ -1,16 +1,21 @@
-"""Reads and writes JSON a value at a time, so that a file of any size takes little memory."""
+"""Reads JSON a value at a time, so that a file of any size takes little memory."""
 
+import functools
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import unicodedata
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from typing import Any, cast
 
 import ijson
 
 from bide.errors import InvalidRequest, TooLarge
-from bide.memory.transfer import limits
-from bide.memory.transfer.files import BLOCK
+from bide.memory.transfer.files import BLOCK, MB
+
+RECORD_CHARS = 16 * MB
+"""One message or note as it stands in the file, with all its fields."""
+NESTING = 100
 
 Event = tuple[str, Any]
 
@@ -73,10 +78,8 @@ class JsonStream:
         return float(value) if isinstance(value, Decimal) else value
 
     def check_depth(self, depth: int) -> None:
-        if depth >= limits.NESTING:
-            raise TooLarge(
-                f"{self._name!r} is nested more than {limits.NESTING} levels deep.", "No real export is."
-            )
+        if depth >= NESTING:
+            raise TooLarge(f"{self._name!r} is nested more than {NESTING} levels deep.", "No real export is.")
 
     def _parse(self) -> Iterator[Event]:
         library = cast(Any, ijson)
@@ -94,7 +97,7 @@ class JsonStream:
                 raise self._damaged(error, lines, lines + block.count("\n", 0, -1)) from None
             lines += block.count("\n")
             # The parser starts a long string again with each block, so give it ever larger ones.
-            size = BLOCK if events else min(2 * size, limits.MB)
+            size = BLOCK if events else min(2 * size, MB)
             yield from events
             events.clear()
         try:
@@ -110,9 +113,9 @@ class JsonStream:
 
     def _grow(self, chars: int) -> None:
         self._record_chars += chars
-        if self._record_chars > limits.RECORD_CHARS:
+        if self._record_chars > RECORD_CHARS:
             raise TooLarge(
-                f"{self._name!r} has a record of more than {limits.RECORD_CHARS // limits.MB} MB.",
+                f"{self._name!r} has a record of more than {RECORD_CHARS // MB} MB.",
                 "Remove that message or note from the file.",
             )
 
@@ -126,21 +129,6 @@ class JsonStream:
             f"{self._name!r} is damaged: it is not valid JSON {place} ({reason}).",
             "Export it again, or mend it: `python -m json.tool FILE` shows the place.",
         )
-
-
-def json_array(items: Iterable[object]) -> Iterator[str]:
-    yield "["
-    for index, item in enumerate(items):
-        yield ("\n" if index == 0 else ",\n") + json.dumps(item, ensure_ascii=False)
-    yield "\n]"
-
-
-def json_object(head: Mapping[str, object], lists: Mapping[str, Iterable[object]]) -> Iterator[str]:
-    yield json.dumps(head, ensure_ascii=False)[:-1]
-    for name, items in lists.items():
-        yield f',\n"{name}": '
-        yield from json_array(items)
-    yield "}\n"
 
 
 def without_slips(text: str) -> str:
@@ -167,3 +155,49 @@ def _mend(block: str) -> tuple[str, str]:
         return "\ufffd" if escape.lastgroup == "half" else escape[0]
 
     return _ESCAPES.sub(mended, block), unfinished
+
+
+@functools.lru_cache(maxsize=1024)
+def fold(key: str) -> str:
+    """One spelling for created_at, createdAt and "Created At"."""
+    return re.sub(r"[\s_-]", "", key[:64]).lower()
+
+
+class Fields:
+    """Each getter takes the first of its keys that has a value of the right kind. Nothing is required."""
+
+    def __init__(self, record: object) -> None:
+        self._values = {fold(key): value for key, value in as_object(record).items() if value is not None}
+
+    def has(self, *keys: str) -> bool:
+        return any(fold(key) in self._values for key in keys)
+
+    def get(self, *keys: str) -> Any:
+        return next((value for key in keys if (value := self._values.get(fold(key), "")) != ""), None)
+
+    def inner(self, key: str) -> "Fields":
+        return Fields(self.get(key))
+
+    def text(self, *keys: str) -> str:
+        values = (self._values.get(fold(key)) for key in keys)
+        return next((str(value).strip() for value in values if type(value) in (str, int) and value != ""), "")
+
+    def word(self, *keys: str) -> str:
+        return unicodedata.normalize("NFKC", self.text(*keys)[:64]).lower().rstrip(".:")
+
+    def as_json(self) -> str:
+        return json.dumps(self._values)
+
+    def flag(self, key: str) -> bool:
+        return str(self.get(key)).lower() in ("true", "1")
+
+
+def as_object(value: object) -> dict[str, Any]:
+    return cast("dict[str, Any]", value) if isinstance(value, dict) else {}
+
+
+def as_list(value: object) -> list[Any]:
+    """A lone value counts as a list of one."""
+    if isinstance(value, list):
+        return cast("list[Any]", value)
+    return [] if value is None else [value]

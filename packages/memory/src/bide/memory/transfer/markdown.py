@@ -4,8 +4,8 @@ import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime, tzinfo
-from itertools import groupby, takewhile
+from datetime import datetime
+from itertools import takewhile
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
@@ -13,10 +13,8 @@ from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
 from bide.errors import TooLarge
-from bide.memory.notes import Note
-from bide.memory.transfer import limits, openclaw
-from bide.memory.transfer.fields import clean, normalised
-from bide.memory.transfer.records import Entry, Findings, Skipped, Spool, attributed
+from bide.memory.transfer.cleaning import ENVELOPE, clean, normalised, without_envelopes
+from bide.memory.transfer.records import MESSAGE_CHARS, NOTE_CHARS, Entry, Findings, Skipped, Spool
 from bide.text.dates import read_time
 
 _PIECE_CHARS = 1 << 15
@@ -48,8 +46,6 @@ _ID_COMMENT = re.compile(r"<!-- bide:([0-9a-f]{32}) -->")
 _CARRIED_ID = re.compile("\ufdd0([0-9a-f]{32})")
 _COLONS = (":", "\uff1a")
 _LISTS = ("bullet_list", "ordered_list", "table")
-_MARKUP = re.compile(r"[\\`*~<\[]|(?<![^\W_])_|_(?![^\W_])|^[#>+-]")
-_NUMBERING = re.compile(r"^(\d+)([.)] )")
 
 
 def read(name: str, lines: Iterable[str], spool: Spool, subject: str = "") -> Findings:
@@ -63,17 +59,6 @@ def read(name: str, lines: Iterable[str], spool: Spool, subject: str = "") -> Fi
     outline.read_all(_blocks(parser, name, text, skipped), _Context())
     outline.close_heading()
     return outline.found
-
-
-def write(notes: Sequence[Note], zone: tzinfo) -> Iterator[str]:
-    """Each note ends with its id, so that an import can tell if it has been forgotten since."""
-    yield "# Memory\n"
-    in_order = sorted(notes, key=lambda note: note.updated_at)
-    for day, group in groupby(in_order, lambda note: note.updated_at.astimezone(zone).date()):
-        yield f"\n## {day}\n\n"
-        for note in group:
-            line = _MARKUP.sub(r"\\\g<0>", " ".join(attributed(note).split()))
-            yield "- " + _NUMBERING.sub(r"\1\\\2", line) + f" <!-- bide:{note.id} -->\n"
 
 
 def _without_front_matter(lines: Iterator[str], skipped: Counter[str]) -> Iterator[str]:
@@ -123,8 +108,8 @@ def _blocks(
     parser: MarkdownIt, name: str, lines: Iterable[str], skipped: Counter[str]
 ) -> Iterator[SyntaxTreeNode]:
     for piece in _pieces(name, lines):
-        text, envelopes = openclaw.without_blocks(piece)
-        skipped.update([openclaw.ENVELOPE] * envelopes)
+        text, envelopes = without_envelopes(piece)
+        skipped.update([ENVELOPE] * envelopes)
         yield from SyntaxTreeNode(parser.parse(text)).children
 
 
@@ -139,9 +124,9 @@ def _pieces(name: str, lines: Iterable[str]) -> Iterator[str]:
         if size > _PIECE_CHARS * (1 if starts_block else 8):
             yield "".join(held)
             held, size = [], 0
-        if len(line) > limits.MESSAGE_CHARS:
+        if len(line) > MESSAGE_CHARS:
             raise TooLarge(
-                f"{name!r} has a line of more than {limits.MESSAGE_CHARS:,} characters.",
+                f"{name!r} has a line of more than {MESSAGE_CHARS:,} characters.",
                 "Put each note on a line of its own.",
             )
         line = normalised(line)
@@ -318,7 +303,7 @@ class _Outline:
         if self._subject and self._subject.casefold() not in map(str.casefold, whole):
             whole.insert(0, self._subject[:_SUBJECT_CHARS])
         at = next(filter(None, reversed(dates)), None)
-        room = limits.NOTE_CHARS - max(3 * _SUBJECT_CHARS, len(_under(whole, task)))
+        room = NOTE_CHARS - max(3 * _SUBJECT_CHARS, len(_under(whole, task)))
         for part in [text] if len(text) <= room else textwrap.wrap(text, room // 4):
             entry = Entry(
                 format="markdown",

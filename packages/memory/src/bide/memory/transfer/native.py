@@ -6,23 +6,20 @@ from datetime import datetime
 from functools import partial
 from typing import Annotated, Any, TypeVar
 
-import sqlalchemy as sa
 from pydantic import AfterValidator, BaseModel, Field, TypeAdapter, ValidationError
 
 from bide.errors import InvalidRequest
 from bide.memory import arguments
 from bide.memory.notes import OWNER, Tier
 from bide.memory.settings import MemorySettings
-from bide.memory.store import tables
 from bide.memory.store.records import ERASED, FOUNDING, THREAD, Claim, Exit, NoteRecord, Stage, TurnRecord
-from bide.memory.store.rows import NOTE_COLUMNS, TURN_COLUMNS, note_json, note_of, turn_of, turn_tokens
+from bide.memory.store.rows import turn_tokens
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
-from bide.memory.store.view import IN_ORDER, NOTE, TURN, View
+from bide.memory.store.view import TURN
+from bide.memory.transfer import ID_PREFIX
 from bide.memory.transfer.history import bookmark, set_bookmark
-from bide.memory.transfer.json_stream import json_object
 from bide.memory.transfer.records import ORIGIN, Findings, Item, Spool, Tick, distinct, import_id
-from bide.memory.transfer.report import ID_PREFIX
 from bide.text.secrets import mask
 from bide.text.words import counted
 
@@ -284,49 +281,3 @@ def _mark(row: object) -> str:
     if mark.startswith(ID_PREFIX) and "=" in mark:
         raise InvalidRequest("An import's bookmark is not a mark.")
     return mark
-
-
-def write(view: View, now: datetime) -> Iterator[str]:
-    head = {
-        "format": FORMAT,
-        "version": VERSION,
-        "exported_at": now.isoformat(),
-        "settings": view.settings.to_json(),
-    }
-    lists = {
-        "notes": (_portable(note_json(note)) for note in all_notes(view)),
-        "turns": map(_turn_json, all_turns(view)),
-        "forgotten": _marks(view),
-    }
-    return json_object(head, lists)
-
-
-def all_notes(view: View) -> Iterator[NoteRecord]:
-    yield from map(
-        note_of,
-        view.run(sa.select(*NOTE_COLUMNS).where(NOTE.scope == view.scope).order_by(NOTE.seq, NOTE.id)),
-    )
-
-
-def all_turns(view: View) -> Iterator[TurnRecord]:
-    rows = sa.select(*TURN_COLUMNS).where(TURN.scope == view.scope, ~TURN.cleared)
-    yield from map(turn_of, view.run(rows.order_by(TURN.conversation, *IN_ORDER)))
-
-
-def _marks(view: View) -> Iterator[str]:
-    marks = tables.marks.c
-    is_bookmark = marks.import_id.is_not(None) & marks.id.startswith(marks.import_id + ":")
-    yield from view.run(
-        sa.select(marks.id).where(marks.scope == view.scope, ~is_bookmark).order_by(marks.id)
-    ).scalars()
-
-
-def _turn_json(turn: TurnRecord) -> dict[str, Any]:
-    values = {column.name: getattr(turn, column.name) for column in TURN_COLUMNS}
-    moments = {name: value.isoformat() for name, value in values.items() if isinstance(value, datetime)}
-    return _portable(values | moments)
-
-
-def _portable(row: dict[str, Any]) -> dict[str, Any]:
-    """In another store the rows belong to the import that brings them, and are ordered by their times."""
-    return {name: value for name, value in row.items() if name not in ("import_id", "arrival", "undated")}

@@ -15,13 +15,17 @@ from pydantic_core import PydanticUseDefault
 
 from bide.errors import StorageFailed, TooLarge
 from bide.memory.arguments import storable
-from bide.memory.notes import MemoryType, Note, Role
-from bide.memory.transfer import limits
-from bide.memory.transfer.fields import as_list, as_object, clean
-from bide.memory.transfer.report import ID_PREFIX
+from bide.memory.notes import MemoryType, Role
+from bide.memory.transfer import ID_PREFIX
+from bide.memory.transfer.cleaning import clean
+from bide.memory.transfer.json_stream import as_list, as_object
 from bide.text.dates import read_time
 from bide.text.secrets import mask
 from bide.tokens import count_tokens
+
+RECORDS = 2_000_000
+MESSAGE_CHARS = 100_000
+NOTE_CHARS = 8_000
 
 ORIGIN = "import"
 """The origin of notes that another tool wrote. They never pin or replace anything of the owner's."""
@@ -148,10 +152,8 @@ class Spool:
 
     def put(self, value: object) -> int:
         self._records += 1
-        if self._records > limits.RECORDS:
-            raise TooLarge(
-                f"There are more than {limits.RECORDS:,} messages and notes.", "Import it in parts."
-            )
+        if self._records > RECORDS:
+            raise TooLarge(f"There are more than {RECORDS:,} messages and notes.", "Import it in parts.")
         line = json.dumps(value, ensure_ascii=False, default=str).encode() + b"\n"
         try:
             self._file.write(line)
@@ -172,8 +174,8 @@ class Spool:
         self, role: Role, text: str, time: object, source_id: str, speaker: str = "", as_written: str = ""
     ) -> Item:
         """`as_written` is the text with its envelope. The id goes by it, and so outlasts a better reader."""
-        if len(text) > limits.MESSAGE_CHARS:
-            raise Skipped(f"message of more than {limits.MESSAGE_CHARS:,} characters")
+        if len(text) > MESSAGE_CHARS:
+            raise Skipped(f"message of more than {MESSAGE_CHARS:,} characters")
         if not (text := clean(text)):
             raise Skipped("message without text")
         at = self.time(time)
@@ -183,8 +185,8 @@ class Spool:
         return Item(id, count_tokens(text), self.put([role, text, clean(speaker)[:100]]), at, file=self.file)
 
     def keep(self, entry: Entry) -> Kept:
-        if len(entry.content) > limits.NOTE_CHARS:
-            raise Skipped(f"note of more than {limits.NOTE_CHARS:,} characters")
+        if len(entry.content) > NOTE_CHARS:
+            raise Skipped(f"note of more than {NOTE_CHARS:,} characters")
         if not entry.content:
             raise Skipped("note without text")
         place = self.put(dict(entry))
@@ -197,11 +199,6 @@ class Spool:
 def file_name(name: str) -> str:
     """A file's name as it is stored and shown. Of a long one, the end says most."""
     return mask(" ".join(clean(storable(name)).split())).text[-200:]
-
-
-def attributed(note: Note) -> str:
-    """For formats with no field for the speaker, without whom "I" would be the wrong person."""
-    return f"{note.speaker}: {note.content}" if note.speaker else note.content
 
 
 def import_id(*lists: Sequence[Item]) -> str:

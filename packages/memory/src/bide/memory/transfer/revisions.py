@@ -17,7 +17,7 @@ from bide.memory.lifecycle.tiers import retire
 from bide.memory.store.records import Exit, NoteRecord, Said
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.view import NOTE, View
-from bide.memory.transfer.fields import clean
+from bide.memory.transfer.cleaning import clean
 from bide.memory.transfer.records import ORIGIN, Entry, Item, fingerprint
 from bide.text.words import words
 

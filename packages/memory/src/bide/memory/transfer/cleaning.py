@@ -1,6 +1,10 @@
-"""The envelope that OpenClaw puts around what its user wrote, in its sessions and in its daily notes."""
+"""Takes out of a text what its author did not write: control characters, and OpenClaw's envelope."""
 
 import re
+import unicodedata
+
+_CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ufeff]")
+_COLOURS = re.compile(r"\x1b\[[0-9;]{0,32}m")
 
 ENVELOPE = "envelope around a message"
 
@@ -24,11 +28,21 @@ _CLOSING = re.compile(
 )
 
 
-def without_blocks(text: str) -> tuple[str, int]:
+def clean(text: str) -> str:
+    return normalised(text).strip()
+
+
+def normalised(text: str) -> str:
+    """Without control characters, which PostgreSQL refuses and terminals obey, and with accents composed."""
+    text = _COLOURS.sub("", text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " "))
+    return unicodedata.normalize("NFC", _CONTROLS.sub("", text))
+
+
+def without_envelopes(text: str) -> tuple[str, int]:
     """Returns the text without the labelled blocks of metadata, and how many there were."""
     return _BLOCK.subn("\n", text)
 
 
 def unwrapped(message: str) -> str:
     """Returns one message without its blocks, the time before it and the context after it."""
-    return _OPENING.sub("", without_blocks(_CLOSING.sub("", message))[0])
+    return _OPENING.sub("", without_envelopes(_CLOSING.sub("", message))[0])

@@ -4,14 +4,16 @@ A turn is stored in the same transaction as its notes. So none ever waits in the
 compactor would find it and might spend tokens that the owner has not agreed to.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeVar
 
 from bide.errors import BideError
 from bide.memory.embedded import EmbeddedCompactor
-from bide.memory.lifecycle import tiers
+from bide.memory.lifecycle import tiers, undo
 from bide.memory.lifecycle.apply import Application, drafted
+from bide.memory.lifecycle.budget import bin_excess, bounded, hold_budget
 from bide.memory.lifecycle.reading import Evidence, checked, reading_of
 from bide.memory.notes import MemoryType
 from bide.memory.proposals import Compactor, Fact, Mention, OffRecord, Proposal, Reading
@@ -20,7 +22,7 @@ from bide.memory.store.records import THREAD, Stage, TurnRecord
 from bide.memory.store.rows import Embeddings
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
-from bide.memory.transfer.budget import import_write
+from bide.memory.store.view import NOTE, TURN
 
 _TURNS_BEFORE = 4
 _MOST_FAILURES_IN_A_ROW = 3
@@ -133,3 +135,30 @@ def _store(tx: Transaction, turn: TurnRecord, proposals: Sequence[Proposal], gis
         [turn] = tx.turns_by_id([turn.id])
         tx.update_turns([replace(turn, claims=(*turn.claims, *claims))])
     tx.insert_notes(tiers.one_off(drafted(turn, gist), tx.settings) for gist in gists)
+
+
+@contextmanager
+def import_write(
+    scope: Scope, import_id: str, embeddings: Embeddings | None = None
+) -> Generator[Transaction]:
+    """A write after which only the import's own notes and turns give way, and which can be undone."""
+    with bounded(scope, embeddings) as tx:
+        yield tx
+        hold_budget(tx, import_id)
+        hold_budget(tx)
+        undo.record(tx, import_id, older_only=True)
+        while bin_excess(tx.settings.budget_tokens, tx.state.bin_tokens) and _erase_oldest(tx, import_id):
+            pass
+
+
+def _erase_oldest(tx: Transaction, import_id: str) -> bool:
+    binned = TURN.import_id == import_id, TURN.stage == Stage.BINNED.value
+    if turns := tx.turns(*binned, order=[TURN.at, TURN.seq], limit=1):
+        tx.delete_turns(turns)
+    elif notes := tx.notes(
+        NOTE.import_id == import_id, NOTE.left_at.is_not(None), order=[NOTE.left_at], limit=1
+    ):
+        tx.delete_notes(notes)
+    else:
+        return False
+    return True

@@ -1,15 +1,13 @@
-"""Messages as chat APIs and agents' logs write them, and what all the formats of chats share."""
+"""Reads chats: the messages of chat APIs and agents' logs, and the exports of ChatGPT and Claude."""
 
-import uuid
-from collections.abc import Callable, Iterable, Iterator
-from datetime import timedelta
+import re
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import NamedTuple
 
 from bide.memory.notes import Role
-from bide.memory.store.records import TurnRecord
-from bide.memory.transfer import openclaw
-from bide.memory.transfer.fields import Fields, as_list
-from bide.memory.transfer.json_stream import json_array
+from bide.memory.transfer.cleaning import ENVELOPE, unwrapped
+from bide.memory.transfer.json_stream import Fields, JsonStream, as_list
 from bide.memory.transfer.records import Findings, Item, Skipped, Spool
 
 TIME_KEYS = (
@@ -31,7 +29,10 @@ _ROLES: dict[str, Role] = {
     **dict.fromkeys(("assistant", "ai", "model", "bot", "gpt"), "assistant"),
 }
 _TEXT_PARTS = ("", "text", "input_text", "output_text", "audio_transcription", "voice_note")
-_SILENCE = timedelta(hours=6)
+# ChatGPT wraps citations and names in private-use characters.
+_MARKUP = re.compile("\ue200([^\ue200\ue201]*)\ue201|【\\d[\\d:]*†[^【】]*】|[\ue200-\ue206]")
+_ENTITY = re.compile('entity\ue202\\["[^"]*", ?"([^"]*)"')
+_CLAUDE_ROOT = "00000000-0000-4000-8000-000000000000"
 
 REASONING = "the model's reasoning"
 TOOL = "tool call or result"
@@ -45,9 +46,7 @@ def is_message(record: Fields) -> bool:
 def read_message(record: Fields, spool: Spool, time: object = None) -> Item:
     """A message of Claude or of a chat API. `time` is that of the record around it, if there is one."""
     role, whole = role_of(record), _whole_text(record)
-    text, speaker = (
-        (openclaw.unwrapped(whole), record.text("name", "speaker")) if role == "user" else (whole, "")
-    )
+    text, speaker = (unwrapped(whole), record.text("name", "speaker")) if role == "user" else (whole, "")
     time, source_id = record.get(*TIME_KEYS) or time, record.text("id", "uuid")
     return spool.message(role, text, time, source_id, speaker, as_written=whole)
 
@@ -58,8 +57,8 @@ def left_out(record: Fields) -> list[str]:
     causes += [ATTACHMENT for key in ("attachments", "files", "images") for _ in as_list(record.get(key))]
     if record.get("reasoning_content", "reasoning", "thinking"):
         causes.append(REASONING)
-    if _ROLES.get(_role_word(record)) == "user" and openclaw.unwrapped(text := _whole_text(record)) != text:
-        causes.append(openclaw.ENVELOPE)
+    if _ROLES.get(_role_word(record)) == "user" and unwrapped(text := _whole_text(record)) != text:
+        causes.append(ENVELOPE)
     return causes
 
 
@@ -183,25 +182,69 @@ def _messages(nodes: Iterable[_Node]) -> int:
     return sum(bool(node.message or node.skipped) for node in nodes)
 
 
-def write(turns: Iterable[TurnRecord]) -> Iterator[str]:
-    return json_array(
-        {"id": turn.id, "role": turn.role, "content": turn.text, "created_at": turn.at.isoformat()}
-        | ({"name": turn.speaker} if turn.speaker else {})
-        for turn in turns
-    )
+def chatgpt_tree(stream: JsonStream, spool: Spool) -> Tree:
+    """Reads the `mapping` that has just been opened."""
+    tree = Tree()
+    for node_id, event in stream.fields():
+        node = Fields(stream.record(event))
+        message = node.inner("message")
+        read = partial(_chatgpt_message, node_id, message, spool) if node.has("message") else None
+        tree.add(node_id, node.text("parent"), read, _chatgpt_left_out(message))
+    return tree
 
 
-def conversations(turns: Iterable[TurnRecord]) -> Iterator[list[TurnRecord]]:
-    """The thread has no conversations of its own, so a long silence ends one."""
-    held: list[TurnRecord] = []
-    for turn in turns:
-        if held and (turn.conversation != held[-1].conversation or turn.at - held[-1].at >= _SILENCE):
-            yield held
-            held = []
-        held.append(turn)
-    if held:
-        yield held
+def chatgpt_chat(tree: Tree, conversation: Fields) -> Findings:
+    found = Findings(formats={"chatgpt"})
+    if conversation.flag("is_do_not_remember") or conversation.flag("is_temporary_chat"):
+        found.skipped["message of a chat that was marked not to be remembered"] += tree.size
+    else:
+        tree.read_branch(conversation.text("current_node"), found)
+    return found
 
 
-def conversation_id(turns: list[TurnRecord]) -> str:
-    return str(uuid.uuid5(uuid.NAMESPACE_URL, f"bide:root of {turns[0].id}"))
+def _chatgpt_message(node_id: str, message: Fields, spool: Spool) -> Item:
+    content = message.inner("content")
+    kind = content.word("content_type")
+    if message.inner("metadata").flag("is_visually_hidden_from_conversation") or "editable_context" in kind:
+        raise Skipped("hidden message")
+    role = role_of(message)
+    if kind in ("thoughts", "reasoning_recap"):
+        raise Skipped(REASONING)
+    if message.word("recipient") not in ("", "all"):
+        raise Skipped(TOOL)
+    text = _MARKUP.sub(_plain, text_of(content.get("parts", "text")) or message.text("content"))
+    speaker = message.inner("author").text("name") if role == "user" else ""
+    return spool.message(role, text, message.get(*TIME_KEYS), message.text("id") or node_id, speaker)
+
+
+def _chatgpt_left_out(message: Fields) -> list[str]:
+    """A picture is both a part and an attachment, and is counted once."""
+    attached = map(Fields, as_list(message.inner("metadata").get("attachments")))
+    files = [ATTACHMENT for file in attached if not file.word("mime_type").startswith("image/")]
+    return other_parts(message.inner("content").get("parts")) + files
+
+
+def _plain(markup: re.Match[str]) -> str:
+    entity = _ENTITY.match(markup[1] or "")
+    return entity[1] if entity else ""
+
+
+def claude_tree(stream: JsonStream, spool: Spool) -> Tree:
+    """Reads the `chat_messages` that have just been opened."""
+    tree, root = Tree(), _CLAUDE_ROOT
+    for number, event in enumerate(stream.items()):
+        record = Fields(stream.value(event))
+        parent, node_id = record.text("parent_message_uuid"), record.text("uuid")
+        # A reply cannot open a chat. If one names the root, then naming the root means nothing here.
+        if parent == _CLAUDE_ROOT and record.word("sender") == "assistant":
+            root = None
+        node_id = node_id if node_id and node_id not in tree else f"#{number}"
+        tree.add(node_id, parent, partial(read_message, record, spool), left_out(record))
+    tree.link_orphans(root)
+    return tree
+
+
+def claude_chat(tree: Tree, conversation: Fields) -> Findings:
+    found = Findings(formats={"claude"} if tree.size else set())
+    tree.read_branch(conversation.text("current_leaf_message_uuid"), found)
+    return found
