@@ -9,7 +9,7 @@ import pytest
 
 from bide.errors import InvalidRequest, NotFound, ScopeMissing
 from bide.faculties import push as pushes
-from bide.push.outbox import MOST_WAITING, RETRIES, Outbox
+from bide.push import MOST_WAITING, RETRIES, Outbox
 from support.commands import Commands
 from support.daemon import eventually, files_holding
 

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from PIL import Image
 
 from bide.errors import ScopeMissing
-from bide.server.remote_images import Defuser, defused
+from bide.server.front_ends import Defuser, defused
 from support.daemon import eventually, files_holding
 from support.manual import snippets
 from support.scripted import Call, Reply, Status

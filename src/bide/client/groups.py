@@ -11,8 +11,7 @@ from bide.shapes.holds import AnyHold, HoldInfo
 from bide.shapes.intents import IntentFields, IntentInfo, IntentSet, RunInfo, ScheduleInfo
 from bide.shapes.page import SignInLink
 from bide.shapes.space import CommandResult, FileListing, FileText, PushTarget, PushTrial, SpaceInfo
-from bide.shapes.tools import SkillInfo, SkillText, ToolServer
-from bide.shapes.web import SearchProvider, SearchResult, WebInfo
+from bide.shapes.tools import SearchProvider, SearchResult, SkillInfo, SkillText, ToolServer, WebInfo
 
 
 class Calls:

@@ -19,8 +19,7 @@ from bide.memory.notes import OUTSIDE
 from bide.presence.faculty import Faculty
 from bide.presence.feed import Feed
 from bide.presence.presence import LoadPresence, Presence
-from bide.push import services
-from bide.push.outbox import Attempt, Outbox, Target, deliveries, targets
+from bide.push import Attempt, Outbox, Target, deliveries, send, service_of, targets
 from bide.settings import Home, write_private
 from bide.shapes.space import PushSummary, PushTarget
 from bide.work.engine import Engine
@@ -82,7 +81,7 @@ class Pushes(Faculty):
         self, presence: Presence, url: str, *, name: str | None, brief: bool, operator: bool
     ) -> PushTarget:
         """It gets what is said from now on. A URL that is there already keeps its place."""
-        service = services.service_of(url, may_read_files=operator)
+        service = service_of(url, may_read_files=operator)
         with self.database.write() as connection:
             locked = sa.select(presences.c.last_event).where(presences.c.id == presence.id).with_for_update()
             if (last_event := connection.scalar(locked)) is None:
@@ -171,7 +170,7 @@ class Pushes(Faculty):
 
     def _send(self, presence: Presence, target: Target, body: str) -> str | None:
         url = self._url(target)
-        return services.send(url, presence.profile.name, body) if url else "its URL is lost, so add it again"
+        return send(url, presence.profile.name, body) if url else "its URL is lost, so add it again"
 
     def _record(self, target: Target, error: str | None) -> None:
         if error:

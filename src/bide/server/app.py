@@ -8,31 +8,24 @@ from importlib.metadata import version
 from fastapi import FastAPI, Response
 from fastapi.routing import APIRoute
 
-from bide.server import operations
 from bide.server.access import Services
 from bide.server.api import (
-    backups,
+    batches,
     chain,
     channels,
-    compactions,
     completions,
     events,
     holds,
-    imports,
     intents,
     keys,
     memory,
     messages,
+    operations,
     presences,
-    push,
-    routes,
     settings,
-    sign_ins,
-    skills,
     space,
     tools,
     wallet,
-    web,
 )
 from bide.server.gate import Gate
 from bide.server.openapi import describe
@@ -59,12 +52,15 @@ def _application() -> tuple[FastAPI, list[APIRoute]]:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     explain_failures(app)
-    subjects = (presences, routes, settings, messages, events, memory, compactions, imports, keys, backups)
-    routers = [s.router for s in (*subjects, chain, wallet, holds, space, intents, push, sign_ins)]
-    routers += [channels.router, web.router, completions.router, tools.router, skills.router]
+    routers = [
+        *(presences.router, settings.router, messages.router, events.router, memory.router),
+        *(batches.compactions, batches.imports, keys.router, operations.router, chain.router, wallet.router),
+        *(holds.router, space.router, intents.router, channels.push, keys.page, channels.router),
+        *(tools.web, completions.router, tools.router, tools.skills),
+    ]
     for router in routers:
         app.include_router(router, prefix="/v1")
-    app.include_router(operations.router)
+    app.include_router(operations.probes)
     serve_page(app)
     document = cache(lambda: json.dumps(describe(app)))
     app.add_route("/openapi.json", lambda _: Response(document(), media_type="application/json"))

@@ -11,7 +11,7 @@ from pydantic import StringConstraints
 
 from bide.errors import NotFound
 from bide.server.access import Daemon
-from bide.server.bodies import Body
+from bide.server.api import Body
 
 FOLDER = Path(__file__).parent.parent / "web"
 

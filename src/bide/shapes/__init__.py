@@ -11,8 +11,8 @@ from bide.shapes.attachments import AttachmentInfo
 from bide.shapes.channels import ChannelsSummary
 from bide.shapes.intents import IntentsSummary
 from bide.shapes.space import PushSummary, SpaceSummary
+from bide.shapes.tools import WebInfo
 from bide.shapes.wallet import LostKey, WalletSummary
-from bide.shapes.web import WebInfo
 
 Metered = Literal["chat", "automations", "compactor"]
 """The purposes whose tokens are counted."""

@@ -1,4 +1,6 @@
-"""The JSON of outside tools and skills."""
+"""The JSON of what the owner adds to the model's tools: MCP servers, skills and the web."""
+
+from typing import Literal
 
 from typing_extensions import TypedDict
 
@@ -36,3 +38,21 @@ class SkillInfo(TypedDict):
 class SkillText(SkillInfo):
     text: str
     """Its SKILL.md."""
+
+
+SearchProvider = Literal["ddgs", "searxng", "brave"]
+
+
+class WebInfo(TypedDict):
+    on: bool
+    search: SearchProvider
+    search_url: str | None
+    """Where the owner's SearXNG is, or a gateway to Brave. A key is never shown again."""
+    hosts: list[str]
+    """The model may fetch any address on these. A private address is reached only if it is among them."""
+
+
+class SearchResult(TypedDict):
+    title: str
+    url: str
+    snippet: str

@@ -7,7 +7,7 @@ import typer
 from bide.cli.commands.route import KeyEnv, KeyStdin, given_key
 from bide.cli.run import Run, group
 from bide.cli.terminal import Page
-from bide.shapes.web import SearchProvider, SearchResult, WebInfo
+from bide.shapes.tools import SearchProvider, SearchResult, WebInfo
 
 HostName = Annotated[
     str, typer.Argument(metavar="HOST", help="Such as en.wikipedia.org, *.example.com or 192.168.1.5:8080.")

@@ -23,7 +23,7 @@ from bide.intents.store import Intent
 from bide.intents.watches import Subject
 from bide.memory import Note, Tier, Turn
 from bide.presence.presence import LoadPresence, Presence
-from bide.push.outbox import Outbox
+from bide.push import Outbox
 from bide.service import starts_at_boot
 from bide.settings import Home
 from bide.shapes.wallet import Outcome, PermissionInfo

@@ -16,7 +16,7 @@ from bide.faculties.web.download import Check, bounded, request
 from bide.faculties.web.settings import WebSettings
 from bide.faculties.web.urls import parse
 from bide.memory.arguments import storable
-from bide.shapes.web import SearchResult
+from bide.shapes.tools import SearchResult
 
 LONGEST_QUERY = 300
 MOST_RESULTS = 6

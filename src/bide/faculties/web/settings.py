@@ -10,7 +10,7 @@ from httpx2 import URL
 from bide.errors import InvalidRequest, NotFound, TooLarge
 from bide.faculties.web.urls import host_of, parse, port_of
 from bide.settings import locked, write_private
-from bide.shapes.web import SearchProvider, WebInfo
+from bide.shapes.tools import SearchProvider, WebInfo
 from bide.space.rules import MOST_HOSTS, Host, is_allowed
 
 

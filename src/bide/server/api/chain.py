@@ -5,7 +5,7 @@ from pydantic import Field
 
 from bide.chain.views import queries
 from bide.server.access import Admin, Daemon, ReadWallet
-from bide.server.bodies import Body
+from bide.server.api import Body
 from bide.server.idempotency import atomic
 from bide.shapes import chain as shapes
 

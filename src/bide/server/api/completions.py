@@ -4,22 +4,55 @@ import base64
 import json
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Response
 from fastapi.sse import format_sse_event
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
+from typing_extensions import TypedDict
 
 from bide.errors import BideError, InvalidRequest
 from bide.presence import Presence
 from bide.server import streams
 from bide.server.access import Daemon, Once, Talker, chosen
 from bide.server.api.messages import MESSAGE_BYTES, Events, MessageRequest, SentFile, converse
-from bide.server.front_end_prompts import Chore, chore_in, without_documents
+from bide.server.front_ends import Chore, Defuser, chore_in, defused, without_documents
 from bide.server.problems import openai_error
-from bide.server.remote_images import Defuser, defused
-from bide.shapes.completions import ChatCompletion, ModelList
+
+
+class ListedModel(TypedDict):
+    id: str
+    """A presence's name."""
+    object: Literal["model"]
+    created: int
+    owned_by: str
+
+
+class ModelList(TypedDict):
+    object: Literal["list"]
+    data: list[ListedModel]
+
+
+class CompletionMessage(TypedDict):
+    role: Literal["assistant"]
+    content: str
+
+
+class CompletionChoice(TypedDict):
+    index: int
+    message: CompletionMessage
+    finish_reason: Literal["stop", "length"]
+
+
+class ChatCompletion(TypedDict):
+    id: str
+    """The message's id, for `/v1/messages/{id}`."""
+    object: Literal["chat.completion"]
+    created: int
+    model: str
+    choices: list[CompletionChoice]
+
 
 router = APIRouter(tags=["front ends"])
 

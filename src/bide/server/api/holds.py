@@ -8,8 +8,8 @@ from pydantic import Field
 from bide.presence import Presence
 from bide.presence.holds.kinds import Answer
 from bide.server.access import AnyScope, Daemon, Once, Who
+from bide.server.api import Body
 from bide.server.api.wallet import NOT_YET, reported
-from bide.server.bodies import Body
 from bide.shapes.holds import AnyHold
 from bide.shapes.wallet import Outcome
 

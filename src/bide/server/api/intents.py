@@ -11,7 +11,7 @@ from bide.intents.descriptions import run_info
 from bide.intents.plans import MAX_COUNT, MAX_NAME, MAX_SCRIPT, MAX_TEXT, Plan
 from bide.intents.watches import MAX_WATCH
 from bide.server.access import Daemon, Talk, Who
-from bide.server.bodies import Body
+from bide.server.api import Body
 from bide.shapes.intents import IntentInfo, IntentSet, RunInfo, ScheduleInfo
 
 router = APIRouter(tags=["intents"])

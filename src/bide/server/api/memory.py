@@ -19,7 +19,7 @@ from bide.presence import Presence, batches
 from bide.presence.holds import store
 from bide.presence.presence import MAX_MESSAGE
 from bide.server.access import Admin, AnyScope, Daemon, IfMatch, ReadMemory, Talk, Who, WriteMemory, tagged
-from bide.server.bodies import Body
+from bide.server.api import Body
 from bide.server.idempotency import atomic, ends_atomically, with_result
 from bide.server.keys import Caller
 from bide.server.views import all_shown, shown

@@ -18,7 +18,7 @@ from bide.presence import Presence, noting
 from bide.presence.presence import MAX_MESSAGE
 from bide.server import streams
 from bide.server.access import Admin, Daemon, Once, ReadMemory, Talk, Who, WriteMemory
-from bide.server.bodies import FILE, Body
+from bide.server.api import FILE, Body
 from bide.server.idempotency import Ticket, atomic
 from bide.server.keys import Caller
 from bide.server.problems import MAX_BODY_BYTES

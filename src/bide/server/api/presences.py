@@ -5,7 +5,8 @@ from fastapi import APIRouter
 
 from bide.clock import stamp
 from bide.server.access import Admin, AnyScope, Daemon, Operator
-from bide.server.bodies import Body, PreferenceChanges, RouteRequest
+from bide.server.api import Body
+from bide.server.api.settings import PreferenceChanges, RouteRequest
 from bide.server.idempotency import atomic
 from bide.server.views import presence_info
 from bide.shapes import DaemonStatus, PresenceInfo, PresenceName

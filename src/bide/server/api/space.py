@@ -9,7 +9,7 @@ from pydantic import Field
 from bide.faculties.space import notices
 from bide.presence import Presence
 from bide.server.access import Admin, Daemon, UseSpace, Who
-from bide.server.bodies import FILE, Body, Content, HostName
+from bide.server.api import FILE, Body, Content, HostName
 from bide.server.streams import file_stream
 from bide.shapes.space import CommandResult, FileListing, FileText, SpaceInfo, SpaceLimits
 from bide.space import Host

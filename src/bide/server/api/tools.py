@@ -1,3 +1,5 @@
+"""What the owner adds to the model's tools: MCP servers, skills and the web."""
+
 from typing import Annotated
 from urllib.parse import urlsplit
 
@@ -6,9 +8,12 @@ from pydantic import Field, StringConstraints
 
 from bide.errors import InvalidRequest
 from bide.faculties.outside_tools.servers import Launch
+from bide.faculties.skills import MAIN, unpack
+from bide.faculties.web.search import LONGEST_QUERY, search
 from bide.server.access import Admin, AnyScope, Daemon, Operator
-from bide.server.bodies import Body
-from bide.shapes.tools import ToolServer
+from bide.server.api import FILE, ApiKey, Body, Content, HostName
+from bide.shapes.tools import SearchProvider, SearchResult, SkillInfo, SkillText, ToolServer, WebInfo
+from bide.space import Host
 
 router = APIRouter(tags=["tools"])
 
@@ -84,3 +89,84 @@ def set_allowed_tools(name: str, body: Allowed, presence: Admin, daemon: Daemon)
 def remove_server(name: str, presence: Admin, daemon: Daemon) -> None:
     """Stops the server, and erases its variables."""
     daemon.runtime.outside_tools.remove(presence, name)
+
+
+skills = APIRouter(tags=["skills"])
+
+
+@skills.get("/skills")
+def list_skills(presence: Admin, daemon: Daemon) -> list[SkillInfo]:
+    """The skills that the owner has added or approved."""
+    return [*daemon.runtime.skills.store.all(presence.id).values()]
+
+
+@skills.post("/skills", status_code=201, openapi_extra={"requestBody": FILE})
+def add_skill(presence: Admin, daemon: Daemon, content: Content, replace: bool = False) -> SkillInfo:
+    """The body, of at most 2 MB, is a zip of the skill's folder, or its SKILL.md alone."""
+    return daemon.runtime.skills.store.add(presence.id, unpack(content), replace=replace)
+
+
+@skills.get("/skills/{name}")
+def show_skill(name: str, presence: Admin, daemon: Daemon) -> SkillText:
+    """One skill, with its SKILL.md."""
+    store = daemon.runtime.skills.store
+    return {**store.named(presence.id, name), "text": store.files(presence.id, name)[MAIN].decode()}
+
+
+@skills.delete("/skills/{name}", status_code=204)
+def remove_skill(name: str, presence: Admin, daemon: Daemon) -> None:
+    """Erases the presence's copy."""
+    daemon.runtime.skills.store.remove(presence.id, name)
+
+
+web = APIRouter(tags=["web"])
+
+
+class WebSwitch(Body):
+    on: bool
+
+
+class SearchChoice(Body):
+    provider: SearchProvider
+    url: str | None = Field(default=None, description="SearXNG's address. For Brave, only a gateway's")
+    api_key: ApiKey | None = None
+
+
+class SearchTrial(Body):
+    query: str = Field(min_length=1, max_length=LONGEST_QUERY)
+
+
+@web.get("/web")
+def get_web(presence: Admin, daemon: Daemon) -> WebInfo:
+    """Whether the presence may use the web, how it searches, and the hosts that are allowed."""
+    return daemon.runtime.web.settings(presence.id).get().shown()
+
+
+@web.patch("/web")
+def switch_web(body: WebSwitch, presence: Admin, daemon: Daemon) -> WebInfo:
+    """Turns the web on or off. The other settings stay."""
+    return daemon.runtime.web.settings(presence.id).switch(on=body.on).shown()
+
+
+@web.put("/web/provider")
+def set_search_provider(body: SearchChoice, presence: Admin, daemon: Daemon) -> WebInfo:
+    """Chooses the search service, and erases the key of the earlier one. It sends nothing yet."""
+    return daemon.runtime.web.settings(presence.id).set_search(body.provider, body.url, body.api_key).shown()
+
+
+@web.post("/web/search")
+def try_search(body: SearchTrial, presence: Admin, daemon: Daemon) -> list[SearchResult]:
+    """Tries the search service, also while the web is off. The presence sees nothing of it."""
+    return search(daemon.runtime.web.settings(presence.id).get(), body.query)
+
+
+@web.post("/web/hosts")
+def allow_web_host(body: HostName, presence: Admin, daemon: Daemon) -> WebInfo:
+    """Lets the model fetch any address on a host. A private address can be reached only once it is listed."""
+    return daemon.runtime.web.settings(presence.id).allow(Host.parse(body.host)).shown()
+
+
+@web.delete("/web/hosts/{host:path}")
+def deny_web_host(host: str, presence: Admin, daemon: Daemon) -> WebInfo:
+    """Takes a host off the list."""
+    return daemon.runtime.web.settings(presence.id).deny(Host.parse(host)).shown()

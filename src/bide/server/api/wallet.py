@@ -12,7 +12,7 @@ from pydantic import Field
 from bide.chain.networks import network_named
 from bide.errors import ChainFailed
 from bide.server.access import Admin, Daemon, IfMatch, Once, ReadWallet, Spend, tagged
-from bide.server.bodies import Body
+from bide.server.api import Body
 from bide.server.idempotency import Ticket, atomic
 from bide.shapes.wallet import (
     Approval,

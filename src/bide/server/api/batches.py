@@ -1,3 +1,5 @@
+"""Changes to many notes at once, which can be previewed and undone: compactions and imports."""
+
 import re
 import shutil
 import tempfile
@@ -9,24 +11,94 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field
 
 from bide.clock import stamp
 from bide.errors import StorageFailed, Unavailable
+from bide.memory import CompactionDecision, CompactionDiff
+from bide.presence import Presence, batches
 from bide.presence.models import OnProgress
 from bide.server import streams
 from bide.server.access import Admin, Daemon, ReadMemory, Who, WriteMemory
-from bide.server.bodies import FILE
+from bide.server.api import FILE, Body
+from bide.server.idempotency import atomic
 from bide.server.problems import MAX_UPLOAD_BYTES
 from bide.server.views import all_shown
 from bide.settings import Home
+from bide.shapes import Compaction, DecisionInfo, Undone
 from bide.shapes.page import ImportInfo, NotePage
 
-router = APIRouter(tags=["import and export"])
+compactions = APIRouter(tags=["compaction"])
+
+
+class CompactionRequest(Body):
+    preview: bool = False
+    policy: Annotated[
+        dict[str, Any] | None, Field(description="Overrides fields of the presence's policy")
+    ] = None
+
+
+class UndoRequest(Body):
+    id: str | None = Field(default=None, description="A compaction's or an import's. By default, the latest")
+    preview: bool = Field(default=False, description="Says what would be undone, and changes nothing")
+
+
+@compactions.post("/compactions")
+def compact(body: CompactionRequest, presence: ReadMemory, caller: Who) -> Compaction:
+    """A decision, with its reason, for every live note. Unless it is a preview, it needs `memory:write`."""
+    if not body.preview:
+        caller.require("memory:write")
+    diff = (batches.preview if body.preview else batches.compact)(presence, body.policy)
+    return _compaction(presence, diff, applied=not body.preview)
+
+
+@compactions.post("/compactions/{id}/apply")
+@atomic
+def apply_compaction(id: str, presence: ReadMemory, _: WriteMemory) -> Compaction:
+    """Applies a preview exactly, or refuses if memory has changed since."""
+    return _compaction(presence, batches.apply(presence, id), applied=True)
+
+
+@compactions.post("/undo")
+@atomic
+def undo(body: UndoRequest, presence: WriteMemory) -> Undone:
+    """Reverses a compaction or an import."""
+    return batches.undo(presence, body.id, preview=body.preview)
+
+
+def _compaction(presence: Presence, diff: CompactionDiff, *, applied: bool) -> Compaction:
+    def infos(decisions: list[CompactionDecision]) -> list[DecisionInfo]:
+        return [
+            {
+                "memory_id": decision.memory_id,
+                "key": decision.key,
+                "note": decision.content,
+                "reason": decision.reason,
+                "score_before": decision.score_before,
+                "related_memory_ids": decision.related_memory_ids,
+                "resulting_memory_id": decision.resulting_memory_id,
+            }
+            for decision in decisions
+        ]
+
+    return {
+        "id": diff.id,
+        "applied": applied,
+        "summary": diff.summary,
+        "stats": asdict(diff.stats),
+        "created": all_shown(presence, diff.created),
+        "kept": infos(diff.kept),
+        "merged": infos(diff.merged),
+        "discarded": infos(diff.discarded),
+    }
+
+
+imports = APIRouter(tags=["import and export"])
 
 T = TypeVar("T")
 
 
-@router.post(
+@imports.post(
     "/imports",
     response_class=Response,
     responses=streams.EVENT_STREAM,
@@ -73,7 +145,7 @@ async def import_memory(
     return response
 
 
-@router.get("/imports")
+@imports.get("/imports")
 def list_imports(presence: ReadMemory) -> list[ImportInfo]:
     """The imports that can be undone, the latest first."""
     return [
@@ -82,7 +154,7 @@ def list_imports(presence: ReadMemory) -> list[ImportInfo]:
     ]
 
 
-@router.get("/imports/{id}/notes")
+@imports.get("/imports/{id}/notes")
 def list_imported_notes(
     id: str,
     presence: ReadMemory,
@@ -94,7 +166,7 @@ def list_imported_notes(
     return {"notes": all_shown(presence, notes[offset : offset + limit]), "total": len(notes)}
 
 
-@router.get("/export", response_class=Response, responses={200: FILE})
+@imports.get("/export", response_class=Response, responses={200: FILE})
 def export_memory(presence: Admin, daemon: Daemon, format: str = "bide") -> Response:
     """The whole memory as one file. Only the `bide` format keeps tiers, timers and history."""
     with _explained(), ExitStack() as unless_sent:

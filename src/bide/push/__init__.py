@@ -1,1 +1,0 @@
-"""Sending messages on to the owner's phone or chat service."""
