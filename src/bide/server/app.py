@@ -32,6 +32,13 @@ from bide.server.openapi import describe
 from bide.server.page import serve_page
 from bide.server.problems import MAX_BODY_BYTES, explain_failures
 
+_ROUTERS = (
+    *(presences.router, settings.router, messages.router, events.router, memory.router),
+    *(batches.compactions, batches.imports, keys.router, keys.page, operations.router),
+    *(chain.router, wallet.router, holds.router, space.router, intents.router),
+    *(channels.router, channels.push, tools.router, tools.skills, tools.web, completions.router),
+)
+
 
 def create_app(services: Services, *, hosts: Collection[str], exposed: bool) -> Gate:
     app, routes = _application()
@@ -46,22 +53,15 @@ def _application() -> tuple[FastAPI, list[APIRoute]]:
         version=version("bide"),
         # This also leaves out the interactive pages, which load their scripts from a CDN.
         openapi_url=None,
-        generate_unique_id_function=lambda route: route.name,
         redirect_slashes=False,
         max_body_size=MAX_BODY_BYTES,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     explain_failures(app)
-    routers = [
-        *(presences.router, settings.router, messages.router, events.router, memory.router),
-        *(batches.compactions, batches.imports, keys.router, operations.router, chain.router, wallet.router),
-        *(holds.router, space.router, intents.router, channels.push, keys.page, channels.router),
-        *(tools.web, completions.router, tools.router, tools.skills),
-    ]
-    for router in routers:
-        app.include_router(router, prefix="/v1")
-    app.include_router(operations.probes)
+    # `include_router` would build each route a second time, and keep the first requests waiting for that.
+    routes = [route for router in _ROUTERS for route in router.routes if isinstance(route, APIRoute)]
+    app.routes.extend(routes + operations.probes.routes)
     serve_page(app)
     document = cache(lambda: json.dumps(describe(app)))
     app.add_route("/openapi.json", lambda _: Response(document(), media_type="application/json"))
-    return app, [route for router in routers for route in router.routes if isinstance(route, APIRoute)]
+    return app, routes

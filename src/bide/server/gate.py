@@ -59,7 +59,7 @@ class Gate:
         hosts: Collection[str],
         exposed: bool,
     ) -> None:
-        """`routes` are those under /v1, in the application's order and without that prefix."""
+        """`routes` are those under /v1, in the application's order."""
         self._app = app
         self._routes = routes
         self._services = services
@@ -120,8 +120,7 @@ class Gate:
         return caller
 
     async def _serve(self, scope: Scope, headers: Headers, receive: Receive, send: Send) -> None:
-        path = scope["path"].removeprefix("/v1")
-        fitting = [route for route in self._routes if path != scope["path"] and route.path_regex.match(path)]
+        fitting = [route for route in self._routes if route.path_regex.match(scope["path"])]
         route = next((route for route in fitting if scope["method"] in (route.methods or ())), None)
         limit = (route and route.max_body_size) or MAX_BODY_BYTES
         # JSON is held in memory, so only the owner may send much of it.

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from fastapi import FastAPI
-from fastapi.routing import iter_route_contexts
+from fastapi.routing import APIRoute
 from pydantic import ConfigDict, TypeAdapter
 
 from bide.errors import Stale, error_kinds
@@ -49,7 +49,7 @@ def describe(app: FastAPI) -> Json:
     schemas = components["schemas"]
     for unused in ("HTTPValidationError", "ValidationError"):
         schemas.pop(unused, None)
-    answers = [getattr(route, "response_model", None) for route in iter_route_contexts(app.routes)]
+    answers = [route.response_model for route in app.routes if isinstance(route, APIRoute)]
     events = _add_shapes(schemas, filter(None, answers))
     for path, operations in document["paths"].items():
         for method, operation in operations.items():

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated
 
-from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import StringConstraints
 
@@ -47,9 +47,7 @@ class Code(Body):
 
 
 def serve_page(app: FastAPI) -> None:
-    router = APIRouter(include_in_schema=False)
-    router.add_api_route("/sign-in", _sign_in, methods=["POST"])
-    app.include_router(router)
+    app.add_api_route("/sign-in", _sign_in, methods=["POST"], include_in_schema=False)
     app.add_route("/", _send_file)
     app.add_route("/web/{name:path}", _send_file)
 

@@ -1,8 +1,8 @@
-"""The routes, a module for each subject. Here are the parts of request bodies that they share."""
+"""The routes, a module for each subject. Here is what they share."""
 
 from typing import Annotated, Any
 
-from fastapi import Depends, Request
+from fastapi import APIRouter, Depends, Request
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 FILE: dict[str, Any] = {
@@ -12,6 +12,11 @@ FILE: dict[str, Any] = {
 Line = Annotated[
     str, StringConstraints(strip_whitespace=True, max_length=500, pattern=r"^[^\x00-\x1f\x7f]*$")
 ]
+
+
+def subject(tag: str, prefix: str = "/v1") -> APIRouter:
+    """Returns a router whose routes are complete, so that the application can take them as they are."""
+    return APIRouter(prefix=prefix, tags=[tag], generate_unique_id_function=lambda route: route.name)
 
 
 async def _content(request: Request) -> bytes:

@@ -10,7 +10,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import Query, Request, Response
 from pydantic import Field
 
 from bide.clock import stamp
@@ -20,7 +20,7 @@ from bide.presence import Presence, batches
 from bide.presence.models import OnProgress
 from bide.server import streams
 from bide.server.access import Admin, Daemon, ReadMemory, Who, WriteMemory
-from bide.server.api import FILE, Body
+from bide.server.api import FILE, Body, subject
 from bide.server.idempotency import atomic
 from bide.server.problems import MAX_UPLOAD_BYTES
 from bide.server.views import all_shown
@@ -28,7 +28,7 @@ from bide.settings import Home
 from bide.shapes import Compaction, DecisionInfo, Undone
 from bide.shapes.page import ImportInfo, NotePage
 
-compactions = APIRouter(tags=["compaction"])
+compactions = subject("compaction")
 
 
 class CompactionRequest(Body):
@@ -93,7 +93,7 @@ def _compaction(presence: Presence, diff: CompactionDiff, *, applied: bool) -> C
     }
 
 
-imports = APIRouter(tags=["import and export"])
+imports = subject("import and export")
 
 T = TypeVar("T")
 

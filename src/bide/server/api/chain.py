@@ -1,15 +1,15 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Query
+from fastapi import Path, Query
 from pydantic import Field
 
 from bide.chain.views import queries
 from bide.server.access import Admin, Daemon, ReadWallet
-from bide.server.api import Body
+from bide.server.api import Body, subject
 from bide.server.idempotency import atomic
 from bide.shapes import chain as shapes
 
-router = APIRouter(prefix="/chain", tags=["chain"])
+router = subject("chain", "/v1/chain")
 
 Network = Annotated[queries.NetworkName, Query()]
 

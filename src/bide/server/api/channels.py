@@ -2,15 +2,14 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter
 from pydantic import Field, StringConstraints
 
 from bide.server.access import Admin, Daemon, Who
-from bide.server.api import Body, Line
+from bide.server.api import Body, Line, subject
 from bide.shapes.channels import App, ChannelInfo, NewChannel
 from bide.shapes.space import PushTarget, PushTrial
 
-router = APIRouter(tags=["channels"])
+router = subject("channels")
 
 
 class ChannelRequest(Body):
@@ -53,7 +52,7 @@ def remove_channel(id: str, presence: Admin, daemon: Daemon) -> None:
     daemon.runtime.channels.remove(presence, id)
 
 
-push = APIRouter(tags=["push"])
+push = subject("push")
 
 
 class NewTarget(Body):

@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 from fastapi.sse import format_sse_event
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
@@ -16,6 +16,7 @@ from bide.errors import BideError, InvalidRequest
 from bide.presence import Presence
 from bide.server import streams
 from bide.server.access import Daemon, Once, Talker, chosen
+from bide.server.api import subject
 from bide.server.api.messages import MESSAGE_BYTES, Events, MessageRequest, SentFile, converse
 from bide.server.front_ends import Chore, Defuser, chore_in, defused, without_documents
 from bide.server.problems import openai_error
@@ -54,7 +55,7 @@ class ChatCompletion(TypedDict):
     choices: list[CompletionChoice]
 
 
-router = APIRouter(tags=["front ends"])
+router = subject("front ends")
 
 BROKE_OFF = "\n\n[That answer broke off.]\n\n"
 _CHUNKS = {"text/event-stream": {"schema": {"type": "object", "properties": {"data": {"type": "string"}}}}}

@@ -1,16 +1,17 @@
 from collections.abc import AsyncGenerator
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi import Header, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from bide.clock import stamp
 from bide.presence import Presence
 from bide.server import streams
 from bide.server.access import AnyScope, Daemon, Services
+from bide.server.api import subject
 from bide.server.gate import bearer
 
-router = APIRouter(tags=["events"])
+router = subject("events")
 
 BATCH_BYTES = 64 * 1024
 """About what is held for a reader. The rest waits in the log until it has taken that."""

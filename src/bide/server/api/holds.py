@@ -2,18 +2,18 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Response
+from fastapi import Depends, Response
 from pydantic import Field
 
 from bide.presence import Presence
 from bide.presence.holds.kinds import Answer
 from bide.server.access import AnyScope, Daemon, Once, Who
-from bide.server.api import Body
+from bide.server.api import Body, subject
 from bide.server.api.wallet import NOT_YET, reported
 from bide.shapes.holds import AnyHold
 from bide.shapes.wallet import Outcome
 
-router = APIRouter(tags=["holds"])
+router = subject("holds")
 
 
 class HoldAnswer(Body):

@@ -1,7 +1,7 @@
 from itertools import islice
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import Depends, Query
 from pydantic import Field
 
 from bide.clock import stamp, zone
@@ -11,10 +11,10 @@ from bide.intents.descriptions import run_info
 from bide.intents.plans import MAX_COUNT, MAX_NAME, MAX_SCRIPT, MAX_TEXT, Plan
 from bide.intents.watches import MAX_WATCH
 from bide.server.access import Daemon, Talk, Who
-from bide.server.api import Body
+from bide.server.api import Body, subject
 from bide.shapes.intents import IntentInfo, IntentSet, RunInfo, ScheduleInfo
 
-router = APIRouter(tags=["intents"])
+router = subject("intents")
 
 
 def _text(description: str, limit: int = schedule_parser.MAX_SCHEDULE) -> str | None:

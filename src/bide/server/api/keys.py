@@ -3,20 +3,20 @@
 from datetime import timedelta
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
+from fastapi import Query, Request
 from pydantic import Field
 
 from bide.clock import stamp
 from bide.providers import EFFORTS, PROVIDERS, compactor_offer
 from bide.server.access import Admin, Daemon, Who
-from bide.server.api import Body, Line
+from bide.server.api import Body, Line, subject
 from bide.server.gate import bearer
 from bide.server.idempotency import atomic
 from bide.server.keys import CODE_LIFE
 from bide.shapes import KeyInfo, NewKey, Scope
 from bide.shapes.page import RouteOptions, SignedIn, SignInLink
 
-router = APIRouter(tags=["keys"])
+router = subject("keys")
 
 
 class KeyRequest(Body):
@@ -55,7 +55,7 @@ def revoke_key(id: str, presence: Admin, daemon: Daemon) -> None:
         daemon.runtime.automations.key_revoked(presence, id, key["name"] or id)
 
 
-page = APIRouter(tags=["web page"])
+page = subject("web page")
 
 
 @page.post("/sign-ins", status_code=201)

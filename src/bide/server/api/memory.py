@@ -4,8 +4,8 @@ from datetime import timedelta
 from functools import partial
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Response
 from fastapi import Query as InUrl
+from fastapi import Response
 from pydantic import Field
 from pydantic_core import to_json
 
@@ -19,7 +19,7 @@ from bide.presence import Presence, batches
 from bide.presence.holds import store
 from bide.presence.presence import MAX_MESSAGE
 from bide.server.access import Admin, AnyScope, Daemon, IfMatch, ReadMemory, Talk, Who, WriteMemory, tagged
-from bide.server.api import Body
+from bide.server.api import Body, subject
 from bide.server.idempotency import atomic, ends_atomically, with_result
 from bide.server.keys import Caller
 from bide.server.views import all_shown, shown
@@ -27,7 +27,7 @@ from bide.shapes import AddedNote, AddedTurn, Erased, MemoryListing, NoteInfo, R
 from bide.shapes.holds import HoldInfo
 from bide.shapes.page import Amount, NotePage, NoteStory, Outlook, Recollection
 
-router = APIRouter(tags=["memory"])
+router = subject("memory")
 
 Budget = Annotated[int, Field(ge=0, le=128_000)]
 

@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Annotated, Any, cast
 
-from fastapi import APIRouter, Query, Response
+from fastapi import Query, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
@@ -18,7 +18,7 @@ from bide.presence import Presence, noting
 from bide.presence.presence import MAX_MESSAGE
 from bide.server import streams
 from bide.server.access import Admin, Daemon, Once, ReadMemory, Talk, Who, WriteMemory
-from bide.server.api import FILE, Body
+from bide.server.api import FILE, Body, subject
 from bide.server.idempotency import Ticket, atomic
 from bide.server.keys import Caller
 from bide.server.problems import MAX_BODY_BYTES
@@ -27,7 +27,7 @@ from bide.shapes.attachments import MOST_BYTES
 from bide.work.inbox import Stimulus
 from bide.work.worker import orders
 
-router = APIRouter(tags=["messages"])
+router = subject("messages")
 MESSAGE_BYTES = MAX_BODY_BYTES + MOST_BYTES * 4 // 3
 Events = AsyncGenerator[tuple[str, dict[str, Any]]]
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from urllib.parse import unquote
 
 import sqlalchemy as sa
-from fastapi import APIRouter, Header, Request, Response
+from fastapi import Header, Request, Response
 from fastapi.responses import StreamingResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Gauge, generate_latest
 from pydantic import Field
@@ -16,11 +16,11 @@ from typing_extensions import TypedDict
 from bide.errors import ScopeMissing, StorageFailed, Unavailable
 from bide.runtime import backups
 from bide.server.access import Daemon, Operator
-from bide.server.api import FILE, Body
+from bide.server.api import FILE, Body, subject
 from bide.server.gate import bearer
 from bide.shapes import Restored
 
-probes = APIRouter(tags=["operations"])
+probes = subject("operations", "")
 
 
 class Health(TypedDict):
@@ -57,7 +57,7 @@ def get_metrics(daemon: Daemon, request: Request) -> Response:
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
-router = APIRouter(tags=["backups"])
+router = subject("backups")
 
 MAX_BACKUP_BYTES = 2**40
 

@@ -1,17 +1,15 @@
 import os
 from importlib.metadata import version
 
-from fastapi import APIRouter
-
 from bide.clock import stamp
 from bide.server.access import Admin, AnyScope, Daemon, Operator
-from bide.server.api import Body
+from bide.server.api import Body, subject
 from bide.server.api.settings import PreferenceChanges, RouteRequest
 from bide.server.idempotency import atomic
 from bide.server.views import presence_info
 from bide.shapes import DaemonStatus, PresenceInfo, PresenceName
 
-router = APIRouter(tags=["presences"])
+router = subject("presences")
 
 
 class Raising(Body):

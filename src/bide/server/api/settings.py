@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Annotated, Any, Literal, cast
 
-from fastapi import APIRouter, Query, Response
+from fastapi import Query, Response
 from pydantic import Field
 
 from bide.errors import Conflict, NotFound, problem_from_error
@@ -13,7 +13,7 @@ from bide.presence import Presence
 from bide.routes import Prompt, Route
 from bide.server import streams
 from bide.server.access import Admin, IfMatch, ReadMemory, Talk, tagged
-from bide.server.api import ApiKey, Body, Line
+from bide.server.api import ApiKey, Body, Line, subject
 from bide.server.idempotency import atomic
 from bide.server.views import all_shown, loss_info, route_info, shown, usage_info
 from bide.shapes import (
@@ -30,7 +30,7 @@ from bide.shapes import (
 )
 from bide.wallet.standing import rules_in
 
-router = APIRouter(tags=["settings"])
+router = subject("settings")
 
 
 class RouteRequest(Body):

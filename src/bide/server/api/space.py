@@ -3,20 +3,20 @@ from dataclasses import asdict
 from typing import Annotated
 from urllib.parse import quote
 
-from fastapi import APIRouter, Query, Response
+from fastapi import Query, Response
 from pydantic import Field
 
 from bide.faculties.space import notices
 from bide.presence import Presence
 from bide.server.access import Admin, Daemon, UseSpace, Who
-from bide.server.api import FILE, Body, Content, HostName
+from bide.server.api import FILE, Body, Content, HostName, subject
 from bide.server.streams import file_stream
 from bide.shapes.space import CommandResult, FileListing, FileText, SpaceInfo, SpaceLimits
 from bide.space import Host
 from bide.space.limits import LONGEST_COMMAND
 from bide.text.decode import decode
 
-router = APIRouter(tags=["space"])
+router = subject("space")
 
 PREVIEW_BYTES = 256 * 1024
 

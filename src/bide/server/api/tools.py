@@ -3,7 +3,6 @@
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from fastapi import APIRouter
 from pydantic import Field, StringConstraints
 
 from bide.errors import InvalidRequest
@@ -11,11 +10,11 @@ from bide.faculties.outside_tools.servers import Launch
 from bide.faculties.skills import MAIN, unpack
 from bide.faculties.web.search import LONGEST_QUERY, search
 from bide.server.access import Admin, AnyScope, Daemon, Operator
-from bide.server.api import FILE, ApiKey, Body, Content, HostName
+from bide.server.api import FILE, ApiKey, Body, Content, HostName, subject
 from bide.shapes.tools import SearchProvider, SearchResult, SkillInfo, SkillText, ToolServer, WebInfo
 from bide.space import Host
 
-router = APIRouter(tags=["tools"])
+router = subject("tools")
 
 _Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9-]{0,31}$")]
 _Variable = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
@@ -91,7 +90,7 @@ def remove_server(name: str, presence: Admin, daemon: Daemon) -> None:
     daemon.runtime.outside_tools.remove(presence, name)
 
 
-skills = APIRouter(tags=["skills"])
+skills = subject("skills")
 
 
 @skills.get("/skills")
@@ -119,7 +118,7 @@ def remove_skill(name: str, presence: Admin, daemon: Daemon) -> None:
     daemon.runtime.skills.store.remove(presence.id, name)
 
 
-web = APIRouter(tags=["web"])
+web = subject("web")
 
 
 class WebSwitch(Body):

@@ -4,15 +4,15 @@ import io
 from functools import partial
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Query, Response
 from fastapi import Body as Document
+from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from bide.chain.networks import network_named
 from bide.errors import ChainFailed
 from bide.server.access import Admin, Daemon, IfMatch, Once, ReadWallet, Spend, tagged
-from bide.server.api import Body
+from bide.server.api import Body, subject
 from bide.server.idempotency import Ticket, atomic
 from bide.shapes.wallet import (
     Approval,
@@ -33,7 +33,7 @@ from bide.wallet.ledger import Origin, Payment
 from bide.wallet.requests import LONGEST, Resolver, understood
 from bide.wallet.wallet import Wallet
 
-router = APIRouter(tags=["wallet"])
+router = subject("wallet")
 
 Words = Annotated[str, Field(min_length=1, max_length=200)]
 _POLICY = {"per_tx_cap": "0.05 ETH", "daily_cap": "0.25 ETH", "allow": ["swap"], "allowlist": ["uniswap"]}
