@@ -6,12 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bide.chain.addresses import parse_address
-from bide.chain.amounts import MAX_UNITS, Amount, parse_amount, parse_percent
-from bide.chain.erc20 import Claims, imitated
-from bide.chain.networks import BASE, NETWORKS, Token
+from bide.chain.amounts import MAX_UNITS, Amount, parse_percent
+from bide.chain.networks import BASE, NETWORKS, Token, parse_address
 from bide.chain.node import check_rpc_url
-from bide.chain.tokens import Tokens
+from bide.chain.tokens import Claims, Tokens, imitated, parse_amount
 from bide.errors import InvalidRequest
 
 INCH = Token(BASE.chain_id, "0x" + "11" * 20, "1INCH", 0)

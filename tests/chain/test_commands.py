@@ -7,10 +7,10 @@ import psutil
 import pytest
 
 from bide.chain.amounts import Amount
+from bide.chain.contracts import balances
 from bide.chain.devnet import controls
 from bide.chain.devnet.anvil import serve
 from bide.chain.devnet.genesis import prepared
-from bide.chain.erc20 import balances
 from bide.chain.networks import DEVNET
 from bide.chain.node import Node
 from bide.chain.prices import eth_price

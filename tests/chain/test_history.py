@@ -9,8 +9,7 @@ from bide.chain.checkup import check_up
 from bide.chain.networks import DEVNET
 from bide.chain.node import Node
 from bide.chain.transactions import block_at
-from bide.chain.views import history
-from bide.chain.views.queries import HistoryQuery
+from bide.chain.views import HistoryQuery, history
 from support.commands import Commands
 
 LOGS = "eth_getLogs"

@@ -9,7 +9,7 @@ from bide.chain.amounts import Amount
 from bide.chain.devnet import controls
 from bide.chain.networks import DEVNET
 from bide.chain.node import Node
-from bide.chain.views.queries import parse_query
+from bide.chain.views import parse_query
 from bide.errors import ChainFailed, Conflict, InvalidRequest
 from bide.loop.tools import Occasion, offered
 from support.scripted import Call, Reply

@@ -8,11 +8,12 @@ import pytest
 from eth_account import Account
 
 from bide.chain import transactions
-from bide.chain.amounts import Amount, parse_amount
-from bide.chain.erc20 import allowance, find_token
+from bide.chain.amounts import Amount
+from bide.chain.contracts import allowance
 from bide.chain.networks import DEVNET
 from bide.chain.node import Node, NodeRefused, Reverted
 from bide.chain.prices import StalePrice, eth_price
+from bide.chain.tokens import find_token, parse_amount
 from bide.chain.transactions import approve_call, broadcast, deadline, receipt, simulate, transfer_call
 from bide.chain.uniswap import quote, swap_call
 from bide.errors import InvalidRequest

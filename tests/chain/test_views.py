@@ -12,10 +12,10 @@ from bide.chain.devnet.genesis import place
 from bide.chain.networks import DEVNET
 from bide.chain.node import Node
 from bide.chain.tokens import Tokens
+from bide.chain.views import HistoryQuery
 from bide.chain.views.history import history_view
 from bide.chain.views.holdings import tokens_view
 from bide.chain.views.pools import pools_view
-from bide.chain.views.queries import HistoryQuery
 from bide.chain.views.safety import safety_view
 from bide.errors import InvalidRequest
 

@@ -11,16 +11,14 @@ import platformdirs
 import pytest
 
 from bide.chain import node as nodes
-from bide.chain.addresses import checksummed
-from bide.chain.amounts import Amount, parse_amount
-from bide.chain.contracts import encode
+from bide.chain.amounts import Amount
+from bide.chain.contracts import balances, encode
 from bide.chain.devnet import controls
 from bide.chain.devnet.anvil import running
 from bide.chain.devnet.genesis import place, prepared
-from bide.chain.erc20 import balances
-from bide.chain.networks import BASE, BASE_SEPOLIA, DEVNET, Token
+from bide.chain.networks import BASE, BASE_SEPOLIA, DEVNET, Token, checksummed
 from bide.chain.node import keep_recursion_limit, url_variable
-from bide.chain.tokens import Tokens
+from bide.chain.tokens import Tokens, parse_amount
 from bide.chain.transactions import Call
 from support.flaky import FlakyNode
 

@@ -7,7 +7,7 @@ import re
 import pytest
 from eth_account import Account
 
-from bide.chain.erc20 import allowance
+from bide.chain.contracts import allowance
 from bide.errors import ChainFailed, Conflict, InvalidRequest, NotFound, PolicyBlock
 from bide.wallet import lifecycle
 from bide.wallet.lifecycle import DUST

@@ -9,7 +9,7 @@ import pytest
 from eth_account import Account
 from eth_account.messages import encode_defunct
 
-from bide.chain.erc20 import allowance
+from bide.chain.contracts import allowance
 from bide.errors import Conflict, InvalidRequest, PolicyBlock
 from support.scripted import Call, Reply
 from support.wallet import ETH, USDC

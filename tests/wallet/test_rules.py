@@ -8,10 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bide.chain.addresses import checksummed
-from bide.chain.amounts import Amount, parse_amount
-from bide.chain.networks import DEVNET, Token
-from bide.chain.tokens import Tokens
+from bide.chain.amounts import Amount
+from bide.chain.networks import DEVNET, Token, checksummed
+from bide.chain.tokens import Tokens, parse_amount
 from bide.errors import InvalidRequest
 from bide.wallet.actions import UNLIMITED, Action, Prices, Spend, Worth
 from bide.wallet.policy import parse_policy

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from bide.chain.networks import Token
-from bide.chain.tokens import Tokens
 from bide.errors import InvalidRequest
 from bide.text.numerals import DECIMAL
 
@@ -39,12 +38,6 @@ class Amount:
 
     def __str__(self) -> str:
         return f"{self.number} {self.token.symbol}"
-
-
-def parse_amount(text: str, tokens: Tokens, *, zero: bool = False) -> Amount:
-    """Reads "8.2 USDC", "0.05eth" or "$5". `zero` lets the amount be nothing."""
-    number, unit = split_amount(text)
-    return parse_units(number, tokens.named(unit), zero=zero)
 
 
 def split_amount(text: str) -> tuple[str, str]:

@@ -1,11 +1,12 @@
 """Calling contracts: encoding by signature, and many reads in one round trip through Multicall3."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, cast
 
-from bide.chain.networks import MULTICALL
+from bide.chain.amounts import Amount
+from bide.chain.networks import MULTICALL, Token
 from bide.chain.node import Node, Reverted
 from bide.errors import ChainFailed
 
@@ -82,6 +83,38 @@ def read_all(node: Node, reads: Sequence[Read]) -> Reading:
     middle = len(reads) // 2
     first, second = read_all(node, reads[:middle]), read_all(node, reads[middle:])
     return Reading(first.block, first.timestamp, first.values + second.values)
+
+
+def balance_read(owner: str, token: Token) -> Read:
+    if token.address is None:
+        return Read(MULTICALL, "getEthBalance(address)", "uint256", (owner,))
+    return Read(token.address, "balanceOf(address)", "uint256", (owner,))
+
+
+def balances(node: Node, owner: str, tokens: Iterable[Token]) -> list[Amount]:
+    """Reads them all from one block, in the order of `tokens`."""
+    tokens = [*tokens]
+    values = read_all(node, [balance_read(owner, token) for token in tokens]).values
+    return [_told(units, token) for units, token in zip(values, tokens, strict=True)]
+
+
+def allowance_read(token: Token, owner: str, spender: str) -> Read:
+    return Read(token.contract, "allowance(address,address)", "uint256", (owner, spender))
+
+
+def allowance(node: Node, token: Token, owner: str, spender: str) -> Amount | None:
+    """Returns None if the contract does not answer."""
+    units = read_one(node, allowance_read(token, owner, spender))
+    return None if units is None else Amount(units, token)
+
+
+def _told(units: int | None, token: Token) -> Amount:
+    if units is None:
+        raise ChainFailed(
+            f"The contract of {token.symbol} does not tell the balance.",
+            f"Look at it with `bide chain safety {token.contract}`.",
+        )
+    return Amount(units, token)
 
 
 def _aggregate(node: Node, reads: Sequence[Read]) -> Reading | None:

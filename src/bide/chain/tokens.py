@@ -1,13 +1,20 @@
-"""Which token a symbol means. Only the built-in list and the owner decide that, never the chain."""
+"""Which token a name means. Only the built-in list and the owner decide that, never the chain.
+
+What a contract calls itself is only its claim, which may imitate a listed token.
+"""
 
 import re
-from collections.abc import Iterable, Iterator
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import sqlalchemy as sa
 from sqlalchemy.exc import IntegrityError
 
-from bide.chain.addresses import looks_like_address, parse_address
-from bide.chain.networks import Network, Token
+from bide.chain.amounts import Amount, parse_units, split_amount
+from bide.chain.contracts import Read, decode, read_all
+from bide.chain.networks import Network, Token, looks_like_address, parse_address
+from bide.chain.node import Node, printable
 from bide.database import Database, metadata, presence_column
 from bide.errors import Conflict, InvalidRequest
 
@@ -29,6 +36,15 @@ added_tokens = sa.Table(
     sa.Column("folded_symbol", sa.Text, nullable=False),
     sa.Column("decimals", sa.Integer, nullable=False),
     sa.UniqueConstraint("presence_id", "network", "folded_symbol"),
+)
+
+MAX_DECIMALS = 36
+
+_NAMES = {"USD Coin": "USDC", "Wrapped Ether": "WETH", "Ether": "ETH", "Ethereum": "ETH"}
+# Digits, signs, and Cyrillic and Greek capitals, each above the Latin letter that it looks like.
+_LOOKALIKES = str.maketrans(
+    "01L5$АВСЕНІЈКМОРЅТХУԜԀՍΑΒΕΖΗΙΚΜΝΟΡΤΥΧ",
+    "OIISSABCEHIJKMOPSTXYWDUABEZHIKMNOPTYX",
 )
 
 
@@ -61,6 +77,12 @@ class Tokens:
             "or list it with `bide chain add ADDRESS`.",
             value=text[:50],
         )
+
+
+def parse_amount(text: str, tokens: Tokens, *, zero: bool = False) -> Amount:
+    """Reads "8.2 USDC", "0.05eth" or "$5". `zero` lets the amount be nothing."""
+    number, unit = split_amount(text)
+    return parse_units(number, tokens.named(unit), zero=zero)
 
 
 def listed_tokens(database: Database, presence_id: str, network: Network) -> Tokens:
@@ -113,3 +135,78 @@ def _is_new(token: Token, listed: Tokens) -> bool:
     if len([*listed]) - len(listed.built_in) >= MAX_ADDED:
         raise Conflict(f"{MAX_ADDED} tokens are listed already.", "Remove one with `bide chain rm SYMBOL`.")
     return True
+
+
+@dataclass(frozen=True)
+class Claims:
+    """A contract's own account of itself. Anyone can deploy one that claims anything."""
+
+    symbol: str | None
+    name: str | None
+    decimals: int | None
+
+
+def claims_of(node: Node, addresses: Sequence[str]) -> list[Claims]:
+    if not addresses:
+        return []
+    questions = (("symbol()", None), ("name()", None), ("decimals()", "uint8"))
+    values = read_all(node, [Read(address, *asked) for address in addresses for asked in questions]).values
+    return [
+        Claims(_text(symbol), _text(name), None if decimals is None or decimals > MAX_DECIMALS else decimals)
+        for symbol, name, decimals in zip(values[::3], values[1::3], values[2::3], strict=True)
+    ]
+
+
+def find_token(node: Node, tokens: Tokens, text: str) -> Token:
+    """Finds a token by a listed symbol or by any address. An unlisted one has its address for a symbol."""
+    if not looks_like_address(text):
+        return tokens.named(text)
+    address = parse_address(text)
+    return tokens.at(address) or unlisted(node, address, claims_of(node, [address])[0])
+
+
+def unlisted(node: Node, address: str, claims: Claims) -> Token:
+    if claims.decimals is None:
+        raise InvalidRequest(
+            f"There is no token at {address} on {node.network.name}: nothing there states usable decimals.",
+            "Check the address and the network.",
+            value=address,
+        )
+    return Token(node.network.chain_id, address, address, claims.decimals)
+
+
+def _text(answer: bytes | None) -> str | None:
+    """Early tokens answer with 32 bytes rather than a string."""
+    if not answer:
+        return None
+    raw = answer.rstrip(b"\0") if len(answer) == 32 else decode("bytes", answer)
+    return printable(raw[:4096].decode(errors="replace"), 40) if raw else None
+
+
+def imitated(address: str, claims: Claims, tokens: Tokens) -> str | None:
+    """Returns the symbol of another, listed token that this one's symbol or name would be taken for."""
+    itself = tokens.at(address)
+    if itself in tokens.built_in:
+        return None
+    known = {token.symbol: token.symbol for token in tokens if token != itself} | _NAMES
+    # The first word of a symbol counts alone too, as in "USDC.e" or "USDC - claim your reward".
+    first_word = re.split(r"[ ._|(-]", (claims.symbol or "").lstrip("$ "))[0]
+    for shape in map(_shape, (claims.symbol or "", first_word, claims.name or "")):
+        for text, symbol in known.items():
+            if _alike(shape, _shape(text)):
+                return symbol
+    return None
+
+
+def _shape(text: str) -> str:
+    """Reduces a text to how it looks, without accents, case, spaces and whatever is invisible."""
+    letters = unicodedata.normalize("NFKD", text).upper().translate(_LOOKALIKES)
+    return "".join(filter(str.isalnum, letters))
+
+
+def _alike(shape: str, known: str) -> bool:
+    """Among enough matching letters, one from another script is taken for the letter in its place."""
+    if len(shape) != len(known):
+        return False
+    odd = [letter for letter, other in zip(shape, known, strict=True) if letter != other]
+    return 2 * len(odd) <= len(known) and not any(letter.isascii() for letter in odd)

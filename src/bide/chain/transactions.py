@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Self
 
-from bide.chain.addresses import checksummed
 from bide.chain.amounts import Amount
 from bide.chain.contracts import Read, encode, read_one, topic
-from bide.chain.networks import GAS_ORACLE, WETH, Token
+from bide.chain.networks import GAS_ORACLE, WETH, Token, checksummed
 from bide.chain.node import Node, NodeRefused, Reverted
 from bide.errors import ChainFailed, InvalidRequest
 

@@ -6,10 +6,9 @@ from decimal import Decimal
 from functools import lru_cache
 from itertools import pairwise
 
-from bide.chain.addresses import checksummed
 from bide.chain.amounts import Amount
 from bide.chain.contracts import Read, encode, packed, read_all, read_one
-from bide.chain.networks import WETH, Network, Token
+from bide.chain.networks import WETH, Network, Token, checksummed
 from bide.chain.node import Node
 from bide.chain.transactions import Call
 from bide.errors import InvalidRequest

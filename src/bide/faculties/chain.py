@@ -7,19 +7,16 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from bide.chain.addresses import parse_address
+from bide.chain import views
 from bide.chain.amounts import rounded
 from bide.chain.checkup import check_up, finding
-from bide.chain.erc20 import claims_of, find_token, unlisted
-from bide.chain.networks import DEVNET, NETWORKS, Network, Token, network_named
+from bide.chain.networks import DEVNET, NETWORKS, Network, Token, network_named, parse_address
 from bide.chain.node import Node, default_rpc_url, has_devnet, node_at
 from bide.chain.prices import eth_price
-from bide.chain.tokens import Tokens, add_token, listed_tokens, remove_token
-from bide.chain.views import queries
+from bide.chain.tokens import Tokens, add_token, claims_of, find_token, listed_tokens, remove_token, unlisted
 from bide.chain.views.history import history_view
-from bide.chain.views.holdings import tokens_view
+from bide.chain.views.holdings import Readings, positions_view, tokens_view
 from bide.chain.views.pools import pools_view
-from bide.chain.views.positions import Readings, positions_view
 from bide.chain.views.safety import safety_view
 from bide.clock import Clock
 from bide.database import Database
@@ -68,28 +65,28 @@ class Chains(Faculty):
 
     def read(self, presence: Presence, view: str, params: Mapping[str, object]) -> dict[str, Any]:
         """Any view by its name, ready for JSON."""
-        query = queries.parse_query(view, params)
+        query = views.parse_query(view, params)
         return getattr(self, view)(presence, query)
 
-    def tokens(self, presence: Presence, query: queries.TokensQuery) -> shapes.TokensView:
+    def tokens(self, presence: Presence, query: views.TokensQuery) -> shapes.TokensView:
         owner = self._owner(presence, query.address)
         node, listed = self._site(presence, query.network)
         tokens = listed if query.token is None else [find_token(node, listed, query.token)]
         return tokens_view(node, owner, tokens, self.clock())
 
-    def pools(self, presence: Presence, query: queries.PoolsQuery) -> shapes.PoolsView:
+    def pools(self, presence: Presence, query: views.PoolsQuery) -> shapes.PoolsView:
         return pools_view(*self._site(presence, query.network), query.pair, query.amount)
 
-    def positions(self, presence: Presence, query: queries.PositionsQuery) -> shapes.PositionsView:
+    def positions(self, presence: Presence, query: views.PositionsQuery) -> shapes.PositionsView:
         owner = self._owner(presence, query.address)
         node, listed = self._site(presence, query.network)
         earlier = Readings(self.database, presence.id, keep=query.keep)
         return positions_view(node, owner, listed, earlier, self.clock())
 
-    def safety(self, presence: Presence, query: queries.SafetyQuery) -> shapes.SafetyView:
+    def safety(self, presence: Presence, query: views.SafetyQuery) -> shapes.SafetyView:
         return safety_view(*self._site(presence, query.network), query.token, self.clock())
 
-    def history(self, presence: Presence, query: queries.HistoryQuery) -> shapes.HistoryView:
+    def history(self, presence: Presence, query: views.HistoryQuery) -> shapes.HistoryView:
         owner = self._owner(presence, query.address)
         node, listed = self._site(presence, query.network)
         wallet = self.payments.wallet(presence)
@@ -137,7 +134,7 @@ class Chains(Faculty):
             Tool(
                 name=f"chain_{view}",
                 description=description,
-                arguments=queries.QUERIES[view],
+                arguments=views.QUERIES[view],
                 run=partial(self._run, presence, view),
                 scope="wallet:read",
                 repeatable=True,
@@ -146,7 +143,7 @@ class Chains(Faculty):
             for view, (description, called_for) in _VIEWS.items()
         ]
 
-    def _run(self, presence: Presence, view: str, arguments: queries.Query, occasion: Occasion) -> Output:
+    def _run(self, presence: Presence, view: str, arguments: views.Query, occasion: Occasion) -> Output:
         # Models often fill an optional argument with an empty string.
         given = {name: value for name, value in arguments.model_dump().items() if value not in (None, "")}
         # The small model fills in any argument that it is shown, and so would reach a network unasked.

@@ -46,8 +46,8 @@ from bide.presence.turns import Turns
 from bide.presence.usage import prune_usage
 from bide.routes import Route
 from bide.settings import Home, lasting_secret
+from bide.wallet.holds import Standing
 from bide.wallet.ledger import was_signed
-from bide.wallet.permissions import Standing
 from bide.work.bus import Bus
 from bide.work.cluster import Cluster, new_worker_id
 from bide.work.engine import Engine

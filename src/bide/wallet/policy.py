@@ -25,10 +25,9 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
-from bide.chain.addresses import ZERO, looks_like_address, parse_address
-from bide.chain.amounts import Amount, format_percent, parse_amount, parse_percent
-from bide.chain.networks import Network
-from bide.chain.tokens import Tokens
+from bide.chain.amounts import Amount, format_percent, parse_percent
+from bide.chain.networks import ZERO, Network, looks_like_address, parse_address
+from bide.chain.tokens import Tokens, parse_amount
 from bide.errors import InvalidRequest
 from bide.wallet.actions import KINDS
 from bide.wallet.standing import Rule

@@ -5,29 +5,48 @@ That happens before the wallet is locked, so that the decision itself waits for 
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from fractions import Fraction
 from math import ceil
 from typing import Any, Self
 
 from bide.chain.amounts import Amount
-from bide.chain.contracts import encode, read_all
-from bide.chain.erc20 import balance_read, balances
+from bide.chain.contracts import balance_read, balances, encode, read_all
 from bide.chain.networks import WETH, Token
 from bide.chain.node import Node, NodeRefused
 from bide.chain.prices import StalePrice, eth_price
-from bide.chain.transactions import SWAP_GAS, Call, Draft, approve_call, deadline, transfer_call
+from bide.chain.transactions import (
+    SWAP_GAS,
+    Call,
+    Draft,
+    approve_call,
+    deadline,
+    is_known,
+    nonce,
+    transfer_call,
+)
 from bide.chain.uniswap import quote, swap_call
 from bide.errors import Conflict
 from bide.wallet.actions import Action, Prices, Worth, action_worth, is_priced
 from bide.wallet.keystore import load_library
-from bide.wallet.ledger import Payment, Signed, Step
+from bide.wallet.ledger import ROW, Payment, Signed, Step
 from bide.wallet.policy import Policy
 from bide.wallet.rules import STALE_PRICE, Verdict, decide, screen
-from bide.wallet.signing import SentCount, count_sent, sign_step
 from bide.wallet.wallet import State, Wallet
 
 SWAP_SECONDS = 600
 """From its signature to its deadline."""
+
+_LONGEST_LAG = timedelta(minutes=10)
+
+
+@dataclass(frozen=True)
+class SentCount:
+    """An address's transactions, as the node counts them. A node may lag, so our own count is a floor."""
+
+    sent: int = 0
+    undone: int | None = None
+    """Our own count, if the chain no longer has the transactions behind it."""
 
 
 @dataclass(frozen=True)
@@ -245,3 +264,77 @@ def _share_an_allowance(one: Action, other: Action) -> bool:
     if "transfer" in (one.kind, other.kind) or not (one.amount and other.amount):
         return False
     return one.to == other.to and one.amount.token == other.amount.token and not one.amount.token.is_ether
+
+
+def count_sent(wallet: Wallet, node: Node, address: str) -> SentCount:
+    load_library()
+    sent = nonce(node, address, pending=True)
+    key = next(key for key in wallet.key_rows() if key.address == address)
+    # A payment that the chain has dropped keeps its nonce, since it will be sent again.
+    if sent >= key.next_nonce or wallet.ledger.watched(address):
+        return SentCount(sent)
+    if _pending(wallet, address):
+        if is_stranded(wallet, node, address):
+            raise Conflict(
+                "The devnet was reset, and a payment from before that is still pending.",
+                "Try again in a few seconds, when it has failed.",
+            )
+        return SentCount(sent)
+    # A devnet that was reset, or a payment that failed unmined. Our own count would leave a gap for ever.
+    caught_up = node.network.mines_on_demand or wallet.clock() - key.last_tx_at > _LONGEST_LAG
+    return SentCount(sent, key.next_nonce if caught_up and not is_known(node, key.last_tx) else None)
+
+
+def is_stranded(wallet: Wallet, node: Node, address: str) -> bool:
+    """Says whether pending payments wait behind transactions that a reset has taken off the devnet."""
+    if not node.network.mines_on_demand or wallet.ledger.watched(address):
+        return False
+    # The ledger is read first, so that what is mined meanwhile cannot pass for a gap.
+    nonces = [
+        signed.nonce
+        for payment in _pending(wallet, address)
+        for signed in (wallet.ledger.attempts(payment, "approve") or wallet.ledger.attempts(payment))
+    ]
+    mined = wallet.ledger.latest(1, ROW.sender == address, ROW.block.is_not(None))
+    gap = nonce(node, address) < min(nonces, default=0)
+    return gap and not any(is_known(node, payment.tx) for payment in mined if payment.tx)
+
+
+def _pending(wallet: Wallet, address: str) -> list[Payment]:
+    return [payment for payment in wallet.ledger.with_status("pending") if payment.sender == address]
+
+
+def sign_step(
+    wallet: Wallet, state: State, payment: Payment, step: Step, draft: Draft, count: SentCount
+) -> Signed:
+    """Signs with the next nonce. The caller holds the wallet's lock, and stores the result in that write."""
+    floor = next(key.next_nonce for key in wallet.key_rows() if key.address == payment.sender)
+    number = count.sent if floor == count.undone else max(count.sent, floor)
+    signed = sign(wallet, state, payment, step, draft, number)
+    wallet.update_key(payment.sender, next_nonce=number + 1, last_tx=signed.hash, last_tx_at=signed.signed_at)
+    return signed
+
+
+def sign(
+    wallet: Wallet,
+    state: State,
+    payment: Payment,
+    step: Step,
+    draft: Draft,
+    number: int,
+    *,
+    attempt: int = 0,
+    cancels: bool = False,
+) -> Signed:
+    hash, raw = wallet.keystore.sign_transaction(payment.sender, state.network.chain_id, number, draft)
+    return Signed(
+        payment_id=payment.id,
+        step=step,
+        attempt=attempt,
+        cancels=cancels,
+        nonce=number,
+        draft=draft,
+        hash=hash,
+        raw=raw,
+        signed_at=wallet.clock(),
+    )

@@ -1,7 +1,8 @@
-"""Takes a pending payment from its stored bytes to its receipt.
+"""Takes a pending payment from its stored bytes to its receipt, and watches it until its block is final.
 
 Any thread of any worker may do so at any time. Sending stored bytes again is harmless, and everything else
-is a compare-and-set on the payment's row.
+is a compare-and-set on the payment's row. If the chain drops its block, a payment is pending again. It then
+keeps its nonce, so whatever is sent for it afterwards, at most one transaction is mined.
 """
 
 import time
@@ -9,10 +10,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
+from functools import cached_property
 from typing import Any
 
 from bide.chain.amounts import Amount
-from bide.chain.erc20 import allowance
+from bide.chain.contracts import allowance
 from bide.chain.networks import WETH
 from bide.chain.node import Node, NodeRefused
 from bide.chain.prices import StalePrice, eth_price
@@ -23,19 +25,27 @@ from bide.chain.transactions import (
     Fees,
     Receipt,
     approve_call,
+    block_hash,
     broadcast,
     current_fees,
+    final_block,
     is_known,
     nonce,
     receipt,
 )
 from bide.errors import ChainFailed
 from bide.wallet.actions import PriceNeeded, Prices
-from bide.wallet.finality import SHORTEST_PAUSE, watch
 from bide.wallet.ledger import MISSING, Mined, Payment, Signed, Step
-from bide.wallet.preflight import SWAP_SECONDS, allowed_swap, would_fail
+from bide.wallet.preflight import (
+    SWAP_SECONDS,
+    allowed_swap,
+    count_sent,
+    is_stranded,
+    sign,
+    sign_step,
+    would_fail,
+)
 from bide.wallet.rules import over_fee_cap, screen
-from bide.wallet.signing import count_sent, is_stranded, sign, sign_step
 from bide.wallet.wallet import Overtaken, State, Wallet
 
 WAIT_SECONDS = 20.0
@@ -57,6 +67,11 @@ _DROPPED = "The chain dropped its block, and it was cancelled before it was mine
 _CHECK = "Check the address in a block explorer before you send it again."
 _TAKEN = f"A transaction that is not in this ledger took its nonce. {_CHECK}"
 _USED = f"Its allowance is gone, and a transaction that is not in this ledger may have used it. {_CHECK}"
+
+SHORTEST_PAUSE = timedelta(seconds=5)
+LONGEST_PAUSE = timedelta(minutes=1)
+UNTOLD_FINAL = timedelta(hours=1)
+"""A block that has stood so long counts as final on the devnet, and where the node names no final block."""
 
 
 def send(wallet: Wallet, payment: Payment) -> None:
@@ -350,3 +365,72 @@ class _Pending:
         except PriceNeeded:
             return "Its fees have risen, and the price feed is stale."
         return refused and refused.reason
+
+
+def watch(wallet: Wallet, *, at_once: bool) -> None:
+    """Looks up the payments whose turn it is, or `at_once` all that are not final."""
+    now = wallet.clock()
+    due = [each for each in wallet.ledger.watched() if at_once or (each.watch_at and each.watch_at <= now)]
+    if not due:
+        return
+    watcher = _Watcher(wallet, wallet.node(wallet.state()))
+    for payment in due:
+        with suppress(Overtaken):
+            watcher.look(payment)
+
+
+class _Watcher:
+    def __init__(self, wallet: Wallet, node: Node) -> None:
+        self.wallet = wallet
+        self.node = node
+        self.is_devnet = node.network.mines_on_demand
+
+    @cached_property
+    def final(self) -> int | None:
+        return None if self.is_devnet else final_block(self.node)
+
+    def look(self, payment: Payment) -> None:
+        now, mined = self.wallet.clock(), payment.mined
+        assert mined
+        assert payment.settled_at
+        age = now - payment.settled_at
+        pause = SHORTEST_PAUSE if self.is_devnet else min(max(age / 10, SHORTEST_PAUSE), LONGEST_PAUSE)
+        # The next look is set first, so that a node that fails is not asked without a pause.
+        payment = self._change(payment, watch_at=now + pause)
+        # Finality is read before the block, which could otherwise be dropped between the two answers.
+        is_final = age >= UNTOLD_FINAL if self.final is None else mined.block <= self.final
+        found = block_hash(self.node, mined.block)
+        if found == mined.block_hash:
+            if is_final:
+                self._change(payment, watch_at=None)
+        elif self._was_reset(payment.sender):
+            self._change(payment, watch_at=None)
+        # A node that lags has no such block yet. The devnet alone does not grow by itself.
+        elif found or self.is_devnet:
+            self._reopen(payment, mined)
+
+    def _was_reset(self, address: str) -> bool:
+        if not self.is_devnet or nonce(self.node, address):
+            return False
+        return not self.node.number(self.node.request("eth_getBalance", address, "latest"))
+
+    def _reopen(self, payment: Payment, mined: Mined) -> None:
+        again = receipt(self.node, mined.hash)
+        if again and again.block_hash == mined.block_hash:
+            # The nodes behind this URL disagree for now.
+            return
+        # The owner is not troubled with a transaction that has only moved to another block.
+        moved = again is not None and again.ok == mined.ok
+        changes: dict[str, Any] = {
+            "status": "pending",
+            "mined": replace(mined, gave_up=payment.status == "failed"),
+            "fee": payment.fee - mined.fee,
+            "dropped_at": payment.dropped_at if moved else self.wallet.clock(),
+            "announce": not moved,
+            **dict.fromkeys(("block", "received", "settled_at", "watch_at", "resume_scopes")),
+        }
+        self._change(payment, **changes)
+
+    def _change(self, payment: Payment, **changes: Any) -> Payment:
+        with self.wallet.locked():
+            return self.wallet.change(payment, **changes)

@@ -8,11 +8,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from decimal import Decimal
 
-from bide.chain.addresses import ZERO, looks_like_address, parse_address
 from bide.chain.amounts import Amount, parse_percent, parse_units, split_amount
-from bide.chain.erc20 import find_token
-from bide.chain.networks import Token
-from bide.chain.tokens import Tokens
+from bide.chain.networks import ZERO, Token, looks_like_address, parse_address
+from bide.chain.tokens import Tokens, find_token
 from bide.errors import InvalidRequest, PolicyBlock
 from bide.text.qualifiers import is_plain
 from bide.wallet.actions import UNLIMITED, Action, ActionKind

@@ -5,10 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from bide.shapes.wallet import DryRun
-from bide.wallet import permissions
 from bide.wallet.actions import Action
 from bide.wallet.descriptions import describe, ether
-from bide.wallet.holds import expire, too_many
+from bide.wallet.holds import covering, expire, too_many
 from bide.wallet.ledger import ROW, Origin, Payment
 from bide.wallet.policy import Policy
 from bide.wallet.preflight import Preflight
@@ -126,7 +125,7 @@ def _judged(
     verdict = preflight.verdict(replace(policy, confirm_over=None))
     if verdict.effect == "refuse":
         return verdict, payment
-    found = permissions.covering(wallet, payment)
+    found = covering(wallet, payment)
     return (
         (found, payment)
         if isinstance(found, Verdict)

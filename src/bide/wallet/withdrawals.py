@@ -7,11 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 
-from bide.chain.addresses import checksummed
 from bide.chain.amounts import Amount
-from bide.chain.contracts import read_all
-from bide.chain.erc20 import allowance_read
-from bide.chain.networks import Token
+from bide.chain.contracts import allowance_read, read_all
+from bide.chain.networks import Token, checksummed
 from bide.chain.node import LAG_PAUSES, Node, NodeRefused, Reverted
 from bide.chain.transactions import PLAIN_GAS, Call, Draft, approve_call, transfer_call
 from bide.errors import Conflict
@@ -19,10 +17,9 @@ from bide.wallet.actions import Action
 from bide.wallet.descriptions import describe, told
 from bide.wallet.keystore import load_library
 from bide.wallet.ledger import ROW, Origin, Payment
-from bide.wallet.preflight import holdings, outflow, prepare, would_fail
+from bide.wallet.preflight import SentCount, count_sent, holdings, outflow, prepare, sign_step, would_fail
 from bide.wallet.receipts import advance_all, send
 from bide.wallet.requests import Resolver
-from bide.wallet.signing import SentCount, count_sent, sign_step
 from bide.wallet.wallet import State, Wallet
 
 Settled = Callable[[Payment], Payment]

@@ -12,12 +12,11 @@ from datetime import datetime, timedelta
 
 from bide.chain.amounts import Amount
 from bide.chain.contracts import topic
-from bide.chain.erc20 import Claims, claims_of, imitated
 from bide.chain.networks import Token
 from bide.chain.node import LAG_PAUSES, Node, NodeRefused
-from bide.chain.tokens import Tokens
+from bide.chain.tokens import Claims, Tokens, claims_of, imitated
 from bide.chain.transactions import TRANSFER_EVENT, Transfer, block_at, transfer_in
-from bide.chain.views.queries import HistoryQuery
+from bide.chain.views import HistoryQuery
 from bide.clock import stamp
 from bide.errors import ChainFailed
 from bide.shapes.chain import UNKNOWN, HistoryView, Incoming

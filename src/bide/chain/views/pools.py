@@ -3,13 +3,11 @@
 import re
 from decimal import Decimal
 
-from bide.chain.addresses import looks_like_address, parse_address
 from bide.chain.amounts import Amount, format_percent, parse_units, rounded, split_amount
 from bide.chain.contracts import Read, read_all
-from bide.chain.erc20 import find_token
-from bide.chain.networks import Token
+from bide.chain.networks import Token, looks_like_address, parse_address
 from bide.chain.node import Node
-from bide.chain.tokens import Tokens
+from bide.chain.tokens import Tokens, find_token
 from bide.chain.uniswap import Pool, check_pair, live_pools, quote
 from bide.errors import InvalidRequest
 from bide.shapes.chain import UNKNOWN, PoolInfo, PoolsView, QuoteInfo

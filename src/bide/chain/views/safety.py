@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from datetime import datetime
 from decimal import Decimal
 
-from bide.chain.addresses import ZERO, checksummed, looks_like_address, parse_address
 from bide.chain.contracts import Read, read_all, read_one, topic
-from bide.chain.erc20 import claims_of, imitated
+from bide.chain.networks import ZERO, checksummed, looks_like_address, parse_address
 from bide.chain.node import Node
 from bide.chain.prices import StalePrice, price_from, price_reads, usd_value
-from bide.chain.tokens import Tokens
+from bide.chain.tokens import Tokens, claims_of, imitated
 from bide.chain.uniswap import live_pools
 from bide.chain.views.holdings import dollars, total
 from bide.chain.views.pools import held_by

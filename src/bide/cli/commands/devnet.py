@@ -64,10 +64,9 @@ def fund(
     port: Port = None,
 ) -> None:
     """Give ETH, WETH or USDC from the faucet."""
-    from bide.chain.addresses import looks_like_address, parse_address
-    from bide.chain.amounts import parse_amount
     from bide.chain.devnet import controls
-    from bide.chain.tokens import Tokens
+    from bide.chain.networks import looks_like_address, parse_address
+    from bide.chain.tokens import Tokens, parse_amount
 
     node, words = _node(run, port), " ".join(amounts or ()).split()
     if to is None and words and looks_like_address(words[0]):

@@ -27,7 +27,7 @@ from bide.push import Outbox
 from bide.service import starts_at_boot
 from bide.settings import Home
 from bide.shapes.wallet import Outcome, PermissionInfo
-from bide.wallet import permissions
+from bide.wallet import holds
 from bide.wallet.descriptions import outcome
 from bide.wallet.ledger import Origin
 from bide.wallet.requests import understood
@@ -165,14 +165,16 @@ class Host:
         plan, ref = intent.plan, f"permission {intent.id} {ref}"
         origin = Origin(source="intent", ref=ref, turn_id=turn_id, intent_id=intent.id)
         request, every = understood(plan.spending), duration(plan.gap)
-        hold = permissions.ask(self.wallet, request, origin, name=plan.name, every=every, total=plan.total)
+        hold = holds.ask_permission(
+            self.wallet, request, origin, name=plan.name, every=every, total=plan.total
+        )
         return outcome(hold)
 
     def permission(self, intent_id: str) -> PermissionInfo | None:
-        return permissions.permission_info(self.wallet, intent_id)
+        return holds.permission_info(self.wallet, intent_id)
 
     def withdraw_permission(self, intent_id: str) -> None:
-        permissions.withdraw(self.wallet, intent_id)
+        holds.withdraw_permission(self.wallet, intent_id)
 
     def spend(self, do: str, intent_id: str, run_id: str, hold: str | None) -> Outcome:
         """Once for each run and action. `hold` is a reason to ask the owner even within the permission."""

@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import Path, Query
 from pydantic import Field
 
-from bide.chain.views import queries
+from bide.chain import views
 from bide.server.access import Admin, Daemon, ReadWallet
 from bide.server.api import Body, subject
 from bide.server.idempotency import atomic
@@ -11,18 +11,18 @@ from bide.shapes import chain as shapes
 
 router = subject("chain", "/v1/chain")
 
-Network = Annotated[queries.NetworkName, Query()]
+Network = Annotated[views.NetworkName, Query()]
 
 
 class NewToken(Body):
     address: str = Field(max_length=100)
     symbol: str | None = Field(default=None, max_length=50, description="Default: the one that it claims")
-    network: queries.NetworkName = None
+    network: views.NetworkName = None
 
 
 @router.get("/tokens")
 def read_tokens(
-    query: Annotated[queries.TokensQuery, Query()], presence: ReadWallet, daemon: Daemon
+    query: Annotated[views.TokensQuery, Query()], presence: ReadWallet, daemon: Daemon
 ) -> shapes.TokensView:
     """An address's balances of ETH and the listed tokens, with their values in dollars."""
     return daemon.runtime.chains.tokens(presence, query)
@@ -30,7 +30,7 @@ def read_tokens(
 
 @router.get("/pools")
 def read_pools(
-    query: Annotated[queries.PoolsQuery, Query()], presence: ReadWallet, daemon: Daemon
+    query: Annotated[views.PoolsQuery, Query()], presence: ReadWallet, daemon: Daemon
 ) -> shapes.PoolsView:
     """A pair's price, depth and fee tier on Uniswap v3, and with an amount, a quote."""
     return daemon.runtime.chains.pools(presence, query)
@@ -38,7 +38,7 @@ def read_pools(
 
 @router.get("/positions")
 def read_positions(
-    query: Annotated[queries.PositionsQuery, Query()], presence: ReadWallet, daemon: Daemon
+    query: Annotated[views.PositionsQuery, Query()], presence: ReadWallet, daemon: Daemon
 ) -> shapes.PositionsView:
     """Holdings and liquidity positions, and the change since this was last asked of the address."""
     return daemon.runtime.chains.positions(presence, query)
@@ -46,7 +46,7 @@ def read_positions(
 
 @router.get("/safety")
 def read_safety(
-    query: Annotated[queries.SafetyQuery, Query()], presence: ReadWallet, daemon: Daemon
+    query: Annotated[views.SafetyQuery, Query()], presence: ReadWallet, daemon: Daemon
 ) -> shapes.SafetyView:
     """The warning signs that a node can show about a token."""
     return daemon.runtime.chains.safety(presence, query)
@@ -54,7 +54,7 @@ def read_safety(
 
 @router.get("/history")
 def read_history(
-    query: Annotated[queries.HistoryQuery, Query()], presence: ReadWallet, daemon: Daemon
+    query: Annotated[views.HistoryQuery, Query()], presence: ReadWallet, daemon: Daemon
 ) -> shapes.HistoryView:
     """The wallet's ledger, and incoming token transfers."""
     return daemon.runtime.chains.history(presence, query)
