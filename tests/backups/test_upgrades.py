@@ -42,7 +42,7 @@ def test_an_upgrade_leaves_a_copy_that_can_be_restored(database_url, home, tmp_p
     with closing(Database(database_url)) as database:
         with database.write() as connection:
             formats.migrate(connection, "0001")
-            migrations._migrate(connection, "0002")
+            migrations._migrate(connection, "0007")
             connection.execute(
                 sa.text(
                     "INSERT INTO bide_presences VALUES ('a1', 'Ada', 'ada', '{}', :routes, 0, 0, 0)"
@@ -53,7 +53,7 @@ def test_an_upgrade_leaves_a_copy_that_can_be_restored(database_url, home, tmp_p
 
     (copy,) = tmp_path.rglob("*.before-*")
     with closing(Database(copy)) as database, database.read() as connection:
-        assert migrations.revision(connection) == "0002"
+        assert migrations.revision(connection) == "0007"
     with DaemonThread(tmp_path / "new", clock) as daemon:
         assert daemon.client().backups.restore([copy.read_bytes()], "")["presences"] == ["Ada"]
 
@@ -77,6 +77,21 @@ def test_a_store_of_each_released_format_is_still_read(dump, database_url, tmp_p
     assert (profile.name, profile.route("chat").model) == ("Ada", "scripted")
     assert ["stretch" in str(intent) for intent in rows["bide_intents"]] == [True]
     assert sorted(payment.status for payment in rows[payments.name]) == ["done", "held"]
+
+
+def test_the_first_migration_makes_the_tables_of_the_first_release(tmp_path):
+    def definitions(connection):
+        query = """SELECT name, sql FROM sqlite_master
+            WHERE sql NOT NULL AND tbl_name LIKE 'bide_%' AND tbl_name NOT LIKE 'bide_memory_%'"""
+        return {
+            name: {line.strip(", \t") for line in sql.splitlines()} for name, sql in connection.execute(query)
+        }
+
+    with closing(Database(tmp_path / "new.db")) as database, database.write() as connection:
+        migrations._migrate(connection, "0007")
+    with closing(sqlite3.connect(tmp_path / "new.db")) as new, closing(sqlite3.connect(":memory:")) as old:
+        old.executescript((STORES / "0007.sql").read_text("utf-8"))
+        assert definitions(new) == definitions(old)
 
 
 def test_what_stored_intents_spend_is_put_into_the_exact_forms(tmp_path):

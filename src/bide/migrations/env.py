@@ -2,8 +2,11 @@
 
 from alembic import context
 
+from bide.database import metadata
 from bide.migrations import VERSION_TABLE
 
 if __name__ != "bide.migrations.env":
-    context.configure(connection=context.config.attributes["connection"], version_table=VERSION_TABLE)
+    connection = context.config.attributes["connection"]
+    # The metadata's convention names the constraints and indexes.
+    context.configure(connection=connection, version_table=VERSION_TABLE, target_metadata=metadata)
     context.run_migrations()
