@@ -216,8 +216,7 @@ def test_a_wrong_token_and_a_server_that_is_down_or_busy_lose_nothing(
     eventually(lambda: ada.channels.all()[0]["status"] == "signed_out")
     [finding] = chat_app_findings(ada.me())
     assert "does not accept the bot's token" in finding.detail
-    with Page() as page:
-        write_overview(page, ada.me())
+    write_overview(Page(), ada.me())
     assert "`bide channels add telegram` again" in " ".join(capsys.readouterr().out.split())
     ada.channels.add("telegram", telegram.token, server=telegram.url)
     assert telegram.next().text == "Noted."

@@ -44,8 +44,7 @@ def test_a_shell_that_is_off_and_a_failing_push_are_shown_as_text(api, capsys):
     presence["space"] |= {"available": False, "problem": "bubblewrap is missing.", "fix": "Install it."}
     presence["push"] |= {"targets": 1, "failing": ["phone\x1b[2J refused it."]}
 
-    with terminal.Page() as page:
-        write_overview(page, presence)
+    write_overview(terminal.Page(), presence)
     connection = SimpleNamespace(client=lambda: api)
     first, later = ([*examine_faculties(connection, presence, first=each)] for each in (True, False))
 

@@ -1,7 +1,7 @@
 """The `bide` command.
 
-Every run loads every module in `commands`, so whatever is slow to import (Rich's console, prompt_toolkit,
-the server) is imported by the command that uses it.
+A run loads its command's module, and `--help` loads them all. So whatever is slow to import (Rich's console,
+prompt_toolkit, the server) is imported by the function that uses it.
 """
 
 import gc

@@ -3,46 +3,43 @@
 import io
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from importlib import import_module
 from importlib.metadata import version
 from typing import Annotated, Any, cast
 
 import typer
 from typer.core import TyperArgument, TyperCommand, TyperGroup, TyperOption
 
-from bide.cli.commands import (
-    backup,
-    chain,
-    channels,
-    confirm,
-    daemon,
-    devnet,
-    doctor,
-    intents,
-    keys,
-    memory,
-    prefs,
-    presences,
-    push,
-    route,
-    service,
-    skills,
-    space,
-    standing,
-    talk,
-    thread,
-    tools,
-    wallet,
-    web,
-)
-from bide.cli.run import Run
+from bide.cli.run import Run, flag
 from bide.cli.terminal import complain
 from bide.errors import BideError, InvalidRequest
 
 Command = TyperCommand | TyperGroup
 
+# The module in `commands` and the function of each command that is in no group.
+_SINGLE = {
+    "say": ("talk", "say"),
+    "raise": ("presences", "raise_presence"),
+    "open": ("daemon", "open_page"),
+    "status": ("daemon", "status"),
+    "stop": ("daemon", "stop"),
+    "serve": ("daemon", "serve"),
+    "doctor": ("doctor", "doctor"),
+    "backup": ("backup", "backup"),
+    "restore": ("backup", "restore"),
+    "confirm": ("confirm", "confirm"),
+    "mcp": ("daemon", "serve_mcp"),
+}
+# Each group is `commands` in the module of its name.
+_GROUPS = (
+    *("memory", "standing", "prefs", "route", "thread", "presences", "keys", "wallet", "chain", "devnet"),
+    *("intents", "space", "channels", "push", "web", "tools", "skills", "service"),
+)
 
-def build() -> TyperGroup:
+
+def build(arguments: Sequence[str] = ()) -> TyperGroup:
+    """Builds all the commands, or for a quick start only the one that the arguments begin with."""
     app = typer.Typer(
         add_completion=False,
         rich_markup_mode=None,
@@ -50,20 +47,14 @@ def build() -> TyperGroup:
         context_settings={"help_option_names": []},
     )
     app.callback(invoke_without_command=True)(_bide)
-    app.command("say")(talk.say)
-    app.command("raise")(presences.raise_presence)
-    app.command("open")(daemon.open_page)
-    app.command("status")(daemon.status)
-    app.command("stop")(daemon.stop)
-    app.command("serve")(daemon.serve)
-    app.command("doctor")(doctor.doctor)
-    app.command("backup")(backup.backup)
-    app.command("restore")(backup.restore)
-    app.command("confirm")(confirm.confirm)
-    app.command("mcp")(daemon.serve_mcp)
-    groups = (memory, standing, prefs, route, thread, presences, keys, wallet, chain, devnet, intents, space)
-    for module in (*groups, channels, push, web, tools, skills, service):
-        app.add_typer(module.commands, name=module.__name__.rpartition(".")[2])
+    names = [*_SINGLE, *_GROUPS]
+    for name in [name for name in arguments[:1] if name in names] or names:
+        module, attribute = _SINGLE.get(name, (name, "commands"))
+        found = getattr(import_module(f"bide.cli.commands.{module}"), attribute)
+        if name in _GROUPS:
+            app.add_typer(found, name=name)
+        else:
+            app.command(name)(found)
 
     shared = typer.Typer(add_completion=False)
     shared.command()(_shared_options)
@@ -72,7 +63,12 @@ def build() -> TyperGroup:
     for _, command in walk(root):
         command.context_class = Run
         command.params += options
-        _adapt(command.params)
+        # Typer takes a class for a command, but none for a parameter.
+        for parameter in command.params:
+            if isinstance(parameter, TyperArgument):
+                parameter.__class__ = _Argument
+            else:
+                parameter.__class__ = _Option
     return root
 
 
@@ -83,9 +79,7 @@ def walk(command: Command, path: str = "bide") -> Iterator[tuple[str, Command]]:
             yield from walk(cast(Command, child), f"{path} {name}")
 
 
-def _bide(
-    run: Run, show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
-) -> None:
+def _bide(run: Run, show_version: Annotated[bool, flag("Print the version.", "--version")] = False) -> None:
     """An AI agent that lives with you, and remembers what matters.
 
     With no command, chats with your presence, and raises one first if there is none. Piped input is one
@@ -95,7 +89,9 @@ def _bide(
         run.show({"version": version("bide")}, f"bide {version('bide')}")
         raise typer.Exit
     if run.invoked_subcommand is None:
-        talk.chat(run)
+        from bide.cli.commands.talk import chat
+
+        chat(run)
 
 
 def _keep(context: typer.Context, option: typer.CallbackParam, value: object) -> None:
@@ -133,7 +129,7 @@ _BROKEN_PIPE = 141
 def execute() -> int:
     _prepare_streams()
     try:
-        status = build().main(prog_name="bide", standalone_mode=False)
+        status = build(sys.argv[1:]).main(prog_name="bide", standalone_mode=False)
         sys.stdout.flush()
     except BideError as error:
         complain(error)
@@ -186,15 +182,6 @@ class _Argument(TyperArgument):
 
     def get_help_record(self, ctx: Any) -> tuple[str, str]:
         return str(self.metavar), self.help or ""
-
-
-def _adapt(parameters: Iterable[object]) -> None:
-    # Typer takes a class for a command, but none for a parameter.
-    for parameter in parameters:
-        if isinstance(parameter, TyperArgument):
-            parameter.__class__ = _Argument
-        else:
-            parameter.__class__ = _Option
 
 
 def _process(parameter: _Option | _Argument, context: Any, value: Any, convert: Callable[..., Any]) -> Any:

@@ -16,6 +16,7 @@ from bide.shapes.wallet import LostKey
 from bide.text.decode import decode
 
 _BLOCK = 1 << 20
+LARGEST_JSON = 2**20
 
 
 def blocks_of(file: IO[bytes], meter: Meter) -> Iterator[bytes]:
@@ -64,13 +65,15 @@ def save(file: Path, blocks: Iterable[bytes], *, replace: bool) -> int:
     return size
 
 
-LARGEST_JSON = 2**20
+def expanded(path: str) -> Path:
+    """With the home folder for a leading ~. Pathlib's own way raises for a name such as ~draft.json."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def read_start(path: str, size: int) -> bytes:
     """From a file, or with "-" from standard input."""
     try:
-        with sys.stdin.buffer if path == "-" else Path(path).expanduser().open("rb") as file:
+        with sys.stdin.buffer if path == "-" else expanded(path).open("rb") as file:
             return file.read(size)
     except OSError as error:
         raise InvalidRequest(f"{path} cannot be read: {error.strerror}.", "Check the path.") from None
@@ -98,20 +101,8 @@ def read_json(path: str, fix: str) -> dict[str, Any]:
     return cast(dict[str, Any], found)
 
 
-def write_keystore(path: Path, keystore: dict[str, Any]) -> None:
-    """Never over another file, which may be the only copy of another key."""
-    try:
-        path.touch(mode=0o600, exist_ok=False)
-        with path.open("w", encoding="ascii") as file:
-            json.dump(keystore, file)
-            file.flush()
-            os.fsync(file.fileno())
-    except OSError as error:
-        raise InvalidRequest(f"{path} cannot be written: {error.strerror}.", "Name another file.") from None
-
-
 def check_writable(path: Path) -> None:
-    if path.exists():
+    if os.path.lexists(path):
         raise InvalidRequest(f"{path} exists, and may be the only copy of a key.", "Name another file.")
     if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
         raise InvalidRequest(f"{path.parent} is no folder that can be written to.", "Name another file.")

@@ -4,12 +4,11 @@ import os
 import re
 import shlex
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 
-from bide.cli.files import read_json
+from bide.cli.files import expanded, read_json
 from bide.errors import InvalidRequest
 
 _FORM = 'It should look like {"mcpServers": {"NAME": {"command": "npx", "args": ["…"]}}}.'
@@ -76,14 +75,14 @@ def launch(name: str, given: Mapping[str, Any]) -> dict[str, Any]:
     if not (command := entry.command):
         raise InvalidRequest(f"{name} has neither a command nor a URL.", _FORM)
     if isinstance(command, str):
-        whole = entry.args or Path(command).expanduser().exists()
+        whole = entry.args or expanded(command).exists()
         try:
             command = [command] if whole else shlex.split(command)
         except ValueError:
             raise InvalidRequest(f"The command of {name} has an open quote.", _FORM) from None
     env = {k: _filled(v) if isinstance(v, str) else str(v).lower() for k, v in (entry.env or {}).items()}
     words = [os.path.expanduser(_filled(word)) for word in (*command, *(entry.args or ()))]  # noqa: PTH111
-    folder = {"cwd": str(Path(_filled(entry.cwd)).expanduser().absolute())} if entry.cwd else {}
+    folder = {"cwd": str(expanded(_filled(entry.cwd)).absolute())} if entry.cwd else {}
     return {"command": words, "env": env, **folder}
 
 

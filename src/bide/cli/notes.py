@@ -27,14 +27,6 @@ def write_listing(page: Page, listing: dict[str, list[shapes.NoteInfo]], *, limi
             page.text(f"and {len(notes) - limit:,} more: bide memory ls --tier {tier}", "dim", indent=2)
 
 
-def write_memory(page: Page, listing: dict[str, list[shapes.NoteInfo]], *, limit: int | None = None) -> None:
-    write_listing(page, listing, limit=limit)
-    if not any(notes for tier, notes in listing.items() if tier != "standing"):
-        page.heading("No notes yet")
-        page.text("Talk with `bide`, and what matters is noted. Or start with one of these:", indent=2)
-        page.text('bide memory add "I live in Lisbon."\nbide memory import PATH', "cyan", indent=2)
-
-
 def write_by_file(page: Page, notes: list[shapes.NoteInfo]) -> None:
     files: dict[str, list[shapes.NoteInfo]] = {}
     for note in notes:

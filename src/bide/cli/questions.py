@@ -8,8 +8,11 @@ from itertools import zip_longest
 
 import typer
 
-from bide.cli.terminal import Cell, Page, inert, remark
+from bide.cli.terminal import Page, inert, remark
 from bide.errors import InvalidRequest
+from bide.text.decode import decode
+
+_LONGEST_SECRET = 10_000
 
 
 def can_ask() -> bool:
@@ -44,6 +47,11 @@ def ask_secret(question: str) -> str:
         raise typer.Abort from None
 
 
+def read_secret(question: str) -> str:
+    """Asks for it on a terminal, and otherwise takes what is piped in."""
+    return ask_secret(question) if can_ask() else decode(sys.stdin.buffer.read(_LONGEST_SECRET)).strip("\r\n")
+
+
 def agree(question: str) -> bool:
     """Anything but a plain yes is a no."""
     return ask(f"{question} [y/N]").lower() in ("y", "yes")
@@ -58,13 +66,13 @@ def choose(question: str, choices: Sequence[str], *, default: str = "") -> str:
 
 
 def list_choices(choices: Sequence[str], remarks: Sequence[str] = ()) -> None:
-    width = max(map(len, choices))
-    with Page(sys.stderr) as page:
-        numbered = enumerate(zip_longest(choices, remarks, fillvalue=""), 1)
-        rows: list[tuple[Cell, Cell]] = [
-            ((f"{n}. {name}", "cyan"), (note, "dim")) for n, (name, note) in numbered
-        ]
-        page.rows(rows, indent=2, label_width=width + len(f"{len(choices)}. "))
+    labels = [f"{number}. {name}" for number, name in enumerate(choices, 1)]
+    rows = zip_longest(labels, remarks, fillvalue="")
+    Page(sys.stderr).rows(
+        (((label, "cyan"), (note, "dim")) for label, note in rows),
+        indent=2,
+        label_width=max(map(len, labels)),
+    )
 
 
 def chosen(answer: str, choices: Sequence[str]) -> str:

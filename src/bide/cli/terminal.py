@@ -6,7 +6,7 @@ import re
 import shutil
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, Self, TextIO
 
@@ -62,29 +62,18 @@ class Page:
 
     def __init__(self, stream: TextIO | None = None) -> None:
         self._stream = stream or sys.stdout
-        self._lines: list[str] = []
+        self._after_text = False
         terminal = self._stream.isatty()
         self._styled = terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         self.width = max(shutil.get_terminal_size().columns, 20) if terminal else sys.maxsize
 
-    def __enter__(self) -> "Page":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._stream.write("".join(f"{line}\n" for line in self._lines))
-        self._stream.flush()
-
     def text(self, text: str = "", style: Style = "", *, indent: int = 0) -> None:
-        for paragraph in inert(text).split("\n"):
-            if cell_len(paragraph) + indent <= self.width and "\t" not in paragraph:
-                self._lines.append(" " * indent + self._paint(paragraph, style))
-            else:
-                self._flow([(paragraph, style)], " " * indent, indent)
+        pieces = (piece for line in inert(text).split("\n") for piece in _wrapped(line, self.width - indent))
+        self._write([" " * indent + self._paint(piece, style) for piece in pieces])
 
     def heading(self, title: str, remark: str = "") -> None:
-        if self._lines and self._lines[-1]:
-            self._lines.append("")
-        self._flow([(one_line(title), "bold"), (one_line(remark), "dim")], "", 0)
+        gap = [""] if self._after_text else []
+        self._write(gap + self._flow([(one_line(title), "bold"), (one_line(remark), "dim")], "", 0))
 
     def offer(self, words: str, command: str) -> None:
         """A command to copy, so it is never broken over lines."""
@@ -92,7 +81,7 @@ class Page:
         if cell_len(f"{words} {command}") > self.width:
             self.text(words)
             words = ""
-        self._lines.append(f"{words} {self._paint(command, 'cyan')}".lstrip())
+        self._write([f"{words} {self._paint(command, 'cyan')}".lstrip()])
 
     def rows(self, rows: Iterable[Sequence[Cell]], *, indent: int = 0, label_width: int = 0) -> None:
         """Each row is a label and the cells that flow beside it, or under it where there is no room."""
@@ -100,19 +89,37 @@ class Page:
         column = label_width or width_of_labels(row[0][0] for row in table)
         margin = indent + column + 2
         narrow = column > 13 and self.width - margin < _NARROWEST_TEXT
+        lines: list[str] = []
         for (label, style), *cells in table:
             size = cell_len(label)
             lead = " " * indent + self._paint(label, style) + " " * (max(column - size, 0) + 2)
-            # A short value, such as a setting's, stays beside its label even then.
+            if self.width == sys.maxsize:
+                lines.append((lead + "  ".join([text for text, _ in cells if text])).rstrip())
+                continue
+            # A short value, such as a setting's, stays beside its label even where the text is narrow.
             short = not indent and len(cells) == 1 and margin + cell_len(cells[0][0]) <= self.width
-            if self.width == sys.maxsize or (size <= column and (short or not narrow)):
-                self._flow(cells, lead, margin)
+            if size <= column and (short or not narrow):
+                lines += self._flow(cells, lead, margin)
             else:
-                self._flow([(label, style)], " " * indent, indent)
                 under = indent + 2 if narrow else margin
-                self._flow(cells, " " * under, under)
+                lines += self._flow([(label, style)], " " * indent, indent)
+                lines += self._flow(cells, " " * under, under)
+        self._write(lines)
 
-    def _flow(self, cells: Sequence[tuple[str, Style]], lead: str, margin: int) -> None:
+    def facts(self, facts: Mapping[str, Cell | None], style: Style = "dim", *, indent: int = 0) -> None:
+        """A row for each fact that has a value, with its label in this style."""
+        self.rows((((label, style), value) for label, value in facts.items() if value), indent=indent)
+
+    def warn(self, warnings: Iterable[str]) -> None:
+        for warning in warnings:
+            self.text(warning, "yellow")
+
+    def _write(self, lines: list[str]) -> None:
+        if lines:
+            self._after_text = bool(lines[-1])
+            print("\n".join(lines), file=self._stream, flush=True)
+
+    def _flow(self, cells: Sequence[tuple[str, Style]], lead: str, margin: int) -> list[str]:
         room = self.width - margin
         lines: list[list[str]] = [[]]
         used = 0
@@ -127,7 +134,7 @@ class Page:
                 lines[-1].append(self._paint(piece, style))
                 used += size + 2
         first, *rest = ("  ".join(line) for line in lines)
-        self._lines += [(lead + first).rstrip(), *(" " * margin + line for line in rest)]
+        return [(lead + first).rstrip(), *(" " * margin + line for line in rest)]
 
     def _paint(self, text: str, style: Style) -> str:
         return f"\x1b[{_CODES[style]}m{text}\x1b[0m" if self._styled and style and text else text
@@ -139,14 +146,12 @@ def width_of_labels(labels: Iterable[str]) -> int:
 
 
 def tell(text: str = "", style: Style = "") -> None:
-    with Page() as page:
-        page.text(text, style)
+    Page().text(text, style)
 
 
 def remark(text: str = "", style: Style = "dim") -> None:
     """For what is beside a command's result, and so stays out of a pipe."""
-    with Page(sys.stderr) as page:
-        page.text(text, style)
+    Page(sys.stderr).text(text, style)
 
 
 def complain(error: BideError) -> None:
@@ -161,7 +166,8 @@ def print_json(value: object, *, indent: int | None = 2) -> None:
 
 
 def _cleaned(cell: Cell) -> tuple[str, Style]:
-    return (one_line(cell), "") if isinstance(cell, str) else (one_line(cell[0]), cell[1])
+    text, style = (cell, "") if isinstance(cell, str) else cell
+    return text and one_line(text), style
 
 
 def _wrapped(text: str, room: int) -> list[str]:

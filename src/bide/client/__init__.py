@@ -26,8 +26,6 @@ from bide.client.transport import (
     Transport,
     encoded,
     given,
-    if_unchanged,
-    json_body,
     segment,
 )
 from bide.shapes.page import ImportInfo, NotePage, NoteStory, Outlook, Recollection, RouteOptions, SignedIn
@@ -103,16 +101,16 @@ class Client:
         return self._api.call("GET", "/sign-ins/current", patience=QUICK_SECONDS)
 
     def me(self) -> shapes.PresenceInfo:
-        return self._api.call("GET", "/presence/me")
+        return self._api.get("/presence/me")
 
     def rename(self, name: str) -> shapes.PresenceInfo:
         return self._api.call("PATCH", "/presence/me", {"name": name})
 
     def routes(self) -> shapes.RouteChoices:
-        return self._api.call("GET", "/routes")
+        return self._api.get("/routes")
 
     def providers(self) -> RouteOptions:
-        return self._api.call("GET", "/providers")
+        return self._api.get("/providers")
 
     def set_route(
         self,
@@ -135,7 +133,7 @@ class Client:
         body = given(model=model, base_url=base_url, effort=effort, context=context, api_key=api_key)
         body |= given(fallbacks=fallbacks)
         cleared = dict.fromkeys(("effort", "context", "fallbacks") if reset else ())
-        return self._api.call("PUT", f"/routes/{purpose}", cleared | body, headers=if_unchanged(based_on))
+        return self._api.call("PUT", f"/routes/{purpose}", cleared | body, based_on=based_on)
 
     def unset_route(self, purpose: shapes.Purpose) -> shapes.RouteChoices:
         return self._api.call("DELETE", f"/routes/{purpose}")
@@ -145,7 +143,7 @@ class Client:
         return self._api.call("POST", f"/routes/{purpose}/check")
 
     def route_keys(self) -> list[shapes.SavedKey]:
-        return self._api.call("GET", "/route-keys")
+        return self._api.get("/route-keys")
 
     def remove_route_key(self, destination: str) -> None:
         """`destination` is a provider's name or a base URL."""
@@ -156,23 +154,23 @@ class Client:
         return self._api.stream("POST", "/routes/chat/prepare")
 
     def preferences(self) -> shapes.PreferenceValues:
-        return self._api.call("GET", "/preferences")
+        return self._api.get("/preferences")
 
     def set_preferences(
         self, changes: Mapping[str, Any], *, based_on: shapes.PreferenceValues | None = None
     ) -> shapes.PreferenceValues:
         """What is left out stays, also within `memory` and its `policy`."""
-        return self._api.call("PATCH", "/preferences", changes, headers=if_unchanged(based_on))
+        return self._api.call("PATCH", "/preferences", changes, based_on=based_on)
 
     def preview_preferences(self, changes: Mapping[str, Any]) -> shapes.LossInfo:
         """Returns what `set_preferences` would at once move to the bin or erase."""
         return self._api.call("POST", "/preferences/preview", changes)
 
     def usage(self, *, days: int = 30) -> shapes.UsageInfo:
-        return self._api.call("GET", "/usage", params={"days": days})
+        return self._api.get("/usage", days=days)
 
     def standing(self) -> list[shapes.NoteInfo]:
-        return self._api.call("GET", "/standing")
+        return self._api.get("/standing")
 
     def add_standing(self, text: str, *, idempotency_key: str | None = None) -> shapes.StandingInfo:
         return self._api.call("POST", "/standing", {"text": text}, idempotency_key=idempotency_key)
@@ -180,8 +178,8 @@ class Client:
     def edit_standing(
         self, key: str, text: str, *, based_on: shapes.NoteInfo | None = None
     ) -> shapes.StandingInfo:
-        headers = if_unchanged(based_on and based_on["note"])
-        return self._api.call("PUT", f"/standing/{segment(key)}", {"text": text}, headers=headers)
+        read = based_on and based_on["note"]
+        return self._api.call("PUT", f"/standing/{segment(key)}", {"text": text}, based_on=read)
 
     def remove_standing(self, key: str) -> None:
         self._api.call("DELETE", f"/standing/{segment(key)}")
@@ -224,7 +222,7 @@ class Client:
         """
         body = given(text=text, retry=retry, allow_act=allow_act, private=private or None, stream=True)
         body |= given(attachments=encoded(attachments))
-        return self._api.stream("POST", "/messages", idempotency_key=idempotency_key, **json_body(body))
+        return self._api.stream("POST", "/messages", idempotency_key=idempotency_key, body=body)
 
     def message(self, id: str, *, wait: bool = False) -> shapes.MessageResult:
         """What became of a message, such as one that was accepted before the daemon restarted."""
@@ -237,20 +235,19 @@ class Client:
 
     def recalled(self, id: str) -> list[Recollection]:
         """What was recalled for a message, and why."""
-        return self._api.call("GET", f"/messages/{segment(id)}/recalled")
+        return self._api.get(f"/messages/{segment(id)}/recalled")
 
     def thread(self, *, limit: int = 50, before: str | None = None) -> list[shapes.TurnInfo]:
         """The latest turns, or those before a turn's id, oldest first."""
-        return self._api.call("GET", "/thread", params=given(limit=limit, before=before))
+        return self._api.get("/thread", limit=limit, before=before)
 
     def attachment(self, turn_id: str, number: int) -> bytes:
         """A message's file as it is stored, counting from 1."""
-        with self._api.open("GET", f"/thread/{segment(turn_id)}/attachments/{number}") as response:
-            return response.read()
+        return b"".join(self._api.download("GET", f"/thread/{segment(turn_id)}/attachments/{number}"))
 
     def noted(self, turn_id: str) -> shapes.Noted:
         """What a message did to memory, in plain words."""
-        return self._api.call("GET", f"/thread/{segment(turn_id)}/noted")
+        return self._api.get(f"/thread/{segment(turn_id)}/noted")
 
     def undo_turn(
         self, turn_id: str | None = None, *, idempotency_key: str | None = None
@@ -273,22 +270,21 @@ class Client:
     # Memory
 
     def memory(self, *, faded: bool = False) -> shapes.MemoryListing:
-        return self._api.call("GET", "/memory", params={"faded": faded})
+        return self._api.get("/memory", faded=faded)
 
     def notes(
         self, tier: str, *, search: str = "", in_days: int = 0, offset: int = 0, limit: int = 50
     ) -> NotePage:
         """One tier, a page at a time. With `in_days`, only the notes that last that much longer."""
-        params = given(tier=tier, search=search, in_days=in_days, offset=offset, limit=limit)
-        return self._api.call("GET", "/notes", params=params)
+        return self._api.get("/notes", tier=tier, search=search, in_days=in_days, offset=offset, limit=limit)
 
     def story(self, id: str) -> NoteStory:
         """A note, with the turns that it came from and its other values."""
-        return self._api.call("GET", f"/notes/{segment(id)}")
+        return self._api.get(f"/notes/{segment(id)}")
 
     def outlook(self, *, days: int = 30) -> Outlook:
         """How full each tier is, and what will be left of the fading notes on each day to come."""
-        return self._api.call("GET", "/outlook", params={"days": days})
+        return self._api.get("/outlook", days=days)
 
     def recall(self, query: str, *, budget: int = 2000, faded: bool = False) -> shapes.Recalled:
         return self._api.call("POST", "/memory/recall", {"query": query, "budget": budget, "faded": faded})
@@ -325,11 +321,11 @@ class Client:
         return self._api.call("POST", "/memory/turns", body, idempotency_key=idempotency_key)
 
     def note(self, key: str) -> shapes.NoteInfo:
-        return self._api.call("GET", f"/memory/{segment(key)}")
+        return self._api.get(f"/memory/{segment(key)}")
 
     def edit_note(self, key: str, note: str, *, based_on: shapes.NoteInfo | None = None) -> shapes.NoteInfo:
-        headers = if_unchanged(based_on and based_on["note"])
-        return self._api.call("PATCH", f"/memory/{segment(key)}", {"note": note}, headers=headers)
+        read = based_on and based_on["note"]
+        return self._api.call("PATCH", f"/memory/{segment(key)}", {"note": note}, based_on=read)
 
     def pin(self, key: str) -> shapes.NoteInfo:
         return self._api.call("POST", "/memory/pin", {"key": key})
@@ -344,7 +340,7 @@ class Client:
         return self._api.call("DELETE", f"/memory/{segment(key)}", idempotency_key=idempotency_key)
 
     def history(self, key: str) -> list[shapes.NoteInfo]:
-        return self._api.call("GET", "/history", params={"key": key})
+        return self._api.get("/history", key=key)
 
     def wipe_memory(self) -> None:
         self._api.call("POST", "/memory/wipe")
@@ -393,12 +389,10 @@ class Client:
 
     def imports(self) -> list[ImportInfo]:
         """The imports that can be undone, the latest first."""
-        return self._api.call("GET", "/imports")
+        return self._api.get("/imports")
 
     def imported_notes(self, id: str, *, offset: int = 0, limit: int = 50) -> NotePage:
-        return self._api.call(
-            "GET", f"/imports/{segment(id)}/notes", params=given(offset=offset, limit=limit)
-        )
+        return self._api.get(f"/imports/{segment(id)}/notes", offset=offset, limit=limit)
 
     def export_memory(self, format: str = "bide") -> Iterator[bytes]:
         return self._api.download("GET", "/export", params={"format": format})
@@ -406,7 +400,7 @@ class Client:
     # Keys
 
     def keys(self) -> list[shapes.KeyInfo]:
-        return self._api.call("GET", "/keys")
+        return self._api.get("/keys")
 
     def create_key(
         self,

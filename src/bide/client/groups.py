@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Unpack
 from urllib.parse import quote
 
-from bide.client.transport import Transport, given, if_unchanged, json_body, segment
+from bide.client.transport import Transport, given, segment
 from bide.shapes import Restored, chain, wallet
 from bide.shapes.channels import App, ChannelInfo, NewChannel
 from bide.shapes.holds import AnyHold, HoldInfo
@@ -29,7 +29,7 @@ class WalletCalls(Calls):
 
     def status(self, *, balances: bool = True) -> wallet.WalletInfo:
         """Without `balances` it asks no node."""
-        return self._api.call("GET", "/wallet", params={"balances": balances})
+        return self._api.get("/wallet", balances=balances)
 
     def set_node(self, rpc_url: str | None) -> wallet.WalletInfo:
         """None returns to the network's default node."""
@@ -40,12 +40,12 @@ class WalletCalls(Calls):
         return b"".join(self._api.download("GET", "/wallet/qr"))
 
     def policy(self) -> wallet.PolicyInfo:
-        return self._api.call("GET", "/wallet/policy")
+        return self._api.get("/wallet/policy")
 
     def set_policy(
         self, policy: Mapping[str, Any], *, based_on: wallet.PolicyInfo | None = None
     ) -> wallet.PolicyInfo:
-        return self._api.call("PUT", "/wallet/policy", policy, headers=if_unchanged(based_on))
+        return self._api.call("PUT", "/wallet/policy", policy, based_on=based_on)
 
     def remove_policy(self) -> None:
         self._api.call("DELETE", "/wallet/policy")
@@ -59,7 +59,7 @@ class WalletCalls(Calls):
 
     def holds(self) -> list[wallet.PaymentInfo]:
         """Returns the held payments and permissions. `client.holds` has every kind."""
-        return [hold for hold in self._api.call("GET", "/confirm") if "sender" in hold]
+        return [hold for hold in self._api.get("/confirm") if "sender" in hold]
 
     def confirm(self, id: str, *, approve: bool, idempotency_key: str | None = None) -> wallet.Outcome:
         return self._post(f"/confirm/{segment(id)}", {"approve": approve}, idempotency_key)
@@ -67,16 +67,16 @@ class WalletCalls(Calls):
     def ledger(
         self, *, limit: int = 50, before: str | None = None, all: bool = False
     ) -> list[wallet.PaymentInfo]:
-        return self._api.call("GET", "/wallet/ledger", params=given(limit=limit, before=before, all=all))
+        return self._api.get("/wallet/ledger", limit=limit, before=before, all=all)
 
     def ledger_csv(self, *, all: bool = False) -> Iterator[bytes]:
         return self._api.download("GET", "/wallet/ledger.csv", params={"all": all})
 
     def payment(self, id: str) -> wallet.PaymentInfo:
-        return self._api.call("GET", f"/wallet/payments/{segment(id)}")
+        return self._api.get(f"/wallet/payments/{segment(id)}")
 
     def approvals(self) -> list[wallet.Approval]:
-        return self._api.call("GET", "/wallet/approvals")
+        return self._api.get("/wallet/approvals")
 
     def revoke(self, token: str, spender: str, *, idempotency_key: str | None = None) -> wallet.Outcome:
         return self._post("/wallet/approvals/revoke", {"token": token, "spender": spender}, idempotency_key)
@@ -89,7 +89,7 @@ class WalletCalls(Calls):
 
     def recipient(self, to: str) -> wallet.Recipient:
         """Where a withdrawal to this address or payee would go."""
-        return self._api.call("GET", "/wallet/recipient", params={"to": to})
+        return self._api.get("/wallet/recipient", to=to)
 
     def withdraw(self, amount: str, to: str, *, idempotency_key: str | None = None) -> wallet.Withdrawal:
         """`amount` may also be "all USDC" or "everything"."""
@@ -114,24 +114,21 @@ class ChainCalls(Calls):
     def tokens(
         self, address: str | None = None, *, token: str | None = None, network: str | None = None
     ) -> chain.TokensView:
-        return self._api.call(
-            "GET", "/chain/tokens", params=given(address=address, token=token, network=network)
-        )
+        return self._api.get("/chain/tokens", address=address, token=token, network=network)
 
     def pools(
         self, pair: str = "ETH-USDC", *, amount: str | None = None, network: str | None = None
     ) -> chain.PoolsView:
-        return self._api.call("GET", "/chain/pools", params=given(pair=pair, amount=amount, network=network))
+        return self._api.get("/chain/pools", pair=pair, amount=amount, network=network)
 
     def positions(
         self, address: str | None = None, *, keep: bool = True, network: str | None = None
     ) -> chain.PositionsView:
         """Unless `keep` is false, the next change is measured from this reading."""
-        params = given(address=address, keep=keep, network=network)
-        return self._api.call("GET", "/chain/positions", params=params)
+        return self._api.get("/chain/positions", address=address, keep=keep, network=network)
 
     def safety(self, token: str, *, network: str | None = None) -> chain.SafetyView:
-        return self._api.call("GET", "/chain/safety", params=given(token=token, network=network))
+        return self._api.get("/chain/safety", token=token, network=network)
 
     def history(
         self,
@@ -143,13 +140,18 @@ class ChainCalls(Calls):
         limit: int | None = None,
         network: str | None = None,
     ) -> chain.HistoryView:
-        params = given(
-            address=address, hours=hours, blocks=blocks, before=before, limit=limit, network=network
+        return self._api.get(
+            "/chain/history",
+            address=address,
+            hours=hours,
+            blocks=blocks,
+            before=before,
+            limit=limit,
+            network=network,
         )
-        return self._api.call("GET", "/chain/history", params=params)
 
     def listed(self, *, network: str | None = None) -> list[chain.ListedToken]:
-        return self._api.call("GET", "/chain/listed", params=given(network=network))
+        return self._api.get("/chain/listed", network=network)
 
     def add_token(
         self, address: str, *, symbol: str | None = None, network: str | None = None
@@ -157,17 +159,17 @@ class ChainCalls(Calls):
         return self._api.call("POST", "/chain/listed", given(address=address, symbol=symbol, network=network))
 
     def remove_token(self, token: str, *, network: str | None = None) -> chain.ListedToken:
-        return self._api.call("DELETE", f"/chain/listed/{segment(token)}", params=given(network=network))
+        return self._api.call("DELETE", f"/chain/listed/{segment(token)}", params={"network": network})
 
     def check(self, *, network: str | None = None) -> list[chain.Finding]:
         """Whether the node works, and has the contracts that bide expects."""
-        return self._api.call("GET", "/chain/check", params=given(network=network))
+        return self._api.get("/chain/check", network=network)
 
 
 class HoldCalls(Calls):
     def list(self) -> list[AnyHold]:
         """Returns the open holds of every kind that the key may see, oldest first."""
-        return self._api.call("GET", "/confirm")
+        return self._api.get("/confirm")
 
     def answer(
         self, id: str, *, approve: bool, also: Sequence[int] = (), idempotency_key: str | None = None
@@ -187,17 +189,17 @@ class SpaceCalls(Calls):
     """Paths are relative to the space's home."""
 
     def status(self) -> SpaceInfo:
-        return self._api.call("GET", "/space")
+        return self._api.get("/space")
 
     def run(self, command: str, *, idempotency_key: str | None = None) -> CommandResult:
         """A command that fails raises nothing: see its `status` and `limit`."""
         return self._api.call("POST", "/space/run", {"command": command}, idempotency_key=idempotency_key)
 
     def files(self, path: str = "", *, limit: int | None = None) -> FileListing:
-        return self._api.call("GET", "/space/files", params=given(path=path, limit=limit))
+        return self._api.get("/space/files", path=path, limit=limit)
 
     def text(self, path: str) -> FileText:
-        return self._api.call("GET", "/space/text", params={"path": path})
+        return self._api.get("/space/text", path=path)
 
     def download(self, path: str) -> Iterator[bytes]:
         return self._api.download("GET", "/space/file", params={"path": path})
@@ -223,7 +225,7 @@ class SpaceCalls(Calls):
 
 class PushCalls(Calls):
     def all(self) -> list[PushTarget]:
-        return self._api.call("GET", "/push")
+        return self._api.get("/push")
 
     def add(self, url: str, *, name: str | None = None, brief: bool = False) -> PushTarget:
         """`url` is an Apprise URL. With `brief`, the service is not sent a message's words."""
@@ -249,7 +251,7 @@ class PageCalls(Calls):
 class BackupCalls(Calls):
     def create(self, passphrase: str, *, without_lost_keys: bool = False) -> Iterator[bytes]:
         body = {"passphrase": passphrase, "without_lost_keys": without_lost_keys}
-        return self._api.download("POST", "/backup", **json_body(body))
+        return self._api.download("POST", "/backup", body=body)
 
     def restore(self, content: Iterable[bytes], passphrase: str) -> Restored:
         """Only into a daemon that holds no data."""
@@ -259,11 +261,11 @@ class BackupCalls(Calls):
 
 class IntentCalls(Calls):
     def all(self) -> list[IntentInfo]:
-        return self._api.call("GET", "/intents")
+        return self._api.get("/intents")
 
     def get(self, intent: str) -> IntentInfo:
         """Here and below, by its name or id."""
-        return self._api.call("GET", f"/intents/{segment(intent)}")
+        return self._api.get(f"/intents/{segment(intent)}")
 
     def add(self, *, idempotency_key: str | None = None, **fields: Unpack[IntentFields]) -> IntentSet:
         return self._api.call("POST", "/intents", fields, idempotency_key=idempotency_key)
@@ -287,7 +289,7 @@ class IntentCalls(Calls):
 
     def log(self, intent: str | None = None, *, limit: int = 50) -> list[RunInfo]:
         """The latest first."""
-        return self._api.call("GET", "/runs", params=given(intent=intent, limit=limit))
+        return self._api.get("/runs", intent=intent, limit=limit)
 
     def preview(
         self,
@@ -297,13 +299,12 @@ class IntentCalls(Calls):
         count: int | None = None,
         until: str | None = None,
     ) -> ScheduleInfo:
-        params = given(text=schedule, timezone=timezone, count=count, until=until)
-        return self._api.call("GET", "/schedule", params=params)
+        return self._api.get("/schedule", text=schedule, timezone=timezone, count=count, until=until)
 
 
 class WebCalls(Calls):
     def status(self) -> WebInfo:
-        return self._api.call("GET", "/web")
+        return self._api.get("/web")
 
     def switch(self, *, on: bool) -> WebInfo:
         return self._api.call("PATCH", "/web", {"on": on})
@@ -327,7 +328,7 @@ class WebCalls(Calls):
 
 class ToolCalls(Calls):
     def all(self) -> list[ToolServer]:
-        return self._api.call("GET", "/tools")
+        return self._api.get("/tools")
 
     def add(self, name: str, *, trust: bool = False, replace: bool = False, **launch: Any) -> ToolServer:
         """Takes `command` (a list), `env` and `cwd`, or `url`, `headers` and `sse`. Only the operator may."""
@@ -346,7 +347,7 @@ class ToolCalls(Calls):
 
 class SkillCalls(Calls):
     def all(self) -> list[SkillInfo]:
-        return self._api.call("GET", "/skills")
+        return self._api.get("/skills")
 
     def add(self, content: bytes, *, replace: bool = False) -> SkillInfo:
         """`content` is a zip of the skill's folder, or its SKILL.md alone."""
@@ -356,7 +357,7 @@ class SkillCalls(Calls):
         )
 
     def get(self, name: str) -> SkillText:
-        return self._api.call("GET", f"/skills/{segment(name)}")
+        return self._api.get(f"/skills/{segment(name)}")
 
     def remove(self, name: str) -> None:
         self._api.call("DELETE", f"/skills/{segment(name)}")
@@ -364,7 +365,7 @@ class SkillCalls(Calls):
 
 class ChannelCalls(Calls):
     def all(self) -> list[ChannelInfo]:
-        return self._api.call("GET", "/channels")
+        return self._api.get("/channels")
 
     def add(
         self,

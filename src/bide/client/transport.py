@@ -5,7 +5,7 @@ import json
 import os
 import ssl
 import time
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,7 +48,6 @@ class Transport:
         self._http = httpx2.Client(
             base_url=f"{self.url}/v1",
             headers=headers,
-            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
             # Plain HTTP goes through no proxy, which would see the key, and has no certificates to load.
             trust_env=secure,
             verify=secure or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
@@ -57,13 +56,13 @@ class Transport:
     def close(self) -> None:
         self._http.close()
 
+    def get(self, path: str, /, **params: Any) -> Any:
+        return self.call("GET", path, params=params)
+
     def call(self, method: str, path: str, body: Mapping[str, Any] | None = None, **options: Any) -> Any:
         """Takes the options of `open`. By default, a write is waited for as long as it takes."""
-        options = {"patience": SILENT_SECONDS if method == "GET" else None, **options}
-        if body is not None:
-            sent = json_body(body)
-            options |= {**sent, "headers": sent["headers"] | options.get("headers", {})}
-        with self.open(method, path, **options) as response:
+        options.setdefault("patience", SILENT_SECONDS if method == "GET" else None)
+        with self.open(method, path, body=body, **options) as response:
             return None if response.status_code == 204 else self._decoded(response, response.read())
 
     def stream(self, method: str, path: str, **options: Any) -> Iterator[Event]:
@@ -106,19 +105,33 @@ class Transport:
         method: str,
         path: str,
         *,
+        body: Mapping[str, Any] | None = None,
+        content: str | bytes | Iterable[bytes] | None = None,
+        params: Mapping[str, Any] | None = None,
+        headers: Mapping[str, str] | None = None,
         idempotency_key: str | None = None,
+        based_on: object = None,
         patience: float | None = None,
-        **options: Any,
     ) -> Generator[httpx2.Response]:
-        """`patience` is how many seconds the daemon may stay silent."""
+        """Sends `body` as JSON, or `content` as it is, and leaves out the `params` that are None.
+
+        A write is refused if `based_on`, which was read before, has changed since.
+        `patience` is how many seconds the daemon may stay silent.
+        """
+        headers = dict(headers or {})
+        if body is not None:
+            # ASCII escapes carry even broken Unicode as far as the daemon, which explains what is wrong.
+            content, headers["Content-Type"] = json.dumps(body), "application/json"
         if idempotency_key is not None:
-            options["headers"] = {
-                **options.get("headers", {}),
-                "Idempotency-Key": _as_header(idempotency_key),
-            }
-        options.setdefault("timeout", httpx2.Timeout(None, connect=_CONNECT_SECONDS, read=patience))
+            headers["Idempotency-Key"] = _as_header(idempotency_key)
+        if based_on is not None:
+            headers["If-Match"] = etag(based_on)
+        query = given(**params) if params else None
+        timeout = httpx2.Timeout(None, connect=_CONNECT_SECONDS, read=patience)
         try:
-            with self._http.stream(method, path, **options) as response:
+            with self._http.stream(
+                method, path, content=content, params=query, headers=headers, timeout=timeout
+            ) as response:
                 if not response.is_success:
                     raise self._refusal(response)
                 yield response
@@ -174,16 +187,6 @@ def _as_header(key: str) -> str:
 
 def given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
-
-
-def if_unchanged(read: object) -> dict[str, str]:
-    """Gives the header by which a write is refused if what was read has changed. None asks for no check."""
-    return {} if read is None else {"If-Match": etag(read)}
-
-
-def json_body(body: Mapping[str, Any]) -> dict[str, Any]:
-    # ASCII escapes carry even broken Unicode as far as the daemon, which explains what is wrong with it.
-    return {"content": json.dumps(body), "headers": {"Content-Type": "application/json"}}
 
 
 def segment(name: str) -> str:

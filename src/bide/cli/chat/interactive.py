@@ -65,12 +65,12 @@ class Notices:
         """Shows the messages that came since the last chat, and starts to listen."""
         past = self._connection.client().events(after=self._last_seen(), follow=False)
         missed = [e for e in past if e.type == "message" and (e.id or 0) <= self._opened_at]
-        with Page() as page:
-            if missed:
-                cut = f"the last {_MOST_MISSED} of {len(missed):,}" if len(missed) > _MOST_MISSED else ""
-                page.text()
-                page.heading("While you were away", cut)
-                _write_messages(page, missed[-_MOST_MISSED:])
+        if missed:
+            page = Page()
+            cut = f"the last {_MOST_MISSED} of {len(missed):,}" if len(missed) > _MOST_MISSED else ""
+            page.text()
+            page.heading("While you were away", cut)
+            _write_messages(page, missed[-_MOST_MISSED:])
         self._mark(self._opened_at)
         threading.Thread(target=self._listen, daemon=True).start()
 
@@ -92,14 +92,14 @@ class Notices:
 
     def show(self) -> None:
         events = [self._waiting.popleft() for _ in range(len(self._waiting))]
-        with Page() as page:
-            for number, text, noted in [self._read.popleft() for _ in range(len(self._read))]:
-                if number == self._sent:
-                    write_noted(page, noted, undo="/undo")
-                elif noted["changes"]:
-                    page.text(shorten(f"From your earlier message: {text}", page.width), "dim")
-                    write_noted(page, noted)
-            _write_messages(page, events)
+        page = Page()
+        for number, text, noted in [self._read.popleft() for _ in range(len(self._read))]:
+            if number == self._sent:
+                write_noted(page, noted, undo="/undo")
+            elif noted["changes"]:
+                page.text(shorten(f"From your earlier message: {text}", page.width), "dim")
+                write_noted(page, noted)
+        _write_messages(page, events)
         if events:
             self._mark(events[-1].id or 0)
 
@@ -201,10 +201,10 @@ def _show_recalled(recalled: list[shapes.RecalledRef]) -> None:
             parts.append(counted(turns, "earlier turn"))
         return f"· recalled: {', '.join(parts)}"
 
-    with Page() as page:
-        lines = map(naming, range(min(len(keys), _KEYS_NAMED), 0, -1))
-        if recalled:
-            page.text(shorten(next((s for s in lines if len(s) <= page.width), naming(0)), page.width), "dim")
+    page = Page()
+    lines = map(naming, range(min(len(keys), _KEYS_NAMED), 0, -1))
+    if recalled:
+        page.text(shorten(next((s for s in lines if len(s) <= page.width), naming(0)), page.width), "dim")
 
 
 def _typed(turns: list[shapes.TurnInfo]) -> list[str]:
@@ -220,13 +220,13 @@ def _is_private(turn: shapes.TurnInfo) -> bool:
 def _greet(presence: shapes.PresenceInfo, turns: list[shapes.TurnInfo]) -> None:
     memory = presence["memory"]
     notes = counted(memory["pinned"] + memory["steady"] + memory["fading"], "note")
-    with Page() as page:
-        page.heading(presence["name"], f"{presence['route']['model']} · {notes}")
-        page.text("/help for commands, Ctrl-D to leave.", "dim")
-        if waiting := presence["waiting_messages"]:
-            page.text(f"Still answering {counted(waiting, 'earlier message')}.", "dim")
-        if holds := presence.get("holds"):
-            page.text(f"{holds_waiting(holds)}, or /confirm here.", "yellow")
+    page = Page()
+    page.heading(presence["name"], f"{presence['route']['model']} · {notes}")
+    page.text("/help for commands, Ctrl-D to leave.", "dim")
+    if waiting := presence["waiting_messages"]:
+        page.text(f"Still answering {counted(waiting, 'earlier message')}.", "dim")
+    if holds := presence.get("holds"):
+        page.text(f"{holds_waiting(holds)}, or /confirm here.", "yellow")
     console = Console(highlight=False)
     for turn in turns:
         if turn["role"] == "user":
@@ -235,8 +235,7 @@ def _greet(presence: shapes.PresenceInfo, turns: list[shapes.TurnInfo]) -> None:
             if lack := mark(turn):
                 tell(lack, "yellow")
             if "noted" in turn and turn["noted"]["changes"]:
-                with Page() as page:
-                    write_noted(page, turn["noted"])
+                write_noted(page, turn["noted"])
             continue
         lines = drawn(console, turn["text"])
         console.print(SegmentLines(lines[:_LINES_SHOWN], new_lines=True), style="dim")

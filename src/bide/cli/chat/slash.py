@@ -11,6 +11,7 @@ from bide.cli import notes
 from bide.cli.commands.confirm import ask_to_forget, put_to_owner
 from bide.cli.connection import Connection
 from bide.cli.terminal import Page, tell
+from bide.client import Client
 from bide.client.transport import read_file
 from bide.errors import InvalidRequest, NotFound
 
@@ -47,12 +48,14 @@ def obey(connection: Connection, command: str, argument: str) -> None:
     if command in ("/quit", "/exit"):
         raise EOFError
     if command in ("/help", "/?"):
-        with Page() as page:
-            page.rows(((label, "cyan"), does) for label, does in HELP.items())
+        Page().rows(((label, "cyan"), does) for label, does in HELP.items())
     elif command not in COMMANDS:
         raise InvalidRequest(f"There is no command {command}.", "/help lists them.")
+    elif command == "/memory" and argument:
+        notes.write_recalled(Page(), connection.client().recall(argument, budget=500))
     elif command == "/memory":
-        _memory(connection, argument)
+        listing = cast(dict[str, list[shapes.NoteInfo]], connection.client().memory())
+        notes.write_listing(Page(), listing, limit=_NOTES_SHOWN)
     elif command == "/confirm":
         _confirm(connection)
     elif command == "/undo":
@@ -65,7 +68,7 @@ def obey(connection: Connection, command: str, argument: str) -> None:
         note = connection.client().pin(argument)
         tell(f"This is kept for good: {note['note']}")
     else:
-        _forget(connection, argument)
+        _forget(connection.client(), argument)
 
 
 def attach(files: list[tuple[str, bytes]], typed: str) -> None:
@@ -79,14 +82,13 @@ def attach(files: list[tuple[str, bytes]], typed: str) -> None:
     tell(f"Attached: {names}. Write a message, or press Enter." if files else "No file is attached.", "dim")
 
 
-def _forget(connection: Connection, what: str) -> None:
-    client = connection.client()
+def _forget(client: Client, what: str) -> None:
+    key, about = what, None
     try:
         client.history(what)
     except NotFound:
-        tell(ask_to_forget(client, None, what, yes=False)["text"])
-    else:
-        tell(ask_to_forget(client, what, None, yes=False)["text"])
+        key, about = None, what
+    tell(ask_to_forget(client, key, about, yes=False)["text"])
 
 
 def _confirm(connection: Connection) -> None:
@@ -96,13 +98,3 @@ def _confirm(connection: Connection) -> None:
             tell(outcome["text"])
     if not waiting:
         tell("Nothing waits for your answer.")
-
-
-def _memory(connection: Connection, query: str) -> None:
-    client = connection.client()
-    with Page() as page:
-        if query:
-            notes.write_recalled(page, client.recall(query, budget=500))
-            return
-        listing = cast(dict[str, list[shapes.NoteInfo]], client.memory())
-        notes.write_listing(page, listing, limit=_NOTES_SHOWN)

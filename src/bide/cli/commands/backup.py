@@ -4,24 +4,22 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from rich.filesize import decimal
 
 from bide.cli.files import blocks_of, fail_on_lost, may_replace, save
 from bide.cli.questions import ask_passphrase
-from bide.cli.run import Run, Yes
-from bide.cli.terminal import Meter, Page, counted
+from bide.cli.run import Run, Yes, argument, flag
+from bide.cli.terminal import Meter, counted
 from bide.errors import Conflict, InvalidRequest
-from bide.shapes import Restored
 
-File = Annotated[Path, typer.Argument(metavar="FILE", help="The backup.", readable=False)]
+File = Annotated[Path, argument("FILE", "The backup.")]
 
 
 def backup(
     run: Run,
     file: File,
     without_lost_keys: Annotated[
-        bool, typer.Option("--without-lost-keys", help="Go on although a wallet's key does not open.")
+        bool, flag("Go on although a wallet's key does not open.", "--without-lost-keys")
     ] = False,
     yes: Yes = False,
 ) -> None:
@@ -67,16 +65,13 @@ def restore(run: Run, file: File) -> None:
             meter.update("Restoring")
 
         restored = client.backups.restore(content(), passphrase)
-    run.show(restored, _write)
+    if page := run.page(restored):
+        names = restored["presences"]
+        page.text(f"Restored {', '.join(names) if 0 < len(names) <= 5 else counted(len(names), 'presence')}.")
+        if frozen := restored["frozen_wallets"]:
+            page.text(
+                f"{counted(frozen, 'wallet')} came back frozen, with holds and spending permissions void. "
+                "Once the original is stopped for good, run `bide wallet unfreeze`.",
+                "yellow",
+            )
     fail_on_lost(restored["lost_keys"])
-
-
-def _write(page: Page, restored: Restored) -> None:
-    names = restored["presences"]
-    page.text(f"Restored {', '.join(names) if 0 < len(names) <= 5 else counted(len(names), 'presence')}.")
-    if frozen := restored["frozen_wallets"]:
-        page.text(
-            f"{counted(frozen, 'wallet')} came back frozen, with holds and spending permissions void. "
-            "Once the original is stopped for good, run `bide wallet unfreeze`.",
-            "yellow",
-        )

@@ -5,15 +5,13 @@ from typing import Annotated
 
 import typer
 
-from bide.cli.run import Run, group
+from bide.cli.run import Run, argument, group, option
 from bide.cli.terminal import Cell, Page, Style, local_time
 from bide.shapes import chain as shapes
 from bide.shapes.chain import UNKNOWN
 
-Network = Annotated[
-    str | None, typer.Option(metavar="NAME", help="base, base-sepolia or devnet. Default: the wallet's.")
-]
-Address = Annotated[str | None, typer.Argument(metavar="ADDRESS", help="Default: the wallet's.")]
+Network = Annotated[str | None, option("NAME", "base, base-sepolia or devnet. Default: the wallet's.")]
+Address = Annotated[str | None, argument("ADDRESS", "Default: the wallet's.")]
 TOKEN = "A token's address, or a listed symbol."
 
 _ANSWERS: dict[object, str] = {True: "yes", False: "no"}
@@ -28,19 +26,23 @@ commands = group("Read the chain: balances, prices, positions and history.")
 def tokens(
     run: Run,
     address: Address = None,
-    token: Annotated[str | None, typer.Option("--token", metavar="TOKEN", help=f"Only this. {TOKEN}")] = None,
+    token: Annotated[str | None, option("TOKEN", f"Only this. {TOKEN}", "--token")] = None,
     network: Network = None,
 ) -> None:
     """Show balances, and their values in dollars."""
-    run.show(run.client.chain.tokens(address, token=token, network=network), _write_tokens)
+    view = run.client.chain.tokens(address, token=token, network=network)
+    if page := run.page(view):
+        _title(page, view["address"], view)
+        page.rows([*_holdings(view["tokens"]), (("Total", "bold"), _dollars(view["total_usd"]))])
+        page.warn(view["notes"])
 
 
 @commands.command()
 def pools(
     run: Run,
-    pair: Annotated[str, typer.Argument(metavar="PAIR", help="Default: ETH-USDC.")] = "ETH-USDC",
+    pair: Annotated[str, argument("PAIR", "Default: ETH-USDC.")] = "ETH-USDC",
     amount: Annotated[
-        str | None, typer.Option("--amount", metavar="AMOUNT", help='Quote selling this, such as "2 ETH".')
+        str | None, option("AMOUNT", 'Quote selling this, such as "2 ETH".', "--amount")
     ] = None,
     network: Network = None,
 ) -> None:
@@ -55,9 +57,7 @@ def positions(run: Run, address: Address = None, network: Network = None) -> Non
 
 
 @commands.command()
-def safety(
-    run: Run, token: Annotated[str, typer.Argument(metavar="TOKEN", help=TOKEN)], network: Network = None
-) -> None:
+def safety(run: Run, token: Annotated[str, argument("TOKEN", TOKEN)], network: Network = None) -> None:
     """Look for warning signs in a token's contract."""
     run.show(run.client.chain.safety(token, network=network), _write_safety)
 
@@ -66,30 +66,39 @@ def safety(
 def history(
     run: Run,
     address: Address = None,
-    hours: Annotated[float | None, typer.Option(metavar="N", help="How far back. Default: 24.")] = None,
-    blocks: Annotated[int | None, typer.Option(metavar="N", help="Search at most so many blocks.")] = None,
-    before: Annotated[int | None, typer.Option(metavar="BLOCK", help="Search only earlier blocks.")] = None,
-    limit: Annotated[int | None, typer.Option(metavar="N", help="How many of each. Default: 20.")] = None,
+    hours: Annotated[float | None, option("N", "How far back. Default: 24.")] = None,
+    blocks: Annotated[int | None, option("N", "Search at most so many blocks.")] = None,
+    before: Annotated[int | None, option("BLOCK", "Search only earlier blocks.")] = None,
+    limit: Annotated[int | None, option("N", "How many of each. Default: 20.")] = None,
     network: Network = None,
 ) -> None:
     """Show the wallet's payments, and incoming token transfers."""
-    found = run.client.chain.history(
+    view = run.client.chain.history(
         address, hours=hours, blocks=blocks, before=before, limit=limit, network=network
     )
-    run.show(found, _write_history)
+    run.show(view, _write_history)
 
 
 @commands.command()
 def ls(run: Run, network: Network = None) -> None:
     """List the tokens that a symbol can name."""
-    run.show(run.client.chain.listed(network=network), _write_listed)
+    listed = run.client.chain.listed(network=network)
+    if page := run.page(listed):
+        page.rows(
+            (
+                (token["symbol"], "cyan"),
+                token["address"] or "",
+                ("built in" if token["built_in"] else "", "dim"),
+            )
+            for token in listed
+        )
 
 
 @commands.command()
 def add(
     run: Run,
-    address: Annotated[str, typer.Argument(metavar="ADDRESS", help="The token's contract.")],
-    symbol: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the one it claims.")] = None,
+    address: Annotated[str, argument("ADDRESS", "The token's contract.")],
+    symbol: Annotated[str | None, option("NAME", "Default: the one it claims.")] = None,
     network: Network = None,
 ) -> None:
     """List a token, so that its symbol names it and its balance is shown."""
@@ -98,9 +107,7 @@ def add(
 
 
 @commands.command()
-def rm(
-    run: Run, token: Annotated[str, typer.Argument(metavar="TOKEN", help=TOKEN)], network: Network = None
-) -> None:
+def rm(run: Run, token: Annotated[str, argument("TOKEN", TOKEN)], network: Network = None) -> None:
     """Take a token off the list. Its balance is untouched."""
     removed = run.client.chain.remove_token(token, network=network)
     run.show(removed, f"{removed['symbol']} ({removed['address']}) is no longer listed.")
@@ -113,15 +120,13 @@ def check(run: Run, network: Network = None) -> None:
     Exits with status 1 if something is broken.
     """
     findings = run.client.chain.check(network=network)
-    run.show(findings, _write_findings, empty="There is no wallet. Name a network with --network.")
+    if page := run.page(findings, empty="There is no wallet. Name a network with --network."):
+        page.rows(
+            ((f["status"], _STATUS.get(f["status"], "")), f"{f['name']}:", f["detail"], f["fix"])
+            for f in findings
+        )
     if any(finding["status"] == "broken" for finding in findings):
         raise typer.Exit(1)
-
-
-def _write_tokens(page: Page, view: shapes.TokensView) -> None:
-    _title(page, view["address"], view)
-    page.rows([*_holdings(view["tokens"]), (("Total", "bold"), _dollars(view["total_usd"]))])
-    _notes(page, view["notes"])
 
 
 def _write_pools(page: Page, view: shapes.PoolsView) -> None:
@@ -152,7 +157,7 @@ def _write_positions(page: Page, view: shapes.PositionsView) -> None:
         parts += [f"opened #{id}" for id in change["opened"]] + [f"closed #{id}" for id in change["closed"]]
         parts += [] if change["total_usd"] in ("0", UNKNOWN) else [f"{change['total_usd']} dollars in value"]
         page.text(f"Since {local_time(change['since'])}: {', '.join(parts) or 'no change in holdings'}.")
-    _notes(page, view["notes"])
+    page.warn(view["notes"])
 
 
 def _write_safety(page: Page, view: shapes.SafetyView) -> None:
@@ -167,8 +172,8 @@ def _write_safety(page: Page, view: shapes.SafetyView) -> None:
             "Can mint": view["can_mint"],
             "In pools": _dollars(view["depth_usd"]),
         }
-        page.rows(((label, "cyan"), _ANSWERS.get(fact, str(fact))) for label, fact in facts.items())
-    _notes(page, view["warnings"])
+        page.facts({label: _ANSWERS.get(fact, str(fact)) for label, fact in facts.items()}, "cyan")
+    page.warn(view["warnings"])
     page.text("A node shows only so much. No warning does not mean safe.", "dim")
 
 
@@ -179,7 +184,7 @@ def _write_history(page: Page, view: shapes.HistoryView) -> None:
         page.rows((local_time(row["created_at"]), row["status"], row["summary"]) for row in view["ledger"])
     if view["incoming"] == "unknown":
         page.heading("Tokens received", UNKNOWN)
-        _notes(page, view["notes"])
+        page.warn(view["notes"])
         return
     page.heading("Tokens received", f"from {local_time(view['since'])} to {local_time(view['until'])}")
     page.rows(
@@ -188,23 +193,9 @@ def _write_history(page: Page, view: shapes.HistoryView) -> None:
     )
     if not view["incoming"]:
         page.text("None. Incoming ETH leaves no log, and shows only in the balance.")
-    _notes(page, view["notes"])
+    page.warn(view["notes"])
     if view["from_block"]:
         page.text(f"For earlier ones, add --before {view['from_block']}.", "dim")
-
-
-def _write_listed(page: Page, listed: list[shapes.ListedToken]) -> None:
-    page.rows(
-        ((token["symbol"], "cyan"), token["address"] or "", ("built in" if token["built_in"] else "", "dim"))
-        for token in listed
-    )
-
-
-def _write_findings(page: Page, findings: list[shapes.Finding]) -> None:
-    page.rows(
-        ((f["status"], _STATUS.get(f["status"], "")), f"{f['name']}:", f["detail"], f["fix"])
-        for f in findings
-    )
 
 
 def _title(page: Page, subject: str, view: shapes.View) -> None:
@@ -224,8 +215,3 @@ def _doubt(arrival: shapes.Incoming) -> str:
     if arrival["imitates"]:
         return f"imitates {arrival['imitates']}"
     return "" if arrival["listed"] else "unlisted"
-
-
-def _notes(page: Page, notes: list[str]) -> None:
-    for note in notes:
-        page.text(note, "yellow")

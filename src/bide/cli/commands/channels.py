@@ -1,24 +1,28 @@
 """`bide channels`."""
 
-import sys
 from typing import Annotated
 
-import typer
-
-from bide.cli.questions import ask, ask_secret, can_ask, confirm
-from bide.cli.run import Run, Yes, group
+from bide.cli.questions import ask, can_ask, confirm, read_secret
+from bide.cli.run import Run, Yes, argument, flag, group, option, the_one
 from bide.cli.terminal import Page, local_time
 from bide.client import Client
-from bide.errors import InvalidRequest, NotFound
+from bide.errors import InvalidRequest
 from bide.shapes.channels import App, ChannelInfo, NewChannel
-from bide.text.decode import decode
 
-Which = Annotated[str, typer.Argument(metavar="ID", help="Its id or app, as `bide channels ls` shows it.")]
+Which = Annotated[str, argument("ID", "Its id or app, as `bide channels ls` shows it.")]
 
 
 def ls(run: Run) -> None:
     """List the chat apps, with their rights and any problem."""
-    run.show(run.client.channels.all(), _write)
+    channels = run.client.channels.all()
+    if page := run.page(
+        channels, empty="No chat app is set. Add one with `bide channels add telegram` or `matrix`."
+    ):
+        for channel in channels:
+            owner = f"paired with {channel['owner']}" if channel["owner"] else "not paired yet"
+            page.heading(label(channel), f"{owner}, {rights_of(channel)}")
+            for problem in channel["problems"]:
+                page.text(f"{problem['detail']} {problem['fix']}", "yellow", indent=2)
 
 
 commands = group("Talk to your presence in Telegram or Matrix.", alone=ls)
@@ -27,25 +31,20 @@ commands = group("Talk to your presence in Telegram or Matrix.", alone=ls)
 @commands.command()
 def add(
     run: Run,
-    app: Annotated[App, typer.Argument(metavar="APP", help="telegram or matrix.")],
+    app: Annotated[App, argument("APP", "telegram or matrix.")],
     server: Annotated[
-        str | None, typer.Option(metavar="URL", help="The homeserver, or another Telegram Bot API server.")
+        str | None, option("URL", "The homeserver, or another Telegram Bot API server.")
     ] = None,
-    user: Annotated[str | None, typer.Option(metavar="NAME", help="The bot's Matrix user.")] = None,
-    may_act: Annotated[
-        bool, typer.Option("--allow-act", help="Let its messages pay, within the policy.")
-    ] = False,
-    may_confirm: Annotated[
-        bool, typer.Option("--allow-confirm", help="Let it approve held payments.")
-    ] = False,
+    user: Annotated[str | None, option("NAME", "The bot's Matrix user.")] = None,
+    may_act: Annotated[bool, flag("Let its messages pay, within the policy.", "--allow-act")] = False,
+    may_confirm: Annotated[bool, flag("Let it approve held payments.", "--allow-confirm")] = False,
 ) -> None:
     """Add a bot, and show the code that pairs it with you.
 
     The Telegram bot's token, or the Matrix user's password, is asked for or read from standard input.
     Adding a bot again renews its token and sets its rights anew, and it stays paired.
     """
-    added = add_bot(run.client, app, server, user, may_act=may_act, may_confirm=may_confirm)
-    run.show(added, write_added)
+    run.show(add_bot(run.client, app, server, user, may_act=may_act, may_confirm=may_confirm), write_added)
 
 
 @commands.command()
@@ -66,21 +65,7 @@ def rm(run: Run, id: Which, yes: Yes = False) -> None:
 
 def _find(run: Run, which: str) -> ChannelInfo:
     found = [each for each in run.client.channels.all() if which.lower() in (each["id"], each["app"])]
-    if len(found) > 1:
-        raise InvalidRequest(f"There are several bots in {which}.", "Give the id from `bide channels ls`.")
-    if not found:
-        raise NotFound(f"There is no chat app {which!r}.", "`bide channels ls` lists them.")
-    return found[0]
-
-
-def _write(page: Page, channels: list[ChannelInfo]) -> None:
-    for channel in channels:
-        owner = f"paired with {channel['owner']}" if channel["owner"] else "not paired yet"
-        page.heading(label(channel), f"{owner}, {rights_of(channel)}")
-        for problem in channel["problems"]:
-            page.text(f"{problem['detail']} {problem['fix']}", "yellow", indent=2)
-    if not channels:
-        page.text("No chat app is set. Add one with `bide channels add telegram` or `matrix`.")
+    return the_one(found, "chat app", which, "channels")
 
 
 def add_bot(
@@ -95,8 +80,7 @@ def add_bot(
         server = server or ask("The homeserver's address:")
         user = user or ask("The bot's own user there:")
     question = "The bot's password:" if app == "matrix" else "The bot's token, from @BotFather:"
-    secret = ask_secret(question) if can_ask() else decode(sys.stdin.buffer.read(10_000)).strip("\r\n")
-    return client.channels.add(app, secret, server=server, user=user, **rights)
+    return client.channels.add(app, read_secret(question), server=server, user=user, **rights)
 
 
 def write_added(page: Page, channel: NewChannel) -> None:

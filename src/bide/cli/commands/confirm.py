@@ -2,12 +2,12 @@
 
 import sys
 from collections.abc import Sequence
-from typing import Annotated, TextIO
+from typing import Annotated
 
 import typer
 
 from bide.cli.questions import ask, can_ask, require_terminal
-from bide.cli.run import Run, Yes
+from bide.cli.run import Run, Yes, argument, flag, option
 from bide.cli.terminal import Cell, Page, counted, local_time, remark
 from bide.client import Client
 from bide.errors import InvalidRequest
@@ -18,11 +18,9 @@ from bide.text.answers import read_answer
 
 def confirm(
     run: Run,
-    id: Annotated[str | None, typer.Argument(metavar="ID", help="Without one, shows what waits.")] = None,
-    deny: Annotated[bool, typer.Option("--deny", help="Say no.")] = False,
-    also: Annotated[
-        list[int] | None, typer.Option(metavar="N", help="A choice to take in. May be repeated.")
-    ] = None,
+    id: Annotated[str | None, argument("ID", "Without one, shows what waits.")] = None,
+    deny: Annotated[bool, flag("Say no.", "--deny")] = False,
+    also: Annotated[list[int] | None, option("N", "A choice to take in. May be repeated.")] = None,
     yes: Yes = False,
 ) -> None:
     """Say yes to what is held, or no.
@@ -64,8 +62,7 @@ def write_holds(page: Page, holds: Sequence[AnyHold]) -> None:
 
 def put_to_owner(client: Client, hold: AnyHold) -> Outcome | None:
     """Shows the hold and asks. Returns None if the owner leaves it waiting."""
-    with Page() as page:
-        write_holds(page, [hold])
+    write_holds(Page(), [hold])
     answer = _asked(hold, "Yes, no, or Enter for later?")
     return answer and client.holds.answer(hold["id"], approve=answer[0], also=answer[1])
 
@@ -74,7 +71,7 @@ def ask_to_forget(client: Client, key: str | None, about: str | None, *, yes: bo
     """Shows what would go and asks. Whatever else happens, the list is not left waiting."""
     hold, answer = client.holds.forgetting(key, about=about), None
     try:
-        _show(hold, sys.stderr)
+        _write_action(Page(sys.stderr), hold)
         require_terminal("This erases what is listed.", yes=yes)
         answer = (True, list[int]()) if yes else _asked(hold, "Forget it? [y/N]")
     finally:
@@ -88,20 +85,14 @@ def ask_to_forget(client: Client, key: str | None, about: str | None, *, yes: bo
 
 def _approve(client: Client, id: str, also: Sequence[int], *, yes: bool) -> Outcome:
     """A payment's id came with its words. A list is shown first, since nobody else may have shown it."""
-    listed = None if yes else _with_list(client, id)
-    if listed:
-        _show(listed, sys.stderr)
+    waiting = [] if yes or id.startswith("pay_") else client.holds.list()
+    if listed := next((hold for hold in waiting if hold["id"] == id), None):
+        _write_action(Page(sys.stderr), listed)
         require_terminal("This says yes to what is listed.", yes=False)
         if (answer := _asked(listed, "Yes, no, or Enter for later?")) is None:
             raise typer.Exit(1)
         return client.holds.answer(id, approve=answer[0], also=[*also, *answer[1]])
     return client.holds.answer(id, approve=True, also=also)
-
-
-def _with_list(client: Client, id: str) -> AnyHold | None:
-    if id.startswith("pay_"):
-        return None
-    return next((hold for hold in client.holds.list() if hold["id"] == id), None)
 
 
 def _asked(hold: AnyHold, question: str) -> tuple[bool, list[int]] | None:
@@ -112,11 +103,6 @@ def _asked(hold: AnyHold, question: str) -> tuple[bool, list[int]] | None:
             return answer
         remark("Type yes or no" + (f", or yes with numbers from 1 to {choices}." if choices else "."))
     return None
-
-
-def _show(hold: AnyHold, stream: TextIO) -> None:
-    with Page(stream) as page:
-        _write_action(page, hold)
 
 
 def _write_action(page: Page, hold: AnyHold) -> None:

@@ -13,7 +13,7 @@ import typer
 from bide import shapes
 from bide.cli.commands.confirm import holds_waiting
 from bide.cli.connection import Connection, clear_stale_address, is_locked, live_address
-from bide.cli.run import Run
+from bide.cli.run import Run, flag, option
 from bide.cli.terminal import Page, counted, remark, shorten
 from bide.errors import BideError, Unavailable
 from bide.settings import Home
@@ -24,10 +24,8 @@ _DETAILED = 5
 
 
 def serve(
-    host: Annotated[str, typer.Option(metavar="H", help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[
-        int | None, typer.Option(metavar="N", min=0, max=65535, help="Without it, a free port is found.")
-    ] = None,
+    host: Annotated[str, option("H", "The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int | None, option("N", "Without it, a free port is found.", min=0, max=65535)] = None,
 ) -> None:
     """Run the daemon in the foreground.
 
@@ -50,9 +48,8 @@ def status(run: Run) -> None:
         daemon = client.status()
         names = [connection.presence] if connection.presence else daemon["presences"][:_DETAILED]
         details = [Connection(name).client().me() for name in names]
-        run.show(
-            {"running": True, **daemon, "details": details}, lambda page, _: _write(page, daemon, details)
-        )
+        if page := run.page({"running": True, **daemon, "details": details}):
+            _write(page, daemon, details)
         return
     state = "is starting or stopping" if is_locked(connection.home) else "is not running. `bide` starts it"
     stopped = {"running": False, "url": None, "pid": None, "home": str(connection.home.path)}
@@ -121,16 +118,10 @@ def _wait_until(done: Callable[[], object], cause: str, fix: str) -> None:
 
 def _write(page: Page, status: shapes.DaemonStatus, details: list[shapes.PresenceInfo]) -> None:
     page.text(f"bide {status['version']} is running at {status['url']}")
-    page.rows(
-        [
-            (("pid", "dim"), str(status["pid"])),
-            (("home", "dim"), status["home"]),
-            (("database", "dim"), status["database"]),
-            (("presences", "dim"), shorten(", ".join(status["presences"]), 200) or "none yet"),
-            *((("worker", "dim"), _worker(worker)) for worker in status["workers"]),
-        ],
-        indent=2,
-    )
+    names = shorten(", ".join(status["presences"]), 200) or "none yet"
+    rows = [("pid", str(status["pid"])), ("home", status["home"]), ("database", status["database"])]
+    rows += [("presences", names), *(("worker", _worker(worker)) for worker in status["workers"])]
+    page.rows((((label, "dim"), text) for label, text in rows), indent=2)
     for presence in details:
         page.text()
         write_overview(page, presence)
@@ -169,7 +160,7 @@ def write_overview(page: Page, presence: shapes.PresenceInfo) -> None:
         problems = " ".join(f"{problem['detail']} {problem['fix']}" for problem in apps["problems"])
         lines["chat apps"] = problems or ", ".join(map(str.title, apps["paired"]))
     page.heading(presence["name"], presence["route"]["model"])
-    page.rows([((label, "dim"), text) for label, text in lines.items()], indent=2)
+    page.facts(lines, indent=2)
 
 
 def _memory(memory: shapes.MemoryStatus) -> str:
@@ -209,8 +200,8 @@ def serve_mcp(run: Run) -> None:
 
 def open_page(
     run: Run,
-    link: Annotated[bool, typer.Option("--link", help="Print the link, and open no browser.")] = False,
-    sign_out: Annotated[bool, typer.Option("--sign-out", help="Sign every browser out instead.")] = False,
+    link: Annotated[bool, flag("Print the link, and open no browser.", "--link")] = False,
+    sign_out: Annotated[bool, flag("Sign every browser out instead.", "--sign-out")] = False,
 ) -> None:
     """Show the web page, already signed in.
 
@@ -224,9 +215,9 @@ def open_page(
     chosen = f"&presence={quote(client.me()['name'], safe='')}" if run.connection.presence else ""
     invitation = client.page.invite()
     url = f"{client.url}{invitation['path']}{chosen}"
-    if run.json:
-        run.show({"url": url, "expires_at": invitation["expires_at"]}, "")
-    elif not link and _browse(url):
+    if not run.page({"url": url, "expires_at": invitation["expires_at"]}):
+        return
+    if not link and _browse(url):
         remark(f"Opened {client.url}. If no page appears, run `bide open --link`.", "")
     else:
         remark("Open this link in a browser. It works once, within five minutes.", "")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bide.cli.questions import confirm
-from bide.cli.run import Run, Yes
+from bide.cli.run import Run, Yes, argument, flag, option
 from bide.cli.terminal import Page, print_json, remark
 from bide.errors import InvalidRequest
 from bide.settings import Home
@@ -17,8 +17,7 @@ if TYPE_CHECKING:
 USUAL_GIFT = ("1 ETH", "1000 USDC")
 
 Port = Annotated[
-    int | None,
-    typer.Option(metavar="N", min=1, max=65535, help="The devnet's port, if another BIDE_HOME runs it."),
+    int | None, option("N", "The devnet's port, if another BIDE_HOME runs it.", min=1, max=65535)
 ]
 
 commands = typer.Typer(subcommand_metavar="[COMMAND]")
@@ -28,10 +27,9 @@ commands = typer.Typer(subcommand_metavar="[COMMAND]")
 def devnet(
     run: Run,
     port: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=0, max=65535, help="Without it: the last one, 8545, or a free one."),
+        int | None, option("N", "Without it: the last one, 8545, or a free one.", min=0, max=65535)
     ] = None,
-    reset: Annotated[bool, typer.Option("--reset", help="Discard the saved chain first.")] = False,
+    reset: Annotated[bool, flag("Discard the saved chain first.", "--reset")] = False,
     yes: Yes = False,
 ) -> None:
     """Run a private copy of Base, to try the wallet without money.
@@ -57,10 +55,8 @@ def devnet(
 @commands.command()
 def fund(
     run: Run,
-    amounts: Annotated[
-        list[str] | None, typer.Argument(metavar="AMOUNT...", help=f"Default: {' '.join(USUAL_GIFT)}.")
-    ] = None,
-    to: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Default: the presence's wallet.")] = None,
+    amounts: Annotated[list[str] | None, argument("AMOUNT...", f"Default: {' '.join(USUAL_GIFT)}.")] = None,
+    to: Annotated[str | None, option("ADDRESS", "Default: the presence's wallet.")] = None,
     port: Port = None,
 ) -> None:
     """Give ETH, WETH or USDC from the faucet."""
@@ -81,8 +77,8 @@ def fund(
 @commands.command()
 def price(
     run: Run,
-    usd: Annotated[str, typer.Argument(metavar="USD", help="The price of one ETH.")],
-    only: Annotated[str | None, typer.Option(metavar="pool|feed", help="Leave the other as it is.")] = None,
+    usd: Annotated[str, argument("USD", "The price of one ETH.")],
+    only: Annotated[str | None, option("pool|feed", "Leave the other as it is.")] = None,
     port: Port = None,
 ) -> None:
     """Move the price of ETH, in the pools and the feed."""
@@ -105,12 +101,12 @@ def _announce(run: Run, url: str) -> None:
     if run.json:
         print_json({"url": url, "chain_id": DEVNET.chain_id}, indent=None)
         return
-    with Page() as page:
-        page.text(f"The devnet is listening on {url} (chain {DEVNET.chain_id}). Ctrl-C saves and stops it.")
-        page.heading("In another terminal")
-        page.offer("Make a wallet:", "bide wallet create --network devnet")
-        page.offer("Fill it:      ", "bide devnet fund")
-        page.offer("Move ETH:     ", "bide devnet price 2500")
+    page = Page()
+    page.text(f"The devnet is listening on {url} (chain {DEVNET.chain_id}). Ctrl-C saves and stops it.")
+    page.heading("In another terminal")
+    page.offer("Make a wallet:", "bide wallet create --network devnet")
+    page.offer("Fill it:      ", "bide devnet fund")
+    page.offer("Move ETH:     ", "bide devnet price 2500")
 
 
 def _node(run: Run, port: int | None) -> "Node":

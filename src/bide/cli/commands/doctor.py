@@ -21,7 +21,7 @@ from bide.cli.commands.route import keyed_provider, located, verdict
 from bide.cli.commands.web import searching
 from bide.cli.connection import Connection, is_locked
 from bide.cli.run import Run
-from bide.cli.terminal import Cell, Page, Style, counted
+from bide.cli.terminal import Cell, Style, counted
 from bide.downloads import cached, cached_files
 from bide.errors import BideError, Conflict, InvalidRequest, NotFound
 from bide.service import starts_at_boot
@@ -51,19 +51,16 @@ def doctor(run: Run) -> None:
     """
     findings = list(examine(run.connection))
     sound = all(finding.status != "broken" for finding in findings)
-    report = {"ok": sound, "checks": [asdict(finding) for finding in findings]}
-    run.show(report, lambda page, _: _write(page, findings))
+    if page := run.page({"ok": sound, "checks": [asdict(finding) for finding in findings]}):
+        page.rows(row for finding in findings for row in _rows(finding))
     raise typer.Exit(0 if sound else 1)
 
 
-def _write(page: Page, findings: list[Finding]) -> None:
-    rows: list[tuple[Cell, ...]] = []
-    for finding in findings:
-        mark, style = _MARKS[finding.status]
-        rows.append(((f"{mark} {finding.name}", style), finding.detail))
-        if finding.fix:
-            rows.append(("", (f"→ {finding.fix}", style)))
-    page.rows(rows)
+def _rows(finding: Finding) -> Iterator[list[Cell]]:
+    mark, style = _MARKS[finding.status]
+    yield [(f"{mark} {finding.name}", style), finding.detail]
+    if finding.fix:
+        yield ["", (f"→ {finding.fix}", style)]
 
 
 # Named again here, since a front end imports neither memory nor routes. A test keeps them in step.

@@ -12,7 +12,7 @@ import typer
 
 from bide.cli.files import read_start
 from bide.cli.questions import confirm
-from bide.cli.run import Run, Yes, group
+from bide.cli.run import Run, Yes, argument, group, option
 from bide.cli.terminal import Cell, Meter, Page, Style, counted, local_time, shorten
 from bide.errors import InvalidRequest, TooLarge
 from bide.shapes.intents import IntentFields, IntentInfo, IntentSet, OpenStatus, RunInfo
@@ -28,36 +28,30 @@ _STYLES: dict[str, Style] = {
 }
 
 
-def _option(metavar: str, help: str) -> Any:
-    return typer.Option(metavar=metavar, help=help)
-
-
-Name = Annotated[str, typer.Argument(metavar="NAME", help="The intent's name.")]
+Name = Annotated[str, argument("NAME", "The intent's name.")]
 Schedule = Annotated[
-    str | None, _option("S", "'every 10m', 'daily 08:00', 'weekdays 09:30', 'in 3 hours', a date, or cron.")
+    str | None, option("S", "'every 10m', 'daily 08:00', 'weekdays 09:30', 'in 3 hours', a date, or cron.")
 ]
-Notify = Annotated[str | None, _option("TEXT", "Action: send you these words.")]
-Think = Annotated[str | None, _option("TEXT", "Action: have the model do this task.")]
-Spend = Annotated[str | None, _option("TEXT", "Action: such as 'swap 10 USDC to ETH'.")]
-Watch = Annotated[str | None, _option("TEXT", "Check: such as 'ETH moves 5%' or 'URL changes'.")]
-Script = Annotated[str | None, _option("FILE", "Check: Python to run in the space. - reads standard input.")]
-MaySpend = Annotated[str | None, _option("TEXT", "The most that a script or a thought may spend in a run.")]
-Total = Annotated[str | None, _option("AMOUNT", "The most for all runs. Without it, ten runs' worth.")]
-Gap = Annotated[str | None, _option("TIME", "The least time between two spends.")]
-Grace = Annotated[str | None, _option("TIME", "A spend later than this is held. Without it, 24h.")]
-Count = Annotated[str | None, _option("N", "End the series after so many more runs.")]
-Until = Annotated[str | None, _option("DATE", "End the series after this day or time, such as '3 march'.")]
-Timezone = Annotated[str | None, _option("ZONE", "Such as Europe/Madrid. Without it, yours.")]
-Network = Annotated[str | None, _option("NAME", "For the watch. Without it, the wallet's.")]
+Notify = Annotated[str | None, option("TEXT", "Action: send you these words.")]
+Think = Annotated[str | None, option("TEXT", "Action: have the model do this task.")]
+Spend = Annotated[str | None, option("TEXT", "Action: such as 'swap 10 USDC to ETH'.")]
+Watch = Annotated[str | None, option("TEXT", "Check: such as 'ETH moves 5%' or 'URL changes'.")]
+Script = Annotated[str | None, option("FILE", "Check: Python to run in the space. - reads standard input.")]
+MaySpend = Annotated[str | None, option("TEXT", "The most that a script or a thought may spend in a run.")]
+Total = Annotated[str | None, option("AMOUNT", "The most for all runs. Without it, ten runs' worth.")]
+Gap = Annotated[str | None, option("TIME", "The least time between two spends.")]
+Grace = Annotated[str | None, option("TIME", "A spend later than this is held. Without it, 24h.")]
+Count = Annotated[str | None, option("N", "End the series after so many more runs.")]
+Until = Annotated[str | None, option("DATE", "End the series after this day or time, such as '3 march'.")]
+Timezone = Annotated[str | None, option("ZONE", "Such as Europe/Madrid. Without it, yours.")]
+Network = Annotated[str | None, option("NAME", "For the watch. Without it, the wallet's.")]
 
 
 def ls(run: Run) -> None:
     """List the intents, each with its next run."""
-    run.show(
-        run.client.intents.all(),
-        _write_list,
-        empty="No intents. Ask for one in chat, or see `bide intents add --help`.",
-    )
+    intents = run.client.intents.all()
+    if page := run.page(intents, empty="No intents. Ask for one in chat, or see `bide intents add --help`."):
+        page.rows(((intent["name"], "cyan"), intent["summary"], _standing(intent)) for intent in intents)
 
 
 commands = group("Reminders, watches and routines that run between messages.", alone=ls)
@@ -117,7 +111,7 @@ def edit(
     until: Until = None,
     timezone: Timezone = None,
     network: Network = None,
-    rename: Annotated[str | None, _option("NAME", "Its new name.")] = None,
+    rename: Annotated[str | None, option("NAME", "Its new name.")] = None,
 ) -> None:
     """Change the options given. An empty value clears one. A change asks again for permission to spend."""
     changes = _fields(run, rename)
@@ -161,11 +155,13 @@ def run_now(run: Run, name: Name, yes: Yes = False) -> None:
 @commands.command()
 def log(
     run: Run,
-    name: Annotated[str | None, typer.Argument(metavar="NAME", help="Without it, all intents.")] = None,
-    limit: Annotated[int, _option("N", "How many entries.")] = 30,
+    name: Annotated[str | None, argument("NAME", "Without it, all intents.")] = None,
+    limit: Annotated[int, option("N", "How many entries.")] = 30,
 ) -> None:
     """Show the latest runs."""
-    run.show(run.client.intents.log(name, limit=limit), _write_log, empty="No runs yet.")
+    entries = run.client.intents.log(name, limit=limit)
+    if page := run.page(entries, empty="No runs yet."):
+        page.rows(map(_log_row, reversed(entries)))
 
 
 @commands.command()
@@ -225,14 +221,9 @@ def _standing(intent: IntentInfo) -> Cell:
     )
 
 
-def _write_list(page: Page, intents: list[IntentInfo]) -> None:
-    page.rows(((intent["name"], "cyan"), intent["summary"], _standing(intent)) for intent in intents)
-
-
 def _write_set(page: Page, intent: IntentSet) -> None:
     page.text(intent["text"])
-    for warning in intent["warnings"]:
-        page.text(warning, "yellow")
+    page.warn(intent["warnings"])
 
 
 def _write_one(page: Page, intent: IntentInfo) -> None:
@@ -254,18 +245,13 @@ def _write_one(page: Page, intent: IntentInfo) -> None:
         "permission": permission
         and f"{permission['status']}, {permission['spent']} of {permission['total']} spent",
     }
-    page.rows(((label, "dim"), cell) for label, cell in rows.items() if cell)
+    page.facts(rows)
     if script := fields.get("script"):
         page.heading("Script")
         page.text(script.rstrip())
 
 
-def _write_log(page: Page, entries: list[RunInfo]) -> None:
-    def status(entry: RunInfo) -> Cell:
-        repeats = f" ×{entry['count']:,}" if entry["count"] > 1 else ""
-        return f"{entry['status']}{repeats}", _STYLES.get(entry["status"], "green")
-
-    page.rows(
-        ((local_time(entry["at"]), "dim"), (entry["intent"], "cyan"), status(entry), entry["detail"])
-        for entry in reversed(entries)
-    )
+def _log_row(entry: RunInfo) -> list[Cell]:
+    repeats = f" ×{entry['count']:,}" if entry["count"] > 1 else ""
+    status: Cell = (f"{entry['status']}{repeats}", _STYLES.get(entry["status"], "green"))
+    return [(local_time(entry["at"]), "dim"), (entry["intent"], "cyan"), status, entry["detail"]]

@@ -1,9 +1,7 @@
 """`bide memory`. Its imports and exports are in `transfer`."""
 
 import sys
-from typing import Annotated, Any, Literal, cast
-
-import typer
+from typing import Annotated, Literal, cast
 
 from bide import shapes
 from bide.cli import notes
@@ -11,24 +9,24 @@ from bide.cli.commands import transfer
 from bide.cli.commands.confirm import ask_to_forget
 from bide.cli.commands.prefs import parse_value
 from bide.cli.questions import confirm
-from bide.cli.run import Run, Yes, group
+from bide.cli.run import Run, Yes, argument, flag, group, option
 from bide.cli.terminal import Page, Style
 
 _SCREENFUL = 40
 _KEPT_SHOWN = 10
 
-Key = Annotated[str, typer.Argument(metavar="KEY", help="A note's key or id.")]
-Faded = Annotated[bool, typer.Option("--faded", help="Include the bin.")]
+Key = Annotated[str, argument("KEY", "A note's key or id.")]
+Faded = Annotated[bool, flag("Include the bin.", "--faded")]
 
 
 def ls(
     run: Run,
     tier: Annotated[
         Literal["standing", "pinned", "steady", "fading", "faded"] | None,
-        typer.Option("--tier", metavar="TIER", help="All of one: standing, pinned, steady, fading or faded."),
+        option("TIER", "All of one: standing, pinned, steady, fading or faded.", "--tier"),
     ] = None,
     faded: Faded = False,
-    everything: Annotated[bool, typer.Option("--all", "-a", help="Do not shorten long tiers.")] = False,
+    everything: Annotated[bool, flag("Do not shorten long tiers.", "--all", "-a")] = False,
 ) -> None:
     """List the notes by tier.
 
@@ -37,9 +35,14 @@ def ls(
     listing = cast(dict[str, list[shapes.NoteInfo]], run.client.memory(faded=faded or tier == "faded"))
     if tier:
         run.show({tier: listing[tier]}, notes.write_listing if listing[tier] else f"No {tier} notes.")
-    else:
-        limit = _SCREENFUL if sys.stdout.isatty() and not everything else None
-        run.show(listing, lambda page, _: notes.write_memory(page, listing, limit=limit))
+    elif page := run.page(listing):
+        notes.write_listing(
+            page, listing, limit=_SCREENFUL if sys.stdout.isatty() and not everything else None
+        )
+        if not any(found for name, found in listing.items() if name != "standing"):
+            page.heading("No notes yet")
+            page.text("Talk with `bide`, and what matters is noted. Or start with one of these:", indent=2)
+            page.text('bide memory add "I live in Lisbon."\nbide memory import PATH', "cyan", indent=2)
 
 
 commands = group("See and steer what it remembers.", alone=ls)
@@ -48,8 +51,8 @@ commands = group("See and steer what it remembers.", alone=ls)
 @commands.command()
 def recall(
     run: Run,
-    query: Annotated[list[str], typer.Argument(metavar="QUERY", help="A question, or a few words.")],
-    budget: Annotated[int, typer.Option(metavar="TOKENS", help="The most to return.")] = 2000,
+    query: Annotated[list[str], argument("QUERY", "A question, or a few words.")],
+    budget: Annotated[int, option("TOKENS", "The most to return.")] = 2000,
     faded: Faded = False,
 ) -> None:
     """Show what a question brings to mind, and why."""
@@ -59,18 +62,13 @@ def recall(
 @commands.command()
 def add(
     run: Run,
-    text: Annotated[str, typer.Argument(metavar="TEXT", help="A sentence that stands alone.")],
-    key: Annotated[
-        str | None, typer.Option("--key", metavar="KEY", help="Replaces the note of this key.")
-    ] = None,
-    tag: Annotated[list[str] | None, typer.Option("--tag", metavar="TAG", help="May be repeated.")] = None,
+    text: Annotated[str, argument("TEXT", "A sentence that stands alone.")],
+    key: Annotated[str | None, option("KEY", "Replaces the note of this key.", "--key")] = None,
+    tag: Annotated[list[str] | None, option("TAG", "May be repeated.", "--tag")] = None,
     memory_type: Annotated[
-        str | None,
-        typer.Option(
-            "--type", metavar="TYPE", help="semantic, episodic, procedural, preference or operational."
-        ),
+        str | None, option("TYPE", "semantic, episodic, procedural, preference or operational.", "--type")
     ] = None,
-    importance: Annotated[float | None, typer.Option(metavar="N", help="From 0 to 1.")] = None,
+    importance: Annotated[float | None, option("N", "From 0 to 1.")] = None,
 ) -> None:
     """Add a note of your own, pinned.
 
@@ -91,9 +89,7 @@ def _replacing(note: shapes.AddedNote) -> str:
 
 
 @commands.command()
-def edit(
-    run: Run, key: Key, text: Annotated[str, typer.Argument(metavar="TEXT", help="The new words.")]
-) -> None:
+def edit(run: Run, key: Key, text: Annotated[str, argument("TEXT", "The new words.")]) -> None:
     """Reword a note, and pin it."""
     _changed(run, "Changed", run.client.edit_note(key, text))
 
@@ -113,10 +109,8 @@ def unpin(run: Run, key: Key) -> None:
 @commands.command()
 def forget(
     run: Run,
-    key: Annotated[str | None, typer.Argument(metavar="KEY", help="A note's key or id.")] = None,
-    about: Annotated[
-        str | None, typer.Option(metavar="WORDS", help="In place of a key: all that holds these words.")
-    ] = None,
+    key: Annotated[str | None, argument("KEY", "A note's key or id.")] = None,
+    about: Annotated[str | None, option("WORDS", "In place of a key: all that holds these words.")] = None,
     yes: Yes = False,
 ) -> None:
     """Erase a note or a subject, with no undo.
@@ -144,21 +138,17 @@ def history(run: Run, key: Key) -> None:
     run.show(run.client.history(key), notes.write_history)
 
 
-def _setting(metavar: str, help: str) -> Any:
-    return typer.Option(metavar=metavar, help=help)
-
-
 @commands.command()
 def compact(
     run: Run,
-    preview: Annotated[bool, typer.Option("--preview", help="Show the plan and change nothing.")] = False,
-    everything: Annotated[bool, typer.Option("--all", "-a", help="List every kept note too.")] = False,
-    max_memories: Annotated[str | None, _setting("N", "The most notes to keep, or none.")] = None,
-    min_score_to_keep: Annotated[str | None, _setting("N", "From 0 to 1.")] = None,
-    stale_after_days: Annotated[str | None, _setting("N", "When minor notes go stale, or none.")] = None,
-    merge_duplicates: Annotated[bool | None, typer.Option(help="Whether near-duplicates merge.")] = None,
-    preserve_memory_types: Annotated[str | None, _setting("A,B", "Types never discarded, or none.")] = None,
-    preserve_tags: Annotated[str | None, _setting("A,B", "Tags never discarded, or none.")] = None,
+    preview: Annotated[bool, flag("Show the plan and change nothing.", "--preview")] = False,
+    everything: Annotated[bool, flag("List every kept note too.", "--all", "-a")] = False,
+    max_memories: Annotated[str | None, option("N", "The most notes to keep, or none.")] = None,
+    min_score_to_keep: Annotated[str | None, option("N", "From 0 to 1.")] = None,
+    stale_after_days: Annotated[str | None, option("N", "When minor notes go stale, or none.")] = None,
+    merge_duplicates: Annotated[bool | None, flag("Whether near-duplicates merge.")] = None,
+    preserve_memory_types: Annotated[str | None, option("A,B", "Types never discarded, or none.")] = None,
+    preserve_tags: Annotated[str | None, option("A,B", "Tags never discarded, or none.")] = None,
     yes: Yes = False,
 ) -> None:
     """Merge duplicates and drop stale notes, with reasons.
@@ -178,13 +168,14 @@ def compact(
     if not preview:
         _confirm_without_bin(run, yes=yes)
     diff = run.client.compact(preview=preview, policy=policy or None)
-    run.show(diff, lambda page, _: _write_diff(page, diff, everything=everything))
+    if page := run.page(diff):
+        _write_diff(page, diff, everything=everything)
 
 
 @commands.command()
 def apply(
     run: Run,
-    id: Annotated[str, typer.Argument(metavar="ID", help="From `compact --preview`.")],
+    id: Annotated[str, argument("ID", "From `compact --preview`.")],
     yes: Yes = False,
 ) -> None:
     """Carry out a preview, unless memory has changed since."""
@@ -195,7 +186,7 @@ def apply(
 @commands.command()
 def undo(
     run: Run,
-    id: Annotated[str | None, typer.Argument(metavar="ID", help="Without it, the latest.")] = None,
+    id: Annotated[str | None, argument("ID", "Without it, the latest.")] = None,
     yes: Yes = False,
 ) -> None:
     """Reverse a compaction or an import."""

@@ -5,11 +5,9 @@ from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from typing import Annotated, Any, cast
 
-import typer
-
 from bide.cli.questions import confirm
-from bide.cli.run import Run, Yes, group
-from bide.cli.terminal import Cell, Page
+from bide.cli.run import Run, Yes, argument, group
+from bide.cli.terminal import Cell
 from bide.errors import InvalidRequest
 
 _OFF = ("none", "null")
@@ -21,7 +19,11 @@ _BUDGETS = ("daily_tokens", "daily_usd")
 
 def show(run: Run) -> None:
     """Show every preference and memory setting."""
-    run.show(run.client.preferences(), _write)
+    preferences = run.client.preferences()
+    if page := run.page(preferences):
+        values = dict(_flattened(preferences))
+        rows: list[tuple[Cell, Cell]] = [((name, "cyan"), _spelled(value)) for name, value in values.items()]
+        page.rows(rows, label_width=max(map(len, values)))
 
 
 commands = group("How it addresses you, and how its memory behaves.", alone=show)
@@ -30,7 +32,7 @@ commands = group("How it addresses you, and how its memory behaves.", alone=show
 @commands.command("set", context_settings={"ignore_unknown_options": True})
 def set_(
     run: Run,
-    settings: Annotated[list[str], typer.Argument(metavar="NAME VALUE", help="Or NAME=VALUE; one or more.")],
+    settings: Annotated[list[str], argument("NAME VALUE", "Or NAME=VALUE; one or more.")],
     yes: Yes = False,
 ) -> None:
     """Change preferences.
@@ -122,9 +124,3 @@ def _spelled(value: object) -> str:
     if isinstance(value, float):
         return f"{value:g}"
     return str(value).lower() if value is None or isinstance(value, bool) else str(value)
-
-
-def _write(page: Page, preferences: Mapping[str, object]) -> None:
-    values = dict(_flattened(preferences))
-    rows: list[tuple[Cell, Cell]] = [((name, "cyan"), _spelled(value)) for name, value in values.items()]
-    page.rows(rows, label_width=max(map(len, values)))

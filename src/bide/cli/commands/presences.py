@@ -4,14 +4,12 @@ import warnings
 from typing import Annotated, Any, cast, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-import typer
-
 from bide import shapes
 from bide.cli.commands import channels
 from bide.cli.commands import route as routing
 from bide.cli.connection import Connection
 from bide.cli.questions import agree, ask, ask_secret, choose, chosen, confirm, list_choices, was_typed
-from bide.cli.run import Run, Yes, group
+from bide.cli.run import Run, Yes, argument, flag, group, option
 from bide.cli.terminal import Page, complain, local_time, remark
 from bide.errors import ChatAppFailed, Conflict, InvalidRequest
 from bide.providers import PROVIDERS
@@ -22,16 +20,16 @@ INSTRUCTION = "Be a helpful, honest companion, and keep your answers brief."
 _OTHER = "other"
 _NONE = "none"
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="The presence's name.")]
+Name = Annotated[str, argument("NAME", "The presence's name.")]
 
 
 def raise_presence(
     run: Run,
     name: Name,
     instruction: Annotated[
-        str, typer.Option(metavar="TEXT", help="The founding instruction, which holds in every conversation.")
+        str, option("TEXT", "The founding instruction, which holds in every conversation.")
     ] = INSTRUCTION,
-    route: Annotated[str, typer.Option(metavar="MODEL", help=routing.MODEL_HELP)] = "local",
+    route: Annotated[str, option("MODEL", routing.MODEL_HELP)] = "local",
     base_url: routing.BaseUrl = None,
     effort: routing.Effort = None,
     context: routing.ContextSize = None,
@@ -54,16 +52,19 @@ def raise_presence(
 
 def ls(run: Run) -> None:
     """List the presences."""
-    run.show(run.client.presences(), _write, empty="No presence yet. `bide` raises one.")
+    presences = run.client.presences()
+    if page := run.page(presences, empty="No presence yet. `bide` raises one."):
+        page.rows(
+            ((presence["name"], "cyan"), (local_time(presence["created_at"], "since %Y-%m-%d"), "dim"))
+            for presence in presences
+        )
 
 
 commands = group("List, rename and delete presences.", alone=ls)
 
 
 @commands.command()
-def rename(
-    run: Run, name: Name, new_name: Annotated[str, typer.Argument(metavar="NEW_NAME", help="Its next.")]
-) -> None:
+def rename(run: Run, name: Name, new_name: Annotated[str, argument("NEW_NAME", "Its next.")]) -> None:
     """Give a presence another name."""
     run.connection.presence = name
     presence = run.client.rename(new_name)
@@ -74,9 +75,7 @@ def rename(
 def rm(
     run: Run,
     name: Name,
-    force: Annotated[
-        bool, typer.Option("--force", help="Even if its wallet holds funds, which are lost.")
-    ] = False,
+    force: Annotated[bool, flag("Even if its wallet holds funds, which are lost.", "--force")] = False,
     yes: Yes = False,
 ) -> None:
     """Delete a presence with its thread, memory, space, wallet and keys."""
@@ -86,13 +85,6 @@ def rm(
     confirm(warning, f"Delete {name}?", yes=yes)
     run.client.delete_presence(name, force=force)
     run.show({"deleted": name}, f"Deleted {name}.")
-
-
-def _write(page: Page, presences: list[shapes.PresenceName]) -> None:
-    page.rows(
-        ((presence["name"], "cyan"), (local_time(presence["created_at"], "since %Y-%m-%d"), "dim"))
-        for presence in presences
-    )
 
 
 def raise_named(
@@ -149,8 +141,7 @@ def offer_web_and_chat_app(connection: Connection) -> None:
         except (InvalidRequest, ChatAppFailed, Conflict) as error:
             complain(error)
         else:
-            with Page() as page:
-                channels.write_added(page, added)
+            channels.write_added(Page(), added)
             break
     remark("`bide web` and `bide channels` change these later.")
 

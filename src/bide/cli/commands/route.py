@@ -2,35 +2,24 @@
 
 import os
 import shlex
-import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
-import typer
-
 from bide import shapes
 from bide.cli.connection import Connection
-from bide.cli.questions import agree, ask_secret, can_ask, confirm
-from bide.cli.run import Run, Yes, group
+from bide.cli.questions import agree, ask_secret, can_ask, confirm, read_secret
+from bide.cli.run import Run, Yes, argument, flag, group, option
 from bide.cli.terminal import Cell, Page, remark
 from bide.errors import InvalidRequest
 from bide.providers import EFFORTS, PROVIDERS, Provider
-from bide.text.decode import decode
 
 MODEL_HELP = f"`local`, or provider:name with one of {', '.join(PROVIDERS)}."
-_LONGEST_KEY = 8192
 
-BaseUrl = Annotated[
-    str | None,
-    typer.Option(metavar="URL", help="MODEL is served here, by OpenAI's Chat Completions protocol."),
-]
-Effort = Annotated[str | None, typer.Option(metavar="E", help=f"How hard it thinks: {', '.join(EFFORTS)}.")]
-ContextSize = Annotated[
-    int | None,
-    typer.Option("--context", metavar="TOKENS", help="Its context, if bide cannot tell."),
-]
-KeyEnv = Annotated[str | None, typer.Option(metavar="VARIABLE", help="Use the API key in this variable.")]
-KeyStdin = Annotated[bool, typer.Option("--key-stdin", help="Read the API key from standard input.")]
+BaseUrl = Annotated[str | None, option("URL", "MODEL is served here, by OpenAI's Chat Completions protocol.")]
+Effort = Annotated[str | None, option("E", f"How hard it thinks: {', '.join(EFFORTS)}.")]
+ContextSize = Annotated[int | None, option("TOKENS", "Its context, if bide cannot tell.", "--context")]
+KeyEnv = Annotated[str | None, option("VARIABLE", "Use the API key in this variable.")]
+KeyStdin = Annotated[bool, flag("Read the API key from standard input.", "--key-stdin")]
 Choice = dict[str, str | None]
 
 
@@ -45,27 +34,23 @@ commands = group("The model that it thinks with.", alone=show)
 @commands.command("set")
 def set_(
     run: Run,
-    model: Annotated[str, typer.Argument(metavar="MODEL", help=MODEL_HELP)],
+    model: Annotated[str, argument("MODEL", MODEL_HELP)],
     base_url: BaseUrl = None,
     effort: Effort = None,
     purpose: Annotated[
-        shapes.Purpose, typer.Option("--for", metavar="USE", help="chat, automations, compactor or speech.")
+        shapes.Purpose, option("USE", "chat, automations, compactor or speech.", "--for")
     ] = "chat",
     context: ContextSize = None,
     key_env: KeyEnv = None,
     key_stdin: KeyStdin = False,
     fallback: Annotated[
-        list[str] | None,
-        typer.Option(metavar="MODEL", help="Ask this one when the model fails. It can be repeated."),
+        list[str] | None, option("MODEL", "Ask this one when the model fails. It can be repeated.")
     ] = None,
     fallback_key_env: Annotated[
-        str | None,
-        typer.Option(metavar="VARIABLE", help="Use the API key in this variable for the fallback."),
+        str | None, option("VARIABLE", "Use the API key in this variable for the fallback.")
     ] = None,
-    reset: Annotated[
-        bool, typer.Option("--reset", help="Drop the effort, context and fallbacks that it had.")
-    ] = False,
-    no_check: Annotated[bool, typer.Option("--no-check", help="Do not try it with a tiny request.")] = False,
+    reset: Annotated[bool, flag("Drop the effort, context and fallbacks that it had.", "--reset")] = False,
+    no_check: Annotated[bool, flag("Do not try it with a tiny request.", "--no-check")] = False,
 ) -> None:
     """Change a model, and try it. Memory and the thread stay as they are.
 
@@ -103,8 +88,7 @@ def set_(
 def unset(
     run: Run,
     purpose: Annotated[
-        Literal["automations", "compactor", "speech"],
-        typer.Argument(metavar="USE", help="automations, compactor or speech."),
+        Literal["automations", "compactor", "speech"], argument("USE", "automations, compactor or speech.")
     ],
 ) -> None:
     """Return automations, the compactor or speech to the default.
@@ -125,7 +109,7 @@ def keys(run: Run) -> None:
 @commands.command("remove-key")
 def remove_key(
     run: Run,
-    destination: Annotated[str, typer.Argument(metavar="WHOSE", help="A provider's name, or a base URL.")],
+    destination: Annotated[str, argument("WHOSE", "A provider's name, or a base URL.")],
     yes: Yes = False,
 ) -> None:
     """Erase a saved API key."""
@@ -167,11 +151,7 @@ def given_key(variable: str | None, from_stdin: bool) -> str | None:
         )
     if not from_stdin:
         return None
-    if can_ask():
-        key = ask_secret("Paste the key (it stays hidden):")
-    else:
-        key = decode(sys.stdin.buffer.read(_LONGEST_KEY)).strip()
-    if not key:
+    if not (key := read_secret("Paste the key (it stays hidden):").strip()):
         raise InvalidRequest("Standard input holds no key.", "Pipe the key in, or use --key-env VARIABLE.")
     return key
 

@@ -7,12 +7,10 @@ import time
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-import typer
-
 from bide.cli.commands.daemon import stop_daemon
 from bide.cli.connection import START_SECONDS, daemon_environment, live_address
 from bide.cli.questions import confirm
-from bide.cli.run import Run, Yes, group
+from bide.cli.run import Run, Yes, flag, group, option
 from bide.cli.terminal import Page
 from bide.errors import InvalidRequest, Unavailable
 from bide.service import Service, service_for
@@ -32,11 +30,9 @@ commands = group("Have the system start the daemon, so that intents outlive a re
 @commands.command()
 def install(
     run: Run,
-    host: Annotated[str | None, typer.Option(metavar="H", help="As for `bide serve`.")] = None,
-    port: Annotated[
-        int | None, typer.Option(metavar="N", min=1, max=65535, help="As for `bide serve`.")
-    ] = None,
-    print_only: Annotated[bool, typer.Option("--print", help="Print the file, and change nothing.")] = False,
+    host: Annotated[str | None, option("H", "As for `bide serve`.")] = None,
+    port: Annotated[int | None, option("N", "As for `bide serve`.", min=1, max=65535)] = None,
+    print_only: Annotated[bool, flag("Print the file, and change nothing.", "--print")] = False,
     yes: Yes = False,
 ) -> None:
     """Install and start a systemd user unit, or on macOS a launchd agent.

@@ -8,15 +8,15 @@ from typing import Annotated
 
 import typer
 
-from bide.cli.files import read_start
+from bide.cli.files import expanded, read_start
 from bide.cli.questions import confirm
-from bide.cli.run import Run, Yes, group
+from bide.cli.run import Run, Yes, argument, group
 from bide.cli.terminal import Page, complain
 from bide.errors import Conflict, InvalidRequest, TooLarge
 from bide.shapes.tools import SkillInfo
 
 LARGEST = 2 * 2**20
-Name = Annotated[str, typer.Argument(metavar="NAME", help="The skill, as `bide skills ls` shows it.")]
+Name = Annotated[str, argument("NAME", "The skill, as `bide skills ls` shows it.")]
 
 
 def ls(run: Run) -> None:
@@ -32,9 +32,7 @@ commands = group("Give the presence skills in the Agent Skills format.", alone=l
 @commands.command()
 def add(
     run: Run,
-    folders: Annotated[
-        list[str], typer.Argument(metavar="FOLDER...", help="A skill's folder, its zip, or a SKILL.md.")
-    ],
+    folders: Annotated[list[str], argument("FOLDER...", "A skill's folder, its zip, or a SKILL.md.")],
     yes: Yes = False,
 ) -> None:
     """Add skills. The presence gets a copy, so add one again after you have changed it."""
@@ -71,7 +69,7 @@ def rm(run: Run, name: Name, yes: Yes = False) -> None:
 
 
 def _packed(path: str) -> bytes:
-    packed, folder = io.BytesIO(), Path(path).expanduser()
+    packed, folder = io.BytesIO(), expanded(path)
     if not folder.is_dir():
         packed.write(read_start(path, LARGEST + 1))
     elif not any(file.name.casefold() == "skill.md" for file in folder.glob("*")):

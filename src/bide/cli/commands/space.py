@@ -7,21 +7,20 @@ from typing import Annotated, TextIO
 
 import typer
 
+from bide.cli.files import read_start
 from bide.cli.questions import confirm
-from bide.cli.run import Run, Yes, group
+from bide.cli.run import Run, Yes, argument, group, option
 from bide.cli.terminal import Cell, Page, counted, inert, local_time, remark
 from bide.client.transport import given
 from bide.errors import Conflict, InvalidRequest, TooLarge
-from bide.shapes.space import FileEntry, FileListing, SpaceInfo
+from bide.shapes.space import FileEntry, SpaceInfo
 
 ENDED_AT_LIMIT = 124
 _LARGEST_UPLOAD = 2 * 2**20
 _MOST_LISTED = 10_000
 
-HostName = Annotated[
-    str, typer.Argument(metavar="HOST", help="Like api.example.com, *.example.com or 192.168.1.5:8123.")
-]
-Inside = Annotated[str, typer.Argument(metavar="PATH", help="Relative to the space's home.")]
+HostName = Annotated[str, argument("HOST", "Like api.example.com, *.example.com or 192.168.1.5:8123.")]
+Inside = Annotated[str, argument("PATH", "Relative to the space's home.")]
 
 
 def status(run: Run) -> None:
@@ -33,21 +32,16 @@ commands = group("The presence's own Linux home folder, in a sandbox.", alone=st
 
 
 @commands.command("run", context_settings={"ignore_unknown_options": True})
-def run_command(
-    run: Run, command: Annotated[list[str], typer.Argument(metavar="COMMAND", help="For bash. Quote it.")]
-) -> None:
+def run_command(run: Run, command: Annotated[list[str], argument("COMMAND", "For bash. Quote it.")]) -> None:
     """Run a command in the space.
 
     Exits with the command's status, or with 124 if it met a limit.
     """
     result = run.client.space.run(command[0] if len(command) == 1 else shlex.join(command))
-    if run.json:
-        run.show(result, "")
-    else:
+    if run.page(result):
         _pass_on(result["stdout"], sys.stdout)
         _pass_on(result["stderr"], sys.stderr)
-        for notice in result["notices"]:
-            remark(notice, "yellow")
+        Page(sys.stderr).warn(result["notices"])
         if result["limit"]:
             remark("`bide space limits` shows and changes the limits.")
     raise typer.Exit(ENDED_AT_LIMIT if result["limit"] else result["status"] or 0)
@@ -56,7 +50,13 @@ def run_command(
 @commands.command()
 def ls(run: Run, path: Inside = "") -> None:
     """List a folder."""
-    run.show(run.client.space.files(path, limit=_MOST_LISTED), _write_listing)
+    listing = run.client.space.files(path, limit=_MOST_LISTED)
+    if page := run.page(listing):
+        page.rows(map(_row, listing["entries"]))
+        if not listing["entries"]:
+            page.text("Empty.")
+        if more := listing["total"] - len(listing["entries"]):
+            page.text(f"And {more:,} more.", "dim")
 
 
 @commands.command()
@@ -66,8 +66,7 @@ def cat(run: Run, path: Inside) -> None:
         sys.stdout.buffer.writelines(run.client.space.download(path))
         return
     file = run.client.space.text(path)
-    if run.json:
-        run.show(file, "")
+    if not run.page(file):
         return
     fix = f"`bide space cat {shlex.quote(path)} > FILE` saves all of it."
     if file["text"] is None:
@@ -80,13 +79,12 @@ def cat(run: Run, path: Inside) -> None:
 @commands.command()
 def put(
     run: Run,
-    file: Annotated[str, typer.Argument(metavar="FILE", help="On this machine, of at most 2 MB.")],
+    file: Annotated[str, argument("FILE", "On this machine, of at most 2 MB.")],
     path: Inside = "",
     yes: Yes = False,
 ) -> None:
     """Copy a file into the space. It asks before it replaces one."""
-    with Path(file).expanduser().open("rb") as source:
-        content = source.read(_LARGEST_UPLOAD + 1)
+    content = read_start(file, _LARGEST_UPLOAD + 1)
     if len(content) > _LARGEST_UPLOAD:
         raise TooLarge(
             f"{file} is larger than 2 MB.", "Split it, or have the space fetch it from an allowed host."
@@ -119,21 +117,19 @@ def deny(run: Run, host: HostName) -> None:
 @commands.command()
 def limits(
     run: Run,
-    seconds: Annotated[float | None, typer.Option(metavar="N", help="For one command.")] = None,
-    memory_mb: Annotated[int | None, typer.Option(metavar="N", help="For one command.")] = None,
-    processes: Annotated[int | None, typer.Option(metavar="N", help="At once, threads included.")] = None,
-    output_kb: Annotated[int | None, typer.Option(metavar="N", help="For one command.")] = None,
-    disk_mb: Annotated[int | None, typer.Option(metavar="N", help="For the whole space.")] = None,
+    seconds: Annotated[float | None, option("N", "For one command.")] = None,
+    memory_mb: Annotated[int | None, option("N", "For one command.")] = None,
+    processes: Annotated[int | None, option("N", "At once, threads included.")] = None,
+    output_kb: Annotated[int | None, option("N", "For one command.")] = None,
+    disk_mb: Annotated[int | None, option("N", "For the whole space.")] = None,
 ) -> None:
     """Show or change the limits."""
     changes = given(
         seconds=seconds, memory_mb=memory_mb, processes=processes, output_kb=output_kb, disk_mb=disk_mb
     )
     info = run.client.space.set_limits(**changes) if changes else run.client.space.status()
-    rows: list[list[Cell]] = [
-        [(name.replace("_", "-"), "cyan"), f"{value:,.10g}"] for name, value in info["limits"].items()
-    ]
-    run.show(info["limits"], lambda page, _: page.rows(rows))
+    if page := run.page(now := info["limits"]):
+        page.facts({name.replace("_", "-"): f"{value:,.10g}" for name, value in now.items()}, "cyan")
 
 
 @commands.command()
@@ -163,28 +159,15 @@ def _write_status(page: Page, info: SpaceInfo) -> None:
         f"{limits['output_kb']:,} KB of output"
     )
     held = f"{counted(info['files'], 'file')}, {_size(info['used_bytes'])} of {limits['disk_mb']:,} MB"
-    page.rows(
-        [
-            (("sandbox", "dim"), "working" if info["available"] else "off"),
-            (("holds", "dim"), held),
-            (("network", "dim"), ", ".join(info["hosts"]) or "none; `bide space allow HOST` adds a host"),
-            (("a command", "dim"), each),
-        ]
-    )
+    hosts = ", ".join(info["hosts"]) or "none; `bide space allow HOST` adds a host"
+    sandbox = "working" if info["available"] else "off"
+    page.facts({"sandbox": sandbox, "holds": held, "network": hosts, "a command": each})
 
 
 def _write_hosts(page: Page, info: SpaceInfo) -> None:
     page.text(
         f"The space can reach {', '.join(info['hosts'])}." if info["hosts"] else "The space has no network."
     )
-
-
-def _write_listing(page: Page, listing: FileListing) -> None:
-    page.rows(map(_row, listing["entries"]))
-    if not listing["entries"]:
-        page.text("Empty.")
-    if more := listing["total"] - len(listing["entries"]):
-        page.text(f"And {more:,} more.", "dim")
 
 
 def _row(entry: FileEntry) -> list[Cell]:

@@ -2,25 +2,19 @@
 
 from typing import Annotated
 
-import typer
-
 from bide import shapes
 from bide.cli.questions import confirm
-from bide.cli.run import Run, Yes, group
-from bide.cli.terminal import Page
-from bide.errors import NotFound
+from bide.cli.run import Run, Yes, argument, group, the_one
 
-Key = Annotated[str, typer.Argument(metavar="KEY", help="As `bide standing ls` shows it.")]
-Text = Annotated[str, typer.Argument(metavar="TEXT", help="The instruction.")]
+Key = Annotated[str, argument("KEY", "As `bide standing ls` shows it.")]
+Text = Annotated[str, argument("TEXT", "The instruction.")]
 
 
 def ls(run: Run) -> None:
     """List the founding and standing instructions."""
-    run.show(
-        run.client.standing(),
-        _write,
-        empty="No standing instructions. Add one with `bide standing add TEXT`.",
-    )
+    notes = run.client.standing()
+    if page := run.page(notes, empty="No standing instructions. Add one with `bide standing add TEXT`."):
+        page.rows(((note["key"], "cyan"), note["note"]) for note in notes)
 
 
 commands = group("Instructions that hold in every conversation.", alone=ls)
@@ -43,9 +37,8 @@ def edit(run: Run, key: Key, text: Text) -> None:
 @commands.command()
 def rm(run: Run, key: Key, yes: Yes = False) -> None:
     """Remove an instruction."""
-    note = next((note for note in run.client.standing() if key in (note["key"], note["id"])), None)
-    if note is None:
-        raise NotFound(f"There is no standing instruction {key!r}.", "`bide standing ls` lists them.")
+    found = [note for note in run.client.standing() if key in (note["key"], note["id"])]
+    note = the_one(found, "standing instruction", key, "standing")
     confirm(f"This removes the instruction “{note['note']}”", "Remove it?", yes=yes)
     run.client.remove_standing(key)
     run.show({"removed": note["key"]}, f"Removed {note['key']}.")
@@ -54,7 +47,3 @@ def rm(run: Run, key: Key, yes: Yes = False) -> None:
 def _rules(note: shapes.StandingInfo) -> str:
     found = [f"The wallet enforces it: {rule}." for rule in note["rules"]]
     return "\n".join(found) or "No spending limit was found in it, so the wallet has no rule from it."
-
-
-def _write(page: Page, notes: list[shapes.NoteInfo]) -> None:
-    page.rows(((note["key"], "cyan"), note["note"]) for note in notes)

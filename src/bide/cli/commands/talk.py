@@ -14,7 +14,7 @@ from bide.cli.commands.presences import raise_by_asking, raise_by_default
 from bide.cli.connection import Connection
 from bide.cli.notes import once_read, write_noted
 from bide.cli.questions import can_ask, choose
-from bide.cli.run import Run
+from bide.cli.run import Run, argument, flag, option
 from bide.cli.terminal import Meter, Page, complain, follow, inert, print_json, remark
 from bide.client import Event
 from bide.client.transport import read_file
@@ -53,17 +53,14 @@ def chat(run: Run) -> None:
 
 def say(
     run: Run,
-    text: Annotated[
-        list[str] | None, typer.Argument(metavar="TEXT", help="The message, or - to read it from a pipe.")
-    ] = None,
+    text: Annotated[list[str] | None, argument("TEXT", "The message, or - to read it from a pipe.")] = None,
     attach: Annotated[
-        list[str] | None,
-        typer.Option(metavar="FILE", help="Send an image, a PDF, text or audio with it. It can be repeated."),
+        list[str] | None, option("FILE", "Send an image, a PDF, text or audio with it. It can be repeated.")
     ] = None,
-    allow_act: Annotated[bool, typer.Option("--allow-act", help="Let it use tools that act.")] = False,
-    private: Annotated[bool, typer.Option("--private", help="Keep it and its reply out of memory.")] = False,
+    allow_act: Annotated[bool, flag("Let it use tools that act.", "--allow-act")] = False,
+    private: Annotated[bool, flag("Keep it and its reply out of memory.", "--private")] = False,
     retry: Annotated[
-        str | None, typer.Option(metavar="ID", help="In place of TEXT: a failed message, from `bide thread`.")
+        str | None, option("ID", "In place of TEXT: a failed message, from `bide thread`.")
     ] = None,
 ) -> None:
     """Send one message, and print the reply."""
@@ -82,8 +79,8 @@ def say(
     if result is None or result["status"] == "stopped":
         raise typer.Abort
     # A key that may only talk is not shown the notes.
-    with suppress(ScopeMissing), Page(sys.stderr) as page:
-        write_noted(page, once_read(run.client, result["turn_id"]), undo="`bide thread undo`")
+    with suppress(ScopeMissing):
+        write_noted(Page(sys.stderr), once_read(run.client, result["turn_id"]), undo="`bide thread undo`")
 
 
 def _presence(connection: Connection) -> shapes.PresenceInfo:

@@ -2,24 +2,21 @@
 
 from typing import Annotated
 
-import typer
-
-from bide import shapes
 from bide.cli.chat.exchange import is_guests, mark, with_files
 from bide.cli.notes import write_noted
 from bide.cli.questions import confirm
-from bide.cli.run import Run, Yes, group
-from bide.cli.terminal import Page, local_time
+from bide.cli.run import Run, Yes, argument, group, option
+from bide.cli.terminal import local_time
 
 
 def show(
     run: Run,
-    limit: Annotated[int, typer.Option("--limit", "-n", metavar="N", min=1, help="How many turns.")] = 20,
-    before: Annotated[str | None, typer.Option(metavar="ID", help="Only turns before this one.")] = None,
+    limit: Annotated[int, option("N", "How many turns.", "--limit", "-n", min=1)] = 20,
+    before: Annotated[str | None, option("ID", "Only turns before this one.")] = None,
 ) -> None:
     """Show the latest turns of the conversation."""
-
-    def write(page: Page, turns: list[shapes.TurnInfo]) -> None:
+    turns = run.client.thread(limit=limit, before=before)
+    if page := run.page(turns):
         name = run.client.me()["name"]
         for turn in turns:
             sender = f"A guest ({turn['origin'].partition(':')[2]})" if is_guests(turn) else "You"
@@ -37,8 +34,6 @@ def show(
             page.text()
             page.offer("Earlier:", f"bide thread show --before {turns[0]['id']}")
 
-    run.show(run.client.thread(limit=limit, before=before), write)
-
 
 commands = group("The conversation so far.", alone=show)
 
@@ -46,9 +41,7 @@ commands = group("The conversation so far.", alone=show)
 @commands.command()
 def undo(
     run: Run,
-    id: Annotated[
-        str | None, typer.Argument(metavar="ID", help="A message, from `bide thread --json`.")
-    ] = None,
+    id: Annotated[str | None, argument("ID", "A message, from `bide thread --json`.")] = None,
 ) -> None:
     """Take back what your last message did to memory.
 

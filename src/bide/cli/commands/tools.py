@@ -7,12 +7,12 @@ from typing import Annotated, Any
 import typer
 
 from bide.cli.questions import ask_secret, can_ask, confirm
-from bide.cli.run import Run, Yes, group
-from bide.cli.terminal import Page, complain, counted
-from bide.errors import InvalidRequest, NotFound
-from bide.shapes.tools import ToolServer
+from bide.cli.run import Run, Yes, argument, flag, group, option, the_one
+from bide.cli.terminal import Cell, Page, complain, counted
+from bide.errors import InvalidRequest
+from bide.shapes.tools import OutsideTool, ToolServer
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="The server, as `bide tools ls` shows it.")]
+Name = Annotated[str, argument("NAME", "The server, as `bide tools ls` shows it.")]
 
 
 def ls(run: Run) -> None:
@@ -26,23 +26,13 @@ commands = group("Give the presence the tools of MCP servers.", alone=ls)
 @commands.command()
 def add(
     run: Run,
-    name: Annotated[str | None, typer.Argument(metavar="NAME", help="What to call the server.")] = None,
-    command: Annotated[
-        list[str] | None, typer.Argument(metavar="-- COMMAND...", help="What starts it.")
-    ] = None,
-    url: Annotated[
-        str | None, typer.Option(metavar="URL", help="Where it is, in place of a command.")
-    ] = None,
-    file: Annotated[
-        str | None, typer.Option("--from", metavar="FILE", help="Add those of an mcpServers JSON, or of -.")
-    ] = None,
-    env: Annotated[
-        list[str] | None, typer.Option(metavar="NAME[=VALUE]", help="A variable for the command.")
-    ] = None,
-    header: Annotated[
-        list[str] | None, typer.Option(metavar="NAME[:VALUE]", help="A header for the URL.")
-    ] = None,
-    trust: Annotated[bool, typer.Option("--trust", help="Allow all of its present tools.")] = False,
+    name: Annotated[str | None, argument("NAME", "What to call the server.")] = None,
+    command: Annotated[list[str] | None, argument("-- COMMAND...", "What starts it.")] = None,
+    url: Annotated[str | None, option("URL", "Where it is, in place of a command.")] = None,
+    file: Annotated[str | None, option("FILE", "Add those of an mcpServers JSON, or of -.", "--from")] = None,
+    env: Annotated[list[str] | None, option("NAME[=VALUE]", "A variable for the command.")] = None,
+    header: Annotated[list[str] | None, option("NAME[:VALUE]", "A header for the URL.")] = None,
+    trust: Annotated[bool, flag("Allow all of its present tools.", "--trust")] = False,
     yes: Yes = False,
 ) -> None:
     """Add a server. A command runs as you, outside the sandbox.
@@ -84,7 +74,8 @@ def add(
 def try_out(run: Run, name: Name) -> None:
     """Reach a server now, and list its tools afresh."""
     server = run.client.tools.test(name)
-    run.show(server, lambda page, _: _write(page, [server]))
+    if page := run.page(server):
+        _write(page, [server])
     raise typer.Exit(1 if server["error"] else 0)
 
 
@@ -97,8 +88,7 @@ def hold(run: Run, name: Name) -> None:
 @commands.command()
 def rm(run: Run, name: Name, yes: Yes = False) -> None:
     """Remove a server."""
-    if all(server["name"] != name for server in run.client.tools.all()):
-        raise NotFound(f"There is no tool server {name!r}.", "`bide tools ls` lists them.")
+    the_one([each for each in run.client.tools.all() if each["name"] == name], "tool server", name, "tools")
     confirm(f"{name} is stopped, and its variables are erased.", "Remove it?", yes=yes)
     run.client.tools.remove(name)
     run.show({"removed": name}, f"Removed {name}.")
@@ -137,16 +127,10 @@ def _write(page: Page, servers: list[ToolServer]) -> None:
         page.heading(server["name"], ", ".join(facts))
         if server["error"]:
             page.text(f"It is failing: {server['error']}", "yellow", indent=2)
-        page.rows(
-            (
-                [
-                    (tool["name"], "cyan"),
-                    "allowed" if tool["allowed"] else "held",
-                    (tool["description"], "dim"),
-                ]
-                for tool in server["tools"]
-            ),
-            indent=2,
-        )
+        page.rows(map(_row, server["tools"]), indent=2)
     if not servers:
         page.text("There is no tool server. Add one with `bide tools add NAME -- COMMAND...`.")
+
+
+def _row(tool: OutsideTool) -> list[Cell]:
+    return [(tool["name"], "cyan"), "allowed" if tool["allowed"] else "held", (tool["description"], "dim")]

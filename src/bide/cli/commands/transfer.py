@@ -11,14 +11,13 @@ from pathlib import Path
 from shutil import copyfileobj
 from typing import IO, Annotated, Any, cast
 
-import typer
 from rich.filesize import decimal
 
 from bide.cli import notes
 from bide.cli.files import blocks_of, may_replace, save
 from bide.cli.questions import agree, can_ask, choose
-from bide.cli.run import Run, Yes
-from bide.cli.terminal import Meter, Page, counted, follow, inert, local_time, remark
+from bide.cli.run import Run, Yes, argument, flag, option
+from bide.cli.terminal import Cell, Meter, Page, counted, follow, inert, local_time, remark
 from bide.errors import InvalidRequest, NotFound, TooLarge
 from bide.shapes import NoteInfo
 from bide.shapes.page import ImportInfo
@@ -33,17 +32,14 @@ _NARROW_IT = "Name the file or the folder that holds the chats or notes."
 
 def import_(
     run: Run,
-    path: Annotated[Path, typer.Argument(metavar="PATH", help="A file, a folder or a zip.", readable=False)],
-    preview: Annotated[
-        bool, typer.Option("--preview", help="Show what is there and change nothing.")
-    ] = False,
-    user: Annotated[str | None, typer.Option(metavar="ID", help="Whose memories, in a mem0 dump.")] = None,
+    path: Annotated[Path, argument("PATH", "A file, a folder or a zip.")],
+    preview: Annotated[bool, flag("Show what is there and change nothing.", "--preview")] = False,
+    user: Annotated[str | None, option("ID", "Whose memories, in a mem0 dump.")] = None,
     use_model: Annotated[
-        bool | None,
-        typer.Option(help="Whether the compactor's route may spend tokens on it. Asks if not said."),
+        bool | None, flag("Whether the compactor's route may spend tokens on it. Asks if not said.")
     ] = None,
     standing: Annotated[
-        bool, typer.Option("--standing", help="Obey a bide export's standing instructions again.")
+        bool, flag("Obey a bide export's standing instructions again.", "--standing")
     ] = False,
 ) -> None:
     """Bring in chats or notes from elsewhere.
@@ -86,11 +82,12 @@ def import_(
 
 def imports(
     run: Run,
-    id: Annotated[str | None, typer.Argument(metavar="ID", help="Lists this import's notes.")] = None,
+    id: Annotated[str | None, argument("ID", "Lists this import's notes.")] = None,
 ) -> None:
     """List past imports, or the notes that one of them brought."""
     if id is None:
-        run.show(run.client.imports(), _write_imports, empty="No imports.")
+        if page := run.page(past := run.client.imports(), empty="No imports."):
+            page.rows(map(_row, past))
         return
     found: list[NoteInfo] = []
     while more := run.client.imported_notes(id, offset=len(found), limit=1000)["notes"]:
@@ -100,15 +97,10 @@ def imports(
 
 def export(
     run: Run,
-    file: Annotated[
-        Path | None, typer.Argument(metavar="FILE", help="Without it, standard output.", readable=False)
-    ] = None,
+    file: Annotated[Path | None, argument("FILE", "Without it, standard output.")] = None,
     format: Annotated[
         str | None,
-        typer.Option(
-            metavar="F",
-            help="bide (everything), markdown, mem0, mneno (notes), messages, chatgpt or claude (turns).",
-        ),
+        option("F", "bide (everything), markdown, mem0, mneno (notes), messages, chatgpt or claude (turns)."),
     ] = None,
     yes: Yes = False,
 ) -> None:
@@ -137,22 +129,14 @@ def _which_user(error: InvalidRequest, named: str | None) -> str:
     return choose("Whose memories?", [str(user) for user in cast(list[object], value)])
 
 
-def _write_imports(page: Page, imports: list[ImportInfo]) -> None:
-    page.rows(
-        (
-            (past["id"], "cyan"),
-            (local_time(past["at"]), "dim"),
-            past["file"],
-            f"{counted(past['notes'], 'note')}, {counted(past['turns'], 'turn')}",
-        )
-        for past in imports
-    )
+def _row(past: ImportInfo) -> list[Cell]:
+    brought = f"{counted(past['notes'], 'note')}, {counted(past['turns'], 'turn')}"
+    return [(past["id"], "cyan"), (local_time(past["at"]), "dim"), past["file"], brought]
 
 
 def _write_report(page: Page, report: dict[str, Any]) -> None:
     page.text(report["summary"], "bold")
-    for sample in report["samples"]:
-        page.rows([(("+", "green"), sample)], indent=2)
+    page.rows(((("+", "green"), sample) for sample in report["samples"]), indent=2)
     if report["skipped"]:
         page.heading("Skipped")
         page.rows(((f"{count:,}", cause) for cause, count in report["skipped"].items()), indent=2)
@@ -161,8 +145,7 @@ def _write_report(page: Page, report: dict[str, Any]) -> None:
         page.text(
             f"No room for {left}. Raise memory.budget_tokens with `bide prefs`, and import again.", "yellow"
         )
-    for warning in report["warnings"]:
-        page.text(warning, "yellow")
+    page.warn(report["warnings"])
     if report["preview"]:
         page.text("Nothing has changed yet. Run it again without --preview to import.")
     elif report["id"]:

@@ -1,14 +1,12 @@
 """`bide wallet`."""
 
+import json
 import sys
-from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from bide.cli.files import check_writable, fail_on_lost, read_policy, write_keystore
+from bide.cli.files import check_writable, expanded, fail_on_lost, read_policy, save
 from bide.cli.questions import ask_passphrase, confirm, require_terminal
-from bide.cli.run import Run, Yes, group
+from bide.cli.run import Run, Yes, argument, flag, group, option
 from bide.cli.terminal import Cell, Page, Style, counted, local_time, print_json, remark
 from bide.shapes import wallet as shapes
 
@@ -47,8 +45,8 @@ policy = group("What the presence may spend.", alone=show)
 @commands.command()
 def create(
     run: Run,
-    network: Annotated[str, typer.Option(metavar="NAME", help="base, base-sepolia or devnet.")],
-    rpc_url: Annotated[str | None, typer.Option(metavar="URL", help="A node of that network.")] = None,
+    network: Annotated[str, option("NAME", "base, base-sepolia or devnet.")],
+    rpc_url: Annotated[str | None, option("URL", "A node of that network.")] = None,
 ) -> None:
     """Make the wallet. It cannot spend until it has a policy."""
     run.show(run.client.wallet.create(network.strip().lower(), rpc_url=rpc_url), _write_status)
@@ -58,9 +56,7 @@ commands.add_typer(policy, name="policy")
 
 
 @policy.command("set")
-def set_policy(
-    run: Run, file: Annotated[str, typer.Argument(metavar="FILE", help="JSON. - is standard input.")]
-) -> None:
+def set_policy(run: Run, file: Annotated[str, argument("FILE", "JSON. - is standard input.")]) -> None:
     """Replace the policy."""
     document = read_policy(file)
     _show_policy(run, run.client.wallet.set_policy(document))
@@ -83,12 +79,10 @@ def remove_policy(run: Run, yes: Yes = False) -> None:
 @commands.command(context_settings={"allow_extra_args": True})
 def do(
     run: Run,
-    text: Annotated[str, typer.Argument(metavar="TEXT", help='Such as "send 5 USDC to my safe".')],
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the verdict, and send nothing.")] = False,
-    draft: Annotated[
-        str | None, typer.Option("--policy", metavar="FILE", help="A dry run under this draft.")
-    ] = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Needed where there is no terminal.")] = False,
+    text: Annotated[str, argument("TEXT", 'Such as "send 5 USDC to my safe".')],
+    dry_run: Annotated[bool, flag("Show the verdict, and send nothing.", "--dry-run")] = False,
+    draft: Annotated[str | None, option("FILE", "A dry run under this draft.", "--policy")] = None,
+    yes: Annotated[bool, flag("Needed where there is no terminal.", "--yes", "-y")] = False,
 ) -> None:
     """Send, swap, approve or sign, within the policy."""
     request = " ".join([text, *run.args])
@@ -103,35 +97,35 @@ def do(
 @commands.command()
 def ledger(
     run: Run,
-    limit: Annotated[int, typer.Option(metavar="N", help="How many of the latest.")] = 20,
-    all: Annotated[bool, typer.Option("--all", help="Also what was refused, denied or expired.")] = False,
-    csv: Annotated[bool, typer.Option("--csv", help="Print the whole ledger as CSV.")] = False,
+    limit: Annotated[int, option("N", "How many of the latest.")] = 20,
+    all: Annotated[bool, flag("Also what was refused, denied or expired.", "--all")] = False,
+    csv: Annotated[bool, flag("Print the whole ledger as CSV.", "--csv")] = False,
 ) -> None:
     """List the payments, newest first."""
     if csv:
         sys.stdout.buffer.writelines(run.client.wallet.ledger_csv(all=all))
-    else:
-        run.show(run.client.wallet.ledger(limit=limit, all=all), _write_ledger, empty="No payments yet.")
+        return
+    payments = run.client.wallet.ledger(limit=limit, all=all)
+    if page := run.page(payments, empty="No payments yet."):
+        page.rows(map(_ledger_row, payments))
 
 
 @commands.command()
 def approvals(run: Run) -> None:
     """List who may take tokens from the wallet."""
-
-    def write(page: Page, given: list[shapes.Approval]) -> None:
+    given = run.client.wallet.approvals()
+    if page := run.page(given):
         page.rows((each["amount"], (each["spender"], "cyan")) for each in given)
         page.text(
             "End one with `bide wallet revoke TOKEN SPENDER`." if given else "No approval stands.", "dim"
         )
 
-    run.show(run.client.wallet.approvals(), write)
-
 
 @commands.command()
 def revoke(
     run: Run,
-    token: Annotated[str, typer.Argument(metavar="TOKEN", help="Its symbol or address.")],
-    spender: Annotated[str, typer.Argument(metavar="SPENDER", help="An address or a payee.")],
+    token: Annotated[str, argument("TOKEN", "Its symbol or address.")],
+    spender: Annotated[str, argument("SPENDER", "An address or a payee.")],
     yes: Yes = False,
 ) -> None:
     """End an approval."""
@@ -156,9 +150,9 @@ def unfreeze(run: Run) -> None:
 @commands.command()
 def withdraw(
     run: Run,
-    amount: Annotated[str, typer.Argument(metavar="AMOUNT", help="A number, all, or everything.")],
-    to: Annotated[str, typer.Option(metavar="ADDRESS", help="Any address, or a payee.")],
-    unit: Annotated[str, typer.Argument(metavar="UNIT", help="ETH, or a token's symbol or address.")] = "",
+    amount: Annotated[str, argument("AMOUNT", "A number, all, or everything.")],
+    to: Annotated[str, option("ADDRESS", "Any address, or a payee.")],
+    unit: Annotated[str, argument("UNIT", "ETH, or a token's symbol or address.")] = "",
     yes: Yes = False,
 ) -> None:
     """Take funds out, whatever the policy says."""
@@ -187,21 +181,22 @@ def sweep(run: Run, yes: Yes = False) -> None:
 @commands.command()
 def export(
     run: Run,
-    file: Annotated[str | None, typer.Argument(metavar="FILE", help="Default: wallet-ADDRESS.json.")] = None,
+    file: Annotated[str | None, argument("FILE", "Default: wallet-ADDRESS.json.")] = None,
 ) -> None:
     """Write the key as a keystore, under a passphrase that you choose.
 
     With no terminal, the passphrase is BIDE_PASSPHRASE or the first line of standard input.
     """
     info = run.client.wallet.status(balances=False)
-    first = Path(file or f"wallet-{info['address']}.json").expanduser()
+    first = expanded(file or f"wallet-{info['address']}.json")
     retired = [old for old in info["retired"] if all(old != key["address"] for key in info["lost_keys"])]
     paths = [first, *(first.with_name(f"{first.stem}-retired-{old}.json") for old in retired)]
     for path in paths:
         check_writable(path)
     keys = run.client.wallet.export(ask_passphrase(new=True))
     for path, keystore in zip(paths, [keys["keystore"], *keys["retired"]], strict=False):
-        write_keystore(path, keystore)
+        # Never over another file, which may be the only copy of another key.
+        save(path, [json.dumps(keystore).encode()], replace=False)
     files = [str(path) for path in paths]
     run.show(
         {"address": info["address"], "files": files},
@@ -213,7 +208,7 @@ def export(
 @commands.command()
 def node(
     run: Run,
-    url: Annotated[str | None, typer.Argument(metavar="URL", help="Without one, the default.")] = None,
+    url: Annotated[str | None, argument("URL", "Without one, the default.")] = None,
     yes: Yes = False,
 ) -> None:
     """Use another node of the same network."""
@@ -233,13 +228,15 @@ def _show_outcome(run: Run, outcome: shapes.Outcome) -> None:
 
 def _show_policy(run: Run, info: shapes.PolicyInfo) -> None:
     """Standard output is what `policy set` reads, so that it can be edited and set again."""
-    if run.json or info["policy"]:
-        print_json(info if run.json else info["policy"])
+    if not run.page(info):
+        return
+    if info["policy"]:
+        print_json(info["policy"])
     else:
         remark(
             "There is no policy, so the presence cannot spend. Start from `bide wallet policy example`.", ""
         )
-    for each in () if run.json else info["standing"]:
+    for each in info["standing"]:
         remark(f"A standing instruction adds: {each['rule']}.")
 
 
@@ -258,41 +255,31 @@ def _write_status(page: Page, info: shapes.WalletInfo) -> None:
         rows.append(("Pending", (f"{counted(info['pending'], 'payment')}, not mined yet", "yellow")))
     page.rows([*rows, *(("Retired", (address, "dim")) for address in info["retired"])])
     # The notices of lost keys come first, and those are the command's error.
-    for notice in info["notices"][len(info["lost_keys"]) :]:
-        page.text(notice, "yellow")
+    page.warn(info["notices"][len(info["lost_keys"]) :])
 
 
 def _write_dry_run(page: Page, run: shapes.DryRun) -> None:
     verdict = run["verdict"] + (f", by the rule {run['rule']}" if run["rule"] else "")
-    rows: list[tuple[Cell, Cell]] = [
-        ("Action", run["summary"]),
-        ("Verdict", (verdict, _STYLES.get(run["verdict"], "yellow"))),
-        ("Why", run["reason"]),
+    facts: dict[str, Cell | None] = {
+        "Action": run["summary"],
+        "Verdict": (verdict, _STYLES.get(run["verdict"], "yellow")),
+        "Why": run["reason"],
+        "Quote": run["expected"],
+        "Fee": run["fee"] and f"at most {run['fee']}",
+    }
+    page.facts(facts, "")
+
+
+def _ledger_row(each: shapes.PaymentInfo) -> list[Cell]:
+    details = [
+        each["received"] and f"got {each['received']}",
+        each["purpose"] and f"for {each['purpose']}",
+        each["reason"] if each["status"] not in ("done", "pending") else None,
+        each["fee"] and f"fee {each['fee']}",
+        each["tx"],
     ]
-    details = {"Quote": run["expected"], "Fee": run["fee"] and f"at most {run['fee']}"}
-    page.rows([*rows, *((label, text) for label, text in details.items() if text)])
-
-
-def _write_ledger(page: Page, payments: list[shapes.PaymentInfo]) -> None:
-    def cells(each: shapes.PaymentInfo) -> list[Cell]:
-        why = each["reason"] if each["status"] not in ("done", "pending") else None
-        got = each["received"] and f"got {each['received']}"
-        details = [
-            got,
-            each["purpose"] and f"for {each['purpose']}",
-            why,
-            each["fee"] and f"fee {each['fee']}",
-            each["tx"],
-        ]
-        mark: Cell = (each["status"], _STYLES.get(each["status"], "yellow"))
-        return [
-            (local_time(each["created_at"]), "dim"),
-            mark,
-            each["summary"],
-            *((d, "dim") for d in details if d),
-        ]
-
-    page.rows(map(cells, payments))
+    when, mark = local_time(each["created_at"]), _STYLES.get(each["status"], "yellow")
+    return [(when, "dim"), (each["status"], mark), each["summary"], *((d, "dim") for d in details if d)]
 
 
 def _write_sweep(page: Page, swept: shapes.Sweep) -> None:
@@ -301,5 +288,4 @@ def _write_sweep(page: Page, swept: shapes.Sweep) -> None:
     if not swept["payments"]:
         page.text("There was nothing to move.")
     page.offer("The wallet's address is", swept["address"])
-    for notice in swept["notices"]:
-        page.text(notice, "yellow")
+    page.warn(swept["notices"])

@@ -2,16 +2,12 @@
 
 from typing import Annotated
 
-import typer
-
 from bide.cli.commands.route import KeyEnv, KeyStdin, given_key
-from bide.cli.run import Run, group
+from bide.cli.run import Run, argument, group, option
 from bide.cli.terminal import Page
-from bide.shapes.tools import SearchProvider, SearchResult, WebInfo
+from bide.shapes.tools import SearchProvider, WebInfo
 
-HostName = Annotated[
-    str, typer.Argument(metavar="HOST", help="Such as en.wikipedia.org, *.example.com or 192.168.1.5:8080.")
-]
+HostName = Annotated[str, argument("HOST", "Such as en.wikipedia.org, *.example.com or 192.168.1.5:8080.")]
 
 
 def status(run: Run) -> None:
@@ -37,8 +33,8 @@ def off(run: Run) -> None:
 @commands.command()
 def provider(
     run: Run,
-    name: Annotated[SearchProvider, typer.Argument(metavar="NAME", help="ddgs, searxng or brave.")],
-    url: Annotated[str | None, typer.Option("--url", metavar="URL", help="Where your SearXNG is.")] = None,
+    name: Annotated[SearchProvider, argument("NAME", "ddgs, searxng or brave.")],
+    url: Annotated[str | None, option("URL", "Where your SearXNG is.", "--url")] = None,
     key_env: KeyEnv = None,
     key_stdin: KeyStdin = False,
 ) -> None:
@@ -48,11 +44,11 @@ def provider(
 
 
 @commands.command()
-def search(
-    run: Run, query: Annotated[str, typer.Argument(metavar="QUERY", help="What to look for.")]
-) -> None:
+def search(run: Run, query: Annotated[str, argument("QUERY", "What to look for.")]) -> None:
     """Try the search service. The presence sees nothing of it."""
-    run.show(run.client.web.search(query), _write_results, empty="No results.")
+    results = run.client.web.search(query)
+    if page := run.page(results, empty="No results."):
+        page.rows(((each["title"], "bold"), (each["url"], "cyan"), each["snippet"]) for each in results)
 
 
 @commands.command()
@@ -75,14 +71,5 @@ def searching(info: WebInfo) -> str:
 
 
 def _write(page: Page, info: WebInfo) -> None:
-    page.rows(
-        [
-            (("web", "dim"), "on" if info["on"] else "off; `bide web on` turns it on"),
-            (("search", "dim"), searching(info)),
-            (("allowed hosts", "dim"), ", ".join(info["hosts"]) or "none"),
-        ]
-    )
-
-
-def _write_results(page: Page, results: list[SearchResult]) -> None:
-    page.rows(((each["title"], "bold"), (each["url"], "cyan"), each["snippet"]) for each in results)
+    state = "on" if info["on"] else "off; `bide web on` turns it on"
+    page.facts({"web": state, "search": searching(info), "allowed hosts": ", ".join(info["hosts"]) or "none"})
