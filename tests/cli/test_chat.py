@@ -63,7 +63,8 @@ def test_ctrl_c_on_say_stops_the_reply(bide, model):
 def test_a_first_run_asks_and_a_killed_daemon_still_answers(fresh, model, home):
     gate = threading.Event()
     model.script(Reply("Lost in the crash", gate=gate), "Here after all.")
-    with fresh.on_terminal(env={"OPENAI_API_KEY": "dummy-unasked", "TZ": "Europe/Lisbon"}) as terminal:
+    environment = {"OPENAI_API_KEY": "dummy-unasked", "TZ": "Europe/Lisbon"}
+    with fresh.on_terminal(env=environment, launch="cold") as terminal:
         terminal.answer("Name [Bide]:", "Ada")
         terminal.answer("Instruction:", "Speak plainly.")
         terminal.expect("found OPENAI_API_KEY")

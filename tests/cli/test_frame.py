@@ -38,6 +38,10 @@ def test_version_and_a_typo_need_no_daemon(home):
         (["say", b"caf\xe9"], "UTF-8"),
         (["memory", "history", b"caf\xe9"], "UTF-8"),
         (["memory", "import", "no-such-file"], "no file or folder"),
+        (["wallet", "policy", "set", "~draft.json"], "~draft.json cannot be read"),
+        (["space", "put", "~draft.txt"], "~draft.txt cannot be read"),
+        (["skills", "add", "~draft"], "~draft cannot be read"),
+        (["tools", "add", "--from", "~draft.json"], "~draft.json cannot be read"),
     ],
 )
 def test_plainly_bad_arguments_are_refused_before_a_daemon_starts(home, arguments, cause):
@@ -46,11 +50,12 @@ def test_plainly_bad_arguments_are_refused_before_a_daemon_starts(home, argument
 
 
 def test_listing_memory_imports_nothing_heavy(bide):
-    imported = bide.run("memory", "ls", env={"PYTHONPROFILEIMPORTTIME": "1"}).err
+    imported = bide.start("memory", "ls", env={"PYTHONPROFILEIMPORTTIME": "1"}).communicate()[1].decode()
     modules = {line.rpartition("|")[2].strip() for line in imported.splitlines()}
     assert "httpx2" in modules
     heavy = {"pydantic", "sqlalchemy", "numpy", "prompt_toolkit", "rich.markdown", "rich.console", "mcp"}
     assert not modules & {*heavy, "psutil", "fastapi", "bide.memory", "bide.routes", "bide.server"}
+    assert not modules & {"bide.cli.chat", "bide.service", "bide.providers"}
 
 
 def test_shared_options_stand_before_or_after_the_command(shared, api, name):
@@ -129,7 +134,6 @@ def test_rows_fit_any_terminal_and_lose_nothing(rows, columns):
     screen = Screen()
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("COLUMNS", str(columns))
-        with terminal.Page(screen) as page:
-            page.rows(rows, indent=2)
+        terminal.Page(screen).rows(rows, indent=2)
     assert max(map(cell_len, screen.written.splitlines())) <= columns
     assert "".join(screen.written.split()) == "".join("".join(map("".join, rows)).split())

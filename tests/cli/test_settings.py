@@ -77,7 +77,7 @@ def test_raising_a_presence_makes_the_same_offer(bide, api, shared, name):
 
 
 def test_a_script_on_a_terminal_raises_a_presence_without_a_question(bide, name):
-    with bide.on_terminal("raise", f"Di{name}", in_script=True) as terminal:
+    with bide.on_terminal("raise", f"Di{name}", launch="in a script") as terminal:
         assert terminal.finish() == 0
     assert terminal.text == f"Raised Di{name}, on local. `bide` opens the chat.\n"
 

@@ -1,4 +1,7 @@
-"""The `bide` command as a user runs it: in a process of its own, through pipes or on a terminal."""
+"""The `bide` command as a user runs it: in a process of its own, through pipes or on a terminal.
+
+Most are forked from a process that has done the imports. `start` and a cold terminal begin a new Python.
+"""
 
 import fcntl
 import json
@@ -6,19 +9,27 @@ import os
 import pty
 import re
 import select
+import signal
 import struct
 import subprocess
 import sys
 import termios
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
+
+from support.forking import Forked
 
 BIDE = [sys.executable, "-m", "bide"]
 _ESCAPE = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]")
 # Makes the terminal the command's own, so that Ctrl-C reaches it as a signal.
-_ADOPT = "import fcntl, termios; fcntl.ioctl(0, termios.TIOCSCTTY, 0); "
-_ITSELF = "from bide.cli import main; main()"
-_AS_A_CHILD = f"import subprocess, sys; sys.exit(subprocess.call({[*BIDE]!r} + sys.argv[1:]))"
+_ADOPT = "import fcntl, os, termios; os.setsid(); fcntl.ioctl(0, termios.TIOCSCTTY, 0); "
+_LAUNCHES = {
+    "forked": "from bide.cli import main; main()",
+    "cold": f"import os, sys; os.execv(sys.executable, {BIDE!r} + sys.argv[1:])",
+    "in a script": f"import subprocess, sys; sys.exit(subprocess.call({BIDE!r} + sys.argv[1:]))",
+}
 
 
 @dataclass
@@ -52,30 +63,49 @@ class Commands:
         return result.err
 
     def run(self, *arguments, input=b"", env=None):
-        process = self.start(*arguments, env=env)
-        out, err = process.communicate(input.encode() if isinstance(input, str) else input, timeout=120)
+        (stdin, feed), (printed, stdout), (complaints, stderr) = os.pipe(), os.pipe(), os.pipe()
+        streams = dict(enumerate((stdin, stdout, stderr)))
+        process = Forked(_LAUNCHES["forked"], self._environment(env), streams, arguments)
+        for end in streams.values():
+            os.close(end)
+        with ThreadPoolExecutor() as pool:
+            pool.submit(_write_all, feed, input.encode() if isinstance(input, str) else input)
+            outputs = pool.map(_read_all, (printed, complaints))
+            status = process.wait(120)
+            process.send_signal(signal.SIGKILL)
+            out, err = outputs
+        assert status is not None, "the command never ended"
         assert b"Traceback" not in err, err.decode()
-        return Result(process.returncode, out.decode(), err.decode())
+        return Result(status, out.decode(), err.decode())
 
     def start(self, *arguments, env=None, **options):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         return subprocess.Popen([*BIDE, *arguments], env=self._environment(env), **pipes | options)
 
-    def on_terminal(self, *arguments, env=None, columns=100, in_script=False):
+    def on_terminal(self, *arguments, env=None, columns=100, launch="forked"):
         terminal = {"TERM": "xterm-256color", "LANG": "C.UTF-8", "PROMPT_TOOLKIT_NO_CPR": "1", **(env or {})}
-        return Terminal(arguments, self._environment(terminal), columns, in_script)
+        return Terminal(arguments, self._environment(terminal), columns, launch)
 
     def _environment(self, more):
         return {**os.environ, **self.environment, **(more or {})}
 
 
+def _write_all(descriptor, content):
+    with suppress(BrokenPipeError), os.fdopen(descriptor, "wb") as pipe:
+        pipe.write(content)
+
+
+def _read_all(descriptor):
+    with os.fdopen(descriptor, "rb") as pipe:
+        return pipe.read()
+
+
 class Terminal:
-    def __init__(self, arguments, environment, columns, in_script):
+    def __init__(self, arguments, environment, columns, launch):
         self._master, slave = pty.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", 30, columns, 0, 0))
-        streams = dict.fromkeys(("stdin", "stdout", "stderr"), slave)
-        command = [sys.executable, "-c", _ADOPT + (_AS_A_CHILD if in_script else _ITSELF), *arguments]
-        self._process = subprocess.Popen(command, env=environment, start_new_session=True, **streams)
+        streams = dict.fromkeys((0, 1, 2), slave)
+        self._process = Forked(_ADOPT + _LAUNCHES[launch], environment, streams, arguments)
         os.close(slave)
         self.raw = b""
         self._seen = 0
@@ -84,7 +114,7 @@ class Terminal:
         return self
 
     def __exit__(self, *_):
-        self._process.kill()
+        self._process.send_signal(signal.SIGKILL)
         self._process.wait()
         os.close(self._master)
 

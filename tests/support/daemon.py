@@ -124,14 +124,16 @@ class DaemonProcess(_Daemon):
         serve = "from bide.server.daemon import serve, Home; serve(Home.from_environment(), port={})"
         code = f"{self.prelude}\n{serve.format(self.port)}"
         environment = {**os.environ, "BIDE_HOME": str(self.home.path), **self.environment}
+        reading, writing = os.pipe()
         if self.cold:
             command = [sys.executable, "-c", code]
             self.process = subprocess.Popen(
-                command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
+                command, env=environment, stdin=subprocess.DEVNULL, stdout=writing
             )
         else:
-            self.process = Forked(code, environment)
-        with self.process.stdout as output:
+            self.process = Forked(code, environment, {1: writing})
+        os.close(writing)
+        with os.fdopen(reading, "rb") as output:
             line = output.readline()
         assert b"listening" in line, "the daemon did not start"
         self.port = int(line.rpartition(b":")[2])
