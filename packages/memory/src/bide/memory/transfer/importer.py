@@ -22,10 +22,10 @@ from bide.memory.store.rows import Embeddings
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.view import NOTE, State, View, chunks
-from bide.memory.transfer import ImportReport, Progress, revisions
-from bide.memory.transfer.convert import ForeignContents
+from bide.memory.transfer import ImportReport, Progress
 from bide.memory.transfer.detect import read_path
 from bide.memory.transfer.files import local_path
+from bide.memory.transfer.foreign import ForeignContents, revise
 from bide.memory.transfer.history import bookmark, record_start, set_bookmark
 from bide.memory.transfer.native import NativeContents
 from bide.memory.transfer.records import Findings, Item, Spool, file_name
@@ -214,10 +214,10 @@ class _Run:
             with import_write(self._scope, self._contents.id, embeddings) as tx:
                 known = _known_among(tx, [note.id for note in notes])
                 _insert_notes(tx, [note for note in notes if note.id not in known])
-                revisions.apply(tx, [(self._replacing[n.id], n.id) for n in notes if n.id in self._replacing])
+                revise(tx, [(self._replacing[n.id], n.id) for n in notes if n.id in self._replacing])
         for chunk in chunks(self._reverting, _BATCH):
             with import_write(self._scope, self._contents.id) as tx:
-                revisions.apply(tx, chunk)
+                revise(tx, chunk)
 
     def _store_turns(self, extractor: Extractor) -> None:
         """In the order they were said, so that a later turn can withdraw what an earlier one stated."""
