@@ -1,5 +1,6 @@
 import io
 import json
+import shutil
 import stat
 from datetime import UTC
 
@@ -8,32 +9,44 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bide.errors import Conflict, InvalidRequest, StorageFailed
-from bide.memory import Note, Tier
-from bide.memory.transfer.exporter import SUFFIXES, as_markdown
+from bide.memory import Memory, Note, Tier
+from bide.memory.transfer.exporter import FORMATS, as_markdown
+from support.clock import ManualClock
+
+
+@pytest.fixture(scope="module")
+def lived_file(tmp_path_factory):
+    path, clock = tmp_path_factory.mktemp("lived") / "memory.db", ManualClock()
+    with Memory(path, clock=clock) as memory:
+        memory.add_standing("Be a calm companion.", founding=True)
+        memory.add_standing("Never book before nine.")
+        memory.add("Deploys need two approvals", "procedural", 0.9, ["ops"], {"team": {"size": 3}})
+        memory.add("The spare key is with Åse", key="spare", pinned=True)
+        memory.edit("spare", "The spare key is with Oda")
+        for text in (
+            "I live in Lisbon.",
+            "My locker is 318.",
+            "I moved to Porto.",
+            "The plumber comes tomorrow.",
+        ):
+            memory.observe(text)
+            memory.observe("Noted.", "assistant")
+            memory.settle()
+            clock.advance(days=2)
+        memory.forget(next(note.id for note in memory.notes() if "318" in note.content))
+        memory.settle()
+    return path, clock()
 
 
 @pytest.fixture
-def lived(open_memory, clock):
-    """A memory with something in every tier."""
-    memory = open_memory(clock=clock)
-    memory.add_standing("Be a calm companion.", founding=True)
-    memory.add_standing("Never book before nine.")
-    memory.add("Deploys need two approvals", "procedural", 0.9, ["ops"], {"team": {"size": 3}})
-    memory.add("The spare key is with Åse", key="spare", pinned=True)
-    memory.edit("spare", "The spare key is with Oda")
-    for text in (
-        "I live in Lisbon.",
-        "My locker is 318.",
-        "I moved to Porto.",
-        "The plumber comes tomorrow.",
-    ):
-        memory.observe(text)
-        memory.observe("Noted.", "assistant")
-        memory.settle()
-        clock.advance(days=2)
-    memory.forget(next(note.id for note in memory.notes() if "318" in note.content))
-    memory.settle()
-    return memory
+def lived(lived_file, open_memory, clock, tmp_path):
+    """A memory with something in every tier. Each test has its own copy."""
+    path, clock.now = lived_file
+    return open_memory(shutil.copy(path, tmp_path / "lived.db"), clock=clock)
+
+
+def file_for(format):
+    return "export.md" if format == "markdown" else "export.json"
 
 
 def exported(memory, format="bide"):
@@ -128,9 +141,9 @@ def test_a_newer_version_is_refused(open_memory, save):
         open_memory().import_from(save({"format": "bide.memory_export", "version": 2}))
 
 
-@pytest.mark.parametrize("format", SUFFIXES)
+@pytest.mark.parametrize("format", FORMATS)
 def test_every_format_imports_again(lived, open_memory, clock, tmp_path, format):
-    file = tmp_path / f"export{SUFFIXES[format]}"
+    file = tmp_path / file_for(format)
     lived.export_to(file, format=format)
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
     assert "locker" not in file.read_text("utf-8")
@@ -142,9 +155,9 @@ def test_every_format_imports_again(lived, open_memory, clock, tmp_path, format)
     assert lived.import_from(file).id is None
 
 
-@pytest.mark.parametrize("format", SUFFIXES)
+@pytest.mark.parametrize("format", FORMATS)
 def test_an_earlier_export_does_not_bring_back_what_was_forgotten_since(lived, save, format):
-    file = save(exported(lived, format), f"export{SUFFIXES[format]}")
+    file = save(exported(lived, format), file_for(format))
     lived.forget(next(note.id for note in lived.notes() if "plumber" in note.content))
     lived.import_from(file)
     assert b"plumber" not in exported(lived)
@@ -197,6 +210,24 @@ def test_chat_formats_leave_out_what_others_said(open_memory):
     assert [message["content"] for message in json.loads(exported(memory, "messages"))] == ["Good morning."]
 
 
+@pytest.mark.parametrize("format", ["bide", "messages", "chatgpt", "claude"])
+def test_what_was_to_leave_no_note_leaves_none_after_an_export(open_memory, clock, save, format):
+    source, copy = open_memory(clock=clock), open_memory(clock=clock)
+    source.observe("My therapist is called Sabine.", private=True)
+    source.observe("Sabine sounds kind.", "assistant")
+    undone = source.observe("My locker is 318.")
+    source.observe("I live in Lisbon.")
+    source.settle()
+    source.undo_turn(undone)
+    text = exported(source, format)
+    assert (b"Sabine" in text, b"locker" in text) == (format == "bide",) * 2
+    copy.import_from(save(text))
+    clock.advance(days=2)
+    copy.settle()
+    assert [note.content for note in copy.notes()] == ["I live in Lisbon."]
+    assert "Sabine" not in copy.recall("Who is my therapist?", faded=True).text
+
+
 def test_a_text_stream_gets_the_same_export(lived):
     stream = io.StringIO()
     lived.export_to(stream)
@@ -212,8 +243,9 @@ def test_a_failed_export_leaves_the_old_file(open_memory, save):
 
 def test_a_bad_target_or_format_is_explained(open_memory, tmp_path):
     memory = open_memory(tmp_path / "store.db")
-    with pytest.raises(InvalidRequest, match="own database"):
-        memory.export_to(tmp_path / "store.db")
+    for name in ("store.db", "store.db-wal", "store.db-shm"):
+        with pytest.raises(InvalidRequest, match="own database"):
+            memory.export_to(tmp_path / name)
     with pytest.raises(StorageFailed, match="cannot be written"):
         memory.export_to(tmp_path / "absent" / "export.json")
     with pytest.raises(InvalidRequest, match="one of bide, markdown"):

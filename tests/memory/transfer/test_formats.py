@@ -307,9 +307,10 @@ def test_a_daily_file_dates_its_notes(read, save):
     assert entry.created_at == datetime(2025, 4, 9, 12, tzinfo=UTC)
 
 
-def test_a_long_markdown_file_loses_nothing_between_pieces(read, save):
-    notes = read(save("## Shelf\n" + "".join(f"- Book {n}\n" for n in range(4000)), "notes.md")).notes
-    assert notes == [f"Shelf: Book {n}" for n in range(4000)]
+def test_a_long_markdown_file_loses_nothing_between_pieces(read, save, monkeypatch):
+    monkeypatch.setattr("bide.memory.transfer.markdown._PIECE_CHARS", 500)
+    notes = read(save("## Shelf\n" + "".join(f"- Book {n}\n" for n in range(200)), "notes.md")).notes
+    assert notes == [f"Shelf: Book {n}" for n in range(200)]
 
 
 @pytest.mark.parametrize(

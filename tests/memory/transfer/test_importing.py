@@ -367,11 +367,11 @@ def test_a_full_bin_keeps_what_it_had(open_memory, clock, save):
 
 
 def test_a_larger_budget_brings_what_was_left(open_memory, clock, save):
-    memory = open_memory(clock=clock, budget_tokens=10)
+    memory = open_memory(clock=clock, compactor=Literal(), budget_tokens=10)
     file = save(many_chats(20))
-    left = memory.import_from(file).left["turns"]
+    left = memory.import_from(file, embedded=False).left["turns"]
     memory.configure(type(memory.settings)())
-    assert memory.import_from(file).turns == left
+    assert memory.import_from(file, embedded=False).turns == left
 
 
 def test_notes_beyond_the_budget_go_to_the_bin_and_then_are_left(open_memory, clock, save):

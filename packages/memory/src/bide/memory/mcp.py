@@ -58,60 +58,52 @@ class Outcome(BaseModel):
 
 def build_server(memory: Memory, version: str, command: str) -> MCPServer:
     """`command` is how the user forgets in a terminal, where their client cannot ask them."""
-    tools = _Tools(memory)
-    return server_of(
-        version,
-        recall=tools.recall,
-        remember=tools.remember,
-        forget=_forgetting(memory, command),
-        preview=tools.preview,
-        observe=tools.observe,
-        list=tools.page,
-        edit=tools.edit,
-    )
 
-
-class _Tools:
-    def __init__(self, memory: Memory) -> None:
-        self._memory = memory
-
-    def recall(self, query: Query, budget: Budget = 2000, faded: Faded = False) -> Json:
-        return to_jsonable_python(self._memory.recall(query, budget, faded))
+    def recall(query: Query, budget: Budget = 2000, faded: Faded = False) -> Json:
+        return to_jsonable_python(memory.recall(query, budget, faded))
 
     def remember(
-        self, note: Sentence, key: NewKey = None, tags: Tags = None, importance: Importance = None
+        note: Sentence, key: NewKey = None, tags: Tags = None, importance: Importance = None
     ) -> Json:
         weight = 0.5 if importance is None else importance
-        added = self._memory.add(note, importance=weight, tags=tags, key=key, origin=AGENT, resolve=True)
+        added = memory.add(note, importance=weight, tags=tags, key=key, origin=AGENT, resolve=True)
         return to_jsonable_python(added)
 
-    def preview(self, max_memories: MostNotes = None, include_kept: WithKept = False) -> Json:
-        policy = (
-            None if max_memories is None else replace(self._memory.settings.policy, max_memories=max_memories)
-        )
-        diff = self._memory.preview_compaction(policy)
+    def preview(max_memories: MostNotes = None, include_kept: WithKept = False) -> Json:
+        policy = None if max_memories is None else replace(memory.settings.policy, max_memories=max_memories)
+        diff = memory.preview_compaction(policy)
         return to_jsonable_python(diff if include_kept else replace(diff, kept=[]))
 
-    def observe(self, messages: Messages, metadata: dict[str, Any] | None = None) -> list[str]:
-        ids = self._memory.observe(messages, metadata=metadata)
-        self._memory.settle_soon()
+    def observe(messages: Messages, metadata: dict[str, Any] | None = None) -> list[str]:
+        ids = memory.observe(messages, metadata=metadata)
+        memory.settle_soon()
         return ids
 
     def page(
-        self,
         tier: Listed = None,
         limit: Annotated[int, Field(ge=1)] = 50,
         offset: Annotated[int, Field(ge=0)] = 0,
     ) -> Page:
         # What was just observed is listed too.
-        self._memory.settle()
-        notes = sorted(self._memory.notes(tier), key=lambda note: note.updated_at)[::-1]
+        memory.settle()
+        notes = sorted(memory.notes(tier), key=lambda note: note.updated_at)[::-1]
         return Page(notes=notes[offset : offset + limit], total=len(notes))
 
-    def edit(self, key: Annotated[str, Field(description="A note's key or id.")], note: Sentence) -> Json:
-        if self._memory.get(key).tier == Tier.STANDING:
+    def edit(key: Annotated[str, Field(description="A note's key or id.")], note: Sentence) -> Json:
+        if memory.get(key).tier == Tier.STANDING:
             raise InvalidRequest(f"{key!r} is a standing instruction.", "Only the user can change it.")
-        return to_jsonable_python(self._memory.edit(key, note))
+        return to_jsonable_python(memory.edit(key, note))
+
+    return server_of(
+        version,
+        recall=recall,
+        remember=remember,
+        forget=_forgetting(memory, command),
+        preview=preview,
+        observe=observe,
+        list=page,
+        edit=edit,
+    )
 
 
 def _forgetting(memory: Memory, command: str) -> Any:

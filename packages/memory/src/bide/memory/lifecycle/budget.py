@@ -162,10 +162,19 @@ def empty_bin(tx: Transaction) -> None:
         while notes := tx.notes(NOTE.left_at <= horizon, order=[NOTE.left_at], limit=500):
             tx.delete_notes(notes)
         tx.run(sa.delete(tables.undo).where(tables.undo.c.scope == tx.scope, tables.undo.c.at <= horizon))
+    trim_bin(tx)
+
+
+def trim_bin(tx: Transaction, import_id: str | None = None) -> None:
+    """Erases the oldest of what is over ten budgets. With an import's id, only what it brought goes."""
+    its_turns = [TURN.import_id == import_id] if import_id else []
+    its_notes = [NOTE.import_id == import_id] if import_id else []
     while excess := bin_excess(tx.settings.budget_tokens, tx.state.bin_tokens):
-        if turns := tx.turns(TURN.stage == Stage.BINNED.value, order=[TURN.at, TURN.seq], limit=_PAGE):
+        if turns := tx.turns(
+            TURN.stage == Stage.BINNED.value, *its_turns, order=[TURN.at, TURN.seq], limit=_PAGE
+        ):
             tx.delete_turns(turns[: _reaching(map(turn_tokens, turns), excess)])
-        elif notes := tx.notes(NOTE.left_at.is_not(None), order=[NOTE.left_at], limit=_PAGE):
+        elif notes := tx.notes(NOTE.left_at.is_not(None), *its_notes, order=[NOTE.left_at], limit=_PAGE):
             tx.delete_notes(notes[: _reaching((note.tokens for note in notes), excess)])
         else:
             break

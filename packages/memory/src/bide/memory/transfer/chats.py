@@ -22,7 +22,7 @@ TIME_KEYS = (
     "datetime",
     "date",
 )
-ROLE_KEYS = ("role", "sender", "from", "author")
+_ROLE_KEYS = ("role", "sender", "from", "author")
 
 _ROLES: dict[str, Role] = {
     **dict.fromkeys(("user", "human"), "user"),
@@ -34,18 +34,18 @@ _MARKUP = re.compile("\ue200([^\ue200\ue201]*)\ue201|【\\d[\\d:]*†[^【】]*�
 _ENTITY = re.compile('entity\ue202\\["[^"]*", ?"([^"]*)"')
 _CLAUDE_ROOT = "00000000-0000-4000-8000-000000000000"
 
-REASONING = "the model's reasoning"
-TOOL = "tool call or result"
-ATTACHMENT = "attachment"
+_REASONING = "the model's reasoning"
+_TOOL = "tool call or result"
+_ATTACHMENT = "attachment"
 
 
 def is_message(record: Fields) -> bool:
-    return record.has("role") or (record.has(*ROLE_KEYS, "type") and _role_word(record) in _ROLES)
+    return record.has("role") or (record.has(*_ROLE_KEYS, "type") and _role_word(record) in _ROLES)
 
 
 def read_message(record: Fields, spool: Spool, time: object = None) -> Item:
     """A message of Claude or of a chat API. `time` is that of the record around it, if there is one."""
-    role, whole = role_of(record), _whole_text(record)
+    role, whole = _role_of(record), _whole_text(record)
     text, speaker = (unwrapped(whole), record.text("name", "speaker")) if role == "user" else (whole, "")
     time, source_id = record.get(*TIME_KEYS) or time, record.text("id", "uuid")
     return spool.message(role, text, time, source_id, speaker, as_written=whole)
@@ -53,24 +53,24 @@ def read_message(record: Fields, spool: Spool, time: object = None) -> Item:
 
 def left_out(record: Fields) -> list[str]:
     """Names each part of a message that `read_message` does not read."""
-    causes = other_parts(record.get("content", "parts")) + [TOOL] * len(as_list(record.get("tool_calls")))
-    causes += [ATTACHMENT for key in ("attachments", "files", "images") for _ in as_list(record.get(key))]
+    causes = _other_parts(record.get("content", "parts")) + [_TOOL] * len(as_list(record.get("tool_calls")))
+    causes += [_ATTACHMENT for key in ("attachments", "files", "images") for _ in as_list(record.get(key))]
     if record.get("reasoning_content", "reasoning", "thinking"):
-        causes.append(REASONING)
+        causes.append(_REASONING)
     if _ROLES.get(_role_word(record)) == "user" and unwrapped(text := _whole_text(record)) != text:
         causes.append(ENVELOPE)
     return causes
 
 
-def role_of(record: Fields) -> Role:
+def _role_of(record: Fields) -> Role:
     if (word := _role_word(record)) in _ROLES:
         return _ROLES[word]
     if word in ("system", "developer"):
         raise Skipped("system message")
-    raise Skipped(TOOL if word.startswith(("tool", "function")) else "message without a known role")
+    raise Skipped(_TOOL if word.startswith(("tool", "function")) else "message without a known role")
 
 
-def text_of(content: object) -> str:
+def _text_of(content: object) -> str:
     texts: list[str] = []
     for part in as_list(content):
         if type(part) in (str, int, float):
@@ -80,7 +80,7 @@ def text_of(content: object) -> str:
     return "\n\n".join(text for text in texts if text.strip())
 
 
-def other_parts(content: object) -> list[str]:
+def _other_parts(content: object) -> list[str]:
     return [cause for part in as_list(content) if (cause := _cause(part))]
 
 
@@ -89,20 +89,20 @@ def _cause(part: object) -> str | None:
     block = Fields(part)
     kind = block.word("type", "content_type")
     if block.flag("thought") or "thinking" in kind or "reasoning" in kind:
-        return REASONING
+        return _REASONING
     if kind.startswith(("tool", "function")):
-        return TOOL
+        return _TOOL
     return None if kind in _TEXT_PARTS else "part of a message that is not text"
 
 
 def _whole_text(record: Fields) -> str:
     # Claude repeats the text blocks in `text`, along with its thinking.
     content = record.get("content", "parts")
-    return text_of(content) or ("" if other_parts(content) else record.text("text", "message", "value"))
+    return _text_of(content) or ("" if _other_parts(content) else record.text("text", "message", "value"))
 
 
 def _role_word(record: Fields) -> str:
-    return record.inner("author").word("role") or record.word(*ROLE_KEYS, "type")
+    return record.inner("author").word("role") or record.word(*_ROLE_KEYS, "type")
 
 
 class _Node(NamedTuple):
@@ -112,34 +112,23 @@ class _Node(NamedTuple):
     """Why the message, or each of some parts of it, is left out."""
 
 
-class Tree:
+class _Tree:
     """A conversation in which every edit and retry starts a branch."""
 
     def __init__(self) -> None:
         self._nodes: dict[str, _Node] = {}
 
-    def __contains__(self, node_id: str) -> bool:
-        return node_id in self._nodes
-
     @property
-    def size(self) -> int:
+    def _size(self) -> int:
         return _messages(self._nodes.values())
 
-    def add(self, node_id: str, parent: str, read: Callable[[], Item] | None, left_out: list[str]) -> None:
+    def _add(self, node_id: str, parent: str, read: Callable[[], Item] | None, left_out: list[str]) -> None:
         try:
             self._nodes[node_id] = _Node(parent, read and read(), left_out)
         except Skipped as cause:
             self._nodes[node_id] = _Node(parent, None, [str(cause)])
 
-    def link_orphans(self, root: str | None) -> None:
-        """A message whose parent is missing follows the one before it, as all do in older exports."""
-        last = ""
-        for node_id, node in self._nodes.items():
-            if node.parent not in self._nodes and node.parent != root:
-                self._nodes[node_id] = node._replace(parent=last)
-            last = node_id
-
-    def read_branch(self, current_node: str, found: Findings) -> None:
+    def _branch(self, current_node: str, found: Findings) -> Findings:
         """Adds the messages of the branch that the user last saw, or else of the newest."""
         if not any(node.parent for node in self._nodes.values()):
             branch = list(self._nodes.values())
@@ -147,7 +136,8 @@ class Tree:
             branch = self._climb(current_node if current_node in self._nodes else self._newest_leaf())
         found.loose += [node.message for node in branch if node.message]
         found.skipped.update(cause for node in branch for cause in node.skipped)
-        found.skipped.update(["edited or regenerated message"] * (self.size - _messages(branch)))
+        found.skipped.update(["edited or regenerated message"] * (self._size - _messages(branch)))
+        return found
 
     def _climb(self, node_id: str) -> list[_Node]:
         seen: dict[str, _Node] = {}
@@ -182,24 +172,22 @@ def _messages(nodes: Iterable[_Node]) -> int:
     return sum(bool(node.message or node.skipped) for node in nodes)
 
 
-def chatgpt_tree(stream: JsonStream, spool: Spool) -> Tree:
-    """Reads the `mapping` that has just been opened."""
-    tree = Tree()
-    for node_id, event in stream.fields():
-        node = Fields(stream.record(event))
-        message = node.inner("message")
-        read = partial(_chatgpt_message, node_id, message, spool) if node.has("message") else None
-        tree.add(node_id, node.text("parent"), read, _chatgpt_left_out(message))
-    return tree
+class ChatgptTree(_Tree):
+    def __init__(self, stream: JsonStream, spool: Spool) -> None:
+        """Reads the `mapping` that has just been opened."""
+        super().__init__()
+        for node_id, event in stream.fields():
+            node = Fields(stream.record(event))
+            message = node.inner("message")
+            read = partial(_chatgpt_message, node_id, message, spool) if node.has("message") else None
+            self._add(node_id, node.text("parent"), read, _chatgpt_left_out(message))
 
-
-def chatgpt_chat(tree: Tree, conversation: Fields) -> Findings:
-    found = Findings(formats={"chatgpt"})
-    if conversation.flag("is_do_not_remember") or conversation.flag("is_temporary_chat"):
-        found.skipped["message of a chat that was marked not to be remembered"] += tree.size
-    else:
-        tree.read_branch(conversation.text("current_node"), found)
-    return found
+    def findings(self, conversation: Fields) -> Findings:
+        found = Findings(formats={"chatgpt"})
+        if conversation.flag("is_do_not_remember") or conversation.flag("is_temporary_chat"):
+            found.skipped["message of a chat that was marked not to be remembered"] += self._size
+            return found
+        return self._branch(conversation.text("current_node"), found)
 
 
 def _chatgpt_message(node_id: str, message: Fields, spool: Spool) -> Item:
@@ -207,12 +195,12 @@ def _chatgpt_message(node_id: str, message: Fields, spool: Spool) -> Item:
     kind = content.word("content_type")
     if message.inner("metadata").flag("is_visually_hidden_from_conversation") or "editable_context" in kind:
         raise Skipped("hidden message")
-    role = role_of(message)
+    role = _role_of(message)
     if kind in ("thoughts", "reasoning_recap"):
-        raise Skipped(REASONING)
+        raise Skipped(_REASONING)
     if message.word("recipient") not in ("", "all"):
-        raise Skipped(TOOL)
-    text = _MARKUP.sub(_plain, text_of(content.get("parts", "text")) or message.text("content"))
+        raise Skipped(_TOOL)
+    text = _MARKUP.sub(_plain, _text_of(content.get("parts", "text")) or message.text("content"))
     speaker = message.inner("author").text("name") if role == "user" else ""
     return spool.message(role, text, message.get(*TIME_KEYS), message.text("id") or node_id, speaker)
 
@@ -220,8 +208,8 @@ def _chatgpt_message(node_id: str, message: Fields, spool: Spool) -> Item:
 def _chatgpt_left_out(message: Fields) -> list[str]:
     """A picture is both a part and an attachment, and is counted once."""
     attached = map(Fields, as_list(message.inner("metadata").get("attachments")))
-    files = [ATTACHMENT for file in attached if not file.word("mime_type").startswith("image/")]
-    return other_parts(message.inner("content").get("parts")) + files
+    files = [_ATTACHMENT for file in attached if not file.word("mime_type").startswith("image/")]
+    return _other_parts(message.inner("content").get("parts")) + files
 
 
 def _plain(markup: re.Match[str]) -> str:
@@ -229,22 +217,29 @@ def _plain(markup: re.Match[str]) -> str:
     return entity[1] if entity else ""
 
 
-def claude_tree(stream: JsonStream, spool: Spool) -> Tree:
-    """Reads the `chat_messages` that have just been opened."""
-    tree, root = Tree(), _CLAUDE_ROOT
-    for number, event in enumerate(stream.items()):
-        record = Fields(stream.value(event))
-        parent, node_id = record.text("parent_message_uuid"), record.text("uuid")
-        # A reply cannot open a chat. If one names the root, then naming the root means nothing here.
-        if parent == _CLAUDE_ROOT and record.word("sender") == "assistant":
-            root = None
-        node_id = node_id if node_id and node_id not in tree else f"#{number}"
-        tree.add(node_id, parent, partial(read_message, record, spool), left_out(record))
-    tree.link_orphans(root)
-    return tree
+class ClaudeTree(_Tree):
+    def __init__(self, stream: JsonStream, spool: Spool) -> None:
+        """Reads the `chat_messages` that have just been opened."""
+        super().__init__()
+        root = _CLAUDE_ROOT
+        for number, event in enumerate(stream.items()):
+            record = Fields(stream.value(event))
+            parent, node_id = record.text("parent_message_uuid"), record.text("uuid")
+            # A reply cannot open a chat. If one names the root, then naming the root means nothing here.
+            if parent == _CLAUDE_ROOT and record.word("sender") == "assistant":
+                root = None
+            node_id = node_id if node_id and node_id not in self._nodes else f"#{number}"
+            self._add(node_id, parent, partial(read_message, record, spool), left_out(record))
+        self._link_orphans(root)
 
+    def findings(self, conversation: Fields) -> Findings:
+        found = Findings(formats={"claude"} if self._size else set())
+        return self._branch(conversation.text("current_leaf_message_uuid"), found)
 
-def claude_chat(tree: Tree, conversation: Fields) -> Findings:
-    found = Findings(formats={"claude"} if tree.size else set())
-    tree.read_branch(conversation.text("current_leaf_message_uuid"), found)
-    return found
+    def _link_orphans(self, root: str | None) -> None:
+        """A message whose parent is missing follows the one before it, as all do in older exports."""
+        last = ""
+        for node_id, node in self._nodes.items():
+            if node.parent not in self._nodes and node.parent != root:
+                self._nodes[node_id] = node._replace(parent=last)
+            last = node_id

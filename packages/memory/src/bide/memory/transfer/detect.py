@@ -26,9 +26,10 @@ from bide.memory.transfer.records import MESSAGE_CHARS, Findings, Skipped, Spool
 _LINK = "link to a download"
 _UNKNOWN_PART = "unknown part of an export"
 _CHAT_LISTS = ("messages", "conversation", "conversations", "history", "chats")
-_LISTS = (*_CHAT_LISTS, "results", "memories", "data", "items")
-_TREES = {"mapping": chats.chatgpt_tree, "chatmessages": chats.claude_tree}
-_CHATS = {"mapping": chats.chatgpt_chat, "chatmessages": chats.claude_chat}
+_NOTE_LISTS = ("results", "memories")
+_LISTS = (*_CHAT_LISTS, *_NOTE_LISTS, "data", "items")
+_MESSAGE_BODY = ("content", "text", "parts", "message", "value", "tool_calls")
+_TREES = {("mapping", "start_map"): chats.ChatgptTree, ("chatmessages", "start_array"): chats.ClaudeTree}
 _BOOKKEEPING = frozenset(
     "title name account metadata safeurls blockedurls moderationresults pluginids disabledtoolids".split()  # noqa: SIM905
 )
@@ -76,9 +77,8 @@ def read_path(path: Path, spool: Spool, on_progress: Progress) -> Findings:
 def _read_file(file: File, text: Text, spool: Spool) -> Findings:
     if not text.head.strip():
         raise _refusal(file, f"{file.name!r} is empty.", "Export it again.")
-    if len(_BINARY.findall(text.head[:4096])) > max(2, len(text.head[:4096]) / 50) or _FOREIGN.match(
-        text.head
-    ):
+    start = text.head[:4096]
+    if len(_BINARY.findall(start)) > max(2, len(start) / 50) or _FOREIGN.match(text.head):
         raise _refusal(file, f"{file.name!r} is neither JSON nor Markdown nor a zip.", _FORMATS)
     if _is_json_lines(file, text.head):
         found = _read_lines(text, spool)
@@ -171,12 +171,12 @@ class _Document:
     def _object(self, under: str, depth: int, found: Findings) -> None:
         values: dict[str, Any] = {}
         rows: dict[str, list[int]] = {}
-        trees: dict[str, chats.Tree] = {}
+        trees: dict[str, chats.ChatgptTree | chats.ClaudeTree] = {}
         lists: list[Findings] = []
         for key, event in self._stream.fields():
             name = fold(key)
-            if (name, event[0]) in (("mapping", "start_map"), ("chatmessages", "start_array")):
-                trees[name] = _TREES[name](self._stream, self._spool)
+            if tree := _TREES.get((name, event[0])):
+                trees[name] = tree(self._stream, self._spool)
             elif name in _LISTS and event[0] == "start_array":
                 lists.append(self._items(name, depth + 1))
             elif name in native.LISTS and event[0] == "start_array" and depth == 0:
@@ -191,7 +191,7 @@ class _Document:
             found.skipped[_UNKNOWN_PART] += len(lists) + _unknown_parts(values, "settings")
             return
         found.skipped.update(_UNKNOWN_PART for places in rows.values() for _ in places)
-        lists += [_CHATS[name](tree, record) for name, tree in trees.items()]
+        lists += [tree.findings(record) for tree in trees.values()]
         if record.has(*stores.CLAUDE_KEYS):
             lists.append(stores.claude_notes(record, self._spool))
         if any(inner.formats for inner in lists) or (
@@ -225,33 +225,27 @@ class _Document:
                 inner.warnings.append("This version of Mneno's format is new to bide. Check the notes.")
 
     def _record(self, record: Fields, under: str, found: Findings) -> None:
-        wrapped = record.inner("message")
+        wrapped, is_message = record.inner("message"), chats.is_message(record)
         if record.has("memory") and not isinstance(record.get("memory"), dict | list):
             found.formats.add("mem0")
-            found.entries.append(self._spool.keep(stores.mem0_note(record, self._spool)))
-        elif chats.is_message(wrapped):
+            found.entries.append(self._spool.keep(entry := stores.mem0_note(record, self._spool)))
+            found.users.add(entry.user)
+        elif chats.is_message(wrapped) or (is_message and record.has(*_MESSAGE_BODY)):
+            message = wrapped if chats.is_message(wrapped) else record
             found.formats.add("messages")
-            found.loose.append(chats.read_message(wrapped, self._spool, record.get(*chats.TIME_KEYS)))
-            found.skipped.update(chats.left_out(wrapped))
-        elif chats.is_message(record) and record.has(
-            "content", "text", "parts", "message", "value", "tool_calls"
-        ):
-            found.formats.add("messages")
-            found.loose.append(chats.read_message(record, self._spool))
-            found.skipped.update(chats.left_out(record))
+            found.loose.append(chats.read_message(message, self._spool, record.get(*chats.TIME_KEYS)))
+            found.skipped.update(chats.left_out(message))
         elif record.has("content") and (under == "memories" or record.has("memory_type")):
             found.formats.add("mneno")
             found.entries.append(self._spool.keep(stores.mneno_note(record, self._spool)))
         elif _links_to_zips(record):
             raise Skipped(_LINK)
-        elif under in _CHAT_LISTS or chats.is_message(record):
-            raise Skipped(
-                "message without text" if chats.is_message(record) else "message without a known role"
-            )
+        elif is_message:
+            raise Skipped("message without text")
+        elif under in _CHAT_LISTS:
+            raise Skipped("message without a known role")
         else:
-            raise Skipped(
-                "note without text" if under in ("results", "memories") else "not a message or a note"
-            )
+            raise Skipped("note without text" if under in _NOTE_LISTS else "not a message or a note")
 
 
 def _unknown_parts(values: dict[str, Any], *read: str) -> int:

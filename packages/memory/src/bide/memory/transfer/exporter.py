@@ -22,17 +22,16 @@ from bide.memory import arguments
 from bide.memory.notes import OWNER, MemoryType, Note, Tier
 from bide.memory.store import tables
 from bide.memory.store.records import ERASED, NoteRecord, TurnRecord
-from bide.memory.store.rows import NOTE_COLUMNS, TURN_COLUMNS, note_json, note_of, turn_of
+from bide.memory.store.rows import NOTE_COLUMNS, TURN_COLUMNS, note_of, turn_of
 from bide.memory.store.scope import Scope
 from bide.memory.store.view import IN_ORDER, NOTE, TURN, View
 from bide.memory.transfer import native, stores
 from bide.memory.transfer.files import local_path
 
-SUFFIXES = {"bide": ".json", "markdown": ".md"} | dict.fromkeys(
-    ("mem0", "mneno", "messages", "chatgpt", "claude"), ".json"
-)
-"""Each format, and how a file of it is named."""
+FORMATS = ("bide", "markdown", "mem0", "mneno", "messages", "chatgpt", "claude")
 
+_LOCAL_COLUMNS = ("import_id", "arrival", "undated")
+"""In another store the rows belong to the import that brings them, and are ordered by their times."""
 _SILENCE = timedelta(hours=6)
 _MARKUP = re.compile(r"[\\`*~<\[]|(?<![^\W_])_|_(?![^\W_])|^[#>+-]")
 _NUMBERING = re.compile(r"^(\d+)([.)] )")
@@ -43,8 +42,8 @@ def export_to(
 ) -> None:
     """Writes one moment's memory as UTF-8. A file is replaced at a stroke, and only its owner may read it."""
     format = arguments.instance("format", format, str).lower()
-    if format not in SUFFIXES:
-        raise arguments.refusal("format", f"one of {', '.join(SUFFIXES)}", format)
+    if format not in FORMATS:
+        raise arguments.refusal("format", f"one of {', '.join(FORMATS)}", format)
     if hasattr(target, "write"):
         _to_stream(scope, cast("IO[bytes]", target), format)
         return
@@ -61,7 +60,8 @@ def export_to(
 
 def _refuse_to_replace(scope: Scope, path: Path) -> None:
     database = scope.store.database
-    is_store = database.is_sqlite and path == Path(database.url.database or ":memory:").resolve()
+    own = Path(database.url.database or ":memory:").resolve()
+    is_store = database.is_sqlite and str(path) in (str(own), f"{own}-wal", f"{own}-shm")
     if is_store or (path.exists() and not path.is_file()):
         what = "this memory's own database" if is_store else "a folder or a device"
         raise InvalidRequest(f"{str(path)!r} is {what}.", "Name a file to export to.", value=str(path))
@@ -92,20 +92,24 @@ def _to_stream(scope: Scope, stream: IO[bytes], format: str) -> None:
 
 def _write(scope: Scope, file: IO[bytes], format: str) -> None:
     with scope.read() as view:
-        for piece in _pieces(view, format, scope.store.now()):
-            file.write(piece.encode())
+        file.writelines(piece.encode() for piece in _pieces(view, format, scope.store.now()))
 
 
 def _pieces(view: View, format: str, now: datetime) -> Iterator[str]:
-    if format == "bide":
-        return _as_bide(view, now)
-    chats = {"messages": _as_messages, "chatgpt": _as_chatgpt, "claude": _as_claude}
-    if format in chats:
-        return chats[format](_spoken(view, format))
-    notes = _listed(view, format)
-    if format == "markdown":
-        return as_markdown(notes, zone(view.settings.timezone))
-    return _as_mem0(notes, view.scope) if format == "mem0" else _as_mneno(notes, now)
+    match format:
+        case "bide":
+            return _as_bide(view, now)
+        case "markdown":
+            return as_markdown(_listed(view, format), zone(view.settings.timezone))
+        case "mem0":
+            return _as_mem0(_listed(view, format), view.scope)
+        case "mneno":
+            return _as_mneno(_listed(view, format), now)
+        case "messages":
+            return _json_array(map(_message, _spoken(view, format)))
+        case _:
+            shaped = _chatgpt_chat if format == "chatgpt" else _claude_chat
+            return _json_array(map(shaped, _conversations(_spoken(view, format))))
 
 
 def _listed(view: View, format: str) -> list[Note]:
@@ -119,37 +123,26 @@ def _listed(view: View, format: str) -> list[Note]:
 
 
 def _spoken(view: View, format: str) -> Iterator[TurnRecord]:
-    """Without wake-ups and others' messages, which these formats would pass off as the owner's."""
+    """These formats cannot mark a turn, so whatever reads them takes notes of every one, as the owner's.
+
+    That leaves out wake-ups, others' messages, and what is private, off the record or undone.
+    """
     turns = (
         turn
         for turn in _all_turns(view)
-        if turn.text.strip() not in ("", ERASED) and (turn.origin == OWNER or turn.role == "assistant")
+        if turn.text.strip() not in ("", ERASED) and not turn.off_record
+        if turn.origin == OWNER or turn.role == "assistant"
     )
     if (first := next(turns, None)) is None:
-        raise Conflict(f"There are no turns, and {format} holds no notes.", "Export it as bide or markdown.")
+        raise Conflict(
+            f"There are no turns for {format}, and it holds no notes.", "Export it as bide or markdown."
+        )
     return chain([first], turns)
 
 
-def _as_bide(view: View, now: datetime) -> Iterator[str]:
-    head = {
-        "format": native.FORMAT,
-        "version": native.VERSION,
-        "exported_at": now.isoformat(),
-        "settings": view.settings.to_json(),
-    }
-    lists = {
-        "notes": (_portable(note_json(note)) for note in _all_notes(view)),
-        "turns": map(_turn_json, _all_turns(view)),
-        "forgotten": _marks(view),
-    }
-    return _json_object(head, lists)
-
-
 def _all_notes(view: View) -> Iterator[NoteRecord]:
-    yield from map(
-        note_of,
-        view.run(sa.select(*NOTE_COLUMNS).where(NOTE.scope == view.scope).order_by(NOTE.seq, NOTE.id)),
-    )
+    rows = sa.select(*NOTE_COLUMNS).where(NOTE.scope == view.scope)
+    yield from map(note_of, view.run(rows.order_by(NOTE.seq, NOTE.id)))
 
 
 def _all_turns(view: View) -> Iterator[TurnRecord]:
@@ -160,20 +153,22 @@ def _all_turns(view: View) -> Iterator[TurnRecord]:
 def _marks(view: View) -> Iterator[str]:
     marks = tables.marks.c
     is_bookmark = marks.import_id.is_not(None) & marks.id.startswith(marks.import_id + ":")
-    yield from view.run(
-        sa.select(marks.id).where(marks.scope == view.scope, ~is_bookmark).order_by(marks.id)
-    ).scalars()
+    ids = sa.select(marks.id).where(marks.scope == view.scope, ~is_bookmark)
+    yield from view.run(ids.order_by(marks.id)).scalars()
 
 
-def _turn_json(turn: TurnRecord) -> dict[str, Any]:
-    values = {column.name: getattr(turn, column.name) for column in TURN_COLUMNS}
-    moments = {name: value.isoformat() for name, value in values.items() if isinstance(value, datetime)}
-    return _portable(values | moments)
+def _as_bide(view: View, now: datetime) -> Iterator[str]:
+    head = {"format": native.FORMAT, "version": native.VERSION, "exported_at": now}
+    lists = {
+        "notes": (_row(note, NOTE_COLUMNS) for note in _all_notes(view)),
+        "turns": (_row(turn, TURN_COLUMNS) for turn in _all_turns(view)),
+        "forgotten": _marks(view),
+    }
+    return _json_object(head | {"settings": view.settings.to_json()}, lists)
 
 
-def _portable(row: dict[str, Any]) -> dict[str, Any]:
-    """In another store the rows belong to the import that brings them, and are ordered by their times."""
-    return {name: value for name, value in row.items() if name not in ("import_id", "arrival", "undated")}
+def _row(record: NoteRecord | TurnRecord, columns: Iterable[sa.ColumnClause[Any]]) -> dict[str, Any]:
+    return {c.name: getattr(record, c.name) for c in columns if c.name not in _LOCAL_COLUMNS}
 
 
 def as_markdown(notes: Sequence[Note], zone: tzinfo) -> Iterator[str]:
@@ -195,8 +190,8 @@ def _as_mem0(notes: Sequence[Note], user: str) -> Iterator[str]:
             "user_id": user,
             "categories": note.tags,
             "metadata": dict(note.metadata),
-            "created_at": note.created_at.isoformat(),
-            "updated_at": note.updated_at.isoformat(),
+            "created_at": note.created_at,
+            "updated_at": note.updated_at,
         }
         for note in notes
     )
@@ -215,25 +210,18 @@ def _as_mneno(notes: Sequence[Note], now: datetime) -> Iterator[str]:
             "metadata": dict(note.metadata),
             "status": "archived" if note.tier is Tier.FADED else "active",
             "superseded_by": None,
-            "created_at": note.created_at.isoformat(),
-            "updated_at": note.updated_at.isoformat(),
+            "created_at": note.created_at,
+            "updated_at": note.updated_at,
         }
         for note in notes
     )
-    head = {"format": stores.MNENO, "version": stores.MNENO_VERSION, "exported_at": now.isoformat()}
+    head = {"format": stores.MNENO, "version": stores.MNENO_VERSION, "exported_at": now}
     return _json_object(head | {"memory_count": len(notes)}, {"memories": memories})
 
 
-def _as_messages(turns: Iterable[TurnRecord]) -> Iterator[str]:
-    return _json_array(
-        {"id": turn.id, "role": turn.role, "content": turn.text, "created_at": turn.at.isoformat()}
-        | ({"name": turn.speaker} if turn.speaker else {})
-        for turn in turns
-    )
-
-
-def _as_chatgpt(turns: Iterable[TurnRecord]) -> Iterator[str]:
-    return _json_array(map(_chatgpt_chat, _conversations(turns)))
+def _message(turn: TurnRecord) -> dict[str, Any]:
+    speaker = {"name": turn.speaker} if turn.speaker else {}
+    return {"id": turn.id, "role": turn.role, "content": turn.text, "created_at": turn.at, **speaker}
 
 
 def _chatgpt_chat(turns: list[TurnRecord]) -> dict[str, Any]:
@@ -263,24 +251,20 @@ def _chatgpt_chat(turns: list[TurnRecord]) -> dict[str, Any]:
     }
 
 
-def _as_claude(turns: Iterable[TurnRecord]) -> Iterator[str]:
-    return _json_array(map(_claude_chat, _conversations(turns)))
-
-
 def _claude_chat(turns: list[TurnRecord]) -> dict[str, Any]:
     return {
         "uuid": _conversation_id(turns),
         "name": f"{turns[0].at:%Y-%m-%d}",
-        "created_at": turns[0].at.isoformat(),
-        "updated_at": turns[-1].at.isoformat(),
+        "created_at": turns[0].at,
+        "updated_at": turns[-1].at,
         "chat_messages": [
             {
                 "uuid": turn.id,
                 "sender": "human" if turn.role == "user" else "assistant",
                 "text": turn.text,
                 "content": [{"type": "text", "text": turn.text}],
-                "created_at": turn.at.isoformat(),
-                "updated_at": turn.at.isoformat(),
+                "created_at": turn.at,
+                "updated_at": turn.at,
                 "attachments": [],
                 "files": [],
             }
@@ -306,15 +290,19 @@ def _conversation_id(turns: list[TurnRecord]) -> str:
     return str(uuid.uuid5(uuid.NAMESPACE_URL, f"bide:root of {turns[0].id}"))
 
 
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=datetime.isoformat)
+
+
 def _json_array(items: Iterable[object]) -> Iterator[str]:
     yield "["
     for index, item in enumerate(items):
-        yield ("\n" if index == 0 else ",\n") + json.dumps(item, ensure_ascii=False)
+        yield ("\n" if index == 0 else ",\n") + _json(item)
     yield "\n]"
 
 
 def _json_object(head: Mapping[str, object], lists: Mapping[str, Iterable[object]]) -> Iterator[str]:
-    yield json.dumps(head, ensure_ascii=False)[:-1]
+    yield _json(head)[:-1]
     for name, items in lists.items():
         yield f',\n"{name}": '
         yield from _json_array(items)

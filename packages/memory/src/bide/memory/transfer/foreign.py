@@ -24,7 +24,7 @@ from bide.memory.store.records import Exit, NoteRecord, Said, Stage, TurnRecord
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.view import NOTE, TURN, View
-from bide.memory.transfer import stores
+from bide.memory.transfer import SeveralUsers
 from bide.memory.transfer.cleaning import clean
 from bide.memory.transfer.records import (
     ORIGIN,
@@ -33,7 +33,6 @@ from bide.memory.transfer.records import (
     Entry,
     Findings,
     Item,
-    Kept,
     Spool,
     Tick,
     distinct,
@@ -56,6 +55,7 @@ class ForeignContents:
     """The records of any format but bide's own, as the importer takes them."""
 
     def __init__(self, scope: Scope, found: Findings, spool: Spool, user: str | None, tick: Tick) -> None:
+        _check_user(user, sorted(found.users - {""}))
         self._spool = spool
         self._found = found
         self._tick = tick
@@ -66,9 +66,9 @@ class ForeignContents:
             self._always_remember = view.settings.always_remember
             self._undated_at = _before_everything(view, spool.now)
             self._days = self._days_by_wording(view) if found.entries else {}
-            self._comparison = Comparison(view)
+            self._comparison = _Comparison(view)
         self._undated = 0
-        self.notes = self._distinct(self._notes(scope, stores.notes_of_user(found, user)))
+        self.notes = self._distinct(self._notes(scope, user))
         self.revisions = self._comparison.revisions()
         if dropped := self._comparison.dropped:
             found.warnings.append(
@@ -76,7 +76,7 @@ class ForeignContents:
                 "longer has. Forget any that no longer hold."
             )
         self.turns = self._distinct(self._turns())
-        self.id = import_id(self.notes, self.turns)
+        self.id = import_id([*self.notes, *self.turns])
         if self._undated:
             found.warnings.append(
                 f"{counted(self._undated, 'message')} had no time. They count as said on "
@@ -104,7 +104,7 @@ class ForeignContents:
             import_id=self.id,
             imported_from=item.file,
         )
-        return binned_as(note, entry.retired, now) if entry.retired else note
+        return _binned_as(note, entry.retired, now) if entry.retired else note
 
     def turn(self, item: Item) -> TurnRecord:
         role, text, speaker = self._spool.get(item.place)
@@ -128,29 +128,29 @@ class ForeignContents:
         listed = is_listed(entry.content[:_OPENING], self._always_remember)
         return max(entry.importance, ALWAYS) if listed else entry.importance
 
-    def _distinct(self, items: Iterator[Item]) -> list[Item]:
+    def _distinct(self, items: Iterable[Item]) -> list[Item]:
         every = list(items)
         kept = distinct(every)
         self._found.skipped["repeated record"] += len(every) - len(kept)
         return kept
 
-    def _notes(self, scope: Scope, entries: list[Kept]) -> Iterator[Item]:
-        entries.sort(
-            key=lambda kept: (not kept.retired, kept.at or self._spool.now, kept.place), reverse=True
-        )
-        for kept in entries:
+    def _notes(self, scope: Scope, user: str | None) -> Iterator[Item]:
+        now, zone = self._spool.now, self._spool.zone
+        for item in sorted(self._found.entries, key=lambda i: (i.live, i.at or now, i.place), reverse=True):
             self._tick()
-            entry = self._spool.entry(kept.place)
-            if not _has_storable_labels(entry):
+            entry = self._spool.entry(item.place)
+            if user and entry.user not in ("", user):
+                self._found.skipped["another user's note"] += 1
+            elif not _has_storable_labels(entry):
                 self._found.skipped["note with tags or metadata that cannot be stored"] += 1
-                continue
-            content, day = mask(entry.content).text, kept.at and kept.at.astimezone(self._spool.zone).date()
-            id, days = note_id(entry, content), self._days.get(wording(content), ())
-            if (days and day in (None, *days)) or _was_stored(scope, entry):
-                self.known.add(id)
-            item = Item(id, count_tokens(content), kept.place, kept.at, live=not kept.retired, file=kept.file)
-            self._comparison.add(item, entry, content, known=id in self.known)
-            yield item
+            else:
+                content, day = mask(entry.content).text, item.at and item.at.astimezone(zone).date()
+                item = item._replace(id=_note_id(entry, content), tokens=count_tokens(content))
+                days = self._days.get(_wording(content), ())
+                if (days and day in (None, *days)) or _was_stored(scope, entry):
+                    self.known.add(item.id)
+                self._comparison.add(item, entry, content, known=item.id in self.known)
+                yield item
 
     def _turns(self) -> Iterator[Item]:
         chats: list[list[Item]] = []
@@ -177,9 +177,16 @@ class ForeignContents:
         days: dict[str, set[date]] = {}
         rows = sa.select(NOTE.speaker, NOTE.content, NOTE.said_at).where(NOTE.scope == view.scope)
         for speaker, content, said_at in view.run(rows):
-            words = wording(f"{speaker}: {content}" if speaker else content)
+            words = _wording(f"{speaker}: {content}" if speaker else content)
             days.setdefault(words, set()).add(said_at.astimezone(self._spool.zone).date())
         return days
+
+
+def _check_user(user: str | None, users: list[str]) -> None:
+    if user is None and len(users) > 1:
+        raise SeveralUsers(f"The mem0 dump holds the memories of {len(users):,} users.", users)
+    if user is not None and users and user not in users:
+        raise SeveralUsers(f"The mem0 dump has no user {user!r}.", users)
 
 
 def _was_stored(scope: Scope, entry: Entry) -> bool:
@@ -189,7 +196,7 @@ def _was_stored(scope: Scope, entry: Entry) -> bool:
     Markdown is for people to edit, so there a note that still exists is judged by its words.
     """
     ids = [entry.source_id] if OWN_ID.fullmatch(entry.source_id) else []
-    ids += [note_id(entry, mask(entry.without_lead_in).text)] if entry.without_lead_in else []
+    ids += [_note_id(entry, mask(entry.without_lead_in).text)] if entry.without_lead_in else []
     if not ids:
         return False
     with scope.read() as view:
@@ -215,34 +222,26 @@ def _before_everything(view: View, now: datetime) -> datetime:
     return min(first or now for first in (*firsts, now)) - timedelta(seconds=1)
 
 
-class _Stored(NamedTuple):
-    id: str
-    content: str
-    file: str | None
-    created_at: datetime
-    said_at: datetime
-    import_id: str
-    key: str
-
-
 class _Changed(NamedTuple):
     item: Item
     entry: Entry
     content: str
 
 
-class Comparison:
+_Pair = tuple[NoteRecord, _Changed]
+
+
+class _Comparison:
     """Compares the entries of an import with the live notes of earlier ones."""
 
     def __init__(self, view: View) -> None:
-        imported = NOTE.scope == view.scope, NOTE.origin == ORIGIN, NOTE.import_id.is_not(None)
-        times = NOTE.created_at, NOTE.said_at
-        columns = sa.select(NOTE.id, NOTE.content, NOTE.imported_from, *times, NOTE.import_id, NOTE.key)
-        live = view.run(columns.where(*imported, NOTE.left_at.is_(None)))
-        self._stored = {row[0]: _Stored(*row) for row in live}
-        replaced = sa.select(NOTE.id).where(*imported, NOTE.successor.is_not(None), NOTE.exit == "replaced")
+        imported = NOTE.origin == ORIGIN, NOTE.import_id.is_not(None)
+        self._stored = {note.id: note for note in view.notes(*imported, NOTE.left_at.is_(None), order=())}
+        replaced = sa.select(NOTE.id).where(
+            NOTE.scope == view.scope, *imported, NOTE.successor.is_not(None), NOTE.exit == "replaced"
+        )
         self._replaced = set(view.run(replaced).scalars())
-        self._wordings = {wording(note.content) for note in self._stored.values()}
+        self._wordings = {_wording(note.content) for note in self._stored.values()}
         self._unchanged: set[str] = set()
         self._changed: list[_Changed] = []
         self._sizes: dict[str, int] = defaultdict(int)
@@ -252,8 +251,8 @@ class Comparison:
 
     def add(self, item: Item, entry: Entry, content: str, *, known: bool) -> None:
         self._sizes[_base_name(item.file)] += 1
-        if wording(content) in self._wordings:
-            self._unchanged.add(wording(content))
+        if _wording(content) in self._wordings:
+            self._unchanged.add(_wording(content))
             if entry.retired and item.id in self._stored:
                 self._retired.append((item.id, None))
         # A value may also change back to one that is in the bin.
@@ -261,7 +260,9 @@ class Comparison:
             self._changed.append(_Changed(item, entry, content))
 
     def revisions(self) -> list[Revision]:
-        gone = {id: note for id, note in self._stored.items() if wording(note.content) not in self._unchanged}
+        gone = {
+            id: note for id, note in self._stored.items() if _wording(note.content) not in self._unchanged
+        }
         pairs: dict[str, str] = {}
         of_files = self._files(gone)
         kept = {_label(note.content) for id, note in self._stored.items() if id not in gone}
@@ -277,36 +278,38 @@ class Comparison:
         self.dropped = sum(note.id in gone for old, _ in of_files for note in old)
         return [*((old, new) for new, old in pairs.items()), *self._retired]
 
-    def _same_records(self, gone: dict[str, _Stored]) -> Iterator[tuple[_Stored, _Changed]]:
+    def _same_records(self, gone: dict[str, NoteRecord]) -> Iterator[_Pair]:
         """A stored note is the same record if its id is what the entry's would be with the old words."""
-        alike: dict[object, list[_Stored]] = defaultdict(list)
+        alike: dict[object, list[NoteRecord]] = defaultdict(list)
         for note in gone.values():
             alike[note.created_at].append(note)
-            alike[_base_name(note.file)].append(note)
+            alike[_base_name(note.imported_from)].append(note)
         for new in self._changed:
             entry = new.entry
-            if entry.without_lead_in and (old := gone.get(note_id(entry, entry.without_lead_in))):
+            if entry.without_lead_in and (old := gone.get(_note_id(entry, entry.without_lead_in))):
                 yield old, new
             notes = alike[entry.created_at or _base_name(new.item.file)] if entry.source_id else []
             if len(notes) * len(notes) <= _MOST_PAIRS:
-                yield from ((old, new) for old in notes if note_id(entry, old.content) == old.id)
+                yield from ((old, new) for old in notes if _note_id(entry, old.content) == old.id)
 
-    def _files(self, gone: dict[str, _Stored]) -> list[tuple[list[_Stored], list[_Changed]]]:
+    def _files(self, gone: dict[str, NoteRecord]) -> list[tuple[list[NoteRecord], list[_Changed]]]:
         """For each file that has come again, the notes that it has lost and the lines that it has gained.
 
         Many files are called notes.md, so one is the same only if it also kept half of its other lines.
         """
-        files: dict[tuple[str, str], list[_Stored]] = defaultdict(list)
+        files: dict[tuple[str, str], list[NoteRecord]] = defaultdict(list)
         gained: dict[str, list[_Changed]] = defaultdict(list)
         for note in self._stored.values():
             # A note with an earlier one's key is a changed value, which came without the rest of its file.
-            came_with = f"{note.import_id}/{note.file}" if note.id[:12] in note.key else note.id
-            files[_base_name(note.file), came_with].append(note)
+            came_with = f"{note.import_id}/{note.imported_from}" if note.id[:12] in note.key else note.id
+            files[_base_name(note.imported_from), came_with].append(note)
         for new in self._changed:
             if not new.entry.source_id or new.entry.format == "markdown":
                 gained[_base_name(new.item.file)].append(new)
-        overlapping = {_base_name(note.file) for note in self._stored.values() if note.id not in gone}
-        lost: dict[str, list[_Stored]] = defaultdict(list)
+        overlapping = {
+            _base_name(note.imported_from) for note in self._stored.values() if note.id not in gone
+        }
+        lost: dict[str, list[NoteRecord]] = defaultdict(list)
         for (name, _), notes in files.items():
             missing, size = [note for note in notes if note.id in gone], self._sizes.get(name)
             if size and (size == 1 or name in overlapping) and 2 * len(missing) <= len(notes) + 1:
@@ -321,29 +324,27 @@ def revise(tx: Transaction, revisions: Iterable[Revision]) -> None:
         if not (old and old.live and old.import_id):
             continue
         if new_id is None:
-            tx.update_notes([binned_as(old, "retired", tx.now)])
+            tx.update_notes([_binned_as(old, "retired", tx.now)])
         elif new and (new.live or new.exit == Exit.REPLACED):
             new = new if new.live else replace(tiers.revived(new, tx.settings, tx.now), said_at=old.said_at)
             retire(tx, old, Said(new.said_at, None), new)
             tx.update_notes([replace(tiers.succeeding(new, old), key=old.key)])
 
 
-def binned_as(note: NoteRecord, state: str, now: datetime) -> NoteRecord:
+def _binned_as(note: NoteRecord, state: str, now: datetime) -> NoteRecord:
     exit = Exit.REPLACED if state in ("superseded", "retired") else Exit.DISCARDED
     return note.binned(exit, f"It was {state} in the store that it came from.", now)
 
 
-def note_id(entry: Entry, content: str) -> str:
-    return fingerprint(entry.source_id, wording(content), entry.created_at)
+def _note_id(entry: Entry, content: str) -> str:
+    return fingerprint(entry.source_id, _wording(content), entry.created_at)
 
 
-def wording(content: str) -> str:
+def _wording(content: str) -> str:
     return " ".join(clean(content).split())
 
 
-def _same_labels(
-    lost: Sequence[_Stored], gained: Sequence[_Changed], kept: set[str]
-) -> list[tuple[_Stored, _Changed]]:
+def _same_labels(lost: Sequence[NoteRecord], gained: Sequence[_Changed], kept: set[str]) -> list[_Pair]:
     """Pairs such as two values of "Employer:". A label that several lines have is a list's, and says less."""
     labels = Counter(_label(line.content) for line in (*lost, *gained))
     olds = {label: old for old in lost if labels[label := _label(old.content)] == 2 and label not in kept}
@@ -354,7 +355,7 @@ def _label(content: str) -> str:
     return content.rpartition(": ")[0].casefold()
 
 
-def _similar_lines(lost: Sequence[_Stored], gained: Sequence[_Changed]) -> list[tuple[_Stored, _Changed]]:
+def _similar_lines(lost: Sequence[NoteRecord], gained: Sequence[_Changed]) -> list[_Pair]:
     """Pairs of a lost and a gained line that share enough words, the most alike first."""
     if len(lost) * len(gained) > _MOST_PAIRS:
         return []

@@ -113,7 +113,7 @@ class NativeContents:
         turns = sorted(self._turn_items(), key=lambda pair: pair[0], reverse=True)
         self.turns = distinct(item for _, item in turns)
         self.marks = [mark for mark, _ in self._rows("forgotten", _mark)]
-        self.id = import_id(self.notes, self.turns)
+        self.id = import_id([*self.notes, *self.turns])
         with scope.read() as view:
             others = TURN.conversation == THREAD, TURN.import_id.is_distinct_from(self.id)
             self._has_a_thread = bool(view.turns(*others, limit=1))
@@ -171,19 +171,15 @@ class NativeContents:
         strict = theirs.bin_days == 0 and not theirs.policy.preserve_memory_types
         if strict and "keep_lasting" not in self._head.get("settings", ["keep_lasting"]):
             theirs = replace(theirs, keep_lasting=False)
-        differing = ", ".join(
-            name for name, value in own.to_json().items() if theirs.to_json()[name] != value
-        )
-        adopted = is_new and own == MemorySettings()
-        if differing and adopted:
-            self._found.warnings.append(
-                f"This memory is new, so it takes the export's settings: {differing}."
-            )
-        elif differing:
-            self._found.warnings.append(
-                f"This memory keeps its settings. The export's differ in: {differing}."
-            )
-        return theirs if differing and adopted else None
+        given = theirs.to_json()
+        names = ", ".join(name for name, value in own.to_json().items() if given[name] != value)
+        if not names:
+            return None
+        if is_new and own == MemorySettings():
+            self._found.warnings.append(f"This memory is new, so it takes the export's settings: {names}.")
+            return theirs
+        self._found.warnings.append(f"This memory keeps its settings. The export's differ in: {names}.")
+        return None
 
     def _note_items(self) -> list[Item]:
         ranked: list[tuple[tuple[object, ...], Item]] = []

@@ -5,7 +5,7 @@ import json
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from typing import Annotated, Any, NamedTuple
@@ -40,7 +40,7 @@ class Skipped(Exception):
 
 
 class Item(NamedTuple):
-    """A turn or a note without its words, which stay in the spool."""
+    """A turn or a note without its words, which stay in the spool. An entry's id and size are found later."""
 
     id: str
     tokens: int
@@ -89,25 +89,17 @@ class Entry(BaseModel, defer_build=True):
     user: str = ""
 
 
-class Kept(NamedTuple):
-    """An entry without its words, which stay in the spool."""
-
-    at: datetime | None
-    retired: bool
-    user: str
-    place: int
-    file: str
-
-
 @dataclass(slots=True)
 class Findings:
     formats: set[str] = field(default_factory=set[str])
     conversations: list[Conversation] = field(default_factory=list[Conversation])
     loose: list[Item] = field(default_factory=list[Item])
     """Messages whose conversation has not ended yet."""
-    entries: list[Kept] = field(default_factory=list[Kept])
+    entries: list[Item] = field(default_factory=list[Item])
     own: list[dict[str, Any]] = field(default_factory=list[dict[str, Any]])
     """The head of each bide export, with spool places for its rows."""
+    users: set[str] = field(default_factory=set[str])
+    """Whose notes a mem0 dump holds."""
     skipped: Counter[str] = field(default_factory=Counter[str])
     warnings: list[str] = field(default_factory=list[str])
 
@@ -117,6 +109,7 @@ class Findings:
         self.loose += other.loose
         self.entries += other.entries
         self.own += other.own
+        self.users |= other.users
         self.skipped.update(other.skipped)
         self.warnings += other.warnings
 
@@ -184,13 +177,13 @@ class Spool:
         id = source_id if own else fingerprint(source_id, role, clean(as_written) or text, at)
         return Item(id, count_tokens(text), self.put([role, text, clean(speaker)[:100]]), at, file=self.file)
 
-    def keep(self, entry: Entry) -> Kept:
+    def keep(self, entry: Entry) -> Item:
         if len(entry.content) > NOTE_CHARS:
             raise Skipped(f"note of more than {NOTE_CHARS:,} characters")
         if not entry.content:
             raise Skipped("note without text")
-        place = self.put(dict(entry))
-        return Kept(entry.updated_at or entry.created_at, bool(entry.retired), entry.user, place, self.file)
+        at = entry.updated_at or entry.created_at
+        return Item("", 0, self.put(dict(entry)), at, live=not entry.retired, file=self.file)
 
     def entry(self, place: int) -> Entry:
         return Entry.model_validate(self.get(place))
@@ -201,18 +194,17 @@ def file_name(name: str) -> str:
     return mask(" ".join(clean(storable(name)).split())).text[-200:]
 
 
-def import_id(*lists: Sequence[Item]) -> str:
+def import_id(items: Iterable[Item]) -> str:
     """The same records give the same id, so a run that finishes an interrupted one is the same import."""
-    digest = hashlib.sha256()
-    for items in lists:
-        for item in items:
-            digest.update(item.id.encode())
-    return ID_PREFIX + digest.hexdigest()[:16]
+    return ID_PREFIX + hashlib.sha256("".join(item.id for item in items).encode()).hexdigest()[:16]
 
 
 def distinct(items: Iterable[Item]) -> list[Item]:
-    seen: set[str] = set()
-    return [item for item in items if not (item.id in seen or seen.add(item.id))]
+    """The first of each id."""
+    found: dict[str, Item] = {}
+    for item in items:
+        found.setdefault(item.id, item)
+    return list(found.values())
 
 
 def fingerprint(*parts: object) -> str:

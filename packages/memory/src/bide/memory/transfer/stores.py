@@ -3,10 +3,10 @@
 import re
 from pathlib import PurePosixPath
 
-from bide.memory.transfer import SeveralUsers, markdown
+from bide.memory.transfer import markdown
 from bide.memory.transfer.cleaning import clean
 from bide.memory.transfer.json_stream import Fields, as_list, as_object
-from bide.memory.transfer.records import Entry, Findings, Kept, Spool, file_name
+from bide.memory.transfer.records import Entry, Findings, Spool, file_name
 from bide.text.dates import read_time
 
 MNENO = "mneno.memory_export"
@@ -47,17 +47,6 @@ def mem0_warnings(page: Fields, results: int) -> list[str]:
     return [f"The mem0 dump {sign}, so it is probably cut short. Fetch the rest and import that too."]
 
 
-def notes_of_user(found: Findings, user: str | None) -> list[Kept]:
-    users = sorted({kept.user for kept in found.entries} - {""})
-    if user is None and len(users) > 1:
-        raise SeveralUsers(f"The mem0 dump holds the memories of {len(users):,} users.", users)
-    if user is not None and users and user not in users:
-        raise SeveralUsers(f"The mem0 dump has no user {user!r}.", users)
-    chosen = [kept for kept in found.entries if user is None or kept.user in ("", user)]
-    found.skipped["another user's note"] += len(found.entries) - len(chosen)
-    return chosen
-
-
 def mneno_note(record: Fields, spool: Spool) -> Entry:
     status = "superseded" if record.text("superseded_by") else record.word("status")
     return Entry.model_validate(
@@ -94,7 +83,7 @@ def claude_notes(record: Fields, spool: Spool) -> Findings:
         notes = markdown.read("", _lines(_STATED.sub(r"\1", content)), spool, subject)
         # The time stays out of the notes' ids, since it changes with every edit of the file.
         at, name = spool.time(file.get("updated_at")), file_name(f"{spool.file}{path}")
-        notes.entries = [kept._replace(at=kept.at or at, file=name) for kept in notes.entries]
+        notes.entries = [item._replace(at=item.at or at, file=name) for item in notes.entries]
         found.absorb(notes)
     found.formats = {"claude"}
     return found
