@@ -14,7 +14,7 @@ pytest_plugins = [
     "support.devnet",
     "support.postgres",
     "support.sharing",
-    "support.site",
+    "support.sites",
     "support.wallet",
 ]
 

@@ -178,10 +178,11 @@ def test_the_owner_sets_it_up_and_it_goes_with_the_presence(ada, daemon, model, 
     assert files_holding(home, "brave-key") == []
 
 
-def test_damaged_settings_turn_the_web_off_and_stop_no_turn(ada, model, home):
+@pytest.mark.parametrize("damage", ['{"on": tr', '{"on": true, "hosts": 5}'])
+def test_damaged_settings_turn_the_web_off_and_stop_no_turn(ada, model, home, damage):
     ada.web.switch(on=True)
     [file] = (home / "secrets" / "web").glob("*.json")
-    file.write_text('{"on": tr')
+    file.write_text(damage)
 
     assert ada.say("hello")["reply"] == "Noted."
     assert "web_fetch" not in model.requests[-1].tools

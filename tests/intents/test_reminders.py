@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from bide.errors import Conflict, InvalidRequest, NotFound, ScopeMissing, TooLarge
 from bide.faculties.intents import manager
 from bide.intents import store
+from bide.memory.embedder import shared_embedder
 from support.daemon import eventually, files_holding
 from support.scripted import Call, Reply
 
@@ -108,6 +109,24 @@ def test_downtime_gives_one_late_run_and_a_record_of_the_misses(daemon, ada, clo
     assert ada.intents.get("water")["next_runs"][0] == "2026-03-05T11:00:00Z"
     ada.intents.remove("water")
     assert {each.name: each.value for each in daemon.runtime.readings()}["intent_runs_missed"] == 71
+
+
+@only_sqlite
+def test_a_reminder_is_embedded_before_its_write(daemon, ada, passing, told, monkeypatch):
+    embedder, in_a_write = shared_embedder(), {}
+    embed = embedder.embed
+
+    def record(texts):
+        for text in texts:
+            in_a_write.setdefault(text, daemon.runtime.database.writing)
+        return embed(texts)
+
+    ada.intents.add(schedule="in 1m", notify="Feed the cat.")
+    monkeypatch.setattr(embedder, "embed", record)
+    passing(minutes=1)
+
+    assert told() == ["Feed the cat."]
+    assert in_a_write["Feed the cat."] is False
 
 
 def test_rounds_that_overlap_run_a_due_time_once(daemon, ada, clock, passing, told, monkeypatch):

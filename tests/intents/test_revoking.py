@@ -1,8 +1,10 @@
 """Revoking an API key pauses the intents that came from it."""
 
+import re
 import threading
 
 import pytest
+import sqlalchemy as sa
 
 from support.daemon import eventually
 from support.scripted import Reply
@@ -72,3 +74,20 @@ def test_what_a_key_left_waiting_neither_runs_nor_sets_anything_up(daemon, ada, 
     assert statuses(ada) == {"made": "paused"}
     assert len(model.requests) == 1
     assert "has been revoked" in ada.thread()[-1]["text"] + ada.thread()[-2]["text"]
+
+
+@pytest.mark.database("postgresql")
+def test_the_pause_locks_the_memory_before_the_events_as_the_compactor_does(daemon, ada):
+    key, locks = ada.create_key(["admin"]), []
+    daemon.client(key=key["secret"]).intents.add(schedule="every 1h", notify="Tea.")
+    runtime = daemon.runtime
+
+    def record(_connection, _cursor, statement, *_):
+        if threading.current_thread() is threading.main_thread():
+            locks.extend(re.findall(r"(?s)FROM (bide_memory_scopes).*FOR UPDATE", statement))
+            locks.extend(re.findall(r"UPDATE (bide_presences)", statement))
+
+    sa.event.listen(runtime.database.engine, "before_cursor_execute", record)
+    runtime.automations.key_revoked(runtime.named("Ada"), key["id"], "phone")
+
+    assert [*dict.fromkeys(locks)] == ["bide_memory_scopes", "bide_presences"]

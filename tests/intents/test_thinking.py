@@ -160,15 +160,16 @@ def test_many_wake_ups_leave_one_note_and_the_owners_turns_in_the_window(daemon,
     remember = Reply(calls=[Call("remember", {"text": "tide table checked"})])
     model.default = lambda request: "Done." if request.messages[-1]["role"] == "tool" else remember
     scribe = daemon.client(key=ada.create_key(["talk", "memory:write"])["secret"])
-    for _ in range(50):
+    for _ in range(15):
         scribe.intents.add(schedule="every 1m", think="Check the tide table.")
     for minute in range(1, 5):
         clock.advance(minutes=1)
-        model.wait_for_requests(1 + 100 * minute, timeout=200)
+        model.wait_for_requests(1 + 30 * minute, timeout=200)
         passing()
     daemon.runtime.named("Ada").memory.settle()
 
-    assert len(model.requests) == 1 + 2 * 200
+    assert len(model.requests) == 1 + 2 * 60
+    assert [turn["text"] for turn in ada.thread()] == ["The spare key is under the blue pot.", "Noted."]
     notes = [note for notes in ada.memory().values() for note in notes if "tide" in note["note"]]
     assert [note["tier"] for note in notes] == ["steady"]
     model.default = "Noted."

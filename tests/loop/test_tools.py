@@ -1,8 +1,10 @@
 import threading
+from unittest.mock import Mock
 
 import pytest
 
-from bide.faculties.memory import forget_tool, memory_tools
+from bide.faculties.forgetting import Forgetting
+from bide.faculties.memory import memory_tools
 from bide.loop.tools import Occasion, offered
 from bide.loop.turn import MAX_ROUNDS
 from support.daemon import eventually, files_holding
@@ -41,7 +43,8 @@ def test_a_small_model_is_shown_only_the_tools_that_the_message_calls_for(messag
     occasion = Occasion(
         id="1", kind="message", message=message, scopes=["admin"], allow_act=False, small_model=True
     )
-    shown = offered([*memory_tools(None, occasion), forget_tool(None)], occasion, message)
+    forget = Forgetting(holds=Mock(), faculties=[]).tools(None, occasion)
+    shown = offered([*memory_tools(None, occasion), *forget], occasion, message)
 
     assert [tool.name for tool in shown] == tools
 

@@ -15,30 +15,30 @@ def hosts(*texts):
 
 @pytest.mark.parametrize("how", ["", "--proxytunnel"])
 def test_an_allowed_host_is_reached(run, site, how):
-    command = f"seq 100000 > a; curl -sS {how} --data-binary @a 'http://{site.host}/p?q=1' | cmp - a"
+    command = f"seq 100000 > a; curl -sS {how} --data-binary @a 'http://{site.address}/p?q=1' | cmp - a"
 
-    assert run(command, hosts=hosts(site.host)).ok
-    assert site.seen == [("/p?q=1", site.host)]
+    assert run(command, hosts=hosts(site.address)).ok
+    assert site.seen == [("/p?q=1", site.address)]
 
 
 def test_a_script_reaches_it_with_the_standard_library(run, site):
-    script = f"import urllib.request as u; print(u.urlopen('http://{site.host}').read().decode())"
+    script = f"import urllib.request as u; print(u.urlopen('http://{site.address}').read().decode())"
 
-    assert run(script, python=True, hosts=hosts(site.host)).stdout == "hello\n"
+    assert run(script, python=True, hosts=hosts(site.address)).stdout == "hello\n"
 
 
 @pytest.mark.parametrize("how", ["", "--proxytunnel"])
 def test_another_port_is_refused_and_the_fix_is_named(run, site, how):
-    outcome = run(f"curl -sSf {how} http://{site.host}", hosts=hosts("127.0.0.1"))
+    outcome = run(f"curl -sSf {how} http://{site.address}", hosts=hosts("127.0.0.1"))
 
     assert "403" in outcome.failure
-    assert f"`bide space allow {site.host}`" in outcome.failure
+    assert f"`bide space allow {site.address}`" in outcome.failure
     assert site.seen == []
 
 
 def test_the_proxy_is_the_only_way_out(run, site):
-    assert not run(f"curl -s --noproxy '*' http://{site.host}", hosts=hosts(site.host)).ok
-    assert not run(f"curl -s http://{site.host}").ok
+    assert not run(f"curl -s --noproxy '*' http://{site.address}", hosts=hosts(site.address)).ok
+    assert not run(f"curl -s http://{site.address}").ok
     assert site.seen == []
 
 
@@ -47,7 +47,7 @@ def test_a_name_with_a_private_address_needs_that_address_allowed(run, site):
 
     assert "has the private address" in run(f"curl -s http://{name}", hosts=hosts(name)).stdout
     assert site.seen == []
-    assert run(f"curl -s -H 'Host: other' http://{name}", hosts=hosts(name, site.host)).stdout == "hello"
+    assert run(f"curl -s -H 'Host: other' http://{name}", hosts=hosts(name, site.address)).stdout == "hello"
     assert site.seen == [("/", name)]
 
 
@@ -55,7 +55,7 @@ def test_a_name_that_is_not_allowed_is_not_even_looked_up(run, site, monkeypatch
     asked = []
     monkeypatch.setattr(socket, "getaddrinfo", lambda name, *_, **__: asked.append(name) or [])
 
-    assert "not an allowed host" in run("curl -s http://words.invalid", hosts=hosts(site.host)).stdout
+    assert "not an allowed host" in run("curl -s http://words.invalid", hosts=hosts(site.address)).stdout
     assert asked == []
 
 

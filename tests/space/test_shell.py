@@ -7,8 +7,7 @@ import psutil
 import pytest
 
 from bide.errors import Conflict, InvalidRequest, NotFound, Unavailable
-from bide.faculties.space import shell_tool
-from bide.space import Limits
+from bide.faculties.space import ASKS_FOR_THE_SHELL
 from support.daemon import DaemonProcess, DaemonThread, eventually
 from support.scripted import Call, Reply
 
@@ -174,4 +173,4 @@ def test_a_call_that_a_kill_cut_short_is_not_run_again(home, model):
     ],
 )
 def test_a_small_model_sees_the_tool_only_when_asked(message, offered):
-    assert bool(shell_tool(None, [], Limits(), small_model=True).called_for(message)) == offered
+    assert bool(ASKS_FOR_THE_SHELL.search(message)) == offered

@@ -34,6 +34,8 @@ class Site(ThreadingHTTPServer):
         self.pages = {}
         self.asked = []
         """Each request as "NAME/PATH?QUERY"."""
+        self.seen = []
+        """Each request as its target and its Host header."""
         self.headers = []
 
     def __enter__(self):
@@ -44,6 +46,10 @@ class Site(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
+    def otherwise(self, sent):
+        """The answer to a request with this body, where its path has no page."""
+        return Served(status=404)
+
     def url(self, place):
         """Takes "NAME/PATH"."""
         name, _, path = place.partition("/")
@@ -52,9 +58,11 @@ class Site(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
+        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.asked.append(self.headers["Host"].rpartition(":")[0] + self.path)
+        self.server.seen.append((self.path, self.headers["Host"]))
         self.server.headers.append(dict(self.headers))
-        page = self.server.pages.get(urlsplit(self.path).path, Served(status=404))
+        page = self.server.pages.get(urlsplit(self.path).path, self.server.otherwise(sent))
         page = page(self.path) if callable(page) else page
         page = Served(page.encode()) if isinstance(page, str) else page
         self.send_response(page.status)
@@ -64,12 +72,20 @@ class _Handler(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.writelines([page.body] if isinstance(page.body, bytes) else page.body)
 
-    def do_POST(self):
-        self.rfile.read(int(self.headers["Content-Length"]))
-        self.do_GET()
+    do_POST = do_GET
 
     def log_message(self, *_):
         pass
+
+
+@pytest.fixture
+def site():
+    """It answers with what it is sent, or else with "hello"."""
+    with Site() as started:
+        started.otherwise = lambda sent: Served(
+            body := sent or b"hello", headers={"Content-Length": str(len(body))}
+        )
+        yield started
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from typing import Any
 
 from bide.errors import Conflict
 from bide.loop.listen import Cue
+from bide.loop.outside import spelled_out
 from bide.loop.tools import Arguments, Need, Occasion, Output, Tool
 from bide.presence.faculty import Faculty
 from bide.presence.holds.faculty import Holds
@@ -108,10 +109,6 @@ def _rights(stimulus: Stimulus) -> tuple[str | None, Sequence[str], bool, str | 
 
 
 def _item(name: str, value: Any) -> Item:
-    """Whatever a screen would not show is written as its code, so that the owner sees all that is sent."""
+    """The owner has to see all that is sent."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    label, text = (
-        "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in part)
-        for part in (name, text)
-    )
-    return {"label": " ".join(label.split()), "text": text}
+    return {"label": " ".join(spelled_out(name).split()), "text": spelled_out(text)}

@@ -1,15 +1,18 @@
 """Forgetting in two steps: code lists what would go, as a hold, and the owner's yes erases that."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from pydantic import Field
+
 from bide.clock import zone
 from bide.errors import InvalidRequest, NotFound, ScopeMissing
-from bide.faculties.memory import RECALL_TOKENS, forget_tool
-from bide.loop.tools import Occasion, Output, Tool
+from bide.faculties.memory import LONGEST_NOTE, RECALL_TOKENS
+from bide.loop.tools import Arguments, Occasion, Output, Tool
 from bide.memory import ForgetPreview, Listed, Memory, Note, Tier
 from bide.memory.lifecycle.forget_plan import copy_key
 from bide.memory.store.upgrading import copies_with
@@ -23,6 +26,14 @@ from bide.text.words import counted
 
 _NOTES = {Tier.STANDING: "Standing instruction", Tier.PINNED: "Pinned note", Tier.FADED: "Note in the bin"}
 _COPY = "The whole copy of the store that would take you back to the older bide"
+_NAMES_FORGETTING = re.compile(r"(?<!n['’]t )\b(forget|erase|delete)\b", re.I)
+
+
+class Forget(Arguments):
+    about: str = Field(
+        max_length=LONGEST_NOTE,
+        description="For one note, its exact words. For a whole subject, a name or a few words",
+    )
 
 
 @dataclass(kw_only=True, eq=False)
@@ -54,12 +65,22 @@ class Forgetting(Faculty):
         self._kind.withdraw(presence, "What it listed has been erased since.", lambda _: True)
 
     def tools(self, presence: Presence, occasion: Occasion) -> Sequence[Tool]:
-        attended = occasion.kind == "message" and occasion.may("memory:read")
-        return [forget_tool(partial(self._propose, presence))] if attended else []
+        """The tool raises a hold with the list of what would go, and itself erases nothing."""
+        forget = Tool(
+            name="forget",
+            description="When the owner wants something erased from your memory, show them a list of what "
+            "would go. Only their yes to it erases anything.",
+            arguments=Forget,
+            run=partial(self._propose, presence),
+            scope="memory:write",
+            repeatable=True,
+            called_for=_NAMES_FORGETTING.search,
+        )
+        return [forget] if occasion.kind == "message" and occasion.may("memory:read") else []
 
-    def _propose(self, presence: Presence, about: str, occasion: Occasion) -> Output:
+    def _propose(self, presence: Presence, forget: Forget, occasion: Occasion) -> Output:
         with presence.locked():
-            preview = _meant(presence.memory, about, occasion.id)
+            preview = _meant(presence.memory, forget.about, occasion.id)
             question = self._question(
                 presence, preview, with_standing=False, with_copies=occasion.may("admin"), request=occasion.id
             )

@@ -1,8 +1,7 @@
-"""A presence's memory as the model's tools: recall, remember, revise and forget."""
+"""A presence's memory as the model's tools: recall, remember and revise."""
 
 import hashlib
 import re
-from collections.abc import Callable
 
 from pydantic import Field
 
@@ -19,12 +18,8 @@ RECALL_TOKENS = 1500
 _LOOKS_BACK = re.compile(
     r"\b(faded|the bin|long ago|a while (ago|back)|(weeks|months) ago|old notes?)\b", re.I
 )
-_NAMES_FORGETTING = re.compile(r"(?<!n['’]t )\b(forget|erase|delete)\b", re.I)
-
-
-_SEARCH_TOKENS = 1500
 _MOST_OFFERED = 8
-_LONGEST = 2000
+LONGEST_NOTE = 2000
 _CALLS_IT_WRONG = re.compile(
     r"(?i)\b(?:that|this|note)(?:['’]?s| is| was)?(?: wrong|(?:n['’]?t| not) (?:me|true|right))\b"
 )
@@ -36,14 +31,7 @@ class Recall(Arguments):
 
 
 class Remember(Arguments):
-    text: str = Field(max_length=_LONGEST, description="One sentence that stands alone")
-
-
-class Forget(Arguments):
-    about: str = Field(
-        max_length=_LONGEST,
-        description="For one note, its exact words. For a whole subject, a name or a few words",
-    )
+    text: str = Field(max_length=LONGEST_NOTE, description="One sentence that stands alone")
 
 
 class MemoryTools(Faculty):
@@ -90,31 +78,15 @@ def memory_tools(memory: Memory, occasion: Occasion) -> list[Tool]:
     return [searching, keeping, *[revise_tool(memory)] * attended]
 
 
-def forget_tool(propose: Callable[[str, Occasion], Output]) -> Tool:
-    """`propose` raises a hold with the list of what would go. The tool itself erases nothing."""
-    return Tool(
-        name="forget",
-        description=(
-            "When the owner wants something erased from your memory, show them a list of what would go. "
-            "Only their yes to it erases anything."
-        ),
-        arguments=Forget,
-        run=lambda arguments, occasion: propose(arguments.about, occasion),
-        scope="memory:write",
-        repeatable=True,
-        called_for=_NAMES_FORGETTING.search,
-    )
-
-
 # Revising: the model mends a note that the owner says is wrong.
 
 
 class Revise(Arguments):
-    note: str = Field(max_length=_LONGEST, description="The wrong note's words, as you were given them")
+    note: str = Field(max_length=LONGEST_NOTE, description="The wrong note's words, as you were given them")
     quote: str = Field(default="", description="The part of the owner's message that says so, copied exactly")
     correction: str | None = Field(
         default=None,
-        max_length=_LONGEST,
+        max_length=LONGEST_NOTE,
         description="The whole note as it should read, in the owner's voice. Leave it out to retract",
     )
 
@@ -144,7 +116,8 @@ def revise_tool(memory: Memory) -> Tool:
         arguments=Revise,
         run=revise,
         needs_yes=after_outside_text(
-            "correct or retract a note", lambda given: {"note": _named(memory, given.note).text[:_LONGEST]}
+            "correct or retract a note",
+            lambda given: {"note": _named(memory, given.note).text[:LONGEST_NOTE]},
         ),
         scope="memory:write",
         called_for=_CALLS_IT_WRONG.search,
@@ -153,7 +126,7 @@ def revise_tool(memory: Memory) -> Tool:
 
 def _named(memory: Memory, said: str) -> Item:
     """A window shows notes without keys, so the model names one by its words. A doubt goes back to it."""
-    notes = [item for item in memory.context(said, _SEARCH_TOKENS).items if item.key]
+    notes = [item for item in memory.context(said, RECALL_TOKENS).items if item.key]
     wanted = _plain(said)
     named = [note for note in notes if _plain(note.text) == wanted][:1] or [
         note for note in notes if wanted in _plain(note.text) or _plain(note.text) in wanted

@@ -1,11 +1,12 @@
-"""Named records of each presence, in a file among the secrets, which backups and other workers see too."""
+"""A record for each presence, in a file among the secrets, which backups and other workers see too."""
 
 import shutil
-from collections.abc import Generator, Mapping
+from collections.abc import Generator
 from contextlib import contextmanager
+from copy import copy
 from functools import cached_property
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -16,15 +17,18 @@ T = TypeVar("T")
 
 
 class Register(Generic[T]):
-    def __init__(self, root: Path, kind: type[dict[str, T]]) -> None:
+    """`kind()` is the record of a presence that has no file."""
+
+    def __init__(self, root: Path, kind: type[T], file: str = "{}/register.json") -> None:
         self._root = root
         self._kind = kind
-        self._parsed: dict[str, tuple[bytes, dict[str, T]]] = {}
+        self._name = file
+        self._parsed: dict[str, tuple[bytes, T]] = {}
 
     def folder(self, presence_id: str) -> Path:
         return self._root / presence_id
 
-    def all(self, presence_id: str) -> Mapping[str, T]:
+    def all(self, presence_id: str) -> T:
         """Every turn calls this, so the file is parsed only when it has changed."""
         file = self._file(presence_id)
         try:
@@ -33,34 +37,37 @@ class Register(Generic[T]):
             if known is None or known[0] != content:
                 known = self._parsed[presence_id] = (content, self._adapter.validate_json(content))
         except FileNotFoundError:
-            return {}
+            return self._kind()
         except (OSError, ValidationError):
             raise Conflict(f"{file} cannot be read.", "Put it back from a backup, or delete it.") from None
         return known[1]
 
-    def readable(self, presence_id: str) -> Mapping[str, T]:
+    def readable(self, presence_id: str) -> T:
         """A damaged file must not end the conversation. `bide doctor` names it."""
         try:
             return self.all(presence_id)
         except Conflict:
-            return {}
+            return self._kind()
 
     @contextmanager
-    def changing(self, presence_id: str) -> Generator[dict[str, T]]:
+    def changing(self, presence_id: str, *, even_if_damaged: bool = False) -> Generator[T]:
+        """Gives a shallow copy, which is saved at the end. Records that have names are kept in order."""
         with locked(self._root):
-            before = self.all(presence_id)
-            yield (records := dict(before))
-            if records != before:
-                content = self._adapter.dump_json(dict(sorted(records.items())))
-                write_private(self._file(presence_id), content.decode())
+            before = self.readable(presence_id) if even_if_damaged else self.all(presence_id)
+            yield (record := copy(before))
+            if record != before or even_if_damaged:
+                if isinstance(record, dict):
+                    record = cast(T, dict(sorted(cast(dict[str, Any], record).items())))
+                write_private(self._file(presence_id), self._adapter.dump_json(record).decode())
 
     def delete(self, presence_id: str) -> None:
+        self._file(presence_id).unlink(missing_ok=True)
         shutil.rmtree(self.folder(presence_id), ignore_errors=True)
         self._parsed.pop(presence_id, None)
 
     def _file(self, presence_id: str) -> Path:
-        return self.folder(presence_id) / "register.json"
+        return self._root / self._name.format(presence_id)
 
     @cached_property
-    def _adapter(self) -> TypeAdapter[dict[str, T]]:
+    def _adapter(self) -> TypeAdapter[T]:
         return TypeAdapter(self._kind)

@@ -17,7 +17,7 @@ from pydantic import Field
 
 from bide.errors import Conflict, InvalidRequest, NotFound, TooLarge
 from bide.faculties.register import Register
-from bide.faculties.space import OUTPUT_TOKENS, SMALL_OUTPUT_TOKENS, Spaces, report
+from bide.faculties.space import Spaces, report
 from bide.loop.outside import visible
 from bide.loop.tools import Arguments, Need, Occasion, Output, Tool
 from bide.memory import ForgetPreview, Forgotten
@@ -26,6 +26,7 @@ from bide.presence.presence import Presence
 from bide.settings import Home, write_private
 from bide.shapes.holds import Item
 from bide.shapes.tools import SkillInfo
+from bide.space import Job
 from bide.space.layout import SKILLS
 from bide.text.decode import decode
 from bide.tokens import count_tokens
@@ -152,7 +153,7 @@ LONGEST_WRITTEN = 6000
 """Characters. The owner has to read them all."""
 
 
-class SkillStore(Register[SkillInfo]):
+class SkillStore(Register[dict[str, SkillInfo]]):
     """The copies of the skills that the owner has approved lie where nothing in a space can reach them."""
 
     def add(self, presence_id: str, package: Package, *, replace: bool, written: bool = False) -> SkillInfo:
@@ -304,9 +305,10 @@ class Skills(Faculty):
     def _run(self, presence: Presence, run: Run, occasion: Occasion) -> Output:
         own = self.store.files(presence.id, run.name)
         files = {f"{SKILLS}/{run.name}/{path}": content for path, content in own.items()}
-        outcome = self.spaces.run_skill(presence, run.command, files, offline=occasion.approved is None)
-        tokens = SMALL_OUTPUT_TOKENS if occasion.small_model else OUTPUT_TOKENS
-        return Output(report(outcome, tokens), source=f"the skill {run.name}")
+        # A skill's scripts are a stranger's code, so they can ask nothing of the presence.
+        job = Job(source=run.command, files=files, check=presence.check_turn)
+        outcome = self.spaces.run(presence, job, offline=occasion.approved is None)
+        return Output(report(outcome, occasion), source=f"the skill {run.name}")
 
     def _write_needs(self, presence: Presence, write: Write, occasion: Occasion) -> Need:
         verb = "replace" if self._composed(presence, write).name in self.store.all(presence.id) else "keep"

@@ -5,7 +5,9 @@ import unicodedata
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime, timedelta, tzinfo
+from decimal import Decimal
 from functools import cached_property
+from itertools import islice
 
 from bide.clock import zone
 from bide.errors import InvalidRequest, ScopeMissing, TooLarge
@@ -15,15 +17,22 @@ from bide.memory.arguments import storable
 from bide.shapes import Scope
 from bide.text.secrets import mask
 from bide.text.words import STOP_WORDS
+from bide.wallet.requests import understood
 
 MAX_NAME = 60
 MAX_TEXT = 4_000
 MAX_SCRIPT = 100_000
 MAX_COUNT = 5_000
 GRACE = timedelta(hours=24)
+RUNS_IN_A_TOTAL = 10
+"""What a permission covers where the owner names no total."""
 WATCH_SCHEDULE = "every 1m"
 _HOUR = timedelta(hours=1)
 _MIDNIGHT = datetime(2000, 1, 1, tzinfo=UTC)
+_FILLER = re.compile(
+    r"^(?:reminder:? )?(?:please )?(?:(?:remember|don['’]t forget|(?:it['’]s )?time) )?"
+    r"|\b(?:to|an?|the|my|your) "
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +65,21 @@ class Plan:
     def page(self) -> watches.PageWatch | None:
         """Its watch, if that is on a web page."""
         return watches.page_watch_in(self.watch)
+
+    @property
+    def checks(self) -> bool:
+        """A watch or a script decides whether its action follows."""
+        return bool(self.watch or self.script)
+
+    @property
+    def work(self) -> tuple[object, ...]:
+        """What it does, less the case, the punctuation and the small words that vary with who words it."""
+
+        def words(text: str) -> list[str]:
+            return [*filter(None, (word.strip(".,:;!") for word in _FILLER.sub("", folded(text)).split()))]
+
+        payments = (folded(text).split() for text in (self.spend, self.may_spend))
+        return words(self.notify), words(self.think), *payments, self.watch, self.network, self.script
 
     @property
     def spending(self) -> str:
@@ -116,6 +140,34 @@ class Plan:
         at = f"{found.first.astimezone(local):%Y-%m-%d %H:%M}"
         return replace(plan, schedule=at, count=0, until=""), found
 
+    def with_limits(self, schedule: Schedule, now: datetime, local: tzinfo) -> "Plan":
+        """With the total and the gap of its permission, where the owner named none."""
+        request = understood(self.spending)
+        if request.kind not in ("transfer", "swap"):
+            raise InvalidRequest("An intent can only send or swap.", 'Write it like "swap 10 USDC to ETH".')
+        # The slack lets a run be a little late without the next one coming too soon after it.
+        gap = (schedule.shortest_gap(now, local) or timedelta()) * 5 / 6
+        if gap.days:
+            gap -= gap % _HOUR
+        least = _HOUR if self.checks or schedule.once else timedelta()
+        if self.spend and self.count and not self.checks:
+            runs = schedule.left(now, local) or self.count
+        else:
+            runs = len([*islice(schedule.after(now, local), RUNS_IN_A_TOTAL)]) or 1
+        total = self.total or _times(request.amount, runs)
+        return replace(self, total=total, gap=self.gap or brief(max(gap, least)))
+
+    def is_alike(self, other: "Plan") -> bool:
+        """Ignores the case and spacing of a payment's words, which the wallet ignores too."""
+
+        def tidied(plan: Plan) -> Plan:
+            names = ("spend", "may_spend", "total")
+            texts = {name: folded(" ".join(getattr(plan, name).split())) for name in names}
+            # A count is compared by the end that it gives the schedule.
+            return replace(plan, count=0, **texts)
+
+        return tidied(self) == tidied(other)
+
     def scopes(self, given: Collection[Scope], authors: Collection[Scope]) -> list[Scope]:
         """What its runs may do: what it needs of `given`, and for a thought what its author's key had."""
         needs: dict[Scope, object] = {
@@ -172,7 +224,7 @@ class Plan:
             (len(actions) > 1, f"An intent has one action, not {' and '.join(actions)}.", "Make two."),
             (self.watch and self.script, "An intent has a watch or a script, not both.", "Leave one out."),
             (
-                not (actions or self.watch or self.script),
+                not (actions or self.checks),
                 "The intent does nothing.",
                 "Give it one of notify, think, spend, watch or script.",
             ),
@@ -205,6 +257,12 @@ def _runs_within(span: timedelta, series: Schedule, now: datetime, local: tzinfo
     first = series.next(now, local) or now
     stop = (first if span % DAY else first.astimezone(local)) + span
     return replace(series, end=stop.astimezone(UTC) - timedelta(seconds=1)).left(now, local)
+
+
+def _times(amount: str, factor: int) -> str:
+    """One that cannot be read stays as it is, for the wallet to refuse."""
+    number = r"\d[\d,]*(?:\.\d+)?|\.\d+"
+    return re.sub(number, lambda n: f"{Decimal(n[0].replace(',', '')) * factor:f}", amount, count=1)
 
 
 def covers(given: Collection[Scope], needed: Collection[Scope]) -> bool:

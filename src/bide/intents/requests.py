@@ -15,7 +15,6 @@ from bide.intents.schedules import Schedule, duration_in
 from bide.intents.watches import page_watch_in, watch_in
 from bide.text.qualifiers import is_plain
 
-LONGEST = 400
 THAT = "that"
 """In place of a name, it means the intent that the presence has just spoken of."""
 
@@ -49,6 +48,10 @@ _MOVE = (
 )
 _ON_CHAIN = r"\b(?:w?eth|ether(?:eum)?|usdc|positions|wallet)\b|0x\w{40}"
 _ASKS_A_FACT = r"\b(?:has|have|\w+[^e]ed|fell|rose)\b|^if .*\b(?:is|are)\b"
+
+LONGEST = 400
+NAMES_A_FORM = re.compile("remind|intent|alert|timer|snooze|make|tell|send|pay|transfer|swap", re.I)
+"""Each of the forms has one of these words, so most messages need no closer look."""
 
 # The next two start nothing. They choose what a model is shown.
 ASKS_TO_SET_UP = re.compile(
@@ -86,10 +89,6 @@ class Order:
         return bool(plan.notify) or (bool(plan.watch) and (self.kind == "alert" or bool(self.about)))
 
 
-def could_be_request(message: str) -> bool:
-    return len(message) <= LONGEST and "\n" not in message.strip()
-
-
 def understand(
     message: str, name: str, now: datetime, zone: tzinfo, is_payment: Callable[[str], bool]
 ) -> Plan | Order | None:
@@ -97,7 +96,7 @@ def understand(
 
     `name` is the presence's. `is_payment` says whether its wallet would act on some words in chat.
     """
-    if not could_be_request(message):
+    if not _is_short(message) or not NAMES_A_FORM.search(message):
         return None
     text = _without_courtesies(message, name)
     if re.fullmatch(_LISTING, text, re.I):
@@ -120,7 +119,13 @@ def understand(
 def lacks_a_time(message: str, name: str) -> bool:
     """Says whether it asks for a reminder, and has no word that could say when."""
     found = re.fullmatch(r"remind me to (.+)", _without_courtesies(message, name), re.I)
-    return bool(found and _is_only_a_task(found[1]) and not re.search(r"(?i)\b(?:on|by)\b", found[1]))
+    if not (found and _is_short(message)):
+        return False
+    return _is_only_a_task(found[1]) and not re.search(r"(?i)\b(?:on|by)\b", found[1])
+
+
+def _is_short(message: str) -> bool:
+    return len(message) <= LONGEST and "\n" not in message.strip()
 
 
 def _order(text: str) -> Order | None:

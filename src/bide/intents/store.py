@@ -1,10 +1,12 @@
 """An intent and a run as they are stored, with their tables, reads and writes."""
 
+import re
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime, timedelta
+from itertools import islice
 from typing import Any, get_args
 from zoneinfo import ZoneInfo
 
@@ -13,13 +15,16 @@ import sqlalchemy as sa
 from bide.clock import zone
 from bide.database import Database, Moment, belongs_to, metadata, presence_column
 from bide.errors import NotFound
+from bide.intents import schedule_parser
 from bide.intents.plans import Plan, covers, folded
-from bide.intents.schedules import Schedule, brief
+from bide.intents.schedules import Schedule, brief, duration_in
 from bide.memory.arguments import storable
 from bide.shapes import Scope
 from bide.shapes.intents import IntentStatus, OpenStatus, RunStatus
 from bide.text.secrets import mask
 
+JUST_CAME = timedelta(hours=12)
+"""For this long after a run, a snooze is about that run and not about the next."""
 OPEN: tuple[OpenStatus, ...] = get_args(OpenStatus)
 CLOCK = "clock"
 """The lane of intents that ask no node."""
@@ -79,6 +84,29 @@ class Intent:
     def count_left(self, now: datetime) -> int:
         """The count that sets up the rest of its series. Once that is over, it is the one given."""
         return self.plan.count and (self.schedule.left(now, self.zone) or self.plan.count)
+
+    def has_the_times_of(self, old: "Intent") -> bool:
+        """Ignores where a series ends, and the seconds between two requests for "in ten minutes"."""
+        if self.schedule.period and (self.schedule.text, self.timezone) == (old.schedule.text, old.timezone):
+            return True
+        endless = (replace(each.schedule, end=None).after(self.created_at, each.zone) for each in (self, old))
+        ours, theirs = ([*islice(times, 40)] for times in endless)
+        return len(ours) == len(theirs) and all(
+            abs(a - b) < schedule_parser.SHORTEST_PERIOD for a, b in zip(ours, theirs, strict=True)
+        )
+
+    def snooze(self, words: str, now: datetime) -> None:
+        """Moves only its next run, by a length of time or to a time. A series then goes on as before."""
+        words = re.sub(r"(?i)^(?:for|until) ", "", words)
+        if wait := duration_in(words):
+            came = not self.schedule.once and self.last_at and now - self.last_at <= JUST_CAME
+            at = (now if came else max(self.next_at or now, now)) + wait
+        elif (at := schedule_parser.moment(words, now, self.zone, "model")) <= now:
+            raise schedule_parser.never_fires(words, "that time has passed", now, self.zone)
+        self.status, self.next_at = "active", at
+        if self.schedule.once:
+            self.schedule = replace(self.schedule, first=at)
+            self.plan = replace(self.plan, schedule=f"{at.astimezone(self.zone):%Y-%m-%d %H:%M}")
 
     def move_to(self, timezone: str, now: datetime) -> None:
         """Keeps its clock times and its count of runs. What is due already, or snoozed, keeps its moment."""
@@ -226,8 +254,6 @@ class Store:
     def __init__(self, database: Database) -> None:
         self.database = database
 
-    # Intents
-
     def add(self, intent: Intent) -> None:
         self.database.execute(intents.insert(), _row(intent))
 
@@ -347,7 +373,7 @@ def _entry(run: Run) -> dict[str, Any]:
 
 def _row(intent: Intent) -> dict[str, Any]:
     return {
-        **{field.name: getattr(intent, field.name) for field in fields(Intent)},
+        **vars(intent),
         "folded_name": folded(intent.name),
         "plan": {name: text for name, text in asdict(intent.plan).items() if text},
         "schedule": intent.schedule.to_json(),

@@ -79,6 +79,13 @@ def visible(text: str) -> str:
     return _UNSEEN.sub("", text)
 
 
+def spelled_out(text: str) -> str:
+    """Writes what `visible` drops, and whatever else a screen may not show, as its code."""
+    return "".join(
+        c if c in "\n\t" or (c.isprintable() and not _UNSEEN.match(c)) else ascii(c)[1:-1] for c in text
+    )
+
+
 def marked(text: str) -> str:
     """Puts the mark that `Outside.marks_in` looks for at the start of the text, where no cut takes it."""
     return f"({FROM_OUTSIDE}) {text}" if text and not text.startswith(f"({FROM_OUTSIDE})") else text

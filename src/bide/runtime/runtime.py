@@ -21,8 +21,7 @@ from bide.faculties.attachments import Attaching
 from bide.faculties.chain import Chains
 from bide.faculties.channels.faculty import Channels
 from bide.faculties.forgetting import Forgetting
-from bide.faculties.intents import Automations
-from bide.faculties.intents.host import Host
+from bide.faculties.intents.faculty import Automations
 from bide.faculties.memory import MemoryTools
 from bide.faculties.outside_tools.faculty import OutsideTools
 from bide.faculties.push import Pushes
@@ -167,25 +166,17 @@ class Runtime:
         self.spaces = self._add(Spaces(home=home, database=database, engine=engine, chains=self.chains))
         self.web = self._add(Web(home=home, intents=intents))
         self._add(Attaching(home=home, load_presence=self.presence))
-        host = partial(
-            Host,
-            home,
-            database,
-            self.inbox,
-            self.events,
-            self.presence,
-            self.payments,
-            self.chains,
-            self.spaces,
-            self.web,
-        )
         self.automations = self._add(
             Automations(
                 store=intents,
                 clock=clock,
                 engine=engine,
                 payments=self.payments,
-                host=host,
+                home=home,
+                load_presence=self.presence,
+                chains=self.chains,
+                spaces=self.spaces,
+                web=self.web,
             )
         )
         self.pushes = self._add(

@@ -2,20 +2,22 @@
 
 import ipaddress
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address
+from typing import Any
 from urllib.parse import urlsplit
 
 import idna
 import sqlalchemy as sa
 
-from bide.database import Database, Row, metadata, presence_column
+from bide.database import Database, metadata, presence_column
 from bide.errors import InvalidRequest, NotFound, TooLarge
 from bide.space.limits import Limits
 
 WEB_PORTS = (80, 443)
+MOST_HOSTS = 200
 
 _NAME = re.compile(r"([a-z0-9_-]{1,63}\.)*[a-z][a-z0-9-]{0,62}")
 _INTERNET_V6 = ipaddress.ip_network("2000::/3")
@@ -58,6 +60,18 @@ class Host:
         return named and port in ((self.port,) if self.port else WEB_PORTS)
 
 
+def with_host(hosts: Collection[str], host: Host) -> list[str]:
+    if len(more := sorted({*hosts, str(host)})) > MOST_HOSTS:
+        raise TooLarge(f"At most {MOST_HOSTS} hosts can be allowed.", "One like *.example.com covers many.")
+    return more
+
+
+def without_host(hosts: Collection[str], host: Host, shown_by: str) -> list[str]:
+    if str(host) not in hosts:
+        raise NotFound(f"{host} is not on the list.", f"`{shown_by}` shows it.", value=str(host))
+    return [other for other in hosts if other != str(host)]
+
+
 def is_allowed(name: str, port: int, rules: Collection[Host]) -> bool:
     return any(rule.covers(name, port) for rule in rules)
 
@@ -91,8 +105,6 @@ def _spelled(name: str) -> str:
     return f"*.{bare}" if wild else bare
 
 
-MOST_HOSTS = 200
-
 spaces = sa.Table(
     "bide_spaces",
     metadata,
@@ -108,38 +120,23 @@ class Rules:
         self._database = database
         self._id = presence_id
 
-    @property
-    def _own(self) -> sa.ColumnElement[bool]:
-        return spaces.c.presence_id == self._id
-
     def get(self) -> tuple[list[Host], Limits]:
         row = self._database.row(_OWN, {"presence": self._id})
         return ([Host.parse(host) for host in row.hosts], Limits(**row.limits)) if row else ([], Limits())
 
     def allow(self, host: Host) -> None:
-        with self._database.write() as connection:
-            hosts = sorted({*self._locked(connection).hosts, str(host)})
-            if len(hosts) > MOST_HOSTS:
-                raise TooLarge(
-                    f"A space has at most {MOST_HOSTS} hosts.", "One like *.example.com covers many."
-                )
-            connection.execute(spaces.update().where(self._own).values(hosts=hosts))
+        self._change("hosts", lambda hosts: with_host(hosts, host))
 
     def deny(self, host: Host) -> None:
-        with self._database.write() as connection:
-            if str(host) not in (hosts := self._locked(connection).hosts):
-                raise NotFound(
-                    f"{host} is not on the list.", "`bide space status` shows it.", value=str(host)
-                )
-            kept = [other for other in hosts if other != str(host)]
-            connection.execute(spaces.update().where(self._own).values(hosts=kept))
+        self._change("hosts", lambda hosts: without_host(hosts, host, "bide space status"))
 
     def limit(self, changes: Mapping[str, float]) -> None:
-        with self._database.write() as connection:
-            limits = {**self._locked(connection).limits, **changes}
-            connection.execute(spaces.update().where(self._own).values(limits=limits))
+        self._change("limits", lambda limits: {**limits, **changes})
 
-    def _locked(self, connection: sa.Connection) -> Row:
+    def _change(self, column: str, change: Callable[[Any], object]) -> None:
+        own = spaces.c.presence_id == self._id
         empty = self._database.insert(spaces).values(presence_id=self._id, hosts=[], limits={})
-        connection.execute(empty.on_conflict_do_nothing())
-        return connection.execute(spaces.select().where(self._own).with_for_update()).one()
+        with self._database.write() as connection:
+            connection.execute(empty.on_conflict_do_nothing())
+            old = connection.scalar(sa.select(spaces.c[column]).where(own).with_for_update())
+            connection.execute(spaces.update().where(own).values({column: change(old)}))

@@ -277,11 +277,8 @@ class Sandbox:
         self._probing = threading.Lock()
         self._slots = threading.Semaphore(MOST_AT_ONCE)
         self._halted = False
-
-    @property
-    def known_fault(self) -> bool:
-        """Answers at once, by the last probe."""
-        return self._fault is not None or (self._probed_at is None and _missing() is not None)
+        self.known_fault = _missing() is not None
+        """By the last probe, for a caller that cannot wait for one."""
 
     def fault(self) -> Conflict | None:
         """Why no command can run. It looks again now and then, so a repair needs no restart."""
@@ -290,7 +287,7 @@ class Sandbox:
                 self._fault and time.monotonic() - self._probed_at > RETRY_SECONDS
             ):
                 self._fault = _missing() or self._probe()
-                self._probed_at = time.monotonic()
+                self._probed_at, self.known_fault = time.monotonic(), self._fault is not None
             return self._fault and Conflict(f"The shell is off: {self._fault[0]}.", self._fault[1])
 
     def run(self, home: Path, disk: Disk, job: Job) -> Outcome:

@@ -1,28 +1,27 @@
 """A presence with its wallet, chain and space, as its intents see it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from decimal import Decimal
-from functools import cached_property
-from itertools import takewhile
 from typing import Any
 
 from bide.chain.networks import BASE
 from bide.chain.node import Node
 from bide.channels.store import ChannelStore
-from bide.database import Database
 from bide.errors import ChainFailed, InvalidRequest, NotFound
 from bide.faculties.chain import Chains
-from bide.faculties.space import OF_CODE, Spaces
+from bide.faculties.space import Spaces
 from bide.faculties.wallet import Payments
 from bide.faculties.web.faculty import Web
 from bide.faculties.web.urls import parse, shown
 from bide.intents.schedules import duration
-from bide.intents.store import Intent
-from bide.intents.watches import Subject
-from bide.memory import Note, Tier, Turn
-from bide.presence.presence import LoadPresence, Presence
+from bide.intents.store import Intent, Store
+from bide.intents.watches import Subject, Watch
+from bide.memory import Note, Tier
+from bide.memory.store.tables import scopes
+from bide.presence.presence import Presence
 from bide.push import Outbox
 from bide.service import starts_at_boot
 from bide.settings import Home
@@ -34,39 +33,23 @@ from bide.wallet.requests import understood
 from bide.wallet.rules import Verdict
 from bide.wallet.spending import spend
 from bide.wallet.wallet import Wallet
-from bide.work.events import Events
-from bide.work.inbox import Inbox
-from bide.work.tables import keys
-
-RELIED_ON = 3
-"""Of the notes that a script recalls, the best so many count as read. The rest are loose matches."""
 
 
 @dataclass(frozen=True)
-class ScriptEnd:
-    output: str
-    state: dict[str, Any]
-    failure: str | None
-
-
-@dataclass
 class Host:
-    """`read`, `ask_permission`, `spend` and `run_script` are slow: never call them in a write."""
+    """`read`, `ask_permission` and `spend` are slow: never call them in a write."""
 
+    presence: Presence
+    store: Store
     home: Home
-    database: Database
-    inbox: Inbox
-    events: Events
-    load_presence: LoadPresence
     payments: Payments
     chains: Chains
     spaces: Spaces
     web: Web
-    id: str
 
-    @cached_property
-    def presence(self) -> Presence:
-        return self.load_presence(self.id)
+    @property
+    def id(self) -> str:
+        return self.presence.id
 
     @property
     def wallet(self) -> Wallet:
@@ -76,13 +59,16 @@ class Host:
     def silent(self) -> bool:
         return self.presence.profile.preferences.initiative == "silent"
 
+    def now(self) -> datetime:
+        return self.presence.clock()
+
     def timezone(self) -> str:
         return self.presence.memory.settings.timezone
 
     def warnings(self, intent: Intent) -> list[str]:
         """Lists what could keep a new intent from running, or its messages from arriving."""
-        paired = ChannelStore(self.database).paired(self.id)
-        has_push = paired or Outbox(self.database).of(self.id)
+        database = self.store.database
+        has_push = ChannelStore(database).paired(self.id) or Outbox(database).of(self.id)
         warnings = {
             "Nothing starts bide after a reboot: run `bide service install`.": not starts_at_boot(self.home),
             "No push is set, so messages wait for your next visit: `bide push add` sets one.": not has_push,
@@ -92,12 +78,23 @@ class Host:
         }
         return [warning for warning, applies in warnings.items() if applies]
 
-    def write(self) -> AbstractContextManager[object]:
-        """Opens a write in which nobody else changes this presence's intents."""
-        return self.inbox.exclusively(self.id)
+    @contextmanager
+    def write(self) -> Generator[None]:
+        """Opens a write in which nobody else changes this presence's intents.
 
-    def has_key(self, key_id: str) -> bool:
-        return self.database.row(keys.select().where(keys.c.id == key_id)) is not None
+        Other writes lock the wallet, the memory and the events in that order. With the first two taken
+        here, the steps inside may come in any order and cannot deadlock.
+        """
+        with self.presence.locked():
+            if not self.store.database.is_sqlite:
+                self.wallet.find(lock=True)
+                self.store.database.row(scopes.select().where(scopes.c.scope == self.id).with_for_update())
+            yield
+
+    @contextmanager
+    def changing(self, intent_id: str) -> Generator[Intent]:
+        with self.write(), self.store.changing(intent_id) as intent:
+            yield intent
 
     def tell(self, text: str, cause: str, id: str | None = None, sources: Sequence[str] = ()) -> None:
         self.presence.tell(text, cause, id=id, payload={"sources": sources} if sources else None)
@@ -109,17 +106,8 @@ class Host:
         networked = intent.plan.script and self.spaces.rules(self.id).get()[0]
         return ["an intent's script that uses the network"] if networked else []
 
-    def said_since(self, message_id: str) -> list[Turn]:
-        """Returns what the presence said between the owner's previous message and this one, latest first."""
-        turns = (turn for turn in reversed(self.presence.memory.thread.page()) if turn.id != message_id)
-        return [*takewhile(lambda turn: turn.role != "user", turns)]
-
     def announce(self, intent_id: str, change: str) -> None:
-        self.events.append(self.id, [("intent", {"id": intent_id, "change": change})])
-
-    def rouse(self, intent: Intent, run_id: str) -> None:
-        acts = bool(intent.plan.may_spend)
-        self.presence.rouse("wakeup", run_id, scopes=intent.scopes, allow_act=acts, intent_id=intent.id)
+        self.presence.events.append(self.id, [("intent", {"id": intent_id, "change": change})])
 
     # Memory
 
@@ -130,8 +118,21 @@ class Host:
         except NotFound:
             return None
 
-    def note(self, key: str) -> str | None:
-        return found.content if (found := self._note(key)) else None
+    def note(self, key: str) -> Note | None:
+        try:
+            note = self.presence.memory.get(key)
+        except NotFound:
+            return None
+        return None if note.tier == Tier.FADED else note
+
+    def threshold(self, watch: Watch) -> Watch:
+        """Returns the watch with the number that its note holds now, if it reads one."""
+        if not (key := watch.note):
+            return watch
+        if (note := self.note(key)) is None:
+            fix = "Add it with `bide memory add`, or give the watch a number."
+            raise NotFound(f"No note has the key {key!r}, which the watch reads.", fix, value=key)
+        return watch.with_threshold_from(note.content)
 
     def release(self, intent_id: str) -> None:
         self.presence.memory.release(intent_id)
@@ -182,30 +183,6 @@ class Host:
         caution = Verdict("hold", "late", hold) if hold else None
         return outcome(self.payments.settled(wallet, spend(wallet, understood(do), origin, caution)))
 
-    # Space
-
-    def run_script(
-        self, intent: Intent, calls: Mapping[str, Callable[..., object]], reading: Callable[[str, str], None]
-    ) -> ScriptEnd:
-        """`reading` is given the key and the text of each note that the script relies on."""
-        touched: list[str] = []
-        usual = self.spaces.calls(self.presence, intent.scopes, touched)
-
-        def reported(read: Callable[..., object]) -> Callable[..., object]:
-            def call(**arguments: object) -> object:
-                touched.clear()
-                result = read(**arguments)
-                notes = [note for note in map(self._note, touched) if note and note.origin not in OF_CODE]
-                for note in notes[:RELIED_ON]:
-                    reading(note.key, note.content)
-                return result
-
-            return call
-
-        every = {**usual, **{name: reported(usual[name]) for name in ("recall", "note")}, **calls}
-        end = self.spaces.run_script(self.presence, intent.plan.script, calls=every, state=intent.state)
-        return ScriptEnd(end.stdout, {**end.state}, end.failure)
-
     def _node(self, network: str) -> Node:
         try:
             return self.chains.node(self.presence, network or None)
@@ -214,10 +191,3 @@ class Host:
                 raise
             # With no wallet and no devnet, a price is Base's.
             return self.chains.node(self.presence, BASE.name)
-
-    def _note(self, key: str) -> Note | None:
-        try:
-            note = self.presence.memory.get(key)
-        except NotFound:
-            return None
-        return None if note.tier == Tier.FADED else note

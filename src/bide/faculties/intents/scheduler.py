@@ -20,9 +20,10 @@ from bide.errors import (
     Unavailable,
 )
 from bide.faculties.intents.host import Host
-from bide.faculties.intents.steps import NOTE_CHANGED, NOTE_GONE, Steps, count_quiet, digest
+from bide.faculties.intents.steps import NOTE_CHANGED, NOTE_GONE, Steps, count_quiet, digest, notice
 from bide.intents.store import Intent, Run, Store
 from bide.intents.watches import Subject, Verdict, Watch
+from bide.memory.embedder import embed_ahead
 
 ROUND = 2_000
 """Intents that share their readings."""
@@ -99,11 +100,11 @@ class Scheduler:
     def start_now(self, host: Host, seen: Intent) -> Run:
         """Beside its schedule, which stays as it is."""
         value = _value(host, seen, Readings())
-        with host.write(), self.store.changing(seen.id) as intent:
+        with host.changing(seen.id) as intent:
             if self.store.open_run(intent.id) or intent.edition != seen.edition:
                 raise Conflict(f"“{intent.name}” is running already.", "See `bide intents log`.")
             intent.lane = seen.lane
-            return self._begin(Steps(self.store, host, intent, self.clock()), value, None)
+            return self._begin(Steps(host, intent), value, None)
 
     def _take(self, host: Host, seen: Intent, readings: Readings) -> bool:
         """True for a quiet run, which is left for the caller to save."""
@@ -111,6 +112,8 @@ class Scheduler:
             value = _value(host, seen, readings)
             if isinstance(value, Decimal) and self._quiet(host, seen, value):
                 return True
+            if seen.plan.notify and not seen.plan.checks:
+                embed_ahead(notice(seen, "", seen.next_at, self.clock()))
             self._claim(host, seen, value)
         except (StorageFailed, Unavailable, NotFound):
             raise
@@ -130,8 +133,8 @@ class Scheduler:
         except Exception as error:
             log.exception("An intent could not be moved to its next time.")
             reason = f"It cannot be run. {error if isinstance(error, BideError) else fault}"
-            with host.write(), self.store.changing(seen.id) as intent:
-                Steps(self.store, host, intent, self.clock()).pause(reason)
+            with host.changing(seen.id) as intent:
+                Steps(host, intent).pause(reason)
 
     def _quiet(self, host: Host, intent: Intent, value: Decimal) -> bool:
         """Judges without a lock or a write. Anything out of the ordinary is left to `_claim`."""
@@ -141,13 +144,12 @@ class Scheduler:
         following = intent.schedule.next(intent.next_at, intent.zone)
         if following is None or following <= now:
             return False
-        if key := watch.note:
-            try:
-                watch = watch.with_threshold_from(host.note(key) or "")
-            except InvalidRequest:
-                return False
-            if intent.notes.get(key) != digest(str(watch)):
-                return False
+        try:
+            watch = host.threshold(watch)
+        except (NotFound, InvalidRequest):
+            return False
+        if watch.note and intent.notes.get(watch.note) != digest(str(watch)):
+            return False
         if (verdict := judged(watch, value, intent)).fired:
             return False
         intent.state, intent.next_at, intent.last_at = verdict.state, following, now
@@ -156,11 +158,11 @@ class Scheduler:
         return True
 
     def _claim(self, host: Host, seen: Intent, value: Value) -> None:
-        with host.write(), self.store.changing(seen.id) as intent:
-            due, now = intent.next_at, self.clock()
+        with host.changing(seen.id) as intent:
+            steps = Steps(host, intent)
+            due, now = intent.next_at, steps.now
             if due is None or (intent.status, due, intent.edition) != ("active", seen.next_at, seen.edition):
                 return
-            steps = Steps(self.store, host, intent, now)
             if missed := intent.schedule.passed(due, now, intent.zone):
                 steps.miss(missed, _DOWN)
             intent.lane, intent.next_at = seen.lane, intent.schedule.next(max(due, now), intent.zone)

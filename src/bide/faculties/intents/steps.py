@@ -9,7 +9,7 @@ from decimal import Decimal
 from bide.errors import BideError, BudgetSpent, ChainFailed, DownloadFailed, RateLimited, RouteFailed
 from bide.faculties.intents.host import Host
 from bide.intents.descriptions import times, when
-from bide.intents.store import Intent, Run, Store
+from bide.intents.store import Intent, Run
 from bide.loop.outside import A_GUEST, marked
 from bide.shapes.intents import RunStatus
 from bide.shapes.wallet import PermissionInfo
@@ -25,14 +25,15 @@ _SOON = timedelta(hours=1)
 _PUNCTUAL = timedelta(minutes=5)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Steps:
-    store: Store
     host: Host
     intent: Intent
-    now: datetime
     read: Sequence[str] = ()
     """The sources of the outside text that its thinking has read."""
+
+    def __post_init__(self) -> None:
+        self.store, self.now = self.host.store, self.host.now()
 
     @property
     def sources(self) -> list[str]:
@@ -40,24 +41,23 @@ class Steps:
 
     def act(self, run: Run) -> None:
         """Takes the action of an intent whose check has fired, or begins it."""
-        plan, finding = self.intent.plan, run.detail
+        plan = self.intent.plan
         if plan.think:
             self.think(run, plan.think)
         elif plan.spend:
             run.status = "spending" if run.status == "checking" else "waiting"
             self.store.save_run(run)
         else:
-            late = run.due_at and not (plan.watch or plan.script) and self.now - run.due_at > _PUNCTUAL
-            remark = f"(This was due {when(run.due_at, self.intent.zone, self.now)}.)" if run.due_at else ""
-            run.detail = joined(plan.notify, finding, remark if late else "")
-            self.tell(run.detail, f"{run.id}-said", "watch" if plan.watch or plan.script else "reminder")
+            run.detail = notice(self.intent, run.detail, run.due_at, self.now)
+            self.tell(run.detail, f"{run.id}-said", "watch" if plan.checks else "reminder")
             self.end(run, "notified")
 
     def think(self, run: Run, task: str) -> None:
         run.status, run.task = "thinking", task
         run.detail = marked(run.detail) if self.host.sources(self.intent) else run.detail
         self.store.save_run(run)
-        self.host.rouse(self.intent, run.id)
+        intent, acts = self.intent, bool(self.intent.plan.may_spend)
+        self.host.presence.rouse("wakeup", run.id, scopes=intent.scopes, allow_act=acts, intent_id=intent.id)
 
     def end(self, run: Run, status: RunStatus, more: str = "") -> None:
         self.intent.failures, self.intent.noticed = 0, False
@@ -89,7 +89,6 @@ class Steps:
             self.tell(
                 joined(finding, f"The intent “{intent.name}” {verb}. {error}", again), f"{run.id}-failed"
             )
-        # The event comes last, since every write locks the memory before the events.
         self._close(run, status, str(error))
 
     def miss(self, count: int, why: str) -> None:
@@ -98,7 +97,7 @@ class Steps:
         self.store.count_missed(intent.presence_id, count)
         entry = Run.of(intent, f"missed{intent.missed}", "missed", self.now, count=count, detail=why)
         self.store.log(intent, entry)
-        if intent.plan.spend and not (intent.plan.watch or intent.plan.script):
+        if intent.plan.spend and not intent.plan.checks:
             skipped = f"The intent “{intent.name}” ({intent.plan.spend}) was skipped {times(count)}."
             self.tell(f"{skipped} {why}", entry.id)
 
@@ -136,6 +135,13 @@ class Steps:
             run.detail = marked(run.detail)
         self.store.save_run(run)
         self.host.announce(self.intent.id, status)
+
+
+def notice(intent: Intent, finding: str, due: datetime | None, now: datetime) -> str:
+    """What an intent that notifies tells the owner."""
+    if due and not intent.plan.checks and now - due > _PUNCTUAL:
+        finding = f"(This was due {when(due, intent.zone, now)}.)"
+    return joined(intent.plan.notify, finding)
 
 
 def count_quiet(intent: Intent, detail: str) -> None:

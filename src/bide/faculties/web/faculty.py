@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -11,9 +12,10 @@ from httpx2 import URL
 from pydantic import Field
 
 from bide.errors import Conflict, DownloadFailed, InvalidRequest, RateLimited
+from bide.faculties.register import Register
 from bide.faculties.web.download import Check, parts, read_page
 from bide.faculties.web.search import LONGEST_QUERY, search
-from bide.faculties.web.settings import SettingsFile, WebSettings
+from bide.faculties.web.settings import WebSettings
 from bide.faculties.web.urls import echoes, host_of, parse, shown, urls_in, written_by_owner
 from bide.intents.plans import Plan
 from bide.intents.store import Store
@@ -144,29 +146,36 @@ class Web(Faculty):
     home: Home
     intents: Store
 
-    def settings(self, presence_id: str) -> SettingsFile:
-        return SettingsFile(self.home.secrets / "web", presence_id)
+    def __post_init__(self) -> None:
+        self._register = Register(self.home.secrets / "web", WebSettings, "{}.json")
+
+    def settings(self, presence_id: str) -> WebSettings:
+        """A damaged file means that the web is off, as `bide web` then shows. Any change writes it anew."""
+        return self._register.readable(presence_id)
+
+    def changing(self, presence_id: str) -> AbstractContextManager[WebSettings]:
+        return self._register.changing(presence_id, even_if_damaged=True)
 
     def tools(self, presence: Presence, occasion: Occasion) -> Sequence[Tool]:
-        settings = self.settings(presence.id).get()
+        settings = self.settings(presence.id)
         return self._browser(presence, occasion, settings).tools() if settings.on else ()
 
     def summary(self, presence: Presence) -> Mapping[str, Any]:
-        return {"web": self.settings(presence.id).get().shown()}
+        return {"web": self.settings(presence.id).shown()}
 
     def deleted(self, presence_id: str) -> None:
-        self.settings(presence_id).delete()
+        self._register.delete(presence_id)
 
     def vet(self, presence: Presence, occasion: Occasion, plan: Plan) -> None:
         """Raises if the model has composed an address in this plan, which its runs could fetch."""
         # A guest's intent never gets the web.
         if occasion.may("memory:write") and (urls := _urls_of(plan)):
-            browser = self._browser(presence, occasion, self.settings(presence.id).get())
+            browser = self._browser(presence, occasion, self.settings(presence.id))
             for url in urls:
                 browser.is_composed(url, occasion)
 
     def read_watched(self, presence_id: str, address: str) -> str:
-        settings, url = self.settings(presence_id).get(), parse(address)
+        settings, url = self.settings(presence_id), parse(address)
         if not settings.on:
             raise Conflict("The web is off.", "`bide web on` turns it on.")
         return read_page(url, settings.rules, lambda: None, composed=settings.allows(url), links=False)

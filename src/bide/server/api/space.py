@@ -12,7 +12,7 @@ from bide.server.access import Admin, Daemon, UseSpace, Who
 from bide.server.api import FILE, Body, Content, HostName, subject
 from bide.server.streams import file_stream
 from bide.shapes.space import CommandResult, FileListing, FileText, SpaceInfo, SpaceLimits
-from bide.space import Host
+from bide.space import Host, Job
 from bide.space.limits import LONGEST_COMMAND
 from bide.text.decode import decode
 
@@ -53,7 +53,7 @@ def reset_space(presence: Admin, daemon: Daemon) -> None:
 def run_command(body: Command, presence: UseSpace, daemon: Daemon, caller: Who) -> CommandResult:
     """Runs a command in the sandbox. One that fails or meets a limit is still a 200."""
     spaces = daemon.runtime.spaces
-    outcome = spaces.run_command(presence, body.command, spaces.calls(presence, caller.scopes))
+    outcome = spaces.run(presence, Job(source=body.command, calls=spaces.calls(presence, caller.scopes)))
     return {
         "status": outcome.status,
         "stdout": outcome.stdout,

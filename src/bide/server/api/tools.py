@@ -138,34 +138,42 @@ class SearchTrial(Body):
 @web.get("/web")
 def get_web(presence: Admin, daemon: Daemon) -> WebInfo:
     """Whether the presence may use the web, how it searches, and the hosts that are allowed."""
-    return daemon.runtime.web.settings(presence.id).get().shown()
+    return daemon.runtime.web.settings(presence.id).shown()
 
 
 @web.patch("/web")
 def switch_web(body: WebSwitch, presence: Admin, daemon: Daemon) -> WebInfo:
     """Turns the web on or off. The other settings stay."""
-    return daemon.runtime.web.settings(presence.id).switch(on=body.on).shown()
+    with daemon.runtime.web.changing(presence.id) as settings:
+        settings.on = body.on
+    return settings.shown()
 
 
 @web.put("/web/provider")
 def set_search_provider(body: SearchChoice, presence: Admin, daemon: Daemon) -> WebInfo:
     """Chooses the search service, and erases the key of the earlier one. It sends nothing yet."""
-    return daemon.runtime.web.settings(presence.id).set_search(body.provider, body.url, body.api_key).shown()
+    with daemon.runtime.web.changing(presence.id) as settings:
+        settings.set_search(body.provider, body.url, body.api_key)
+    return settings.shown()
 
 
 @web.post("/web/search")
 def try_search(body: SearchTrial, presence: Admin, daemon: Daemon) -> list[SearchResult]:
     """Tries the search service, also while the web is off. The presence sees nothing of it."""
-    return search(daemon.runtime.web.settings(presence.id).get(), body.query)
+    return search(daemon.runtime.web.settings(presence.id), body.query)
 
 
 @web.post("/web/hosts")
 def allow_web_host(body: HostName, presence: Admin, daemon: Daemon) -> WebInfo:
     """Lets the model fetch any address on a host. A private address can be reached only once it is listed."""
-    return daemon.runtime.web.settings(presence.id).allow(Host.parse(body.host)).shown()
+    with daemon.runtime.web.changing(presence.id) as settings:
+        settings.allow(Host.parse(body.host))
+    return settings.shown()
 
 
 @web.delete("/web/hosts/{host:path}")
 def deny_web_host(host: str, presence: Admin, daemon: Daemon) -> WebInfo:
     """Takes a host off the list."""
-    return daemon.runtime.web.settings(presence.id).deny(Host.parse(host)).shown()
+    with daemon.runtime.web.changing(presence.id) as settings:
+        settings.deny(Host.parse(host))
+    return settings.shown()
