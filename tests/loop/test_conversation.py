@@ -256,7 +256,7 @@ def test_a_secret_is_masked_before_it_is_stored_or_sent(ada, model, home):
 @pytest.mark.database("sqlite")
 @pytest.mark.parametrize("stay", [0, 0.003, 30])
 def test_a_message_is_answered_whether_or_not_the_worker_has_stayed(ada, daemon, monkeypatch, stay):
-    monkeypatch.setattr("bide.work.worker.STAY_SECONDS", stay)
+    monkeypatch.setattr("bide.work.lane.STAY_SECONDS", stay)
     lane = daemon.runtime.worker.lane = Mock(wraps=daemon.runtime.worker.lane)
 
     assert [ada.say(f"Hello {number}.")["reply"] for number in range(8)] == ["Noted."] * 8

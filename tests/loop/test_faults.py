@@ -110,7 +110,7 @@ def test_a_workflow_whose_end_was_not_recorded_does_not_hold_up_the_next(daemon,
 
     monkeypatch.setattr(SystemDatabase, "update_workflow_outcome", on_a_full_disk)
     monkeypatch.setattr("bide.work.lane.STRANDED_SECONDS", 0)
-    monkeypatch.setattr("bide.work.worker.STAY_SECONDS", 0)
+    monkeypatch.setattr("bide.work.lane.STAY_SECONDS", 0)
     ada.say("one")
     assert refused.wait(60)
 

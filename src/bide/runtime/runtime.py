@@ -52,7 +52,7 @@ from bide.work.cluster import Cluster, new_worker_id
 from bide.work.engine import Engine
 from bide.work.events import Events
 from bide.work.inbox import Inbox
-from bide.work.lane import Due
+from bide.work.lane import Due, Standby
 from bide.work.metrics import Metrics
 from bide.work.relay import Relay
 from bide.work.tables import presences
@@ -115,9 +115,9 @@ class Runtime:
         self.engine = Engine(self.database, self.home.engine_file, self.worker_id, self.clock)
         # Users of the library may have scopes of their own in this database.
         ours = SCOPES_WITH_WORK.join(presences, presences.c.id == SCOPES_WITH_WORK.selected_columns.scope)
-        self.compactor = self.engine.lane(
-            "compactor", self._settle, Due(ours, SETTLE_SECONDS), concurrency=COMPACTORS
-        )
+        self._settling = Standby(self.bus, "compactor")
+        due = Due(ours, SETTLE_SECONDS, unless=self._settling.ring_here)
+        self._compactor = self.engine.lane("compactor", self._settle, due, concurrency=COMPACTORS)
         self.engine.lane("upkeep", lambda _: self.tend(), Due(sa.select(sa.literal("all")), TEND_SECONDS))
         self.holds = Holds(
             database=self.database, clock=self.clock, engine=self.engine, load_presence=self.presence
@@ -133,7 +133,7 @@ class Runtime:
             take_turn=turns.take,
             abandon=turns.abandon,
             engine=self.engine,
-            on_remembered=self.compactor.soon,
+            on_remembered=self._call_compactor,
         )
         self.cluster: Cluster | None = None
         self._relay: Relay | None = None
@@ -234,6 +234,7 @@ class Runtime:
         """Has all work put down. What is unfinished stays stored, for the next daemon."""
         self.engine.halt()
         self.worker.halt()
+        self._settling.end()
         self.models.cancel_all()
         for faculty in self.faculties:
             faculty.halt()
@@ -276,7 +277,7 @@ class Runtime:
             bus=self.bus,
             metrics=self.metrics,
             worker=self.worker,
-            call_compactor=self.compactor.soon,
+            call_compactor=self._call_compactor,
             on_forget=self.on_forget,
         )
 
@@ -341,17 +342,28 @@ class Runtime:
     def _permission_ended(self, presence: Presence, intent_id: str, standing: Standing) -> None:
         self.automations.permission_ended(presence, intent_id, standing)
 
+    def _call_compactor(self, id: str) -> None:
+        if not self._settling.ring(id):
+            self._compactor.soon(id)
+
     def _settle(self, id: str) -> None:
-        """Has the compactor read a presence's turns one by one, so that a message never waits long."""
-        until = time.monotonic() + SHARE_SECONDS
-        with suppress(NotFound):
-            while time.monotonic() < until:
-                crowded = self.engine.give_way()
-                if crowded and self.memory.scope(id).stats().backlog < MOST_PUT_OFF:
-                    self.engine.give_way(SHARE_SECONDS)
-                if not self.presence(id).memory.settle(limit=1):
+        """Stays for the presence's next turn, as long as that leaves a compactor free for the others."""
+        with suppress(NotFound), self._settling.attending(id) as called:
+            while self._catch_up(id):
+                if len(self._compactor.running) >= COMPACTORS or not called(True):
                     return
-            self.compactor.soon(id)
+            self._compactor.soon(id)
+
+    def _catch_up(self, id: str) -> bool:
+        """Has turns read one by one, so that a message never waits long. False if the time ran out first."""
+        until = time.monotonic() + SHARE_SECONDS
+        while time.monotonic() < until:
+            crowded = self.engine.give_way()
+            if crowded and self.memory.scope(id).stats().backlog < MOST_PUT_OFF:
+                self.engine.give_way(SHARE_SECONDS)
+            if not self.presence(id).memory.settle(limit=1):
+                return True
+        return False
 
     def _warm(self) -> None:
         shared_embedder()

@@ -5,8 +5,10 @@ makes the work due, and is in no backup. A schedule replays every tick that a sl
 """
 
 import logging
+import math
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Collection
 from importlib import import_module
 from pathlib import Path
@@ -27,6 +29,8 @@ SCHEMA = "bide_engine"
 SWEEP_SECONDS = 1
 HEAD_START_SECONDS = 0.15
 """Enough for a message to get from the socket to its route."""
+RUSH_MESSAGES, RUSH_SECONDS = 10, 1
+"""With that many messages in that time, only a pause of that length counts as one."""
 
 
 class Engine:
@@ -61,6 +65,7 @@ class Engine:
         self._wanted = threading.Event()
         self._halted = threading.Event()
         self._quiet_until = 0.0
+        self._arrivals = deque([-math.inf], maxlen=RUSH_MESSAGES)
 
     def lane(
         self, name: str, work: Callable[[str], object], due: Due, *, concurrency: int | None = None
@@ -77,6 +82,7 @@ class Engine:
             DBOS.launch()
             for lane in self._lanes:
                 lane.start()
+            self._wake_unfinished()
 
     def start_sweeping(self) -> None:
         self.in_thread("sweep", self._keep_sweeping)
@@ -112,7 +118,9 @@ class Engine:
 
     def make_way(self) -> None:
         """A message has come in. Python runs one thread at a time, so it is quickest if the others sleep."""
-        self._quiet_until = time.monotonic() + HEAD_START_SECONDS
+        self._arrivals.append(now := time.monotonic())
+        pause = RUSH_SECONDS if now - self._arrivals[0] < RUSH_SECONDS else HEAD_START_SECONDS
+        self._quiet_until = max(self._quiet_until, now + pause)
 
     def give_way(self, most: float = HEAD_START_SECONDS) -> bool:
         """Long work calls this between its steps. Says whether messages are still coming in.
@@ -134,8 +142,14 @@ class Engine:
     def take_over(self, workers: Collection[str]) -> None:
         """Queues again what they had in hand."""
         DBOS.recover_workflows([*workers])
+        self._wake_unfinished()
+
+    def _wake_unfinished(self) -> None:
+        found = DBOS.list_queued_workflows(load_input=False, load_output=False)
+        queues = {workflow.queue_name for workflow in found}
         for lane in self._lanes:
-            lane.wake()
+            if lane.queue in queues:
+                lane.wake()
 
     def prune(self) -> None:
         """Deletes the records of workflows that have ended."""

@@ -22,6 +22,7 @@ from dbos import error as engine_errors
 from sqlalchemy.exc import DBAPIError
 
 from bide.errors import BideError, Unavailable
+from bide.work.bus import Bus
 
 EngineStopped = engine_errors.DBOSException
 STRANDED_SECONDS = 2
@@ -29,6 +30,9 @@ POLL_SECONDS = 60
 """Whatever queues work also wakes its queue, so DBOS's own polls are only a last resort."""
 MOST_IN_A_SWEEP = 200
 """The other due keys wait for the next sweep, so that no lane holds up the rest."""
+STAY_SECONDS = 30
+MOST_STAYING = 256
+"""Presences with which a lane stays at once. Each takes a thread."""
 _WAKE_AFTER = (0.005, 0.02, 0.08, 0.3, 1)
 _UNLISTED = ""
 """Stands for workflows that may be waiting, and whose ids are not known."""
@@ -56,7 +60,7 @@ class Lane:
         self.name = name
         self.running: list[str | None] = []
         """Workflow ids. One that was taken away and came back may be there twice."""
-        self._queue = f"bide_{name}"
+        self.queue = f"bide_{name}"
         self._concurrency = concurrency
         self._on_wanted = on_wanted
         self._wanted: set[str] = set()
@@ -67,7 +71,7 @@ class Lane:
         self._stopped = False
 
         # A limit on attempts belongs with the work, where running out can be explained to the owner.
-        @DBOS.workflow(name=self._queue, max_recovery_attempts=None)
+        @DBOS.workflow(name=self.queue, max_recovery_attempts=None)
         def workflow(key: str) -> None:
             self.running.append(id := DBOS.workflow_id)
             self._waiting.discard(id)
@@ -100,7 +104,7 @@ class Lane:
         if not due and not wanted:
             return
         known = self._waiting - {_UNLISTED}
-        found = DBOS.list_queued_workflows(queue_name=self._queue, load_input=False, load_output=False)
+        found = DBOS.list_queued_workflows(queue_name=self.queue, load_input=False, load_output=False)
         waiting = {each.workflow_id: each.queue_partition_key for each in found if each.status == "ENQUEUED"}
         self._waiting.difference_update(known - waiting.keys())
         self._waiting.update(waiting)
@@ -114,7 +118,7 @@ class Lane:
         for key in random.sample(missing, min(len(missing), MOST_IN_A_SWEEP)):
             self._enqueue(key, deduplicate=True)
         if waiting:
-            DBOS.wake_queue(self._queue)
+            DBOS.wake_queue(self.queue)
 
     def wake(self) -> None:
         """Has the queue look for what an earlier daemon or another worker has left."""
@@ -123,14 +127,13 @@ class Lane:
 
     def start(self) -> None:
         DBOS.register_queue(
-            self._queue,
+            self.queue,
             partition_concurrency=1,
             worker_concurrency=self._concurrency,
             polling_interval_sec=POLL_SECONDS,
             on_conflict="always_update",
         )
         threading.Thread(target=self._keep_waking, name="lane", daemon=True).start()
-        self.wake()
 
     def stop(self) -> None:
         """From now on its workflows end at once. Their work stays due, for another worker."""
@@ -145,8 +148,8 @@ class Lane:
         self._waiting.add(id)
         try:
             with SetWorkflowID(id), options:
-                DBOS.enqueue_workflow(self._queue, self._workflow, key)
-            DBOS.wake_queue(self._queue)
+                DBOS.enqueue_workflow(self.queue, self._workflow, key)
+            DBOS.wake_queue(self.queue)
         except engine_errors.DBOSQueueDeduplicatedError:
             self._waiting.discard(id)
         except (DBAPIError, EngineStopped):
@@ -171,11 +174,72 @@ class Lane:
                 for pause in _WAKE_AFTER:
                     again = self._to_wake.wait(pause)
                     if self._waiting and not self._stopped:
-                        DBOS.wake_queue(self._queue)
+                        DBOS.wake_queue(self.queue)
                     if again:
                         break
                 else:
                     self._waiting.discard(_UNLISTED)
+
+
+class Standby:
+    """Lets a lane's work stay with a presence for a while, since a conversation tends to go on.
+
+    The next message then needs no round through the queue, which costs a quarter of a turn's time, and finds
+    its recall index in the same process.
+    """
+
+    def __init__(self, bus: Bus, lane: str) -> None:
+        self._bus = bus
+        self._topic = f"{lane} bell of {{}}".format
+        self._bells: dict[str, threading.Event] = {}
+        self._lock = threading.Lock()
+        self._ended = False
+
+    def ring_here(self, key: str) -> bool:
+        """True if this process attends to the key, and will look at its work again."""
+        with self._lock:
+            if bell := self._bells.get(key):
+                bell.set()
+            return bell is not None
+
+    def ring(self, key: str) -> bool:
+        """Like `ring_here`, and otherwise tells any other worker that attends to it."""
+        if not (here := self.ring_here(key)):
+            self._bus.publish(self._topic(key), "ring")
+        return here
+
+    def end(self) -> None:
+        with self._lock:
+            self._ended = True
+            for bell in self._bells.values():
+                bell.set()
+
+    @contextmanager
+    def attending(self, key: str) -> Generator[Callable[[bool], bool]]:
+        """Gives `called(stay)`, which says whether there was a ring. After a no, rings go unanswered."""
+        bell = threading.Event()
+
+        def leave() -> None:
+            if self._bells.get(key) is bell:
+                del self._bells[key]
+
+        def called(stay: bool) -> bool:
+            if stay and not self._ended and len(self._bells) <= MOST_STAYING:
+                bell.wait(STAY_SECONDS)
+            with self._lock:
+                if not (rung := bell.is_set()):
+                    leave()
+                bell.clear()
+            return rung
+
+        with self._lock:
+            self._bells[key] = bell
+        try:
+            with self._bus.listening(self._topic(key), lambda _type, _data: bell.set()):
+                yield called
+        finally:
+            with self._lock:
+                leave()
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from bide.errors import BideError, NotFound, StorageFailed, problem_from_error
 from bide.work.bus import Bus
 from bide.work.engine import Engine
 from bide.work.inbox import PRESENCES_WAITING, Inbox, LeaseLost, Stimulus
-from bide.work.lane import Due
+from bide.work.lane import Due, Standby
 from bide.work.metrics import Metrics
 from bide.work.progress import OWN_FAULT, Interrupted, Progress
 
@@ -24,9 +24,6 @@ RETRY_SECONDS = 3
 CROWD = 8
 STOP_SECONDS = 3
 """How long another worker gets to end a reply, before it is closed without what it had said."""
-STAY_SECONDS = 30
-MOST_STAYING = 256
-"""Presences with which a worker stays at once. Each takes a thread."""
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +51,7 @@ class Worker:
     _halted: bool = False
 
     def __post_init__(self) -> None:
-        self.standby = Standby(self.bus)
+        self.standby = Standby(self.bus, "turns")
         due = Due(
             PRESENCES_WAITING, RETRY_SECONDS, unless=lambda id: id in self.running or self.standby.ring(id)
         )
@@ -179,63 +176,3 @@ class Worker:
             log.exception("A turn could not be begun or stored.")
             progress.fail(BideError(*OWN_FAULT))
         self.abandon(progress.stimulus)
-
-
-class Standby:
-    """A worker stays with a presence for a while after a turn, since a conversation tends to go on.
-
-    The next message then needs no round through the engine's queue, which costs a quarter of a turn's time,
-    and finds its recall index in the same process.
-    """
-
-    def __init__(self, bus: Bus) -> None:
-        self._bus = bus
-        self._bells: dict[str, threading.Event] = {}
-        self._lock = threading.Lock()
-        self._ended = False
-
-    def ring(self, presence_id: str) -> bool:
-        """True if this process attends to it, and will look at its stimuli again."""
-        with self._lock:
-            if bell := self._bells.get(presence_id):
-                bell.set()
-                return True
-        self._bus.publish(_bell(presence_id), "ring")
-        return False
-
-    def end(self) -> None:
-        with self._lock:
-            self._ended = True
-            for bell in self._bells.values():
-                bell.set()
-
-    @contextmanager
-    def attending(self, presence_id: str) -> Generator[Callable[[bool], bool]]:
-        """Gives `called(stay)`, which says whether there was a ring. After a no, rings go unanswered."""
-        bell = threading.Event()
-
-        def leave() -> None:
-            if self._bells.get(presence_id) is bell:
-                del self._bells[presence_id]
-
-        def called(stay: bool) -> bool:
-            if stay and not self._ended and len(self._bells) <= MOST_STAYING:
-                bell.wait(STAY_SECONDS)
-            with self._lock:
-                if not (rung := bell.is_set()):
-                    leave()
-                bell.clear()
-            return rung
-
-        with self._lock:
-            self._bells[presence_id] = bell
-        try:
-            with self._bus.listening(_bell(presence_id), lambda _type, _data: bell.set()):
-                yield called
-        finally:
-            with self._lock:
-                leave()
-
-
-def _bell(presence_id: str) -> str:
-    return f"{presence_id} bell"

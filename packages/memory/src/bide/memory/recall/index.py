@@ -115,6 +115,8 @@ class Index:
         self._followers: dict[str, set[str]] = {}
         self._free: list[int] = []
         self._postings: dict[str, dict[int, float]] = {}
+        self._arrays: dict[str, tuple[Slots, Scores]] = {}
+        """The postings that were searched since they last changed."""
 
     def put(self, entry: Entry, vector: Vectors | None) -> None:
         """Adds the entry, in place of any with its id.
@@ -136,6 +138,7 @@ class Index:
             self.slots[entry.id] = slot
             for term, count in counts.items():
                 self._postings.setdefault(term, {})[slot] = count
+                self._arrays.pop(term, None)
             for older in entry.follows:
                 self._followers.setdefault(older, set()).add(entry.id)
 
@@ -149,6 +152,7 @@ class Index:
                 self._followers[older].discard(entry_id)
             for term in _term_counts(entry):
                 del self._postings[term][slot]
+                self._arrays.pop(term, None)
                 if not self._postings[term]:
                     del self._postings[term]
             if (row := int(self.columns["row"][slot])) >= 0:
@@ -177,12 +181,13 @@ class Index:
         return sorted(entries, key=lambda entry: (entry.at, entry.position or 0, entry.id), reverse=True)
 
     def holding(self, term: str) -> tuple[Slots, Scores]:
-        """The slots that hold a term, and how often each does."""
-        posting = self._postings.get(term, {})
-        return (
-            np.fromiter(posting, np.intp, len(posting)),
-            np.fromiter(posting.values(), np.float64, len(posting)),
-        )
+        """The slots that hold a term, and how often each does. Nobody may change the arrays."""
+        if term not in self._postings:
+            return np.zeros(0, np.intp), np.zeros(0)
+        if term not in self._arrays:
+            posting = self._postings[term]
+            self._arrays[term] = np.fromiter(posting, np.intp), np.fromiter(posting.values(), np.float64)
+        return self._arrays[term]
 
 
 def _term_counts(entry: Entry) -> dict[str, float]:

@@ -168,6 +168,8 @@ class Match:
 
 def best_by_words(index: Index, among: NDArray[np.bool_], query: Query, limit: int) -> Slots:
     """The slots `among` those that hold most of the query's subject, and then the newest."""
+    if not among.any():
+        return np.flatnonzero(among)
     scores = np.zeros(len(among))
     for term in sorted(query.topics)[: 2 * _MOST_TERMS]:
         held, counts = _holding_or_related(index, term)

@@ -12,11 +12,12 @@ a date or for someone else's.
 import copy
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date, datetime, tzinfo
 from functools import lru_cache
-from itertools import accumulate
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from bide.memory.notes import FROM_OUTSIDE, GUEST, OUTSIDE, OWNER, Tier
 from bide.memory.recall.entry import Entry
@@ -83,7 +84,8 @@ class _Page:
     """Counts in quarters of a token, so that the pieces add up to exactly what the whole text costs."""
 
     def __init__(self, budget: int, zone: tzinfo) -> None:
-        self.items: list[Item] = []
+        self.given: list[tuple[Hit, str]] = []
+        """Each with its text as it stands on the page."""
         self._left = 4 * budget
         self._zone = zone
         self._lines: dict[tuple[object, ...], _Line] = {}
@@ -100,8 +102,8 @@ class _Page:
         new = [entry for entry in entries if entry.id not in self._ids]
         return sum(count_tokens(f"{_ORDER}{self._heading(e)}{_label(e)}: {_one_line(e.text)}\n") for e in new)
 
-    def add(self, place: _Place, entry: Entry, text: str, reason: str, evidence: float) -> None:
-        key, line, framing = place
+    def add(self, place: _Place, hit: Hit, text: str) -> None:
+        (key, line, framing), entry = place, hit.entry
         is_here = entry.id in self._ids or (line.heading, line.label, text) in self._shown
         self._ids.add(entry.id)
         if is_here:
@@ -111,19 +113,7 @@ class _Page:
         self._lines[key] = line
         self._headings.add(line.heading)
         line.parts.append((entry.kind != "fact", text))
-        self.items.append(
-            Item(
-                id=entry.id,
-                text=text,
-                key=entry.key,
-                tier=entry.tier,
-                at=entry.at,
-                sources=list(entry.sources),
-                reason=reason,
-                score=round(min(max(evidence, 0.0), 1.0), 3),
-                metadata=copy.deepcopy(entry.metadata),
-            )
-        )
+        self.given.append((hit, text))
 
     def text(self) -> str:
         pieces, heading = [_ORDER * (len(self._lines) > 1)], ""
@@ -162,24 +152,38 @@ def pack(ranking: Ranking, budget: int, zone: tzinfo) -> Context:
         place, sequels = page.place(hit.entry), ranking.sequels.get(hit.entry.id, ())
         text, room = _one_line(whole), min(page.room(place) - (page.cost(sequels) if sequels else 0), longest)
         if (size := count_tokens(text)) > room:
-            worth_cutting = not page.items or (size > _NEVER_CUT_UNDER and not hit.beside_match)
-            can_cut = worth_cutting and room >= (_SHORTEST_EXCERPT if page.items else 3)
+            worth_cutting = not page.given or (size > _NEVER_CUT_UNDER and not hit.beside_match)
+            can_cut = worth_cutting and room >= (_SHORTEST_EXCERPT if page.given else 3)
             text = _one_line(excerpt(whole, ranking.rarity, room)) if can_cut else ""
         if text:
-            page.add(place, hit.entry, text, _reason(hit), hit.evidence)
+            page.add(place, hit, text)
             for later in sequels:
-                page.add(page.place(later), later, _one_line(later.text), f"It {FOLLOWS}.", hit.evidence)
+                page.add(
+                    page.place(later), Hit(later, evidence=hit.evidence, cause=FOLLOWS), _one_line(later.text)
+                )
         elif (misses := misses + 1) == _MOST_MISSES:
             break
     text = page.text()
-    return Context(text=text, tokens=count_tokens(text), items=_falling(page.items))
+    return Context(text=text, tokens=count_tokens(text), items=_items(page.given))
 
 
-def _falling(items: list[Item]) -> list[Item]:
+def _items(given: list[tuple[Hit, str]]) -> list[Item]:
     """The order weighs more than the match. Raising the earlier scores lets a threshold cut only the end."""
-    scores = reversed([*accumulate((item.score for item in reversed(items)), max)])
-    pairs = zip(items, scores, strict=True)
-    return [item if item.score == score else replace(item, score=score) for item, score in pairs]
+    scores = np.maximum.accumulate([hit.evidence for hit, _ in reversed(given)]).clip(0, 1).round(3)
+    return [
+        Item(
+            id=hit.entry.id,
+            text=text,
+            key=hit.entry.key,
+            tier=hit.entry.tier,
+            at=hit.entry.at,
+            sources=list(hit.entry.sources),
+            reason=_reason(hit),
+            score=score,
+            metadata=copy.deepcopy(hit.entry.metadata) if hit.entry.metadata else {},
+        )
+        for (hit, text), score in zip(given, scores[::-1].tolist(), strict=True)
+    ]
 
 
 def _without_repeats(hits: list[Hit]) -> list[tuple[Hit, str]]:
@@ -233,15 +237,15 @@ def _name(text: str) -> str:
 
 
 def _reason(hit: Hit) -> str:
-    causes = {
-        f"has the word{'s' * (len(hit.words) > 1)} {', '.join(hit.words[:4])}": bool(hit.words),
-        "is close in meaning": hit.close,
-        "was said by the person named": hit.by_speaker,
-        "is from or about the time named": hit.in_period,
-        "was said near a match": hit.beside_match,
-        hit.cause: bool(hit.cause),
-    }
-    return f"It {' and '.join(cause for cause in causes if causes[cause]) or 'is related to the query'}."
+    causes = (
+        f"has the word{'s' * (len(hit.words) > 1)} {', '.join(hit.words[:4])}" if hit.words else "",
+        "is close in meaning" * hit.close,
+        "was said by the person named" * hit.by_speaker,
+        "is from or about the time named" * hit.in_period,
+        "was said near a match" * hit.beside_match,
+        hit.cause,
+    )
+    return f"It {' and '.join(filter(None, causes)) or 'is related to the query'}."
 
 
 def excerpt(text: str, rarity: Mapping[str, float], tokens: int) -> str:
