@@ -88,7 +88,7 @@ def http_client(route: Route, url: str, key: str | None) -> httpx2.AsyncClient:
         trust_env=not _is_loopback(target.host),
         # Silence is timed by the caller, who can tell a keep-alive from a token.
         timeout=httpx2.Timeout(3600, connect=10),
-        limits=httpx2.Limits(max_keepalive_connections=8, keepalive_expiry=120),
+        limits=httpx2.Limits(max_keepalive_connections=32, keepalive_expiry=120),
         event_hooks={"request": [sign]},
     )
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import threading
 import time
 from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator, Iterator, Mapping
@@ -42,19 +43,29 @@ class Mailbox:
         self._loop = asyncio.get_running_loop()
         self._waiting: deque[tuple[str, dict[str, Any]]] = deque()
         self._arrived = asyncio.Event()
+        self._lock = threading.Lock()
+        self._asleep = False
 
     def post(self, type: str, data: dict[str, Any]) -> None:
-        with suppress(RuntimeError):  # The server has stopped, and nobody is reading.
-            self._loop.call_soon_threadsafe(self._put, type, data)
+        """Wakes the reader only if it sleeps, since that costs far more than a token does."""
+        with self._lock:
+            self._put(type, data)
+            asleep, self._asleep = self._asleep, False
+        if asleep:
+            with suppress(RuntimeError):  # The server has stopped, and nobody is reading.
+                self._loop.call_soon_threadsafe(self._arrived.set)
 
     async def next(self) -> tuple[str, dict[str, Any]]:
         """The type is "quiet" when nothing has come for a while."""
-        if not self._waiting:
+        with self._lock:
+            asleep = self._asleep = not self._waiting
+        if asleep:
             self._arrived.clear()
             with suppress(TimeoutError):
                 async with asyncio.timeout(QUIET_SECONDS):
                     await self._arrived.wait()
-        type, data = self._waiting.popleft() if self._waiting else ("quiet", dict[str, Any]())
+        with self._lock:
+            type, data = self._waiting.popleft() if self._waiting else ("quiet", dict[str, Any]())
         if type == "stopping":
             raise Unavailable(
                 "The daemon is stopping.", "A message that it accepted is answered when it is back."
@@ -71,7 +82,6 @@ class Mailbox:
             if type == waiting[-1][0] == "token":
                 data = {"text": waiting.pop()[1]["text"] + data["text"]}
         waiting.append((type, data))
-        self._arrived.set()
 
 
 @contextmanager
