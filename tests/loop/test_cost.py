@@ -1,6 +1,5 @@
 """Nothing slow is done while others wait for the write lock, and a turn asks the database little."""
 
-from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import event
@@ -9,7 +8,6 @@ from bide.database import Database
 from bide.memory import Memory
 from bide.memory.embedder import shared_embedder
 from bide.memory.lifecycle import edit
-from bide.work.engine import Engine
 from support.daemon import eventually
 from support.tracing import serves_the_message
 
@@ -92,23 +90,3 @@ def test_an_edit_over_http_and_a_word_to_the_owner_run_no_model_under_the_lock(d
     runtime.named("Ada").tell("The bakery in Braga opens at six.", "notify")
 
     assert locked == [False, False]
-
-
-def test_long_work_waits_for_a_pause_between_messages_but_not_for_ever(monkeypatch):
-    engine, now, arriving_until = Engine.__new__(Engine), [0.0], [1.0]
-
-    def wait(seconds):
-        now[0] += seconds
-        if now[0] < arriving_until[0]:
-            engine.make_way()
-
-    monkeypatch.setattr("bide.work.engine.time", SimpleNamespace(monotonic=lambda: now[0]))
-    engine._halted = SimpleNamespace(wait=wait)
-    engine.make_way()
-
-    assert engine.give_way(5) is False
-    assert 1 <= now[0] < 1.2
-    arriving_until[0], start = 100, now[0]
-    engine.make_way()
-    assert engine.give_way(5) is True
-    assert now[0] == pytest.approx(start + 5)

@@ -5,6 +5,7 @@ import threading
 from contextlib import ExitStack, closing
 from operator import length_hint
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
@@ -15,8 +16,9 @@ from bide import migrations
 from bide.database import Database
 from bide.memory import Memory
 from bide.memory.store.copying import copy_rows
+from bide.runtime.runtime import COMPACTORS
 from bide.settings import Home
-from bide.work.engine import Engine
+from bide.work.engine import RUSH_MESSAGES, RUSH_SECONDS, Engine
 from bide.work.lane import Due
 from support.daemon import DaemonThread, eventually
 
@@ -84,6 +86,62 @@ def test_a_queue_with_nothing_waiting_is_not_polled_after_its_work(gated, monkey
     eventually(lambda: gated.workflows() == ["SUCCESS"] and not length_hint(pauses))
 
     wake.assert_not_called()
+
+
+def test_only_a_queue_that_holds_work_is_woken_after_a_takeover(gated, monkeypatch):
+    engine, gated = gated
+    monkeypatch.setattr(gated.lane, "wake", wake := Mock())
+
+    engine.take_over(["another"])
+    wake.assert_not_called()
+
+    gated.lane("key")
+    engine.take_over(["another"])
+    wake.assert_called_once()
+
+
+def test_long_work_waits_for_a_pause_between_messages_but_not_for_ever(gated):
+    (engine, _), now, arriving_until = gated, [0.0], [1.0]
+
+    def wait(seconds):
+        now[0] += seconds
+        if now[0] < arriving_until[0]:
+            engine.make_way()
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("bide.work.engine.time", SimpleNamespace(monotonic=lambda: now[0]))
+        patch.setattr(engine, "_halted", SimpleNamespace(wait=wait))
+        engine.make_way()
+        assert engine.give_way(5) is False
+        assert 1 <= now[0] < 1.2
+
+        start = now[0]
+        for _ in range(RUSH_MESSAGES):
+            engine.make_way()
+        assert engine.give_way(5) is False
+        assert now[0] == pytest.approx(start + RUSH_SECONDS)
+
+        arriving_until[0], start = 100, now[0]
+        engine.make_way()
+        assert engine.give_way(5) is True
+        assert now[0] == pytest.approx(start + 5)
+
+
+@pytest.mark.database("sqlite")
+def test_the_compactor_stays_with_a_conversation_but_leaves_room_for_others(daemon, model, monkeypatch):
+    monkeypatch.setattr("bide.work.lane.STAY_SECONDS", 600)
+    ada = daemon.raise_presence(model)
+
+    def have_read(client):
+        client.say("I live in Porto.")
+        eventually(lambda: not client.me()["memory"]["backlog"])
+
+    for _ in range(3):
+        have_read(ada)
+    assert [each.status for each in DBOS.list_workflows(queue_name="bide_compactor")].count("SUCCESS") == 0
+
+    for number in range(COMPACTORS):
+        have_read(daemon.raise_presence(model, f"Bo{number}"))
 
 
 @pytest.mark.database("sqlite")
