@@ -44,7 +44,7 @@ class MeanVectors:
     def in_use(self):
         """For what is stored. Queries still go to the embedder."""
         return mock.patch(
-            "bide.memory.store.rows.shared_embedder", partial(SimpleNamespace, embed=self.embed)
+            "bide.memory.store.records.shared_embedder", partial(SimpleNamespace, embed=self.embed)
         )
 
     def _vector(self, sentence: str) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Nothing slow is done while others wait for the write lock, and a turn asks the database little."""
 
-
 import pytest
 from sqlalchemy import event
 

@@ -53,7 +53,7 @@ def test_forget_reaches_every_place_that_holds_the_value(stored_talk, database_u
 
 
 def test_rows_that_have_moved_between_pages_leave_no_copy_in_the_file(open_memory, tmp_path, monkeypatch):
-    monkeypatch.setattr("bide.memory.store.rows.shared_embedder", lambda: None)
+    monkeypatch.setattr("bide.memory.store.records.shared_embedder", lambda: None)
     url, chance = f"sqlite:///{tmp_path}/store.db", random.Random(1)
     with closing(Database(url)) as database:
         kept = open_memory(database)

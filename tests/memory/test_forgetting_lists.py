@@ -186,7 +186,7 @@ def random_store(talk, chance):
 def test_after_forgetting_any_note_all_that_was_not_listed_is_the_same(
     open_memory, clock, monkeypatch, asking
 ):
-    monkeypatch.setattr("bide.memory.store.rows.shared_embedder", lambda: None)
+    monkeypatch.setattr("bide.memory.store.records.shared_embedder", lambda: None)
     monkeypatch.setattr("bide.memory.lifecycle.age.shared_embedder", lambda: None)
     for seed in range(25):
         chance, talk = random.Random(seed), Talk(open_memory, clock)

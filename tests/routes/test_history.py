@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from bide.errors import InvalidRequest
 from bide.routes import Message, ToolCall, ToolResult
-from bide.routes.history import portable
+from bide.routes.messages import portable
 
 texts = st.sampled_from(["", " \n", "tea", "jam", "茶"])
 ids = st.lists(st.sampled_from(["", "a", "b", "call00001", "f.g:0", "x" * 99]), min_size=1, max_size=4)

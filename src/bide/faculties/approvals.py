@@ -16,7 +16,7 @@ from bide.presence.holds.store import Question, Record, told
 from bide.presence.presence import Presence
 from bide.shapes.holds import Choice, Item
 from bide.work.inbox import Stimulus
-from bide.work.journal import add_step
+from bide.work.journal import add_step, thought
 
 _CUE = (
     "The owner said yes to the call that you were holding, so it is made now. "
@@ -100,7 +100,7 @@ def _go_on(presence: Presence, record: Record, answer: Answer) -> str:
         )
     approval = {"asked_in": work["asked_in"], "choices": [*answer.also]}
     step = {"text": "", "calls": [work["call"]], "carry": None, "sources": work["sources"]}
-    add_step(presence.database, stimulus_id, "think 1", {**step, "approval": approval})
+    add_step(presence.database, stimulus_id, thought(1), {**step, "approval": approval})
     return f"You said yes: {record.summary}."
 
 

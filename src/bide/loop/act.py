@@ -11,8 +11,7 @@ from bide.loop.remember import Round, Transcript
 from bide.loop.tools import Occasion, Output, Tool
 from bide.loop.window import clip
 from bide.memory import mask
-from bide.routes.history import encodable
-from bide.routes.messages import ToolCall
+from bide.routes.messages import ToolCall, encodable
 from bide.shapes import RecalledRef
 from bide.work.journal import Journal
 

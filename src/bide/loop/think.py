@@ -13,7 +13,7 @@ from bide.loop.window import Window, prompt_tokens
 from bide.routes import Answer, ContextOverflow, Route, ToolCall, ToolsUnsupported
 from bide.routes.failures import Declined, Rejected
 from bide.routes.messages import Prompt
-from bide.work.journal import Journal
+from bide.work.journal import Journal, thought
 
 MAX_CALLS = 32
 """Tool calls that are run from one answer."""
@@ -63,7 +63,7 @@ class Thinker:
 
     def think(self, number: int) -> Round:
         """Returns the model's answer for this round, whose text has been streamed by then."""
-        step, progress = f"think {number}", self.transcript.progress
+        step, progress = thought(number), self.transcript.progress
         if recorded := self.journal.recorded(step):
             if recorded["text"]:
                 self.transcript.say(recorded["text"])

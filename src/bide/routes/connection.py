@@ -26,8 +26,7 @@ from pydantic_ai.tools import ToolDefinition
 from bide.errors import RouteFailed
 from bide.routes import diagnosis, vendors
 from bide.routes.failures import Transient
-from bide.routes.history import encodable
-from bide.routes.messages import Answer, Prompt
+from bide.routes.messages import Answer, Prompt, encodable
 from bide.routes.repairs import Markup
 from bide.routes.route import CONTEXTS, OLLAMA_CONTEXT, Route
 from bide.routes.translation import to_answer, to_vendor, written_calls

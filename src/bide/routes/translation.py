@@ -22,8 +22,7 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 
-from bide.routes.history import encodable, portable
-from bide.routes.messages import MALFORMED, Answer, Message, Prompt, ToolCall
+from bide.routes.messages import MALFORMED, Answer, Message, Prompt, ToolCall, encodable, portable
 from bide.routes.route import Route
 
 DEEPEST_ARGUMENTS = 32

@@ -47,14 +47,13 @@ from bide.routes import Route
 from bide.settings import Home, lasting_secret
 from bide.wallet.holds import Standing
 from bide.wallet.ledger import was_signed
-from bide.work.bus import Bus
+from bide.work.bus import Bus, Relay
 from bide.work.cluster import Cluster, new_worker_id
 from bide.work.engine import Engine
 from bide.work.events import Events
 from bide.work.inbox import Inbox
 from bide.work.lane import Due, Standby
 from bide.work.metrics import Metrics
-from bide.work.relay import Relay
 from bide.work.tables import presences
 from bide.work.worker import Worker, orders
 

@@ -39,6 +39,11 @@ class Journal:
         self._results[step] = result
 
 
+def thought(number: int) -> str:
+    """Names the step that holds the model's answer in that round."""
+    return f"think {number}"
+
+
 def add_step(database: Database, stimulus_id: str, step: str, result: Any) -> None:
     database.execute(steps.insert(), {"stimulus_id": stimulus_id, "step": step, "result": result})
 

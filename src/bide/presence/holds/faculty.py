@@ -22,7 +22,7 @@ from bide.shapes.wallet import Outcome
 from bide.text.answers import read_answer
 from bide.work.engine import Engine
 from bide.work.events import Event
-from bide.work.journal import has_step
+from bide.work.journal import has_step, thought
 from bide.work.lane import Due
 
 EXPIRE_SECONDS = 5
@@ -122,7 +122,7 @@ class Holds(Faculty):
             still_open = hold.id in {each.id for each in self.open(presence)}
             how = f" It still waits for `bide confirm {hold.id}`." if still_open else ""
             return _reply(f"Nothing was done. {error}{how}")
-        if has_step(self.database, presence.worker.running[presence.id].stimulus.id, "think 1"):
+        if has_step(self.database, presence.worker.running[presence.id].stimulus.id, thought(1)):
             # The yes was to a call, which this turn now makes.
             return Output(outcome["text"])
         effects = {"acted": hold.spends and outcome["status"] in ("done", "pending"), "tx": outcome.get("tx")}

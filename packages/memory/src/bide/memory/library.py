@@ -24,8 +24,7 @@ from bide.memory.lifecycle.forget import ForgetPreview, Forgotten
 from bide.memory.notes import OWNER, MemoryType, Note, OnChange, Tier
 from bide.memory.proposals import Compactor
 from bide.memory.settings import MemorySettings, settings_text
-from bide.memory.store.records import FOUNDING, NoteRecord, Pin, new_id
-from bide.memory.store.rows import Embeddings
+from bide.memory.store.records import FOUNDING, Embeddings, NoteRecord, Pin, new_id
 from bide.memory.store.scope import Scope, Store, Target
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.view import NOTE

@@ -14,8 +14,7 @@ from bide.memory.lifecycle.undo import Effects, effects_of
 from bide.memory.notes import OWNER, Note, Role, Tier, Turn
 from bide.memory.recall import question_answered
 from bide.memory.settings import MemorySettings
-from bide.memory.store.records import THREAD, Stage, TurnRecord, new_id
-from bide.memory.store.rows import Embeddings
+from bide.memory.store.records import THREAD, Embeddings, Stage, TurnRecord, new_id
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import RECENT, Transaction
 from bide.memory.store.view import IN_ORDER, NEWEST_FIRST, NOTE, TURN

@@ -26,8 +26,7 @@ from bide.memory.notes import ChangeKind, Tier
 from bide.memory.proposals import ALWAYS, Fact, Reading
 from bide.memory.settings import settings_of
 from bide.memory.store import tables
-from bide.memory.store.records import Exit, NoteRecord, Pin, new_id
-from bide.memory.store.rows import Embeddings
+from bide.memory.store.records import Embeddings, Exit, NoteRecord, Pin, new_id
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.view import NOTE, SCOPE, TURN, UNEMBEDDED, UNJUDGED, UNMATCHED, View

@@ -12,8 +12,7 @@ from bide.memory.compaction.planning import is_protected, score
 from bide.memory.lifecycle.tiers import uphold
 from bide.memory.notes import GUEST, ChangeKind, Tier
 from bide.memory.store import tables
-from bide.memory.store.records import Exit, NoteRecord, Pin, Stage
-from bide.memory.store.rows import Embeddings, turn_tokens
+from bide.memory.store.records import Embeddings, Exit, NoteRecord, Pin, Stage, turn_tokens
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.view import NOTE, TURN, Condition

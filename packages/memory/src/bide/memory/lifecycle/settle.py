@@ -29,9 +29,8 @@ from bide.memory.notes import OWNER
 from bide.memory.proposals import Compactor, Fact, Misread, Reading
 from bide.memory.settings import MemorySettings
 from bide.memory.store import tables
-from bide.memory.store.records import ERASED, Stage, TurnRecord
+from bide.memory.store.records import ERASED, Embeddings, Stage, TurnRecord
 from bide.memory.store.rewriting import REWRITE_RETRY_SECONDS
-from bide.memory.store.rows import Embeddings
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.view import NEWEST_FIRST, NOTE, SCOPE, TURN, UNEMBEDDED, View

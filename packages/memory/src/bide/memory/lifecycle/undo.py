@@ -15,8 +15,17 @@ from bide.errors import Conflict, NotFound
 from bide.memory.lifecycle.tiers import reinstate_turns, retire, uphold
 from bide.memory.notes import ChangeKind, Note, Tier
 from bide.memory.store import tables
-from bide.memory.store.records import Exit, NoteRecord, Pin, Said, Stage, TurnRecord
-from bide.memory.store.rows import encode, note_from_json, note_json
+from bide.memory.store.records import (
+    Exit,
+    NoteRecord,
+    Pin,
+    Said,
+    Stage,
+    TurnRecord,
+    encode,
+    note_from_json,
+    note_json,
+)
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.view import NOTE, TURN, View, chunks
 

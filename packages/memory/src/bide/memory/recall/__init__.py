@@ -4,8 +4,7 @@ The store makes an `Entry` of each note and turn, embeds `embedded_text(entry)`,
 each scope in step with the database. `recall`, `context_for` and `similar` only read it.
 """
 
-from bide.memory.recall.entry import Entry, Kind, embedded_text, question_answered
-from bide.memory.recall.index import Index
+from bide.memory.recall.index import Entry, Index, Kind, embedded_text, question_answered
 from bide.memory.recall.packing import Context, Item
 from bide.memory.recall.search import context_for, recall, similar
 

@@ -20,8 +20,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bide.memory.notes import FROM_OUTSIDE, GUEST, OUTSIDE, OWNER, Tier
-from bide.memory.recall.entry import Entry
-from bide.memory.recall.index import search_terms
+from bide.memory.recall.index import Entry, search_terms
 from bide.memory.recall.ranking import FOLLOWS, Hit, Ranking
 from bide.text.sentences import sentences
 from bide.tokens import count_tokens

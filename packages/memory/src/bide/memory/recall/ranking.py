@@ -15,8 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bide.memory.notes import Tier
-from bide.memory.recall.entry import Entry
-from bide.memory.recall.index import Index, Scores, Slots
+from bide.memory.recall.index import Entry, Index, Scores, Slots
 from bide.memory.recall.matching import Conversation, Match
 from bide.memory.recall.query import Query
 from bide.text.words import terms

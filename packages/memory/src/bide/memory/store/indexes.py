@@ -14,8 +14,16 @@ from bide.memory.embedder import Vectors
 from bide.memory.notes import Note, Tier, Turn
 from bide.memory.recall import Entry, Index
 from bide.memory.store import tables
-from bide.memory.store.records import LAPSED, Pin, Stage
-from bide.memory.store.rows import NOTE_COLUMNS, TURN_COLUMNS, note_of, turn_of, vector_of
+from bide.memory.store.records import (
+    LAPSED,
+    NOTE_COLUMNS,
+    TURN_COLUMNS,
+    Pin,
+    Stage,
+    note_of,
+    turn_of,
+    vector_of,
+)
 from bide.memory.store.transaction import RECENT
 from bide.memory.store.view import IDS, NOTE, SCOPE, TURN, View, chunks
 

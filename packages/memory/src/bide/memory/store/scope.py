@@ -24,9 +24,8 @@ from bide.memory.notes import OnChange
 from bide.memory.recall import Index
 from bide.memory.store import tables
 from bide.memory.store.indexes import Follower, Indexes
-from bide.memory.store.records import new_id
+from bide.memory.store.records import Embeddings, new_id
 from bide.memory.store.rewriting import Rewriter
-from bide.memory.store.rows import Embeddings
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.upgrading import upgrade
 from bide.memory.store.view import TURN, View

@@ -10,8 +10,16 @@ import sqlalchemy as sa
 
 from bide.memory.notes import Change, ChangeKind, Tier
 from bide.memory.store import tables
-from bide.memory.store.records import NoteRecord, Stage, TurnRecord
-from bide.memory.store.rows import Embeddings, encode, note_row, turn_row, turn_tokens
+from bide.memory.store.records import (
+    Embeddings,
+    NoteRecord,
+    Stage,
+    TurnRecord,
+    encode,
+    note_row,
+    turn_row,
+    turn_tokens,
+)
 from bide.memory.store.view import NOTE, SCOPE, STATE, TURN, UNMATCHED, State, View, chunks
 
 JOURNAL_LENGTH = 2_000

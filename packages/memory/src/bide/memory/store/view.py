@@ -13,12 +13,17 @@ import sqlalchemy as sa
 from bide.memory.notes import Note
 from bide.memory.settings import MemorySettings, settings_of
 from bide.memory.store import tables
-from bide.memory.store.records import FOUNDING, NoteRecord, Stage, TurnRecord, new_id, oldest_first
-from bide.memory.store.rows import (
+from bide.memory.store.records import (
+    FOUNDING,
     NOTE_COLUMNS,
     PUBLIC_NOTE_COLUMNS,
     TURN_COLUMNS,
+    NoteRecord,
+    Stage,
+    TurnRecord,
+    new_id,
     note_of,
+    oldest_first,
     public_note_of,
     turn_of,
 )

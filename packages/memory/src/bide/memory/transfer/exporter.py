@@ -21,8 +21,15 @@ from bide.errors import Conflict, InvalidRequest, StorageFailed
 from bide.memory import arguments
 from bide.memory.notes import OWNER, MemoryType, Note, Tier
 from bide.memory.store import tables
-from bide.memory.store.records import ERASED, NoteRecord, TurnRecord
-from bide.memory.store.rows import NOTE_COLUMNS, TURN_COLUMNS, note_of, turn_of
+from bide.memory.store.records import (
+    ERASED,
+    NOTE_COLUMNS,
+    TURN_COLUMNS,
+    NoteRecord,
+    TurnRecord,
+    note_of,
+    turn_of,
+)
 from bide.memory.store.scope import Scope
 from bide.memory.store.view import IN_ORDER, NOTE, TURN, View
 from bide.memory.transfer import native, stores

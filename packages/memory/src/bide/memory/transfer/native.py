@@ -12,8 +12,17 @@ from bide.errors import InvalidRequest
 from bide.memory import arguments
 from bide.memory.notes import OWNER, Tier
 from bide.memory.settings import MemorySettings
-from bide.memory.store.records import ERASED, FOUNDING, THREAD, Claim, Exit, NoteRecord, Stage, TurnRecord
-from bide.memory.store.rows import turn_tokens
+from bide.memory.store.records import (
+    ERASED,
+    FOUNDING,
+    THREAD,
+    Claim,
+    Exit,
+    NoteRecord,
+    Stage,
+    TurnRecord,
+    turn_tokens,
+)
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.view import TURN

@@ -21,8 +21,7 @@ from bide.memory.lifecycle.reading import Evidence, checked, reading_of
 from bide.memory.notes import MemoryType, Tier
 from bide.memory.proposals import Compactor, Fact, Mention, OffRecord, Proposal, Reading
 from bide.memory.recall import question_answered
-from bide.memory.store.records import FOUNDING, THREAD, NoteRecord, Stage, TurnRecord
-from bide.memory.store.rows import Embeddings
+from bide.memory.store.records import FOUNDING, THREAD, Embeddings, NoteRecord, Stage, TurnRecord
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.view import NOTE, View, chunks
