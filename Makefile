@@ -4,7 +4,7 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint req
 # Or each of the tests' many processes would compile again what it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run install test lint wheel bench train lock
+.PHONY: run install test system-packages lint wheel bench train lock
 
 run: install
 	@$(BIN)/bide
@@ -12,9 +12,11 @@ run: install
 install: .venv/installed
 
 # More processes than cores, since many tests spend their time waiting for a daemon.
-test: .venv/installed-dev .venv-synapse/installed
-	@sh scripts/system-packages.sh
+test: system-packages .venv/installed-dev .venv-synapse/installed
 	$(BIN)/python -m pytest -n 4 --dist worksteal $(ARGS)
+
+system-packages:
+	@sh scripts/system-packages.sh
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
