@@ -16,7 +16,7 @@ import nio
 from nio.crypto.attachments import decrypt_attachment
 from nio.store import SqliteStore
 
-from bide.channels.bot import (
+from bide.channels import (
     CALL_SECONDS,
     KEYS,
     POLL_SECONDS,

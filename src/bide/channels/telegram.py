@@ -14,7 +14,7 @@ import telegram
 from telegram import error as errors
 from telegram.request import HTTPXRequest
 
-from bide.channels.bot import (
+from bide.channels import (
     CALL_SECONDS,
     POLL_SECONDS,
     Bot,

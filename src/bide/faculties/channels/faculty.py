@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from bide.channels.bot import KEYS, SignedOut, Trouble, bot_class, open_bot
+from bide.channels import KEYS, SignedOut, Trouble, bot_class, open_bot
 from bide.channels.store import CHANNELS_DUE, ROW, Channel, ChannelStore
 from bide.clock import Clock, stamp
 from bide.database import Database

@@ -10,7 +10,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 from bide import attachments
-from bide.channels.bot import File, Message, Press, SignedOut, Trouble, Update
+from bide.channels import File, Message, Press, SignedOut, Trouble, Update
 from bide.channels.text import from_markdown
 from bide.errors import (
     BideError,

@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from bide.channels.bot import SignedOut, Trouble
+from bide.channels import SignedOut, Trouble
 from bide.errors import BideError, StorageFailed
 from bide.faculties.channels.receiving import receive
 from bide.faculties.channels.sending import send_news

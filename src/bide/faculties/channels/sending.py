@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
-from bide.channels.bot import Buttons
+from bide.channels import Buttons
 from bide.channels.text import Text, from_markdown
 from bide.errors import NotFound
 from bide.faculties.channels.session import Session

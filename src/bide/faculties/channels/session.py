@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import sqlalchemy as sa
 
-from bide.channels.bot import Bot, Buttons, Trouble, open_bot
+from bide.channels import Bot, Buttons, Trouble, open_bot
 from bide.channels.store import ROW, Channel, ChannelStore
 from bide.clock import Clock
 from bide.errors import BideError
