@@ -77,8 +77,7 @@ class ChannelStore:
         self._database = database
 
     def add(self, channel: Channel) -> None:
-        with self._database.write() as connection:
-            connection.execute(channels.insert(), vars(channel))
+        self._database.execute(channels.insert(), vars(channel))
 
     def where(self, *conditions: sa.ColumnElement[bool]) -> list[Channel]:
         query = channels.select().where(*conditions).order_by(ROW.created_at, ROW.id)
@@ -99,8 +98,7 @@ class ChannelStore:
         return self.change(ROW.id == id, _running(now), lease=ROW.lease + 1)
 
     def remove(self, id: str) -> None:
-        with self._database.write() as connection:
-            connection.execute(channels.delete().where(ROW.id == id))
+        self._database.execute(channels.delete().where(ROW.id == id))
 
     def after_restore(self) -> None:
         """The original may still be running, and would answer the same messages."""

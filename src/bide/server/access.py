@@ -38,30 +38,29 @@ async def _services(request: Request) -> Services:
     return request.state.services
 
 
-async def _caller(request: Request, _: Annotated[object, Security(_BEARER)]) -> Caller:
-    return request.state.caller
+async def _caller(
+    needed: SecurityScopes, request: Request, _: Annotated[object, Security(_BEARER)]
+) -> Caller:
+    """Every key's scopes are checked here. `needed` has those of each `Security` that leads to this."""
+    caller: Caller = request.state.caller
+    for scope in needed.scopes:
+        if scope == OPERATOR and caller.presence_id is not None:
+            raise ScopeMissing(
+                "Only the operator's key may do this.", "It is in secrets/operator.key in BIDE_HOME."
+            )
+        caller.require(scope)
+    return caller
 
 
 Daemon = Annotated[Services, Depends(_services)]
 Who = Annotated[Caller, Depends(_caller)]
 
 
-async def _scoped(needed: SecurityScopes, caller: Who) -> Caller:
-    for scope in needed.scopes:
-        caller.require(scope)
-    return caller
-
-
-async def _operator(daemon: Daemon, caller: Who) -> Services:
-    if caller.presence_id is not None:
-        raise ScopeMissing(
-            "Only the operator's key may do this.", "It is in secrets/operator.key in BIDE_HOME."
-        )
+async def _operator(daemon: Daemon, _: Who) -> Services:
     return daemon
 
 
 def _presence(
-    needed: SecurityScopes,
     daemon: Daemon,
     caller: Who,
     bide_presence: Annotated[
@@ -69,8 +68,6 @@ def _presence(
         Header(description="With the operator's key: the presence's id, or its name percent-encoded"),
     ] = None,
 ) -> Presence:
-    for scope in needed.scopes:
-        caller.require(scope)
     return chosen(daemon.runtime, caller, bide_presence)
 
 
@@ -115,13 +112,12 @@ def _takes(dependant: Dependant, call: object) -> bool:
 Once = Annotated[Ticket | None, Depends(_ticket)]
 """The request's idempotency key. A route that takes it is called for each repeat, and sees to that itself."""
 Operator = Annotated[Services, Security(_operator, scopes=[OPERATOR])]
-Talker = Annotated[Caller, Security(_scoped, scopes=["talk"])]
+Talker = Annotated[Caller, Security(_caller, scopes=["talk"])]
 AnyScope = Annotated[Presence, Security(_presence)]
 Talk = Annotated[Presence, Security(_presence, scopes=["talk"])]
 ReadMemory = Annotated[Presence, Security(_presence, scopes=["memory:read"])]
 WriteMemory = Annotated[Presence, Security(_presence, scopes=["memory:write"])]
 ReadWallet = Annotated[Presence, Security(_presence, scopes=["wallet:read"])]
-Spend = Annotated[Presence, Security(_presence, scopes=["wallet:act"])]
 UseSpace = Annotated[Presence, Security(_presence, scopes=["space"])]
 Admin = Annotated[Presence, Security(_presence, scopes=["admin"])]
 

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Collection
 from functools import cache
-from importlib.metadata import version
 
 from fastapi import FastAPI, Response
 from fastapi.routing import APIRoute
@@ -49,8 +48,6 @@ def create_app(services: Services, *, hosts: Collection[str], exposed: bool) -> 
 def _application() -> tuple[FastAPI, list[APIRoute]]:
     """With its routes under /v1. It holds nothing of a daemon's: the gate hands that to each request."""
     app = FastAPI(
-        title="bide",
-        version=version("bide"),
         # This also leaves out the interactive pages, which load their scripts from a CDN.
         openapi_url=None,
         redirect_slashes=False,
@@ -62,6 +59,6 @@ def _application() -> tuple[FastAPI, list[APIRoute]]:
     routes = [route for router in _ROUTERS for route in router.routes if isinstance(route, APIRoute)]
     app.routes.extend(routes + operations.probes.routes)
     serve_page(app)
-    document = cache(lambda: json.dumps(describe(app)))
+    document = cache(lambda: json.dumps(describe(app.routes)))
     app.add_route("/openapi.json", lambda _: Response(document(), media_type="application/json"))
     return app, routes

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import wraps
-from typing import TYPE_CHECKING, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, ParamSpec, TypeVar
 from weakref import WeakSet
 
 import sqlalchemy as sa
@@ -62,15 +62,6 @@ class Ticket:
     id: str
     """Made without the secret, so that a daemon with another refuses a repeat, and does not pay twice."""
     _root: bytes = field(repr=False)
-
-    @classmethod
-    def issue(cls, secret: str, caller_id: str, key: str) -> Self:
-        if not 1 <= len(key) <= LONGEST_KEY:
-            raise InvalidRequest(
-                f"An {HEADER} has 1 to {LONGEST_KEY} characters.", "Use a random one, such as a UUID."
-            )
-        use = f"{caller_id} {key}".encode()
-        return cls(hashlib.sha256(use).hexdigest()[:32], hmac.digest(secret.encode(), use, "sha256"))
 
     def digest(self, *parts: object) -> str:
         """Tells one request from another."""
@@ -180,7 +171,12 @@ class Results:
         runtime.on_tend.append(self.tend)
 
     def ticket(self, caller_id: str, key: str) -> Ticket:
-        return Ticket.issue(self._secret, caller_id, key)
+        if not 1 <= len(key) <= LONGEST_KEY:
+            raise InvalidRequest(
+                f"An {HEADER} has 1 to {LONGEST_KEY} characters.", "Use a random one, such as a UUID."
+            )
+        use = f"{caller_id} {key}".encode()
+        return Ticket(hashlib.sha256(use).hexdigest()[:32], hmac.digest(self._secret.encode(), use, "sha256"))
 
     def claim(self, attempt: Attempt) -> Ended | bool:
         """True if it is this attempt's to carry out, and False while another is at it."""

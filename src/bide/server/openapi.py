@@ -1,12 +1,13 @@
 """The OpenAPI document: what the framework reads from the routes, and what the gate adds to them all."""
 
-import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi.openapi.utils import get_openapi
 from fastapi.routing import APIRoute
 from pydantic import ConfigDict, TypeAdapter
+from starlette.routing import BaseRoute
 
 from bide.errors import Stale, error_kinds
 from bide.server import gate, idempotency
@@ -39,9 +40,8 @@ _IDEMPOTENCY: Json = {
 _RETRY_AFTER: Json = {"description": "In seconds", "required": True, "schema": {"type": "integer"}}
 
 
-def describe(app: FastAPI) -> Json:
-    document = copy.deepcopy(app.openapi())
-    document["info"]["description"] = _ABOUT
+def describe(routes: Sequence[BaseRoute]) -> Json:
+    document = get_openapi(title="bide", version=version("bide"), description=_ABOUT, routes=routes)
     components = document["components"]
     problems = _problems()
     components["responses"] = problems
@@ -49,7 +49,7 @@ def describe(app: FastAPI) -> Json:
     schemas = components["schemas"]
     for unused in ("HTTPValidationError", "ValidationError"):
         schemas.pop(unused, None)
-    answers = [route.response_model for route in app.routes if isinstance(route, APIRoute)]
+    answers = [route.response_model for route in routes if isinstance(route, APIRoute)]
     events = _add_shapes(schemas, filter(None, answers))
     for path, operations in document["paths"].items():
         for method, operation in operations.items():

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import asdict
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import cast
 
 from bide import shapes
@@ -15,7 +15,7 @@ from bide.runtime import Runtime
 from bide.text.words import counted
 
 
-def note_info(note: Note, now: datetime) -> shapes.NoteInfo:
+def shown(presence: Presence, note: Note) -> shapes.NoteInfo:
     info: shapes.NoteInfo = {
         "id": note.id,
         "key": note.key,
@@ -40,17 +40,12 @@ def note_info(note: Note, now: datetime) -> shapes.NoteInfo:
         "imported_from": note.imported_from,
     }
     if note.tier == Tier.FADING and note.expires_at:
-        info["days_left"] = max(0, math.ceil((note.expires_at - now) / timedelta(days=1)))
+        info["days_left"] = max(0, math.ceil((note.expires_at - presence.clock()) / timedelta(days=1)))
     return info
 
 
-def shown(presence: Presence, note: Note) -> shapes.NoteInfo:
-    return note_info(note, presence.clock())
-
-
 def all_shown(presence: Presence, notes: Iterable[Note]) -> list[shapes.NoteInfo]:
-    now = presence.clock()
-    return [note_info(note, now) for note in notes]
+    return [shown(presence, note) for note in notes]
 
 
 def route_info(presence: Presence, route: Route) -> shapes.RouteInfo:
@@ -103,22 +98,15 @@ def usage_info(presence: Presence, *, days: int) -> shapes.UsageInfo:
 
 
 def loss_info(losses: Losses) -> shapes.LossInfo:
-    faded, notes, turns = (
-        counted(count, noun) if count else ""
-        for count, noun in (
-            (losses.faded_notes, "note"),
-            (losses.erased_notes, "note"),
-            (losses.erased_turns, "old message"),
-        )
-    )
-    erased = " and ".join(filter(None, (notes, turns)))
-    sentences = (
-        faded and f"This moves {faded} to the bin at once.",
-        erased and f"This erases {erased} at once, with no undo.",
-    )
+    sentences: list[str] = []
+    if losses.faded_notes:
+        sentences.append(f"This moves {counted(losses.faded_notes, 'note')} to the bin at once.")
+    counts = {"note": losses.erased_notes, "old message": losses.erased_turns}
+    if erased := [counted(count, noun) for noun, count in counts.items() if count]:
+        sentences.append(f"This erases {' and '.join(erased)} at once, with no undo.")
     return {
         "faded_notes": losses.faded_notes,
         "erased_notes": losses.erased_notes,
         "erased_turns": losses.erased_turns,
-        "text": " ".join(filter(None, sentences)) or None,
+        "text": " ".join(sentences) or None,
     }

@@ -109,11 +109,8 @@ def _said(session: Session, markdown: str) -> list[Part]:
 
 
 def _open_hold(session: Session, presence: Presence, id: str | None) -> Hold | None:
-    return (
-        next((hold for hold in session.holds.open(presence, session.may) if hold.id == id), None)
-        if id
-        else None
-    )
+    holds = session.holds.open(presence, session.may) if id else ()
+    return next((hold for hold in holds if hold.id == id), None)
 
 
 def _asking(session: Session, presence: Presence, hold: Hold) -> list[Part]:

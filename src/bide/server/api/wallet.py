@@ -5,13 +5,13 @@ from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import Body as Document
-from fastapi import Query, Response
+from fastapi import Query, Response, Security
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from bide.chain.networks import network_named
 from bide.errors import ChainFailed
-from bide.server.access import Admin, Daemon, IfMatch, Once, ReadWallet, Spend, tagged
+from bide.server.access import Admin, AnyScope, Daemon, IfMatch, Once, tagged
 from bide.server.api import Body, subject
 from bide.server.idempotency import Ticket, atomic
 from bide.shapes.wallet import (
@@ -71,57 +71,63 @@ class Passphrase(Body):
     passphrase: str = Field(description="8 to 1,024 characters")
 
 
+async def _wallet(presence: AnyScope, daemon: Daemon) -> Wallet:
+    return daemon.runtime.payments.wallet(presence)
+
+
+ToRead = Annotated[Wallet, Security(_wallet, scopes=["wallet:read"])]
+ToSpend = Annotated[Wallet, Security(_wallet, scopes=["wallet:act"])]
+AsAdmin = Annotated[Wallet, Security(_wallet, scopes=["admin"])]
+
+
 @router.get("/wallet")
-def get_wallet(presence: ReadWallet, daemon: Daemon, balances: bool = True) -> WalletInfo:
+def get_wallet(wallet: ToRead, balances: bool = True) -> WalletInfo:
     """Its address, balances and policy, and the last 24 hours' spending.
 
     With `balances=false` it asks no node.
     """
-    return status.wallet_info(daemon.runtime.payments.wallet(presence), ask_node=balances)
+    return status.wallet_info(wallet, ask_node=balances)
 
 
 @router.post("/wallet", status_code=201)
-def create_wallet(body: NewWallet, presence: Admin, daemon: Daemon, ticket: Once) -> WalletInfo:
+def create_wallet(body: NewWallet, wallet: AsAdmin, ticket: Once) -> WalletInfo:
     """Makes the presence's one wallet. Until it has a policy it cannot spend."""
-    wallet = daemon.runtime.payments.wallet(presence)
     lifecycle.create(wallet, network_named(body.network), body.rpc_url, ticket and ticket.id)
     return status.wallet_info(wallet, ask_node=False)
 
 
 @router.put("/wallet/node")
-def set_wallet_node(body: NodeChoice, presence: Admin, daemon: Daemon) -> WalletInfo:
+def set_wallet_node(body: NodeChoice, wallet: AsAdmin) -> WalletInfo:
     """Uses another node of the same network."""
-    wallet = daemon.runtime.payments.wallet(presence)
     lifecycle.set_node(wallet, body.rpc_url)
     return status.wallet_info(wallet)
 
 
 @router.get("/wallet/qr", response_class=Response, responses={200: {"content": {"image/svg+xml": _TEXT}}})
-def get_wallet_qr(presence: ReadWallet, daemon: Daemon) -> Response:
+def get_wallet_qr(wallet: ToRead) -> Response:
     """The address as a QR code."""
     import segno
 
-    address, image = daemon.runtime.payments.wallet(presence).state().address, io.BytesIO()
+    address, image = wallet.state().address, io.BytesIO()
     segno.make_qr(address, error="m").save(image, kind="svg", scale=5, light="#fff")
     return Response(image.getvalue(), media_type="image/svg+xml")
 
 
 @router.get("/wallet/policy")
-def get_policy(presence: ReadWallet, daemon: Daemon, response: Response) -> PolicyInfo:
+def get_policy(wallet: ToRead, response: Response) -> PolicyInfo:
     """With the rules that standing instructions add."""
-    return tagged(response, status.policy_info(daemon.runtime.payments.wallet(presence)))
+    return tagged(response, status.policy_info(wallet))
 
 
 @router.put("/wallet/policy")
 @atomic
 def set_policy(
     policy: Annotated[dict[str, Any], Document(examples=[_POLICY])],
+    wallet: AsAdmin,
     presence: Admin,
-    daemon: Daemon,
     condition: IfMatch,
 ) -> PolicyInfo:
     """Replaces the policy. Unknown fields are refused, and what was spent still counts."""
-    wallet = daemon.runtime.payments.wallet(presence)
     with condition.unchanged(presence, "the policy", lambda: status.policy_info(wallet)):
         lifecycle.set_policy(wallet, policy)
     return status.policy_info(wallet)
@@ -129,67 +135,60 @@ def set_policy(
 
 @router.delete("/wallet/policy", status_code=204)
 @atomic
-def remove_policy(presence: Admin, daemon: Daemon) -> None:
+def remove_policy(wallet: AsAdmin) -> None:
     """Without one the presence cannot spend."""
-    lifecycle.set_policy(daemon.runtime.payments.wallet(presence), None)
+    lifecycle.set_policy(wallet, None)
 
 
 @router.post("/wallet/intent", responses=NOT_YET)
 def do_request(
-    body: PlainRequest, presence: Spend, daemon: Daemon, ticket: Once, response: Response
+    body: PlainRequest, wallet: ToSpend, daemon: Daemon, ticket: Once, response: Response
 ) -> Outcome:
     """Carries out a plain request within the policy. Code reads it, and no model is asked."""
-    payments = daemon.runtime.payments
-    wallet = payments.wallet(presence)
     payment = spending.spend(wallet, understood(body.do), _origin("request", ticket, body))
-    return reported(outcome(payments.settled(wallet, payment)), response)
+    return reported(outcome(daemon.runtime.payments.settled(wallet, payment)), response)
 
 
 @router.post("/wallet/dry-run")
-def dry_run_request(body: Rehearsal, presence: ReadWallet, daemon: Daemon) -> DryRun:
+def dry_run_request(body: Rehearsal, wallet: ToRead) -> DryRun:
     """What a plain request would do, and which rule would decide it. Nothing is signed or reserved."""
-    return spending.dry_run(daemon.runtime.payments.wallet(presence), understood(body.do), body.policy)
+    return spending.dry_run(wallet, understood(body.do), body.policy)
 
 
 @router.get("/wallet/ledger")
 def get_ledger(
-    presence: ReadWallet,
-    daemon: Daemon,
+    wallet: ToRead,
     limit: Annotated[int, Query(ge=1, le=1000)] = 50,
     before: str | None = None,
     all: bool = False,
 ) -> list[PaymentInfo]:
     """Newest first. With `all`, also permissions and what was refused, denied or left to expire."""
-    return status.ledger_page(
-        _existing(daemon.runtime.payments.wallet(presence)), limit, before=before, all=all
-    )
+    return status.ledger_page(_existing(wallet), limit, before=before, all=all)
 
 
 @router.get("/wallet/ledger.csv", response_class=Response, responses={200: {"content": {"text/csv": _TEXT}}})
-def get_ledger_csv(presence: ReadWallet, daemon: Daemon, all: bool = False) -> Response:
+def get_ledger_csv(wallet: ToRead, all: bool = False) -> Response:
     """The whole ledger, for a spreadsheet."""
-    wallet = _existing(daemon.runtime.payments.wallet(presence))
-    return StreamingResponse(status.ledger_csv(wallet, all=all), media_type="text/csv")
+    return StreamingResponse(status.ledger_csv(_existing(wallet), all=all), media_type="text/csv")
 
 
 @router.get("/wallet/payments/{id}")
-def get_payment(id: str, presence: ReadWallet, daemon: Daemon) -> PaymentInfo:
+def get_payment(id: str, wallet: ToRead) -> PaymentInfo:
     """What has become of one payment or hold."""
-    return shown(daemon.runtime.payments.wallet(presence).ledger.get(id))
+    return shown(wallet.ledger.get(id))
 
 
 @router.get("/wallet/approvals")
-def list_approvals(presence: ReadWallet, daemon: Daemon) -> list[Approval]:
+def list_approvals(wallet: ToRead) -> list[Approval]:
     """The allowances that this wallet gave and that still stand."""
-    return status.approvals(daemon.runtime.payments.wallet(presence))
+    return status.approvals(wallet)
 
 
 @router.post("/wallet/approvals/revoke", responses=NOT_YET)
 def revoke_approval(
-    body: Revocation, presence: Admin, daemon: Daemon, ticket: Once, response: Response
+    body: Revocation, wallet: AsAdmin, daemon: Daemon, ticket: Once, response: Response
 ) -> Outcome:
     """Sets an allowance to zero, whatever the policy says."""
-    wallet = daemon.runtime.payments.wallet(presence)
     moved = withdrawals.revoke(wallet, body.token, body.spender, _origin("owner", ticket, body))
     return reported(_outcomes(daemon, wallet, moved.payments)[0], response)
 
@@ -209,11 +208,8 @@ def unfreeze_wallet(presence: Admin, daemon: Daemon) -> None:
 
 
 @router.get("/wallet/recipient")
-def get_recipient(
-    to: Annotated[str, Query(max_length=200)], presence: ReadWallet, daemon: Daemon
-) -> Recipient:
+def get_recipient(to: Annotated[str, Query(max_length=200)], wallet: ToRead) -> Recipient:
     """Where a withdrawal to this address or payee would go. One where money would be lost is refused."""
-    wallet = daemon.runtime.payments.wallet(presence)
     state = wallet.state()
     address, name = Resolver(wallet, state, wallet.policy(state)).recipient(to)
     return {"address": address, "name": name, "network": state.network.name}
@@ -221,10 +217,9 @@ def get_recipient(
 
 @router.post("/wallet/withdraw", responses={202: {"model": Withdrawal, "description": "Not mined yet"}})
 def withdraw_funds(
-    body: WithdrawalRequest, presence: Admin, daemon: Daemon, ticket: Once, response: Response
+    body: WithdrawalRequest, wallet: AsAdmin, daemon: Daemon, ticket: Once, response: Response
 ) -> Withdrawal:
     """To any address, with or without a policy, and frozen or not."""
-    wallet = daemon.runtime.payments.wallet(presence)
     settled = partial(daemon.runtime.payments.settled, wallet)
     moved = withdrawals.withdraw(wallet, body.amount, body.to, _origin("owner", ticket, body), settled)
     results = _outcomes(daemon, wallet, moved.payments)
@@ -234,24 +229,22 @@ def withdraw_funds(
 
 
 @router.post("/wallet/rotate")
-def rotate_wallet(presence: Admin, daemon: Daemon, ticket: Once) -> Sweep:
+def rotate_wallet(wallet: AsAdmin, daemon: Daemon, ticket: Once) -> Sweep:
     """Makes a new key and sweeps the balances to it. The policy, the totals and the old key stay."""
-    wallet = daemon.runtime.payments.wallet(presence)
     return _swept(daemon, wallet, withdrawals.rotate(wallet, _origin("owner", ticket, "rotate")))
 
 
 @router.post("/wallet/sweep")
-def sweep_wallet(presence: Admin, daemon: Daemon, ticket: Once) -> Sweep:
+def sweep_wallet(wallet: AsAdmin, daemon: Daemon, ticket: Once) -> Sweep:
     """Brings in what has reached the addresses from before a rotation, and pays for their gas."""
-    wallet = daemon.runtime.payments.wallet(presence)
     settled = partial(daemon.runtime.payments.settled, wallet)
     return _swept(daemon, wallet, withdrawals.sweep(wallet, _origin("owner", ticket, "sweep"), settled))
 
 
 @router.post("/wallet/export")
-def export_wallet(body: Passphrase, presence: Admin, daemon: Daemon) -> Keystores:
+def export_wallet(body: Passphrase, wallet: AsAdmin) -> Keystores:
     """The keys, encrypted under this passphrase and nothing else."""
-    return lifecycle.export(daemon.runtime.payments.wallet(presence), body.passphrase)
+    return lifecycle.export(wallet, body.passphrase)
 
 
 def _existing(wallet: Wallet) -> Wallet:
