@@ -9,7 +9,7 @@ import pytest
 
 from bide.errors import InvalidRequest, NotFound, ScopeMissing
 from bide.faculties import push as pushes
-from bide.push import MOST_WAITING, RETRIES, Outbox
+from bide.push import RETRIES, Outbox
 from support.commands import Commands
 from support.daemon import eventually, files_holding
 
@@ -179,13 +179,14 @@ def test_retries_end_and_one_bad_message_holds_up_no_other(by_hand, daemon, ada,
     assert ada.push.all()[0]["waiting"] == 0
 
 
-def test_the_queue_is_bounded_and_erased_words_are_not_sent(by_hand, daemon, ada, phone):
+def test_the_queue_is_bounded_and_erased_words_are_not_sent(by_hand, daemon, ada, phone, monkeypatch):
+    monkeypatch.setattr("bide.push.MOST_WAITING", 10)
     id = ada.push.add(phone.url)["id"]
     erased = ("message", {"turn_id": "gone", "cause": "test"})
-    daemon.runtime.events.append(daemon.runtime.named("Ada").id, [erased] * (MOST_WAITING + 5))
+    daemon.runtime.events.append(daemon.runtime.named("Ada").id, [erased] * 15)
     daemon.runtime.pushes.collect(id)
 
-    assert ada.push.all()[0]["waiting"] == MOST_WAITING
+    assert ada.push.all()[0]["waiting"] == 10
     sweep(daemon)
     assert (phone.attempts, ada.push.all()[0]["waiting"]) == ([], 0)
 

@@ -15,6 +15,7 @@ router = subject("events")
 
 BATCH_BYTES = 64 * 1024
 """About what is held for a reader. The rest waits in the log until it has taken that."""
+BATCH_EVENTS = 50
 
 _RESPONSES = streams.described("log")
 _RESPONSES[200]["headers"] = {
@@ -61,7 +62,7 @@ def _read(daemon: Services, presence: Presence, secret: str, cursor: int) -> tup
     """The new cursor and the events up to it, or None when the reader has caught up."""
     # A stream outlives its request's check, and must end when its key does.
     caller, feed = daemon.keys.authenticate(secret), daemon.runtime.feed
-    if not (found := presence.events.after(presence.id, cursor)):
+    if not (found := presence.events.after(presence.id, cursor, limit=BATCH_EVENTS)):
         return None
     if missed := found[0].number - cursor - 1:
         return cursor + missed, streams.event("gap", {"missed": missed}, cursor + missed)

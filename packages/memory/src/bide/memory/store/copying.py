@@ -27,7 +27,8 @@ def copy_rows(source: sa.Connection, target: sa.Connection) -> None:
 
 
 def holds_rows(connection: sa.Connection) -> bool:
-    return any(connection.scalar(sa.select(sa.exists(table.select()))) for table in _tables(connection))
+    tables = map(sa.table, _names(connection))
+    return any(connection.scalar(sa.select(sa.exists().select_from(table))) for table in tables)
 
 
 def _as_json(name: str, target: sa.Connection) -> sa.ColumnElement[Any]:
@@ -35,8 +36,13 @@ def _as_json(name: str, target: sa.Connection) -> sa.ColumnElement[Any]:
     return sa.cast(text, sa.JSON) if target.dialect.name == "postgresql" else text
 
 
+def _names(connection: sa.Connection) -> list[str]:
+    names = sa.inspect(connection).get_table_names()
+    return [name for name in names if name.startswith("bide_") and name not in _LEFT_OUT]
+
+
 def _tables(connection: sa.Connection) -> list[sa.Table]:
     """As the database has them, which may be an older format than this program's. Parents come first."""
     found = sa.MetaData()
-    found.reflect(connection, only=lambda name, _: name.startswith("bide_") and name not in _LEFT_OUT)
+    found.reflect(connection, only=_names(connection))
     return found.sorted_tables
