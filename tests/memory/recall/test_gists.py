@@ -6,7 +6,6 @@ from bide.memory.gists import choose_gists
 from bide.memory.notes import Turn
 from bide.memory.proposals import Reading
 from bide.memory.recall import question_answered
-from bide.memory.substance import worth
 from bide.tokens import count_tokens
 
 AT = datetime(2025, 3, 11, 4, 30, tzinfo=UTC)
@@ -114,9 +113,3 @@ def test_the_question_answered_is_the_other_sides_latest():
     assert question_answered(turn("3 years", speaker="Oda"), before) == "How long have you played?"
     assert question_answered(turn("bye", speaker="Oda"), [*before, turn("ok", speaker="Bo")]) == ""
     assert question_answered(turn("3 years", speaker="Oda", at=AT + timedelta(days=3)), before) == ""
-
-
-def test_what_someone_did_is_worth_more_than_a_remark():
-    texts = ["I ran the Graz marathon last Sunday.", "Running clears the mind.", "Thanks!"]
-    news, remark, filler = map(worth, texts)
-    assert 1 >= news > remark > filler == 0

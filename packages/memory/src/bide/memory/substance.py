@@ -5,9 +5,7 @@ from collections.abc import Collection
 from functools import cache
 
 from bide.text.dates import WEEKDAYS
-from bide.text.sentences import sentences
-from bide.text.words import STOP_WORDS, stem, words
-from bide.tokens import count_tokens
+from bide.text.words import STOP_WORDS, stem, word_set, words
 
 _INTERJECTION_LIST = """
     ah aha ahh alright anyway anyways aw aww awww btw bye cheers congrats congratulations dude gosh goodbye
@@ -15,11 +13,11 @@ _INTERJECTION_LIST = """
     phew thank thanks thx ugh uh um well whoa woah woohoo wow yay yo
     bonjour ciao danke gracias hallo hola merci obrigada obrigado olá salut 你好 谢谢
 """
-_ASSENT_LIST = (
+ASSENTS = word_set(
     "absolutely agreed certainly definitely exactly indeed nah no nope sure totally yea yeah yep yes yup"
 )
 # Words of politeness, praise and emphasis, and those that could stand in a sentence about anything.
-_SMALL_TALK_LIST = """
+_SMALL_TALK = word_set("""
     actually almost along already always amazing another anyone anything anytime around assist away awesome
     back bad beautiful best better big bit brilliant bummer completely cool course curious cute dear else
     enough especially even ever everyone everything excellent excited exciting fantastic fascinating fine free
@@ -28,16 +26,14 @@ _SMALL_TALK_LIST = """
     many maybe much must never nice nothing now perfect please pleasure pretty probably proud quite rather
     real really right sense someone something sometimes soon sorry special still stuff stunning super sweet
     though tough true truly u ur wanna welcome wonderful ya yet
-"""
+""")
 # These count in all their forms.
 _LIGHT_LIST = """
     agree appreciate ask believe bet care catch chat check come day enjoy feel get give go guess happen hear
     help hope idea keep know let like look lot love make matter mean mention need one point problem question
     say see seem share sound take talk tell thing think time try understand wait want way wish worry
 """
-_SMALL_TALK = frozenset(_SMALL_TALK_LIST.split())
 INTERJECTIONS = frozenset(words(_INTERJECTION_LIST))
-ASSENTS = frozenset(_ASSENT_LIST.split())
 
 _FIRST_PERSON = frozenset({"i", "im", "ive", "my", "me", "mine", "myself", "we", "our"})
 _SECOND_PERSON = frozenset({"you", "your", "yours", "yourself", "u", "ur", "ya"})
@@ -81,19 +77,6 @@ def substance(sentence: str, names: Collection[str] = ()) -> float:
         + 0.5 * (not said.isdisjoint(_THIRD_PERSON))
         - 1.0 * (not said.isdisjoint(_SECOND_PERSON))
     )
-
-
-def worth(text: str) -> float:
-    """From 0 to 1: how likely a note is to be wanted later, for the room that it takes.
-
-    It goes by the note's best sentence. What people did, and when, is asked for more than what they remarked.
-    """
-    points = [
-        (substance(sentence) + 2 * tells_time(sentence))
-        / (2 if _FIRST_PERSON.isdisjoint(words(sentence)) else 1)
-        for sentence in sentences(text[:2000])
-    ]
-    return round(min(max([0.0, *points]) / (5 * max(count_tokens(text), 1) ** 0.25), 1.0), 2)
 
 
 def tells_time(text: str) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mnemonic import Mnemonic
 
-from bide.text.words import fold
+from bide.text.words import fold, word_set
 
 API_KEY = "API key"
 PRIVATE_KEY = "private key"
@@ -33,10 +33,10 @@ _SEED_TALK = (
 )
 _LIST_TALK = r"\b(?:shopping|grocer|ingredient|buy\b|pack(?:ing)?\b|vocabulary|spelling|animals|colou?rs)"
 # Twelve words drawn at random hold four of these about once in 20,000 phrases.
-_GRAMMAR = """
+_GRAMMAR = word_set("""
     about again all also always any because before can have into just know like make more much must need now
     only other over that then there they this very want way what when where will you
-"""
+""")
 _HAN_RUN = re.compile("[\u4e00-\u9fff]{12,}+")
 
 
@@ -219,8 +219,12 @@ def _hash_label(before: str) -> re.Match[str] | None:
 
 
 def _seed_phrases(text: str) -> Iterator[_Secret]:
-    for start, end in _find_seed_phrases(re.sub(_MARKER, lambda marker: "~" * len(marker[0]), text)):
-        yield start, end, SEED_PHRASE
+    text = re.sub(_MARKER, lambda marker: "~" * len(marker[0]), text)
+    position = 0
+    for start, end in sorted([*_spaced(text), *_unspaced(text)], key=lambda span: (span[0], -span[1])):
+        if end > position:
+            yield max(start, position), end, SEED_PHRASE
+            position = end
 
 
 @cache
@@ -235,15 +239,6 @@ def _listed_anywhere() -> frozenset[str]:
     return frozenset(word for _, listed in _wordlists() for word in listed)
 
 
-def _find_seed_phrases(text: str) -> Iterator[_Span]:
-    """The start and end of each, in order."""
-    position = 0
-    for start, end in sorted([*_spaced(text), *_unspaced(text)], key=lambda span: (span[0], -span[1])):
-        if end > position:
-            yield max(start, position), end
-            position = end
-
-
 def _spaced(text: str) -> Iterator[_Span]:
     said: list[str] = _SEED_WORD.findall(fold(text))
     if len(said) < _SHORTEST:
@@ -253,9 +248,8 @@ def _spaced(text: str) -> Iterator[_Span]:
         return
     spans = [match.span() for match in _SEED_WORD.finditer(text) if match[1]]
     words = [fold(text[start:end]) for start, end in spans]
-    for stretch in re.finditer(
-        rb"\x00?(?:\x01++\x00?)++", bytes(map(_listed_anywhere().__contains__, words))
-    ):
+    listed = bytes(map(_listed_anywhere().__contains__, words))
+    for stretch in re.finditer(rb"\x00?(?:\x01++\x00?)++", listed):
         if len(stretch[0]) >= _SHORTEST and _TELLTALE in stretch[0]:
             for run in _unbroken(text, spans[slice(*stretch.span())]):
                 yield from _phrases(text, run)
@@ -307,14 +301,15 @@ def _own_sentence(text: str, spans: Sequence[_Span], first: int, last: int) -> _
 
 def _marks(words: Sequence[str], listed: dict[str, str], *, forgive_typos: bool) -> bytes:
     """1 for each word that may belong to a phrase. One typo must not leave the other words in the open."""
-    marks = bytes(word in listed for word in words)
+    marks = bytes(map(listed.__contains__, words))
+    if not forgive_typos:
+        return marks
     forgiven = bytes(mark or len(word) > 3 for word, mark in zip(words, marks, strict=True))
-    return forgiven if forgive_typos and sum(forgiven) - sum(marks) <= _MOST_TYPOS else marks
+    return forgiven if sum(forgiven) - sum(marks) <= _MOST_TYPOS else marks
 
 
 def _reads_as_prose(words: Sequence[str]) -> bool:
-    grammar = set(_GRAMMAR.split())
-    return 3 * sum(word in grammar for word in words) >= len(words)
+    return 3 * sum(word in _GRAMMAR for word in words) >= len(words)
 
 
 def _has_checksum(words: Sequence[str], standard: Mnemonic, listed: dict[str, str]) -> bool:

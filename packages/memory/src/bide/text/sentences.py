@@ -3,17 +3,18 @@
 import re
 from collections.abc import Iterator
 
-from bide.text.words import STOP_WORDS, words
+from bide.text.words import STOP_WORDS, word_set, words
 
-_TITLE_LIST = "mr mrs ms mx dr prof sr sra st mt ft rev hon gen capt sgt lt vs cf e.g i.e z.b bzw mme hr fr"
-_TITLES = frozenset(_TITLE_LIST.split())
-_SHORT_LIST = """
+_TITLES = word_set(
+    "mr mrs ms mx dr prof sr sra st mt ft rev hon gen capt sgt lt vs cf e.g i.e z.b bzw mme hr fr"
+)
+_BEFORE_NUMBERS = word_set("""
     jan feb mar apr jun jul aug sep sept oct nov dec mon tue tues wed thu thur thurs fri sat sun no nr vol fig
     p pp ch ext tel
-"""
-_BEFORE_NUMBERS = frozenset(_SHORT_LIST.split())
-_CLOSING_LIST = "etc inc ltd co corp jr ave rd blvd ln apt ste dept approx ca est min max oz lb lbs str usw"
-_MAY_CLOSE = frozenset(_CLOSING_LIST.split())
+""")
+_MAY_CLOSE = word_set(
+    "etc inc ltd co corp jr ave rd blvd ln apt ste dept approx ca est min max oz lb lbs str usw"
+)
 
 _LINE = re.compile(r"[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
 _BULLET = re.compile(r"\s*+(?:(?:[-*+•–>]|#{1,6}|\d{1,2}[.)])\s++)?")

@@ -51,9 +51,8 @@ class EmbeddedCompactor:
             keeps = (statement for statement in statements if statement.kind == Kind.KEEP)
             proposals += [proposal for statement in keeps for proposal in _kept(reading, statement)]
         for number, statement in enumerate(statements):
-            if statement.kind not in (Kind.QUOTED, Kind.KEEP) and (
-                number < MOST_STATEMENTS or statement.asked
-            ):
+            has_room = number < MOST_STATEMENTS or statement.asked
+            if has_room and statement.kind not in (Kind.QUOTED, Kind.KEEP):
                 proposals += _proposals(reading, statement, statement.text)
         return proposals
 
@@ -158,10 +157,8 @@ def _continues(statement: Statement, last: Statement) -> bool:
     if statement.leans:
         return True
     alike = statement.kind == last.kind or not set(statement.topic).isdisjoint(last.topic)
-    return alike and verdict(statement, statement.text, last.text)[0] not in (
-        Relation.UNRELATED,
-        Relation.ADDS,
-    )
+    apart = Relation.UNRELATED, Relation.ADDS
+    return alike and verdict(statement, statement.text, last.text)[0] not in apart
 
 
 def _off_record(reading: Reading, statements: Sequence[Statement]) -> Iterator[OffRecord]:

@@ -29,6 +29,9 @@ _SEARCHED = 8
 # How many notes a statement is compared with, and how near in meaning they must be.
 _FOR_LASTING, _FOR_BRIEF, _FOR_OTHERS = (3, 0.15), (2, 0.3), (1, 0.45)
 
+_NAMED_BY_VALUE = ("likes", "dislikes", "allergy", "medication", "rule", "todo")
+"""The subjects of the keys whose attribute is the value itself."""
+
 _NEGATION = re.compile(r"(?i)\b(?:not|no|never|cannot|(?:do|does|did|is|are|was|ca|wo|have|has)n['’]?t)\b")
 _NUMBER = re.compile(r"(?:(?<!\S)-)?\d+(?:\.\d+)?|[$€£¥]")
 _DAY_AND_MONTH = re.compile(rf"(?i)\d(?:st|nd|rd|th)? (?:of )?{MONTH}\b|\b{MONTH} (?:the )?\d")
@@ -55,10 +58,8 @@ def bearings(reading: Reading, statement: Statement, content: str, key: str) -> 
     ]
     found.sort(key=lambda bearing: (bearing.note not in last, -bearing.chance))
     related = [bearing for bearing in found if bearing.relation != Relation.UNRELATED]
-    if statement.leans:
-        # Such words fit many notes, but were said of one.
-        return related[:1]
-    return related
+    # Words that lean on earlier ones fit many notes, but were said of one.
+    return related[:1] if statement.leans else related
 
 
 def last_message(reading: Reading) -> Turn | None:
@@ -219,21 +220,13 @@ def with_a_note(fact: Fact, found: Sequence[Bearing]) -> Iterator[Proposal]:
             fact, touched = replace(fact, pin=False, importance=0.7), [repeated, *touched]
     if ended and always:
         fact = replace(fact, pin=False, importance=0.7)
-    key = (
-        replaced[0].key.partition("~")[0] if replaced and _keeps_its_key(fact, replaced[0].key) else fact.key
-    )
+    keeps_key = replaced and _keeps_its_key(fact, replaced[0].key)
+    key = replaced[0].key.partition("~")[0] if keeps_key else fact.key
     yield replace(fact, key=key, replaces=tuple(n.id for n in replaced), touches=tuple(n.id for n in touched))
 
 
 def _keeps_its_key(fact: Fact, key: str) -> bool:
     """A changed fact keeps its key, unless that names the old value, as `likes:jazz` does."""
     subject, _, attribute = key.partition(":")
-    names_a_value = subject.rpartition("-")[2] in (
-        "likes",
-        "dislikes",
-        "allergy",
-        "medication",
-        "rule",
-        "todo",
-    )
+    names_a_value = subject.rpartition("-")[2] in _NAMED_BY_VALUE
     return not names_a_value or (subject == fact.key.partition(":")[0] and attribute in fact.content.lower())

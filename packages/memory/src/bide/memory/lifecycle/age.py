@@ -5,7 +5,8 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -15,7 +16,6 @@ from bide.memory.embedder import shared_embedder
 from bide.memory.lifecycle import compact, edit, tiers
 from bide.memory.lifecycle.budget import (
     bin_excess,
-    bin_horizon,
     bounded,
     empty_bin,
     has_room_to_fix,
@@ -33,61 +33,71 @@ from bide.memory.store.view import NOTE, SCOPE, TURN, UNEMBEDDED, UNJUDGED, UNMA
 
 _BATCH = 200
 _MOST_TWINS = 200
-
-_DUE = sa.select(
-    sa.exists().where(NOTE.scope == SCOPE, NOTE.expires_at <= sa.bindparam("now")),
-    sa.exists().where(NOTE.scope == SCOPE, UNMATCHED),
-    sa.exists().where(NOTE.scope == SCOPE, NOTE.left_at <= sa.bindparam("horizon")),
-    sa.exists().where(TURN.scope == SCOPE, TURN.left_at <= sa.bindparam("horizon")),
-    sa.exists().where(tables.undo.c.scope == SCOPE, tables.undo.c.at <= sa.bindparam("horizon")),
-    sa.exists().where(NOTE.scope == SCOPE, UNEMBEDDED),
-    sa.exists().where(NOTE.scope == SCOPE, UNJUDGED),
-)
-
+_REREAD_BATCH = 10
 _LIMITS = ("fade_days", "bin_days", "budget_tokens")
 
-_REREAD_BATCH = 10
+_WAITING = sa.select(
+    *(sa.exists().where(NOTE.scope == SCOPE, flag) for flag in (UNJUDGED, UNEMBEDDED, UNMATCHED)),
+    *(
+        sa.select(sa.func.min(at)).where(at.table.c.scope == SCOPE, at.is_not(None)).scalar_subquery()
+        for at in (NOTE.expires_at, NOTE.left_at, TURN.left_at, tables.undo.c.at)
+    ),
+)
+
+
+class Waiting(NamedTuple):
+    """Whether any note is yet to be read again, embedded or searched for duplicates."""
+
+    unjudged: bool
+    unembedded: bool
+    unmatched: bool
+    next_at: datetime | None
+    """When the next timer runs out, or the oldest thing in the bin is to be erased."""
+
+
+def waiting_in(view: View) -> Waiting:
+    unjudged, unembedded, unmatched, expiry, *binned = view.run(_WAITING).one()
+    days = view.settings.bin_days
+    times: list[datetime] = [at + timedelta(days=days) for at in binned if at and days is not None]
+    times += [expiry] if expiry else []
+    return Waiting(unjudged, unembedded, unmatched, min(times, default=None))
 
 
 def age(scope: Scope) -> bool:
     """Does one batch, and says whether there may be more. With nothing due, it writes nothing."""
     with scope.read() as view:
-        due, unembedded, unjudged = _due(view, scope.store.now())
+        waiting = waiting_in(view)
+        overfull = bin_excess(view.settings.budget_tokens, view.state.bin_tokens)
+        unembedded = view.notes(UNEMBEDDED, limit=_BATCH) if waiting.unembedded and shared_embedder() else []
     # These go first, so that the bin is not emptied of what is about to be given back.
-    if unjudged:
+    if waiting.unjudged:
         _reread(scope)
         return True
-    if not (due or unembedded):
+    due = waiting.next_at and waiting.next_at <= scope.store.now()
+    if not (due or overfull or unembedded or waiting.unmatched):
         return False
     embeddings = Embeddings(note.entry() for note in unembedded)
     with bounded(scope, embeddings) as tx:
-        expired = tx.notes(NOTE.expires_at <= tx.now, order=[NOTE.expires_at], limit=_BATCH)
-        expire(tx, expired)
+        expired = _expire(tx, _BATCH)
         unmatched = tx.take_unmatched(_BATCH)
         _merge(tx, unmatched)
         tx.embed_notes(tx.notes_by_id(note.id for note in unembedded))
         empty_bin(tx)
-    return _BATCH in (len(expired), len(unmatched), len(unembedded))
+    return _BATCH in (expired, len(unmatched), len(unembedded))
 
 
-def _due(view: View, now: datetime) -> tuple[bool, list[NoteRecord], bool]:
-    settings = view.settings
-    *due, unembedded, unjudged = view.run(_DUE, now=now, horizon=bin_horizon(settings.bin_days, now)).one()
-    owed = view.notes(UNEMBEDDED, limit=_BATCH) if unembedded and shared_embedder() else []
-    return any(due) or bin_excess(settings.budget_tokens, view.state.bin_tokens) > 0, owed, unjudged
-
-
-def expire(tx: Transaction, notes: list[NoteRecord]) -> None:
+def _expire(tx: Transaction, limit: int | None = None) -> int:
+    """Returns how many timers had run out."""
+    policy, reason = tx.settings.policy, "It was not mentioned again before its timer ran out."
     after = [
-        tiers.steady(note)
-        if is_protected(note, tx.settings.policy)
-        else note.binned(Exit.EXPIRED, "It was not mentioned again before its timer ran out.", tx.now)
-        for note in notes
+        tiers.steady(note) if is_protected(note, policy) else note.binned(Exit.EXPIRED, reason, tx.now)
+        for note in tx.notes(NOTE.expires_at <= tx.now, order=[NOTE.expires_at], limit=limit)
     ]
     tx.update_notes(after)
     for note in after:
         if not note.live:
             tx.report(ChangeKind.FADED, note)
+    return len(after)
 
 
 def _merge(tx: Transaction, hashes: list[int]) -> None:
@@ -144,7 +154,7 @@ def losses_of(scope: Scope, settings_text: str) -> Losses:
 
 def _catch_up(tx: Transaction) -> None:
     hold_budget(tx)
-    expire(tx, tx.notes(NOTE.expires_at <= tx.now, order=()))
+    _expire(tx)
     empty_bin(tx)
 
 

@@ -6,7 +6,6 @@ from datetime import datetime
 
 from bide.memory.lifecycle import tiers
 from bide.memory.lifecycle.budget import has_room_to_fix
-from bide.memory.lifecycle.tiers import retire, retire_echoes, retired
 from bide.memory.lifecycle.undo import strike
 from bide.memory.notes import OWNER, QUOTED, ChangeKind, MemoryType, Tier
 from bide.memory.proposals import ALWAYS, Fact, Mention, OffRecord, Proposal, Withdrawal
@@ -72,15 +71,13 @@ class Application:
             if self._turn.id in struck:
                 return []
         # A withdrawal goes last, so that a note which is also replaced keeps its successor.
-        for proposal in sorted(
-            proposals, key=lambda p: isinstance(p, Mention) + 2 * isinstance(p, Withdrawal)
-        ):
-            self._apply(proposal)
+        for kind in Fact, Mention, Withdrawal:
+            for proposal in proposals:
+                if isinstance(proposal, kind):
+                    self._apply(proposal)
         return self._claims
 
-    def _apply(self, proposal: Proposal) -> None:
-        if isinstance(proposal, OffRecord):
-            return
+    def _apply(self, proposal: Fact | Mention | Withdrawal) -> None:
         if isinstance(proposal, Fact):
             (self._quotation if proposal.quoted else self._fact)(proposal)
         elif (note := self._tx.note(proposal.note_id)) and is_known_fact(note) and note.origin != QUOTED:
@@ -106,7 +103,7 @@ class Application:
         asked_pin = Pin.ALWAYS if fact.importance >= ALWAYS else Pin.ASKED
         under_key = tx.under(fact.key)
         if same := next((note for note in reversed(under_key) if self._restates(fact, note)), None):
-            for other in self._rivals(fact):
+            for other in self._within_reach(fact.replaces):
                 if other.id != same.id and not other.said.after(turn.said):
                     self._displace(other, same)
             self._mention(same, Mention(note_id=same.id, span=fact.span, pin=fact.pin), asked_pin)
@@ -119,18 +116,15 @@ class Application:
             importance=fact.importance,
             timer_from=max(_heard_at(turn), fact.due or turn.at),
         )
-        rivals = self._rivals(fact)
+        rivals = self._within_reach(fact.replaces)
         ended = [old for old in under_key if old.ended_at and old.said.after(turn.said)]
         if later := [old for old in rivals if old.said.after(turn.said)] or ended:
             self._outdated(note, later[0], fact.span)
             return
         for old in rivals:
             self._displace(old, note)
-        if (
-            (fact.lasting or any(old.lasting for old in rivals))
-            and self._by_owner
-            and tx.settings.keep_lasting
-        ):
+        lasts = fact.lasting or any(old.lasting for old in rivals)
+        if lasts and self._by_owner and tx.settings.keep_lasting:
             note = tiers.lasting(note)
         note = self._placed(self._inheriting(note, rivals), rivals, asked_pin if fact.pin else None)
         [note] = tx.insert_notes([self._linked(replace(note, key=tx.free_key(note.key)), fact)])
@@ -141,9 +135,7 @@ class Application:
     def _linked(self, note: NoteRecord, fact: Fact) -> NoteRecord:
         """Of two linked notes, the one said later follows the other, whichever was read first."""
         tx = self._tx
-        touched = [
-            old for old in tx.notes_by_id(fact.touches) if is_known_fact(old) and self._may_overrule(old)
-        ]
+        touched = self._within_reach(fact.touches)
         older = [old for old in touched if not old.said.after(note.said)]
         tx.update_notes(
             [replace(old, follows=[*old.follows, note.id]) for old in touched if old not in older]
@@ -162,19 +154,18 @@ class Application:
             )
         )
 
-    def _rivals(self, fact: Fact) -> list[NoteRecord]:
-        return [n for n in self._tx.notes_by_id(fact.replaces) if is_known_fact(n) and self._may_overrule(n)]
+    def _within_reach(self, ids: Sequence[str]) -> list[NoteRecord]:
+        return [n for n in self._tx.notes_by_id(ids) if is_known_fact(n) and self._may_overrule(n)]
 
     def _outdated(self, note: NoteRecord, later: NoteRecord, span: str) -> None:
         """It was overtaken before memory heard of it, so it is history from the start."""
-        self._tx.insert_notes([retired(note, Said(later.said.at, note.arrival), self._tx.now, later)])
+        self._tx.insert_notes([tiers.retired(note, Said(later.said.at, note.arrival), self._tx.now, later)])
         self._claims.append(Claim(note.id, span, retired=True))
-        retire_echoes(self._tx, note, later.content if later.live else "")
+        tiers.retire_echoes(self._tx, note, later.content if later.live else "")
 
     def _displace(self, old: NoteRecord, new: NoteRecord | None) -> None:
-        gone = retire(self._tx, old, self._turn.said, new)
+        gone = tiers.displace(self._tx, old, self._turn.said, new, self._turn.id)
         self._claims = [c._replace(retired=c.retired or c.note_id == old.id) for c in self._claims]
-        self._tx.report(ChangeKind.REPLACED if new else ChangeKind.WITHDRAWN, gone, self._turn.id)
         if old.fixed:
             self._tx.report(ChangeKind.PIN_REPLACED, gone, self._turn.id)
 

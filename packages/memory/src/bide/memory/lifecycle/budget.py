@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta
+from typing import TypeVar
 
 import sqlalchemy as sa
 
@@ -12,13 +13,15 @@ from bide.memory.compaction.planning import is_protected, score
 from bide.memory.lifecycle.tiers import uphold
 from bide.memory.notes import GUEST, ChangeKind, Tier
 from bide.memory.store import tables
-from bide.memory.store.records import Embeddings, Exit, NoteRecord, Pin, Stage, turn_tokens
+from bide.memory.store.records import Embeddings, Exit, NoteRecord, Pin, Stage, TurnRecord, turn_tokens
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.view import NOTE, TURN, Condition
 
 BUDGETS_IN_THE_BIN = 10
 _PAGE = 32
+
+Record = TypeVar("Record", NoteRecord, TurnRecord)
 
 
 @contextmanager
@@ -38,7 +41,7 @@ def change_note(
     """Returns the note as the budget left it."""
     with bounded(scope, embeddings) as tx:
         note = change(tx)
-        if not within_budget(tx):
+        if _excess(tx) > 0:
             hold_budget(tx)
             [note] = tx.notes_by_id([note.id])
     return note
@@ -52,9 +55,9 @@ def embedded_ahead(scope: Scope, content: str | None) -> Embeddings:
     return embeddings
 
 
-def within_budget(tx: Transaction) -> bool:
+def _excess(tx: Transaction) -> int:
     budget = tx.settings.budget_tokens
-    return budget is None or tx.state.live_tokens <= budget
+    return 0 if budget is None else tx.state.live_tokens - budget
 
 
 def has_room_to_fix(tx: Transaction, tokens: int) -> bool:
@@ -74,7 +77,7 @@ def refuse_overfull(tx: Transaction) -> None:
 def hold_budget(tx: Transaction, import_id: str | None = None) -> None:
     """With an import's id, only its own notes give way."""
     budget = tx.settings.budget_tokens
-    if budget is None or within_budget(tx):
+    if budget is None or _excess(tx) <= 0:
         return
     refuse_overfull(tx)
     # What cannot fit even alone must not take everything else with it.
@@ -82,7 +85,7 @@ def hold_budget(tx: Transaction, import_id: str | None = None) -> None:
     _evict(tx, [n for n in tx.notes_by_id(tx.originals) if n.live and not n.fixed and n.tokens > room])
     policy = tx.settings.policy
     among = [NOTE.import_id == import_id] if import_id else []
-    if (excess := tx.state.live_tokens - budget) > 0:
+    if (excess := _excess(tx)) > 0:
         # A guest's notes go first, so that no guest can talk the owner's out of memory.
         guests = tx.notes(NOTE.tier == Tier.FADING.value, NOTE.origin.startswith(GUEST), *among)
         _evict(tx, _enough(guests, excess, tx.now))
@@ -92,7 +95,7 @@ def hold_budget(tx: Transaction, import_id: str | None = None) -> None:
         ([Tier.FADING, Tier.STEADY, Tier.PINNED], lambda note: not note.fixed),
     ]
     for tiers, may_go in rounds:
-        if (excess := tx.state.live_tokens - budget) > 0:
+        if (excess := _excess(tx)) > 0:
             candidates = [note for tier in tiers for note in _weakest(tx, tier, may_go, excess, among)]
             _evict(tx, _enough(candidates, excess, tx.now))
 
@@ -116,21 +119,25 @@ def _weakest(
         slightest = tx.notes(*where, order=[NOTE.importance], limit=depth)
         chosen = _enough(filter(may_go, {n.id: n for n in oldest + slightest}.values()), tokens, tx.now)
         unread = replace(oldest[-1], importance=slightest[-1].importance, mentions=1, expires_at=None)
-        if sum(note.tokens for note in chosen) >= tokens and score(chosen[-1], tx.now) <= score(
-            unread, tx.now
-        ):
+        suffice = sum(note.tokens for note in chosen) >= tokens
+        if suffice and score(chosen[-1], tx.now) <= score(unread, tx.now):
             return chosen
         depth *= 4
 
 
 def _enough(notes: Iterable[NoteRecord], tokens: int, now: datetime) -> list[NoteRecord]:
-    chosen: list[NoteRecord] = []
-    for note in sorted(notes, key=lambda note: (score(note, now), note.seq)):
+    return _first(sorted(notes, key=lambda note: (score(note, now), note.seq)), tokens)
+
+
+def _first(records: Iterable[Record], tokens: int) -> list[Record]:
+    """As many as it takes to make up so many tokens."""
+    taken: list[Record] = []
+    for record in records:
         if tokens <= 0:
             break
-        chosen.append(note)
-        tokens -= note.tokens
-    return chosen
+        taken.append(record)
+        tokens -= turn_tokens(record) if isinstance(record, TurnRecord) else record.tokens
+    return taken
 
 
 def _evict(tx: Transaction, notes: Sequence[NoteRecord]) -> None:
@@ -144,18 +151,14 @@ def _evict(tx: Transaction, notes: Sequence[NoteRecord]) -> None:
         tx.report(ChangeKind.EVICTED if is_protected(was, tx.settings.policy) else ChangeKind.FADED, note)
 
 
-def bin_horizon(bin_days: float | None, now: datetime) -> datetime | None:
-    """What went into the bin by then is due to be erased."""
-    return None if bin_days is None else now - timedelta(days=bin_days)
-
-
 def bin_excess(budget_tokens: int | None, bin_tokens: int) -> int:
     return 0 if budget_tokens is None else max(0, bin_tokens - BUDGETS_IN_THE_BIN * budget_tokens)
 
 
 def empty_bin(tx: Transaction) -> None:
     """Erases what has lain there for `bin_days`, and then the oldest of what is over ten budgets."""
-    if horizon := bin_horizon(tx.settings.bin_days, tx.now):
+    if (days := tx.settings.bin_days) is not None:
+        horizon = tx.now - timedelta(days=days)
         while turns := tx.turns(TURN.left_at <= horizon, order=[TURN.left_at], limit=500):
             tx.delete_turns(turns)
         while notes := tx.notes(NOTE.left_at <= horizon, order=[NOTE.left_at], limit=500):
@@ -172,18 +175,8 @@ def trim_bin(tx: Transaction, import_id: str | None = None) -> None:
         if turns := tx.turns(
             TURN.stage == Stage.BINNED.value, *its_turns, order=[TURN.at, TURN.seq], limit=_PAGE
         ):
-            tx.delete_turns(turns[: _reaching(map(turn_tokens, turns), excess)])
+            tx.delete_turns(_first(turns, excess))
         elif notes := tx.notes(NOTE.left_at.is_not(None), *its_notes, order=[NOTE.left_at], limit=_PAGE):
-            tx.delete_notes(notes[: _reaching((note.tokens for note in notes), excess)])
+            tx.delete_notes(_first(notes, excess))
         else:
             break
-
-
-def _reaching(sizes: Iterable[int], total: int) -> int:
-    """How many of the sizes it takes to reach the total."""
-    taken = 0
-    for size in sizes:
-        taken, total = taken + 1, total - size
-        if total <= 0:
-            break
-    return taken

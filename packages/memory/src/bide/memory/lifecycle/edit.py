@@ -1,6 +1,6 @@
 """What an owner does to notes by hand: add, edit, revise, pin, keep and restore them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import sqlalchemy as sa
@@ -13,23 +13,12 @@ from bide.memory.lifecycle import tiers, undo
 from bide.memory.lifecycle.apply import is_known_fact
 from bide.memory.lifecycle.budget import refuse_overfull
 from bide.memory.lifecycle.reading import reading_of
-from bide.memory.lifecycle.tiers import overlap, reinstate_turns, retire, retire_echoes, retired
-from bide.memory.lifecycle.undo import batch_of
+from bide.memory.lifecycle.tiers import displace, just_now, reinstate_turns, retire_echoes, retired
 from bide.memory.notes import OWNER, ChangeKind, Tier
-from bide.memory.proposals import ALWAYS, Fact, Mention, OffRecord, Proposal, Withdrawal
+from bide.memory.proposals import ALWAYS, Fact, Mention, Proposal, Withdrawal
 from bide.memory.settings import expiry
 from bide.memory.store import tables
-from bide.memory.store.records import (
-    FOUNDING,
-    Claim,
-    Exit,
-    NoteRecord,
-    Pin,
-    Said,
-    TurnRecord,
-    new_id,
-    oldest_first,
-)
+from bide.memory.store.records import FOUNDING, Claim, Exit, NoteRecord, Pin, Said, new_id, oldest_first
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
 from bide.memory.store.view import NOTE, View, chunks, key_starts
@@ -96,7 +85,7 @@ def add(tx: Transaction, note: NoteRecord, *, undated: bool) -> NoteRecord:
         tx.update_notes([note := replace(note, **kept, related_memory_ids=old.related_memory_ids)])
     else:
         if old:
-            tx.report(ChangeKind.REPLACED, retire(tx, old, note.said, note))
+            displace(tx, old, note.said, note)
         [note] = tx.insert_notes([note])
     tx.report(ChangeKind.PINNED if note.tier == Tier.PINNED else ChangeKind.NOTED, note)
     return note
@@ -118,9 +107,7 @@ def remove_standing(tx: Transaction, key: str) -> NoteRecord:
         raise NotFound(f"{key!r} is not a standing instruction.", "List them to see their keys.", value=key)
     if note.key == FOUNDING:
         raise Conflict("The founding instruction cannot be removed.", "Edit it to change it.", value=key)
-    gone = retire(tx, note, _just_now(tx))
-    tx.report(ChangeKind.WITHDRAWN, gone)
-    return gone
+    return displace(tx, note, just_now(tx))
 
 
 def edit(tx: Transaction, key: str, content: str) -> NoteRecord:
@@ -191,7 +178,7 @@ def restore(tx: Transaction, key: str) -> NoteRecord:
     if old.exit in (Exit.REPLACED, Exit.WITHDRAWN):
         note = replace(note, said_at=max(note.said_at, tx.now), arrival=tx.next_seq())
     if old.exit == Exit.REPLACED and (current := _in_its_place(tx, old)):
-        tx.report(ChangeKind.REPLACED, retire(tx, current, note.said, note))
+        displace(tx, current, note.said, note)
         note = tiers.succeeding(note, current)
     if note.key != FOUNDING:
         note = replace(note, key=tx.free_key(note.key))
@@ -216,10 +203,6 @@ def wipe(tx: Transaction) -> None:
     tx.delete_notes(tx.notes(NOTE.tier != Tier.STANDING.value, order=()), marking=False)
     tx.run(sa.delete(tables.undo).where(tables.undo.c.scope == tx.scope))
     tx.state.erasures += 1
-
-
-def _just_now(tx: Transaction) -> Said:
-    return Said(tx.now, tx.next_seq())
 
 
 def _in_its_place(view: View, note: NoteRecord) -> NoteRecord | None:
@@ -281,7 +264,7 @@ def add_resolved(
     for old in reached(*(old.id for old in rivals + ended)):
         if note.live and old.id != note.id and not old.said.after(note.said):
             heir = note if old in rivals else None
-            tx.report(ChangeKind.REPLACED if heir else ChangeKind.WITHDRAWN, retire(tx, old, note.said, heir))
+            displace(tx, old, note.said, heir)
             tx.update_notes([note := tiers.succeeding(note, old) if heir else note])
     return note
 
@@ -321,26 +304,19 @@ def revise(tx: Transaction, key: str, content: str | None, turn_id: str, span: s
     if content == old.content:
         return old
     # It counts as said after the turn, so that the compactor's own reading of the turn cannot overrule it.
-    said = Said(tx.now, tx.next_seq())
+    said = just_now(tx)
     if content is None:
-        note = retire(tx, old, said)
-        tx.report(ChangeKind.WITHDRAWN, note, turn_id)
+        note = displace(tx, old, said, None, turn_id)
     else:
         note = replace(_corrected(tx, old, content, said), sources=[turn_id], position=turn.seq)
-        tx.report(ChangeKind.REPLACED, retire(tx, old, said, note), turn_id)
+        displace(tx, old, said, note, turn_id)
         [note] = tx.insert_notes([replace(note, key=tx.free_key(note.key))])
         tx.report(ChangeKind.NOTED, note, turn_id)
     [turn] = tx.turns_by_id([turn_id])
     claim = Claim(note.id, span if span.strip() and span in turn.text else turn.text)
     tx.update_turns([replace(turn, claims=(*turn.claims, claim))])
-    undo.record(tx, batch_of(turn_id), older_only=True)
+    undo.record(tx, undo.batch_of(turn_id), older_only=True)
     return note
-
-
-def unclaimed(turn: TurnRecord, proposals: Iterable[Proposal]) -> list[Proposal]:
-    """Leaves out what a compactor makes of the passages that a revision has dealt with."""
-    taken = [claim.span for claim in turn.claims if not claim.retired]
-    return [p for p in proposals if isinstance(p, OffRecord) or not any(overlap(p.span, s) for s in taken)]
 
 
 def _corrected(tx: Transaction, old: NoteRecord, content: str, said: Said) -> NoteRecord:

@@ -15,14 +15,14 @@ import sqlalchemy as sa
 
 from bide.errors import Conflict, InvalidRequest
 from bide.memory.lifecycle import undo
-from bide.memory.lifecycle.forget_plan import Cut, ForgetPlan, Record, chosen, combined, text_of
+from bide.memory.lifecycle.forget_plan import Cut, ForgetPlan, Record, combined, is_founding, text_of
 from bide.memory.lifecycle.matching import Matcher, Span, without
 from bide.memory.lifecycle.tiers import overlap
 from bide.memory.notes import ChangeKind, Role, Tier
 from bide.memory.store import tables
-from bide.memory.store.records import ERASED, FOUNDING, Claim, NoteRecord, Stage, TurnRecord
+from bide.memory.store.records import ERASED, Claim, NoteRecord, Stage, TurnRecord
 from bide.memory.store.transaction import Transaction
-from bide.memory.store.view import NOTE, TURN, View, chunks
+from bide.memory.store.view import NOTE, SCOPE, View, chunks
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -94,12 +94,13 @@ class Ticket(NamedTuple):
     sharing: dict[str, list[_TicketCut]]
 
 
-def _preview(view: View, plan: ForgetPlan) -> ForgetPreview:
+def preview(view: View, keys: Sequence[str], subject: str) -> ForgetPreview:
+    plan = ForgetPlan.of(view, keys, subject, unasked=False)
     erased = plan.erased()
     cuts = sorted(erased.values(), key=lambda cut: ("note", "gist", "turn").index(_kind(cut.record)))
     offers = plan.sharing(erased)
     ticket = Ticket(
-        plan.matcher.subject,
+        subject,
         view.state.last_seq,
         [*map(_ticket_cut, cuts)],
         {offer[0].record.id: [*map(_ticket_cut, offer)] for offer in offers},
@@ -130,7 +131,7 @@ def _redeemed(view: View, items: Sequence[_TicketCut]) -> list[Cut]:
     for item in items:
         if (record := records.get((item.is_turn, item.id))) is None:
             continue
-        if _is_founding(record) or item.digest != _digest(text_of(record)):
+        if is_founding(record) or item.digest != _digest(record):
             raise Conflict(
                 "Something on the list has been reworded since, so nothing was erased.",
                 "Ask for the list again.",
@@ -139,23 +140,17 @@ def _redeemed(view: View, items: Sequence[_TicketCut]) -> list[Cut]:
     return cuts
 
 
-def _is_founding(record: Record) -> bool:
-    return isinstance(record, NoteRecord) and record.live and record.key == FOUNDING
-
-
 def _kind(record: Record) -> Literal["note", "gist", "turn"]:
     return "turn" if isinstance(record, TurnRecord) else "gist" if record.gist else "note"
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:8]
+def _digest(record: Record) -> str:
+    return hashlib.sha256(text_of(record).encode()).hexdigest()[:8]
 
 
 def _ticket_cut(cut: Cut) -> _TicketCut:
     record = cut.record
-    return _TicketCut(
-        record.id, isinstance(record, TurnRecord), _digest(text_of(record)), [*cut.spans], cut.payload
-    )
+    return _TicketCut(record.id, isinstance(record, TurnRecord), _digest(record), [*cut.spans], cut.payload)
 
 
 def _listed(cut: Cut) -> Listed:
@@ -183,13 +178,9 @@ class Forgotten(_Traces):
     """The kept notes that share a rare word or number with it: keys, or ids of those in the bin."""
 
 
-def preview(view: View, keys: Sequence[str], subject: str) -> ForgetPreview:
-    return _preview(view, _plan(view, keys, subject, unasked=False))
-
-
 def forget(tx: Transaction, key: str) -> Forgotten:
     """With nobody to ask, it cuts what turns and gists share with a note, and leaves other notes."""
-    plan = _plan(tx, [key], "", unasked=True)
+    plan = ForgetPlan.of(tx, [key], "", unasked=True)
     return _erase(tx, plan, [*plan.erased().values(), *(() if plan.whole_turns else plan.sharing_talk())])
 
 
@@ -211,13 +202,6 @@ def apply(tx: Transaction, ticket_text: str, also: Collection[str]) -> Forgotten
             if gist.gist and gist.seq > ticket.last_seq:
                 cuts.append(plan.gist_cut(gist, (lambda _: True) if gone else plan.matcher.in_sentence))
     return _erase(tx, plan, cuts)
-
-
-def _plan(view: View, keys: Sequence[str], subject: str, *, unasked: bool) -> ForgetPlan:
-    named = [record for key in keys for record in chosen(view, key)]
-    plan = ForgetPlan(view, named, subject, unasked=unasked)
-    plan.widen()
-    return plan
 
 
 def _erase(tx: Transaction, plan: ForgetPlan, all_cuts: Iterable[Cut]) -> Forgotten:
@@ -296,13 +280,13 @@ def _bridge_history(tx: Transaction, doomed: dict[str, NoteRecord]) -> None:
 
 def _drop_questions(tx: Transaction, lost: Sequence[str]) -> None:
     """An answer keeps a copy of the question before it, to be found by."""
-    notes = tx.run(sa.select(NOTE.id, NOTE.asked).where(NOTE.scope == tx.scope, NOTE.asked != "")).all()
-    turns = tx.run(sa.select(TURN.id, TURN.asked).where(TURN.scope == tx.scope, TURN.asked != "")).all()
-    note_ids, turn_ids = (
-        [id for id, asked in rows if not _unless_lost(asked, lost)] for rows in (notes, turns)
-    )
-    tx.update_notes([replace(note, asked="") for note in tx.notes_by_id(note_ids)])
-    tx.update_turns([replace(turn, asked="") for turn in tx.turns_by_id(turn_ids)])
+
+    def answering(table: sa.Table) -> list[str]:
+        rows = tx.run(sa.select(table.c.id, table.c.asked).where(table.c.scope == SCOPE, table.c.asked != ""))
+        return [id for id, asked in rows if not _unless_lost(asked, lost)]
+
+    tx.update_notes([replace(note, asked="") for note in tx.notes_by_id(answering(tables.notes))])
+    tx.update_turns([replace(turn, asked="") for turn in tx.turns_by_id(answering(tables.turns))])
 
 
 def _unless_lost(question: str, lost: Sequence[str]) -> str:

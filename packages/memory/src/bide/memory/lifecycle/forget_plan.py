@@ -12,19 +12,9 @@ from functools import cached_property
 import sqlalchemy as sa
 
 from bide.errors import Conflict
+from bide.memory.lifecycle import matching
 from bide.memory.lifecycle.edit import find, follow, lineage
-from bide.memory.lifecycle.matching import (
-    RARE,
-    Matcher,
-    Phrase,
-    Span,
-    Value,
-    has_subject,
-    joined,
-    numbers,
-    rarities,
-    undated,
-)
+from bide.memory.lifecycle.matching import RARE, Matcher, Phrase, Span, Value, has_subject, numbers, undated
 from bide.memory.notes import Tier
 from bide.memory.store.records import ERASED, FOUNDING, Exit, NoteRecord, TurnRecord
 from bide.memory.store.view import NOTE, TURN, View
@@ -51,11 +41,15 @@ class Cut:
     payload: bool = False
 
     def __or__(self, other: "Cut") -> "Cut":
-        return Cut(self.record, joined([*self.spans, *other.spans]), self.payload or other.payload)
+        return Cut(self.record, matching.joined([*self.spans, *other.spans]), self.payload or other.payload)
 
 
 def text_of(record: Record) -> str:
     return record.content if isinstance(record, NoteRecord) else record.text
+
+
+def is_founding(record: Record) -> bool:
+    return isinstance(record, NoteRecord) and record.live and record.key == FOUNDING
 
 
 def whole(record: Record) -> Cut:
@@ -148,12 +142,12 @@ def _overlap(one: Span, other: Span) -> bool:
     return one[0] < other[1] and other[0] < one[1]
 
 
-def chosen(view: View, key: str) -> Sequence[Record]:
+def _chosen(view: View, key: str) -> Sequence[Record]:
     """The note that the key or id names, and then its history. Or else a turn, with what came of it."""
     if not (view.note(key) or view.under(key)) and (turn := view.turn(key)):
         return _with_offspring(view, turn)
     target = find(view, key, retired_too=True)
-    if target.key == FOUNDING and target.live:
+    if is_founding(target):
         raise Conflict(
             "The founding instruction cannot be forgotten.", "Edit it to change it.", value=FOUNDING
         )
@@ -190,10 +184,16 @@ class ForgetPlan:
         self.doomed = {note.id: note for note in named if isinstance(note, NoteRecord)}
         self.whole_turns = [turn for turn in named if isinstance(turn, TurnRecord)]
 
-    def widen(self) -> None:
+    @classmethod
+    def of(cls, view: View, keys: Sequence[str], subject: str, *, unasked: bool) -> "ForgetPlan":
+        plan = cls(view, [record for key in keys for record in _chosen(view, key)], subject, unasked=unasked)
+        plan._widen()
+        return plan
+
+    def _widen(self) -> None:
         """Adds the notes that hold the subject, and the exact copies of all that goes."""
         if self._subject:
-            for note in self._suspect_notes(Matcher((), frozenset(), self._digits(), self._subject)):
+            for note in self._suspect_notes(Matcher(digits=self._digits(), subject=self._subject)):
                 if not note.gist and note.tier != Tier.STANDING and has_subject(note.content, self._subject):
                     self.doomed |= {one.id: one for one in _with_history(self._view, note)}
         originals = {(note.speaker, copy_key(note.content)): note for note in self.doomed.values()}
@@ -220,7 +220,7 @@ class ForgetPlan:
         common = set[Phrase]()
         for text in map(undated, self._texts()):
             said, topics = words(text)[:_MOST_WORDS], set(topical(text))
-            found = rarities(set(said))
+            found = matching.rarities(set(said))
             # Where most words are unlisted, the language may be unknown, so memory's own counts decide.
             reliable = 2 * sum(rarity >= RARE for rarity in found.values()) <= len(found)
             ranked = [
@@ -264,8 +264,7 @@ class ForgetPlan:
         return [
             note
             for note in ({note.id: note for note in self._notes} | restated).values()
-            if not (note.gist or note.id in self.doomed)
-            and not (note.key == FOUNDING and note.live)
+            if not (note.gist or note.id in self.doomed or is_founding(note))
             and (
                 note.id in restated
                 or matcher.spans(note.content)
@@ -298,7 +297,7 @@ class ForgetPlan:
         return cuts
 
     def _talk(self, goes: Callable[[str], bool], *, payloads: bool = False) -> Iterator[Cut]:
-        about = self.matcher if payloads else Matcher((), frozenset(), frozenset(), self._subject)
+        about = self.matcher if payloads else Matcher(subject=self._subject)
         for gist in (note for note in self._notes if note.gist):
             yield replace(self.gist_cut(gist, goes), payload=about.in_json(gist.metadata))
         for turn in self._turns:
@@ -326,7 +325,7 @@ class ForgetPlan:
 
     def _base_matcher(self) -> Matcher:
         values = list(dict.fromkeys(map(Value.of, self.doomed.values())))
-        return Matcher(values, frozenset(), self._digits(), self._subject)
+        return Matcher(values, digits=self._digits(), subject=self._subject)
 
     @cached_property
     def _notes(self) -> list[NoteRecord]:

@@ -4,6 +4,7 @@ import gzip
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import groupby
@@ -40,6 +41,7 @@ COMMON_WORDS = Path(__file__).with_name("common_words.txt.gz")
 
 _NUMBER = re.compile(r"\d++(?:[\s.,'’()/-]{1,2}\d++)*+")
 _ORDINARY_NUMBER = re.compile(r"\d{0,2}|\d{1,2}0{2,6}|(?:19|20)\d\d")
+_ORDINARY_CODE = re.compile(r"\d\d?(?:st|nd|rd|th|am|pm)?|\d+00")
 _SAME_DIGITS = 7
 
 
@@ -113,10 +115,7 @@ def _marked(sentence: str, times: frozenset[str]) -> Iterator[Phrase]:
 
 def _is_distinct(phrase: Phrase) -> bool:
     joined = "".join(phrase)
-    is_ordinary = joined in terms(" ".join(MONTHS)) or re.fullmatch(
-        r"\d\d?(?:st|nd|rd|th|am|pm)?|\d+00", joined
-    )
-    return len(joined) > 2 and not is_ordinary
+    return len(joined) > 2 and not (joined in terms(" ".join(MONTHS)) or _ORDINARY_CODE.fullmatch(joined))
 
 
 def _ending(sentence: str, times: frozenset[str]) -> Phrase:
@@ -135,10 +134,10 @@ def _ending(sentence: str, times: frozenset[str]) -> Phrase:
 class Matcher:
     """A text holds a trace if it restates a value, or has the subject, a telling phrase or a number."""
 
-    values: Sequence[Value]
-    telling: frozenset[Phrase]
+    values: Sequence[Value] = ()
+    telling: frozenset[Phrase] = frozenset()
     """The phrases that give a value away by themselves. Any other needs a second word of its note."""
-    digits: frozenset[str]
+    digits: frozenset[str] = frozenset()
     subject: str = ""
     _hints: frozenset[str] = field(init=False)
 
@@ -198,10 +197,10 @@ class Matcher:
     def _scrub_string(self, text: str) -> str:
         if not self.may_be_in(text):
             return text
-        for nested in _parsed(text):
-            scrubbed = self.scrub(nested)
-            return text if scrubbed == nested else json.dumps(scrubbed, ensure_ascii=False)
-        return without(text, self.spans(text)) or ERASED
+        if (nested := _parsed(text)) is None:
+            return without(text, self.spans(text)) or ERASED
+        scrubbed = self.scrub(nested)
+        return text if scrubbed == nested else json.dumps(scrubbed, ensure_ascii=False)
 
     def _is_name(self, label: str) -> bool:
         """A field's name is part of its record's shape, so only a name or number takes it away."""
@@ -250,13 +249,10 @@ def without(text: str, spans: Iterable[Span]) -> str:
     return rest if any(map(str.isalnum, rest.replace(ERASED, ""))) else ""
 
 
-def _parsed(text: str) -> Iterator[Any]:
+def _parsed(text: str) -> Any:
     """The JSON in a string, such as a tool call's arguments, if that is what it holds."""
-    if text.startswith(("{", "[")):
-        try:
-            yield json.loads(text)
-        except (ValueError, RecursionError):
-            return
+    with suppress(ValueError, RecursionError):
+        return json.loads(text) if text.startswith(("{", "[")) else None
 
 
 def rarities(said: Collection[str]) -> dict[str, int]:

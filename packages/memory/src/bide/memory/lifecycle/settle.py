@@ -4,7 +4,6 @@ The compactor runs outside any transaction, so its answer is checked again when 
 """
 
 import logging
-import sys
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -19,21 +18,19 @@ from bide.memory.arguments import storable
 from bide.memory.embedded import EmbeddedCompactor
 from bide.memory.embedder import ModelDamaged
 from bide.memory.lifecycle import tiers, undo
-from bide.memory.lifecycle.age import age
+from bide.memory.lifecycle.age import age, waiting_in
 from bide.memory.lifecycle.apply import Application, drafted
 from bide.memory.lifecycle.budget import bounded
-from bide.memory.lifecycle.edit import unclaimed
 from bide.memory.lifecycle.reading import Evidence, checked, reading_of
-from bide.memory.lifecycle.undo import batch_of
+from bide.memory.lifecycle.tiers import overlap
 from bide.memory.notes import OWNER
-from bide.memory.proposals import Compactor, Fact, Misread, Reading
+from bide.memory.proposals import Compactor, Fact, Misread, OffRecord, Proposal, Reading
 from bide.memory.settings import MemorySettings
-from bide.memory.store import tables
 from bide.memory.store.records import ERASED, Embeddings, Stage, TurnRecord
 from bide.memory.store.rewriting import REWRITE_RETRY_SECONDS
 from bide.memory.store.scope import Scope
 from bide.memory.store.transaction import Transaction
-from bide.memory.store.view import NEWEST_FIRST, NOTE, SCOPE, TURN, UNEMBEDDED, View
+from bide.memory.store.view import NEWEST_FIRST, SCOPE, TURN, View
 from bide.text.secrets import mask
 
 RETRY_SECONDS = (2, 10, 60, 300)
@@ -75,11 +72,18 @@ def _last_read(view: View, ids: list[str]) -> TurnRecord | None:
     return None
 
 
+def _unclaimed(turn: TurnRecord, proposals: list[Proposal]) -> list[Proposal]:
+    """Leaves out what a compactor makes of the passages that a revision has dealt with."""
+    taken = [claim.span for claim in turn.claims if not claim.retired]
+    return [p for p in proposals if isinstance(p, OffRecord) or not any(overlap(p.span, s) for s in taken)]
+
+
 class Settler:
     def __init__(self, scope: Scope, compactor: Compactor | None) -> None:
         self._scope = scope
         self._embedded = EmbeddedCompactor()
         self._compactor = compactor or self._embedded
+        self._compactors = [compactor, self._embedded] if compactor else [self._embedded]
         self._answered = False
 
     def run(self, limit: int | None) -> bool:
@@ -88,10 +92,8 @@ class Settler:
             return self._run(limit)
         except ModelDamaged as error:
             with self._scope.write() as tx:
-                tx.state.last_error, tx.state.due_at = (
-                    str(error),
-                    tx.now + timedelta(seconds=RETRY_SECONDS[-1]),
-                )
+                tx.state.last_error = str(error)
+                tx.state.due_at = tx.now + timedelta(seconds=RETRY_SECONDS[-1])
             return False
 
     def _run(self, limit: int | None) -> bool:
@@ -128,7 +130,7 @@ class Settler:
         store = self._scope.store
         block = store.leaving.pop(view.scope, [])
         if not (turn := _last_read(view, block)):
-            block = leaving(view, store.now())[::-1]
+            block = _leaving(_exchanges(view), view.settings, store.now())
             turn = _last_read(view, block)
         if turn:
             store.leaving[view.scope] = block
@@ -146,12 +148,12 @@ class Settler:
         if proposed is None:
             return False
         with self._scope.read() as view:
-            proposals = unclaimed(turn, checked(view, task.reading, proposed))
+            proposals = _unclaimed(turn, checked(view, task.reading, proposed))
         embeddings = Embeddings(drafted(turn, p.content).entry() for p in proposals if isinstance(p, Fact))
         with bounded(self._scope, embeddings) as tx:
             if self._still_stands(tx, task):
                 claims = Application(tx, turn).run(proposals)
-                undo.record(tx, batch_of(turn.id), older_only=True)
+                undo.record(tx, undo.batch_of(turn.id), older_only=True)
                 [turn] = tx.turns_by_id([turn.id])
                 tx.update_turns([replace(turn, stage=Stage.READ, claims=(*turn.claims, *claims))])
                 if turn.cleared:
@@ -180,46 +182,35 @@ class Settler:
     def _ask(self, task: _Task, question: Callable[[Compactor], Sequence[T]]) -> Sequence[T] | None:
         """None when the turn has to wait."""
         self._answered = False
-        compactors = (
-            [self._embedded] if self._compactor is self._embedded else [self._compactor, self._embedded]
-        )
         readable = task.turn.text not in (ERASED, "") and not task.turn.off_record
         # A turn that keeps crashing one compactor goes to the next, and in the end makes no notes.
-        for compactor in compactors[task.turn.crashes // CRASHES_BORNE :] if readable else ():
+        for compactor in self._compactors[task.turn.crashes // CRASHES_BORNE :] if readable else ():
             if compactor is not self._embedded and task.resting:
                 continue
-            crashed = True
             try:
                 answer = list(question(compactor))
             except ModelDamaged:
                 # The turn is not at fault, and waits for as long as it takes.
-                crashed = False
                 raise
             except Misread as error:
-                crashed = False
                 with self._scope.write() as tx:
                     tx.state.last_error = str(error)
-            except (BideError, OSError) as error:
-                if compactor is self._embedded:
+            except Exception as error:
+                if compactor is self._embedded or not isinstance(error, BideError | OSError):
+                    self._crashed(task.turn, error)
                     raise
-                crashed = False
                 if self._failed(error) <= len(RETRY_SECONDS):
                     return None
             else:
                 # Condensing may ask no model, and so does not show that one works again.
-                crashed = False
                 self._answered = compactor is self._compactor and task.turn.stage == Stage.UNREAD
                 return answer
-            finally:
-                if crashed and isinstance(error := sys.exception(), Exception):
-                    self._crashed(task.turn, error)
         return []
 
     def _crashed(self, turn: TurnRecord, error: Exception) -> None:
         with self._scope.write() as tx:
-            tx.update_turns(
-                [replace(found, crashes=found.crashes + 1) for found in tx.turns_by_id([turn.id])]
-            )
+            if found := tx.turn(turn.id):
+                tx.update_turns([replace(found, crashes=found.crashes + 1)])
             tx.state.last_error = f"The compactor raised {type(error).__name__}."
 
     def _failed(self, error: Exception) -> int:
@@ -235,25 +226,17 @@ class Settler:
             return state.failures
 
 
-def _earliest(column: sa.Column[datetime]) -> sa.ScalarSelect[datetime]:
-    own = column.table.c.scope == SCOPE
-    return sa.select(sa.func.min(column)).where(own, column.is_not(None)).scalar_subquery()
-
-
-_EARLIEST = sa.select(
-    sa.exists().where(NOTE.scope == SCOPE, UNEMBEDDED),
-    *map(_earliest, (NOTE.expires_at, NOTE.left_at, TURN.left_at, tables.undo.c.at)),
-)
-
-
 def _schedule(scope: Scope) -> None:
     now, owes_a_rewrite = scope.store.now(), scope.store.rewriter.is_owed()
     with scope.read() as view:
-        state = view.state
-        times = [
-            *_due_times(view, now),
-            now + timedelta(seconds=REWRITE_RETRY_SECONDS) if owes_a_rewrite else None,
-        ]
+        state, waiting = view.state, waiting_in(view)
+        compactor = now if view.first_unread() else _next_leaving(view, now)
+    times = [
+        waiting.next_at,
+        compactor and max(compactor, state.retry_at or compactor),
+        now + _LOOK_FOR_THE_EMBEDDER if waiting.unembedded else None,
+        now + timedelta(seconds=REWRITE_RETRY_SECONDS) if owes_a_rewrite else None,
+    ]
     due_at = min(filter(None, times), default=None)
     if state.epoch and due_at != state.due_at:
         with scope.write() as tx:
@@ -262,38 +245,19 @@ def _schedule(scope: Scope) -> None:
                 tx.state.due_at = due_at
 
 
-def _due_times(view: View, now: datetime) -> list[datetime | None]:
-    unembedded, expiry, *binned = view.run(_EARLIEST).one()
-    bin_days = view.settings.bin_days
-    compactor = now if view.first_unread() else next_leaving(view, now)
-    return [
-        expiry,
-        *(at + timedelta(days=bin_days) for at in binned if at and bin_days is not None),
-        compactor and max(compactor, view.state.retry_at or compactor),
-        now + _LOOK_FOR_THE_EMBEDDER if unembedded else None,
-    ]
-
-
+@dataclass(eq=False, slots=True)
 class _Exchange:
-    def __init__(self, at: datetime) -> None:
-        self.at = at
-        self.ids: list[str] = []
-        self.tokens = 0
-        self.with_owner = True
+    """A message and its replies, which leave the recent window together."""
+
+    at: datetime
+    ids: list[str]
+    tokens: int = 0
+    with_owner: bool = True
 
 
-def leaving(view: View, now: datetime) -> list[str]:
-    """The ids of the read turns to condense, oldest first. A message and its reply leave together.
-
-    When any must go, a block goes, so that a prompt's start stays the same, and cached, for many turns. The
-    owner's exchanges take their room first, so that no number of wake-ups pushes them out.
-    """
-    return _leaving(list(_exchanges(view).values()), view.settings, now)
-
-
-def next_leaving(view: View, now: datetime) -> datetime | None:
+def _next_leaving(view: View, now: datetime) -> datetime | None:
     """When the next turn is to be condensed, if no other is said."""
-    exchanges, hours = list(_exchanges(view).values()), view.settings.recent_hours
+    exchanges, hours = _exchanges(view), view.settings.recent_hours
     if _leaving(exchanges, view.settings, now):
         return now
     times = [each.at for each in set(exchanges) - _always_kept(exchanges)]
@@ -305,6 +269,11 @@ def _always_kept(exchanges: list[_Exchange]) -> set[_Exchange]:
 
 
 def _leaving(exchanges: list[_Exchange], settings: MemorySettings, now: datetime) -> list[str]:
+    """The ids of the read turns to condense, newest first.
+
+    When any must go, a block goes, so that a prompt's start stays the same, and cached, for many turns. The
+    owner's exchanges take their room first, so that no number of wake-ups pushes them out.
+    """
     kept = _always_kept(exchanges)
     for with_owner in (True, False):
         staying = [each for each in exchanges if each.with_owner == with_owner and each not in kept]
@@ -313,7 +282,7 @@ def _leaving(exchanges: list[_Exchange], settings: MemorySettings, now: datetime
         if (limit := settings.recent_tokens) is not None:
             staying = _fitting(staying, limit - sum(each.tokens for each in kept), limit // _BLOCKS_OF_TOKENS)
         kept.update(staying)
-    return [id for each in reversed(exchanges) if each not in kept for id in reversed(each.ids)]
+    return [id for each in exchanges if each not in kept for id in each.ids]
 
 
 def _young_enough(exchanges: list[_Exchange], now: datetime, age: timedelta) -> list[_Exchange]:
@@ -329,14 +298,14 @@ def _fitting(newest_first: list[_Exchange], room: int, block: int) -> list[_Exch
     return newest_first[: bisect_right(totals, room - block)]
 
 
-def _exchanges(view: View) -> dict[int, _Exchange]:
+def _exchanges(view: View) -> list[_Exchange]:
     """Those that the compactor has read, newest first."""
     exchanges: dict[int, _Exchange] = {}
     for id, number, origin, tokens, at in view.run(_READ):
-        exchange = exchanges.get(number) or exchanges.setdefault(number, _Exchange(at))
+        exchange = exchanges.get(number) or exchanges.setdefault(number, _Exchange(at, []))
         exchange.ids.append(id)
         exchange.tokens += tokens
         exchange.with_owner = origin == OWNER
     for number in view.run(_UNREAD).scalars():
         exchanges.pop(number, None)
-    return exchanges
+    return list(exchanges.values())

@@ -10,7 +10,7 @@ from datetime import datetime
 
 from bide.memory.compaction.planning import NEEDED_BY, is_protected
 from bide.memory.lifecycle.matching import Value
-from bide.memory.notes import GUEST, Tier
+from bide.memory.notes import GUEST, ChangeKind, Tier
 from bide.memory.settings import MemorySettings, expiry
 from bide.memory.store.records import Claim, Exit, NoteRecord, Pin, Said, TurnRecord
 from bide.memory.store.transaction import Transaction
@@ -140,6 +140,19 @@ def retire(tx: Transaction, note: NoteRecord, said: Said, successor: NoteRecord 
     return gone
 
 
+def displace(
+    tx: Transaction, old: NoteRecord, said: Said, new: NoteRecord | None = None, turn_id: str | None = None
+) -> NoteRecord:
+    """Retires the note, and reports it as replaced or withdrawn."""
+    gone = retire(tx, old, said, new)
+    tx.report(ChangeKind.REPLACED if new else ChangeKind.WITHDRAWN, gone, turn_id)
+    return gone
+
+
+def just_now(tx: Transaction) -> Said:
+    return Said(tx.now, tx.next_seq())
+
+
 def retire_echoes(tx: Transaction, note: NoteRecord, new_content: str) -> None:
     """Only the turns that stated it and the replies to them are searched.
 
@@ -175,13 +188,9 @@ def overlap(one: str, other: str) -> bool:
 
 
 def _stating_and_replies(tx: Transaction, note: NoteRecord) -> list[TurnRecord]:
-    exchanges: Iterable[TurnRecord] = (
-        turn
-        for source in tx.turns_by_id(note.sources)
-        for turn in tx.exchange(source)
-        if turn.seq >= source.seq
-    )
-    return list({turn.id: turn for turn in exchanges}.values())
+    sources = tx.turns_by_id(note.sources)
+    turns = {turn.id: turn for source in sources for turn in tx.exchange(source) if turn.seq >= source.seq}
+    return list(turns.values())
 
 
 def _repeats(note: NoteRecord, new_content: str) -> Callable[[str], bool]:

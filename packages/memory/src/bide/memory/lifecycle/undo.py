@@ -12,14 +12,13 @@ from typing import Literal
 import sqlalchemy as sa
 
 from bide.errors import Conflict, NotFound
-from bide.memory.lifecycle.tiers import reinstate_turns, retire, uphold
+from bide.memory.lifecycle.tiers import displace, just_now, reinstate_turns, uphold
 from bide.memory.notes import ChangeKind, Note, Tier
 from bide.memory.store import tables
 from bide.memory.store.records import (
     Exit,
     NoteRecord,
     Pin,
-    Said,
     Stage,
     TurnRecord,
     encode,
@@ -27,11 +26,14 @@ from bide.memory.store.records import (
     note_json,
 )
 from bide.memory.store.transaction import Transaction
-from bide.memory.store.view import NOTE, TURN, View, chunks
+from bide.memory.store.view import NOTE, SCOPE, TURN, Condition, View, chunks
 
 _UNDO = tables.undo.c
-_Step = tuple[str, NoteRecord | None, NoteRecord | None]
+_OWN = _UNDO.scope == SCOPE
+_RECORDS = sa.select(_UNDO.batch_id, _UNDO.note_id, _UNDO.before, _UNDO.after).where(_OWN)
+_DELETE = sa.delete(tables.undo).where(_OWN)
 
+_Step = tuple[str, NoteRecord | None, NoteRecord | None]
 _Change = tuple[NoteRecord, NoteRecord]
 
 
@@ -78,8 +80,7 @@ def undo_compaction(tx: Transaction, batch_id: str) -> None:
                 value=after.key,
             )
     tx.delete_notes([current[id] for id, before, _ in steps if before is None and id in current])
-    _put_back(tx, steps)
-    _remove(tx, batch_id)
+    _put_back(tx, batch_id, steps)
 
 
 def undo_import(tx: Transaction, import_id: str) -> None:
@@ -93,39 +94,31 @@ def undo_import(tx: Transaction, import_id: str) -> None:
     tx.run(sa.delete(tables.marks).where(marks.scope == tx.scope, marks.import_id == import_id))
 
 
-def take_back(tx: Transaction, batch_id: str) -> None:
-    """Puts the notes that the batch changed back as they were, unless they have changed since."""
-    _put_back(tx, _steps(tx, batch_id))
-    _remove(tx, batch_id)
-
-
-def changed_by(view: View, batch_ids: Collection[str]) -> list[tuple[str, NoteRecord, NoteRecord]]:
-    """Each older note that one of the batches changed: the batch, and the note before and after it."""
-    rows = sa.select(_UNDO.batch_id, _UNDO.before, _UNDO.after).where(_UNDO.scope == view.scope)
-    found = view.run(rows.where(_UNDO.batch_id.in_(batch_ids)))
-    return [(id, old, new) for id, before, after in found if (old := _note(before)) and (new := _note(after))]
-
-
 def drop_notes(tx: Transaction, note_ids: Collection[str]) -> None:
     """No undo brings these back."""
     for chunk in chunks(note_ids):
-        tx.run(sa.delete(tables.undo).where(_UNDO.scope == tx.scope, _UNDO.note_id.in_(chunk)))
+        tx.run(_DELETE.where(_UNDO.note_id.in_(chunk)))
 
 
 def rewrite(tx: Transaction, change: Callable[[NoteRecord], NoteRecord | None]) -> None:
     """Passes every recorded note through `change`. Where it gives None, the note's record goes."""
-    rows = sa.select(_UNDO.batch_id, _UNDO.note_id, _UNDO.before, _UNDO.after).where(_UNDO.scope == tx.scope)
-    for batch_id, note_id, *texts in tx.run(rows).all():
+    for batch_id, note_id, *texts in tx.run(_RECORDS).all():
         old = [_note(text) for text in texts]
         new = [note and change(note) for note in old]
-        this = _UNDO.scope == tx.scope, _UNDO.batch_id == batch_id, _UNDO.note_id == note_id
+        this = _OWN, _UNDO.batch_id == batch_id, _UNDO.note_id == note_id
         if new.count(None) > old.count(None):
             tx.run(sa.delete(tables.undo).where(*this))
         elif new != old:
             tx.run(sa.update(tables.undo).where(*this).values(before=_text(new[0]), after=_text(new[1])))
 
 
-def _put_back(tx: Transaction, steps: list[_Step]) -> None:
+def take_back(tx: Transaction, batch_id: str) -> None:
+    """Puts the notes that the batch changed back as they were, unless they have changed since."""
+    _put_back(tx, batch_id, _steps(tx, batch_id))
+
+
+def _put_back(tx: Transaction, batch_id: str, steps: list[_Step]) -> None:
+    _remove(tx, batch_id)
     current = {note.id: note for note in tx.notes_by_id(id for id, _, _ in steps)}
     for id, before, after in steps:
         found = current.get(id)
@@ -148,18 +141,20 @@ def _same(one: NoteRecord | None, other: NoteRecord | None) -> bool:
     return (one and replace(one, unmatched=False)) == (other and replace(other, unmatched=False))
 
 
-def _steps(tx: Transaction, batch_id: str, only: Collection[str] | None = None) -> list[_Step]:
-    rows = sa.select(_UNDO.note_id, _UNDO.before, _UNDO.after).where(
-        _UNDO.scope == tx.scope, _UNDO.batch_id == batch_id
-    )
-    parts = [rows] if only is None else [rows.where(_UNDO.note_id.in_(chunk)) for chunk in chunks(only)]
-    return [(id, _note(before), _note(after)) for part in parts for id, before, after in tx.run(part)]
+def _steps(view: View, batch_id: str, only: Collection[str] | None = None) -> list[_Step]:
+    rows = (row for part in _parts(batch_id, only) for row in view.run(_RECORDS.where(part)))
+    return [(id, _note(before), _note(after)) for _, id, before, after in rows]
 
 
 def _remove(tx: Transaction, batch_id: str, only: Collection[str] | None = None) -> None:
-    rows = sa.delete(tables.undo).where(_UNDO.scope == tx.scope, _UNDO.batch_id == batch_id)
-    for part in [rows] if only is None else [rows.where(_UNDO.note_id.in_(c)) for c in chunks(only)]:
-        tx.run(part)
+    for part in _parts(batch_id, only):
+        tx.run(_DELETE.where(part))
+
+
+def _parts(batch_id: str, only: Collection[str] | None) -> list[Condition]:
+    """Picks the batch's records, or those of some of its notes, in parts that fit a statement."""
+    batch = _UNDO.batch_id == batch_id
+    return [batch] if only is None else [batch & _UNDO.note_id.in_(chunk) for chunk in chunks(only)]
 
 
 def _text(note: NoteRecord | None) -> str | None:
@@ -190,7 +185,7 @@ def undo_turn(tx: Transaction, turn_id: str) -> None:
             value=overtaken.key,
         )
     for note in (note for note in made if note.live or note.lapsed):
-        tx.report(ChangeKind.WITHDRAWN, retire(tx, note, Said(tx.now, tx.next_seq())), turn_id)
+        displace(tx, note, just_now(tx), None, turn_id)
     take_back(tx, batch_of(turn_id))
     if (turn := tx.turn(turn_id)) and turn.silence != "private":
         tx.update_turns([said.struck("undone") for said in tx.with_replies(turn)])
@@ -234,8 +229,9 @@ def effects_of(view: View, turn_ids: Iterable[str]) -> dict[str, Effects]:
         citing = sa.select(sources.turn_id, sources.note_id).where(sources.scope == view.scope)
         for turn_id, note_id in view.run(citing.where(sources.turn_id.in_(ids))):
             cited[turn_id].append(note_id)
-        for batch, before, after in changed_by(view, [*map(batch_of, ids)]):
-            steps[batch].append((before, after))
+        for batch, _, before, after in view.run(_RECORDS.where(_UNDO.batch_id.in_([*map(batch_of, ids)]))):
+            if (old := _note(before)) and (new := _note(after)):
+                steps[batch].append((old, new))
     wanted = [id for ids in cited.values() for id in ids] + [n.id for b in steps.values() for n, _ in b]
     notes = {note.id: note for note in view.notes_by_id(wanted)}
     notes |= {note.id: note for note in view.notes_by_id(id for n in notes.values() for id in n.follows)}
