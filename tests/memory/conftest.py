@@ -20,6 +20,14 @@ def open_memory():
 
 
 @pytest.fixture
+def words_alone():
+    """As when MiniLM could not be downloaded. Its `undo` brings the model back."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("bide.memory.embedder._load", lambda: "The download failed.")
+        yield patch
+
+
+@pytest.fixture
 def talk(open_memory, clock):
     return Talk(open_memory, clock)
 

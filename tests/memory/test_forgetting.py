@@ -61,7 +61,7 @@ def test_rows_that_have_moved_between_pages_leave_no_copy_in_the_file(open_memor
         with database.write():
             for newest in range(700):
                 for n in newest, chance.randrange(newest + 1):
-                    memory, word = (kept, "Fine") if n % 4 else (erased, "Quokka")
+                    memory, word = (kept, "Wren") if n % 4 else (erased, "Quokka")
                     padding = {"pad": f"{word} ".ljust(8) * chance.randrange(100)}
                     memory.add(f"{word} {n}", key=f"{word}{n}", metadata=padding)
         erased.erase()

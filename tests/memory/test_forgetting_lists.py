@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from bide.database import Database
 from bide.errors import Conflict, InvalidRequest
 from bide.memory import Fact
 from support.compactors import Talk, states, withdraws
@@ -182,36 +183,41 @@ def random_store(talk, chance):
                 talk.wait(days=chance.choice([2, 8]))
 
 
-@pytest.mark.parametrize("asking", [True, False])
-def test_after_forgetting_any_note_all_that_was_not_listed_is_the_same(
-    open_memory, clock, monkeypatch, asking
-):
-    monkeypatch.setattr("bide.memory.store.records.shared_embedder", lambda: None)
-    monkeypatch.setattr("bide.memory.lifecycle.age.shared_embedder", lambda: None)
-    for seed in range(25):
-        chance, talk = random.Random(seed), Talk(open_memory, clock)
-        random_store(talk, chance)
-        memory = talk.memory
-        notes = {note.id: note for note in memory.notes() + memory.notes("faded")}
-        histories = {id: [old.id for old in memory.history(id)] for id in notes}
-        turns = {turn.id: turn for turn in memory.thread.page(limit=500)}
-        target = chance.choice(list(notes))
-        preview = memory.preview_forget(target)
-        if asking:
-            chosen = [entry for entry in preview.sharing if chance.random() < 0.2]
-            memory.apply_forget(preview.ticket, [entry.id for entry in chosen])
-        else:
-            chosen = [entry for entry in preview.sharing if entry.kind != "note"]
-            memory.forget(target)
-        listed = {entry.id for entry in preview.erased + chosen + [e for one in chosen for e in one.along]}
-        after = {note.id: note for note in memory.notes() + memory.notes("faded")}
-        assert not [entry for entry in preview.erased if entry.kind == "note" and entry.id in after], seed
-        for id in notes.keys() - listed:
-            assert after[id] == notes[id], seed
-            history = [old.id for old in memory.history(id)]
-            assert history == [old for old in histories[id] if old in after], seed
-            for source in notes[id].sources if not notes[id].gist else ():
-                was_there = notes[id].content.rstrip(".") in turns[source].text
-                assert not was_there or notes[id].content.rstrip(".") in memory.thread.get(source).text, seed
-        for id in turns.keys() - listed:
-            assert memory.thread.get(id) == turns[id], seed
+@pytest.mark.parametrize("seed", range(25))
+def test_after_forgetting_any_note_all_that_was_not_listed_is_the_same(open_memory, clock, words_alone, seed):
+    chance, database = random.Random(seed), Database()
+    talk = Talk(open_memory, clock, database=database)
+    random_store(talk, chance)
+    memory = talk.memory
+    notes = {note.id: note for note in memory.notes() + memory.notes("faded")}
+    histories = {id: [old.id for old in memory.history(id)] for id in notes}
+    turns = {turn.id: turn for turn in memory.thread.page(limit=500)}
+    target = chance.choice(list(notes))
+    preview = memory.preview_forget(target)
+    before = notes, histories, turns
+
+    # The first way is rolled back, so that the second finds the same store.
+    with database.write() as connection, connection.begin_nested() as savepoint:
+        chosen = [entry for entry in preview.sharing if chance.random() < 0.2]
+        memory.apply_forget(preview.ticket, [entry.id for entry in chosen])
+        assert_only_the_listed_changed(memory, preview.erased, chosen, *before)
+        savepoint.rollback()
+
+    memory.forget(target)
+    chosen = [entry for entry in preview.sharing if entry.kind != "note"]
+    assert_only_the_listed_changed(memory, preview.erased, chosen, *before)
+    database.close()
+
+
+def assert_only_the_listed_changed(memory, erased, chosen, notes, histories, turns):
+    listed = {entry.id for entry in erased + chosen + [e for one in chosen for e in one.along]}
+    after = {note.id: note for note in memory.notes() + memory.notes("faded")}
+    assert not [entry for entry in erased if entry.kind == "note" and entry.id in after]
+    for id in notes.keys() - listed:
+        assert after[id] == notes[id]
+        assert [old.id for old in memory.history(id)] == [old for old in histories[id] if old in after]
+        for source in notes[id].sources if not notes[id].gist else ():
+            was_there = notes[id].content.rstrip(".") in turns[source].text
+            assert not was_there or notes[id].content.rstrip(".") in memory.thread.get(source).text
+    for id in turns.keys() - listed:
+        assert memory.thread.get(id) == turns[id]

@@ -26,14 +26,6 @@ def database(database_url):
         yield database
 
 
-@pytest.fixture
-def words_alone():
-    monkeypatch = pytest.MonkeyPatch()
-    monkeypatch.setattr("bide.memory.embedder._load", lambda: "The download failed.")
-    yield monkeypatch
-    monkeypatch.undo()
-
-
 def test_the_migrations_make_the_declared_tables(database):
     upgrade(database)
     declared = sa.MetaData(naming_convention=metadata.naming_convention)
@@ -170,9 +162,16 @@ def test_notes_stored_without_the_embedding_model_get_their_vectors_later(open_m
     assert memory.recall(query).items
 
 
-@pytest.mark.parametrize("in_memory", [True, False])
-def test_threads_lose_and_double_nothing(open_memory, database_url, talk, in_memory):
-    memory = open_memory(None if in_memory else database_url, compactor=talk.compactor)
+def test_threads_lose_and_double_nothing(stored_talk):
+    work_in_threads(stored_talk)
+
+
+def test_threads_lose_and_double_nothing_in_a_store_without_a_file(talk):
+    work_in_threads(talk)
+
+
+def work_in_threads(talk):
+    memory = talk.memory
 
     def work(n):
         text = f"Parcel {n} is on shelf {n}."
@@ -189,7 +188,9 @@ def test_threads_lose_and_double_nothing(open_memory, database_url, talk, in_mem
 
 WORKER = """
 import sys
-from bide.memory import Fact, Memory
+from bide.memory import Fact, Memory, embedder
+
+embedder._load = lambda: "This test needs no vectors."
 
 class Copying:
     def extract(self, reading):

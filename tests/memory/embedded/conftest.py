@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from bide.memory import Memory, MemorySettings, embedder
+from bide.memory import Memory, MemorySettings
 
 
 class Chat:
@@ -64,9 +64,3 @@ def new_chat(clock):
 @pytest.fixture
 def chat(new_chat):
     return new_chat()
-
-
-@pytest.fixture
-def words_alone(monkeypatch):
-    """As when MiniLM could not be downloaded."""
-    monkeypatch.setattr(embedder, "_load", lambda: "The download failed.")

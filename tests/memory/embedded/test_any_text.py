@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bide.memory import Fact, Note, OffRecord, Reading, Tier, Turn
-from bide.memory.embedded import EmbeddedCompactor, resolve
-from bide.memory.embedded.compactor import MOST_STATEMENTS
+from bide.memory.embedded import EmbeddedCompactor, compactor, reader, resolve
 
 NOW = datetime(2026, 3, 2, tzinfo=UTC)
 PIECES = """
@@ -57,13 +56,18 @@ def test_every_proposal_cites_the_turn_and_known_notes(text, earlier):
             assert proposal.note_id in {"0", "1"}
 
 
-@pytest.mark.parametrize("piece", ["I own {} goats. ", "a", "1 "])
-def test_a_message_of_a_million_characters_is_read_in_part_but_its_request_is_heard(piece):
+@pytest.mark.parametrize(("piece", "share"), [("I own {} goats. ", 0.1), ("a", 1), ("1 ", 1)])
+def test_a_message_of_a_million_characters_is_read_in_part_but_its_request_is_heard(
+    monkeypatch, piece, share
+):
+    """Where every statement is compared with the one before, a share of the limits shows the same."""
+    monkeypatch.setattr(reader, "MOST_WORDS", int(share * reader.MOST_WORDS))
+    monkeypatch.setattr(compactor, "MOST_STATEMENTS", int(share * compactor.MOST_STATEMENTS))
     text = "".join(piece.replace("{}", str(n % 90 + 10)) for n in range(1_000_000 // len(piece)))
     known = FewNotes()
     proposals = EmbeddedCompactor().extract(reading(text + "\nRemember: my boat is in berth 42.", known))
     assert any("boat is in berth 42" in one.content for one in proposals if isinstance(one, Fact) and one.pin)
-    assert known.searches <= 3 * MOST_STATEMENTS
+    assert known.searches <= 3 * compactor.MOST_STATEMENTS
 
 
 def test_another_compactor_can_have_its_own_sentence_resolved():
