@@ -10,13 +10,13 @@ from typing import NoReturn
 
 
 def main() -> NoReturn:
+    # Most of what a command makes lives to its end, so looking through it for garbage is time lost.
+    gc.set_threshold(200_000)
     try:
-        # What imports make lives to the end, so looking through it for garbage is time lost.
-        gc.disable()
         from bide.cli.app import execute
 
-        gc.freeze()
-        gc.enable()
         sys.exit(execute())
     except KeyboardInterrupt:
         sys.exit(130)
+    finally:
+        gc.freeze()

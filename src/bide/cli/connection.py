@@ -95,10 +95,9 @@ def live_address(home: Home) -> Address | None:
         return None
     try:
         written = json.loads(home.address_file.read_bytes())
-        address = Address(written["url"], written["pid"])
+        return Address(written["url"], written["pid"])
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         return None
-    return address
 
 
 def is_locked(home: Home) -> bool:
@@ -116,21 +115,18 @@ def clear_stale_address(home: Home) -> None:
 @contextmanager
 def _lock_if_free(home: Home) -> Generator[bool]:
     try:
-        descriptor = os.open(home.lock_file, os.O_RDONLY)
+        lock = home.lock_file.open("rb")
     except (FileNotFoundError, NotADirectoryError):
         yield True
         return
-    try:
+    with lock:
         try:
             # Shared, so that two commands that look at once do not take each other for the daemon.
-            fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            free = True
         except BlockingIOError:
             free = False
-        else:
-            free = True
         yield free
-    finally:
-        os.close(descriptor)
 
 
 def _start(home: Home) -> Address:

@@ -14,6 +14,9 @@ TIERS = {
     "fading": "passing; pinned if you mention them again",
     "faded": "`bide memory restore KEY` brings one back",
 }
+_MOST_CHANGES = 6
+_LONGEST_NOTE = 200
+_PATIENCE, _PAUSE = 3.0, 0.1
 
 
 def write_listing(page: Page, listing: dict[str, list[shapes.NoteInfo]], *, limit: int | None = None) -> None:
@@ -56,35 +59,28 @@ def write_history(page: Page, versions: Sequence[shapes.NoteInfo]) -> None:
     )
 
 
-def forgotten(key: str, erased: shapes.Erased) -> str:
-    extent = f"{counted(erased['notes'], 'note')} and words from {counted(erased['turns'], 'turn')}"
-    others = ", ".join(erased["also_in"])
-    kept = f"\nKept, since they say something else, though they share the value: {others}" if others else ""
-    return f"Forgot {key}: erased {extent}. Backups and exports are untouched.{kept}"
-
-
 def _rank(note: shapes.NoteInfo) -> tuple[bool, str]:
     return not note["gist"], note["updated_at"]
 
 
-def _row(note: shapes.NoteInfo) -> tuple[Cell, ...]:
+def _row(note: shapes.NoteInfo) -> list[Cell]:
     text = f"{note['speaker']}: {note['note']}" if note["speaker"] else note["note"]
-    days = note.get("days_left")
-    left = "" if days is None else f"{counted(days, 'day')} left" if days else "last day"
-    return (
-        (note["key"], "dim" if note["gist"] else "cyan"),
-        (text, "dim" if note["gist"] else ""),
-        (" ".join(f"#{tag}" for tag in note["tags"]), "dim"),
-        ("quoted, not your words" * (note["origin"] == "quoted"), "dim"),
-        ("linked to an earlier note" * bool(note["follows"]), "dim"),
-        (note["reason"] or "", "dim"),
-        (left, "yellow" if days is not None and days <= 2 else "dim"),
+    cells: list[Cell] = (
+        [(note["key"], "dim"), (text, "dim")] if note["gist"] else [(note["key"], "cyan"), text]
     )
-
-
-_MOST_CHANGES = 6
-_LONGEST_NOTE = 200
-_PATIENCE, _PAUSE = 3.0, 0.1
+    if note["tags"]:
+        cells.append((" ".join(f"#{tag}" for tag in note["tags"]), "dim"))
+    if note["origin"] == "quoted":
+        cells.append(("quoted, not your words", "dim"))
+    if note["follows"]:
+        cells.append(("linked to an earlier note", "dim"))
+    if note["reason"]:
+        cells.append((note["reason"], "dim"))
+    if (days := note.get("days_left")) is not None:
+        cells.append(
+            (f"{counted(days, 'day')} left" if days else "last day", "yellow" if days <= 2 else "dim")
+        )
+    return cells
 
 
 def write_noted(page: Page, noted: shapes.Noted, *, undo: str = "", indent: int = 0) -> None:

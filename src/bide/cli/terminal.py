@@ -166,8 +166,7 @@ def print_json(value: object, *, indent: int | None = 2) -> None:
 
 
 def _cleaned(cell: Cell) -> tuple[str, Style]:
-    text, style = (cell, "") if isinstance(cell, str) else cell
-    return text and one_line(text), style
+    return (one_line(cell), "") if isinstance(cell, str) else (one_line(cell[0]), cell[1])
 
 
 def _wrapped(text: str, room: int) -> list[str]:
@@ -220,6 +219,20 @@ class Meter:
             self._printed = now
             remark(one_line(f"{label}: {figures}" if figures else label))
 
+    def watch(self, event: Event, *, in_bytes: bool = True) -> None:
+        if event.type == "progress":
+            self.update(
+                event.data["label"], event.data.get("done"), event.data.get("total"), in_bytes=in_bytes
+            )
+
+    def follow(self, events: Iterable[Event], *, in_bytes: bool = True) -> dict[str, Any]:
+        """Shows the `progress` events, and returns what `done` carries."""
+        for event in events:
+            if event.type == "done":
+                return event.data
+            self.watch(event, in_bytes=in_bytes)
+        raise Unavailable("The daemon stopped before the work was done.", "Run this again.")
+
     def _figures(self, done: int, total: int, now: float, in_bytes: bool) -> str:
         if not in_bytes:
             return f"{done / total:.0%}"
@@ -249,15 +262,3 @@ class Meter:
             spinner = Spinner("dots", Text(label), style="cyan")
             spinner.start_time = 0
             self._live.update(spinner)
-
-
-def follow(events: Iterable[Event], meter: Meter, *, in_bytes: bool = True) -> dict[str, Any]:
-    """Shows the `progress` events, and returns what `done` carries."""
-    for event in events:
-        if event.type == "progress":
-            meter.update(
-                event.data["label"], event.data.get("done"), event.data.get("total"), in_bytes=in_bytes
-            )
-        elif event.type == "done":
-            return event.data
-    raise Unavailable("The daemon stopped before the work was done.", "Run this again.")

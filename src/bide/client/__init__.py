@@ -178,8 +178,8 @@ class Client:
     def edit_standing(
         self, key: str, text: str, *, based_on: shapes.NoteInfo | None = None
     ) -> shapes.StandingInfo:
-        read = based_on and based_on["note"]
-        return self._api.call("PUT", f"/standing/{segment(key)}", {"text": text}, based_on=read)
+        words = based_on and based_on["note"]
+        return self._api.call("PUT", f"/standing/{segment(key)}", {"text": text}, based_on=words)
 
     def remove_standing(self, key: str) -> None:
         self._api.call("DELETE", f"/standing/{segment(key)}")
@@ -324,8 +324,8 @@ class Client:
         return self._api.get(f"/memory/{segment(key)}")
 
     def edit_note(self, key: str, note: str, *, based_on: shapes.NoteInfo | None = None) -> shapes.NoteInfo:
-        read = based_on and based_on["note"]
-        return self._api.call("PATCH", f"/memory/{segment(key)}", {"note": note}, based_on=read)
+        words = based_on and based_on["note"]
+        return self._api.call("PATCH", f"/memory/{segment(key)}", {"note": note}, based_on=words)
 
     def pin(self, key: str) -> shapes.NoteInfo:
         return self._api.call("POST", "/memory/pin", {"key": key})

@@ -69,7 +69,7 @@ class _View:
         with self._drawing:
             if event.type == "progress":
                 self._hide()
-                self._meter.update(data["label"], data.get("done"), data.get("total"))
+                self._meter.watch(event)
             elif event.type == "token":
                 self._show()
                 self._pending += data["text"]

@@ -10,7 +10,7 @@ from bide.cli.commands.confirm import ask_to_forget
 from bide.cli.commands.prefs import parse_value
 from bide.cli.questions import confirm
 from bide.cli.run import Run, Yes, argument, flag, group, option
-from bide.cli.terminal import Page, Style
+from bide.cli.terminal import Page, Style, counted
 
 _SCREENFUL = 40
 _KEPT_SHOWN = 10
@@ -119,7 +119,7 @@ def forget(
     """
     if yes and key is not None and about is None:
         erased = run.client.forget(key)
-        run.show(erased, notes.forgotten(key, erased))
+        run.show(erased, _forgotten(key, erased))
     else:
         outcome = ask_to_forget(run.client, key, about, yes=yes)
         run.show(outcome, outcome["text"])
@@ -212,6 +212,13 @@ def wipe(run: Run, yes: Yes = False) -> None:
     confirm(f"This erases all of {name}'s notes, and cannot be undone.", "Wipe them?", yes=yes)
     run.client.wipe_memory()
     run.show({"wiped": True}, "The notes are erased. The thread, backups and exports are untouched.")
+
+
+def _forgotten(key: str, erased: shapes.Erased) -> str:
+    extent = f"{counted(erased['notes'], 'note')} and words from {counted(erased['turns'], 'turn')}"
+    others = ", ".join(erased["also_in"])
+    kept = f"\nKept, since they say something else, though they share the value: {others}" if others else ""
+    return f"Forgot {key}: erased {extent}. Backups and exports are untouched.{kept}"
 
 
 def _changed(run: Run, verb: str, note: shapes.NoteInfo, more: str = "") -> None:

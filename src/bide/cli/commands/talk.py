@@ -15,8 +15,7 @@ from bide.cli.connection import Connection
 from bide.cli.notes import once_read, write_noted
 from bide.cli.questions import can_ask, choose
 from bide.cli.run import Run, argument, flag, option
-from bide.cli.terminal import Meter, Page, complain, follow, inert, print_json, remark
-from bide.client import Event
+from bide.cli.terminal import Meter, Page, complain, inert, print_json, remark
 from bide.client.transport import read_file
 from bide.errors import (
     BideError,
@@ -99,21 +98,17 @@ def _presence(connection: Connection) -> shapes.PresenceInfo:
 
 def _prepare(connection: Connection) -> None:
     with Meter() as meter:
-        follow(connection.client().prepare_route(), meter)
+        meter.follow(connection.client().prepare_route())
     if notice := connection.client().me()["route"]["notice"]:
         remark(notice, "yellow")
 
 
 def _say_plainly(connection: Connection, draft: Draft, *, as_json: bool) -> None:
     """The reply is printed once it is whole, since a retry cannot take back what a pipe was given."""
-
-    def watch(event: Event) -> None:
-        if event.type == "progress":
-            meter.update(event.data["label"], event.data.get("done"), event.data.get("total"))
-
-    exchange = Exchange(connection, watch)
+    meter = Meter()
+    exchange = Exchange(connection, meter.watch)
     try:
-        with Meter() as meter:
+        with meter:
             result = exchange.send(draft)
     except KeyboardInterrupt:
         exchange.stop()

@@ -17,7 +17,7 @@ from bide.cli import notes
 from bide.cli.files import blocks_of, may_replace, save
 from bide.cli.questions import agree, can_ask, choose
 from bide.cli.run import Run, Yes, argument, flag, option
-from bide.cli.terminal import Cell, Meter, Page, counted, follow, inert, local_time, remark
+from bide.cli.terminal import Cell, Meter, Page, counted, inert, local_time, remark
 from bide.errors import InvalidRequest, NotFound, TooLarge
 from bide.shapes import NoteInfo
 from bide.shapes.page import ImportInfo
@@ -57,7 +57,7 @@ def import_(
             )
             try:
                 with meter:
-                    return follow(events, meter, in_bytes=False)
+                    return meter.follow(events, in_bytes=False)
             except InvalidRequest as error:
                 user = _which_user(error, user)
             except KeyboardInterrupt:
