@@ -38,7 +38,7 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
-# As in a real daemon. With web3 loaded, a full collection takes half a second.
+# As in a real daemon. With its libraries loaded, a full collection takes half a second.
 gc.set_threshold(20_000, 20, 20)
 
 

@@ -98,6 +98,7 @@ def test_deeply_nested_json_from_a_node_does_not_crash_a_fresh_process(flaky):
     flaky.answers["eth_blockNumber"] = lambda _: (200, b"[" * 200_000)
     code = (
         "import sys; from bide.chain.networks import DEVNET; from bide.chain.node import Node\n"
+        "from bide.wallet.keystore import load_library; load_library()\n"
         "try: Node(DEVNET, sys.argv[1]).block_number()\n"
         "finally: print(sys.getrecursionlimit())"
     )

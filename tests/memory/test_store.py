@@ -52,8 +52,8 @@ def test_importing_the_library_loads_nothing_heavy_and_writes_no_file(tmp_path):
         check=True,
     )
     loaded = {name.partition(".")[0] for name in done.stdout.split()}
-    heavy = "fastapi starlette uvicorn httpx2 dbos pydantic_ai openai anthropic web3 onnxruntime alembic"
-    heavy += " pydantic markdown_it huggingface_hub"
+    heavy = "fastapi starlette uvicorn httpx2 dbos pydantic_ai openai anthropic onnxruntime alembic"
+    heavy += " eth_account pydantic markdown_it huggingface_hub"
     assert "sqlalchemy" in loaded
     assert loaded.isdisjoint(heavy.split())
     assert list(tmp_path.iterdir()) == []

@@ -17,17 +17,18 @@ from bide.chain.devnet import controls
 from bide.chain.devnet.anvil import running
 from bide.chain.devnet.genesis import place, prepared
 from bide.chain.networks import BASE, BASE_SEPOLIA, DEVNET, Token, checksummed
-from bide.chain.node import keep_recursion_limit, url_variable
+from bide.chain.node import url_variable
 from bide.chain.tokens import Tokens, parse_amount
 from bide.chain.transactions import Call
+from bide.wallet.keystore import load_library
 from support.flaky import FlakyNode
 
 # Taken before the tests clean the environment: npm needs the user's own settings, and the cache has to last.
 CACHE = os.environ.get("BIDE_CACHE") or platformdirs.user_cache_dir("bide", appauthor=False)
 _FOR_NPM = {**os.environ, "BIDE_CACHE": CACHE}
 
-# Some test modules import eth_account themselves.
-keep_recursion_limit()
+# Some test modules import eth_account themselves, which would raise the recursion limit.
+load_library()
 
 
 class Devnet:

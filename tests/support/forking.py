@@ -10,7 +10,7 @@ from multiprocessing.connection import Connection
 
 from bide.cli import commands
 
-IMPORTED = ["bide.server.daemon", "alembic.command", "psycopg", "pydantic_ai.models.openai", "web3"]
+IMPORTED = ["bide.server.daemon", "alembic.command", "psycopg", "pydantic_ai.models.openai", "eth_account"]
 IMPORTED += ["bide.cli.app", "bide.cli.chat.interactive", "httpcore2", "typer._adapters"]
 IMPORTED += [f"{commands.__name__}.{module.name}" for module in pkgutil.iter_modules(commands.__path__)]
 

@@ -6,27 +6,23 @@ often holds an API key.
 
 import base64
 import hashlib
-import importlib
 import json
 import logging
 import os
 import re
-import sys
 import time
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import unquote, urlsplit
-
-from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
 from bide.chain.networks import DEVNET, NETWORKS, Network
 from bide.errors import ChainFailed, InvalidRequest
 from bide.settings import Home
 
 if TYPE_CHECKING:
-    from web3 import HTTPProvider
-    from web3.types import RPCEndpoint
+    import requests
 
 TIMEOUT_SECONDS = 15.0
 BACK_OFF_SECONDS = 0.5
@@ -42,7 +38,6 @@ TRUSTED_SECONDS = 60
 _LIMITED = re.compile(r"rate.?limit|too many requests|request limit|compute units|throughput", re.I)
 _REVERTED = re.compile(r"revert|out ?of ?gas|invalid ?(fe)?opcode|invalid ?jump|evm error", re.I)
 _HEX = re.compile(r"0x[0-9a-fA-F]*")
-_RAISED_RECURSION, _USUAL_RECURSION = 100_000, 1000
 
 
 class NodeRefused(ChainFailed):
@@ -77,6 +72,7 @@ class Node:
         self.digest = hashlib.sha256(self._url.encode()).hexdigest()[:16]
         """Tells nodes apart, even two keys at one host, and can be stored."""
         self._trusted_until = 0.0
+        self._ids = count()
 
     def __repr__(self) -> str:
         return f"<Node {self.network.name} at {self.shown}>"
@@ -130,45 +126,43 @@ class Node:
         return ChainFailed(f"{self.shown} did not answer as a node would.", "Check the node's URL.")
 
     @cached_property
-    def _provider(self) -> "HTTPProvider":
-        keep_recursion_limit()
+    def _session(self) -> "requests.Session":
         import requests
-        from web3 import HTTPProvider
 
         session = requests.Session()
+        session.headers["User-Agent"] = "bide"
         session.trust_env = urlsplit(self._url).hostname not in ("127.0.0.1", "localhost", "::1")
-        provider = HTTPProvider(
-            self._url, {"timeout": self._timeout}, session, exception_retry_configuration=None
-        )
-        # These would log the whole URL, were anyone to turn debugging on.
-        provider.logger = logging.Logger("web3", logging.CRITICAL)
+        # This would log the whole URL, were anyone to turn debugging on.
         logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)
-        return provider
+        return session
 
     def _patiently(self, method: str, params: tuple[object, ...]) -> Any:
         is_read = method.startswith("eth_") and not method.startswith("eth_send")
-        passing = (_Throttled, _Interrupted) if is_read else _Throttled
-        retrying = Retrying(
-            retry=retry_if_exception_type(passing), stop=_enough, wait=_back_off, reraise=True
-        )
-        try:
-            return retrying(self._once, method, params)
-        except ChainFailed as error:
-            # Another node may be listening there when this one is back.
-            if not isinstance(error, NodeRefused):
-                self._trusted_until = 0.0
-            raise
+        for attempt in count(1):
+            try:
+                return self._once(method, params)
+            except NodeRefused:
+                raise
+            except ChainFailed as error:
+                if isinstance(error, _Throttled) and error.wait <= LONGEST_WAIT_SECONDS and attempt < ATTEMPTS:
+                    time.sleep(max(error.wait, BACK_OFF_SECONDS * 2 ** (attempt - 1)))
+                elif isinstance(error, _Interrupted) and is_read and attempt == 1:
+                    time.sleep(BACK_OFF_SECONDS / 5)
+                else:
+                    # Another node may be listening there when this one is back.
+                    self._trusted_until = 0.0
+                    raise
 
     def _once(self, method: str, params: tuple[object, ...]) -> Any:
         import requests
 
+        call = {"jsonrpc": "2.0", "id": next(self._ids), "method": method, "params": params}
         # The causes are dropped, since their text has the whole URL.
         try:
-            answer = self.record(self._provider.make_request(cast("RPCEndpoint", method), [*params]))
-        except requests.HTTPError as error:
-            response = cast(requests.Response, error.response)
-            retry_after = response.headers.get("Retry-After")
-            raise self._http_failure(response.status_code, retry_after, response.content) from None
+            response = self._session.post(self._url, json=cast(Any, call), timeout=self._timeout)
+            if response.status_code >= 400:
+                raise self._http_failure(response)
+            answer = self.record(json.loads(response.content))
         except requests.Timeout:
             raise ChainFailed(
                 f"The node at {self.shown} took over {self._timeout:g} seconds to answer.", self._remedy
@@ -205,9 +199,9 @@ class Node:
             error.wait = float(retry_after)
         return error
 
-    def _http_failure(self, status: int, retry_after: str | None, body: bytes) -> ChainFailed:
-        if status == 429:
-            return self._throttled(retry_after)
+    def _http_failure(self, response: "requests.Response") -> ChainFailed:
+        if (status := response.status_code) == 429:
+            return self._throttled(response.headers.get("Retry-After"))
         if status in (401, 403):
             return ChainFailed(
                 f"The node at {self.shown} denies access (HTTP {status}).", "Check the API key in its URL."
@@ -215,7 +209,7 @@ class Node:
         if status in (502, 503, 504):
             return _Interrupted(f"The node at {self.shown} is unavailable (HTTP {status}).", self._remedy)
         try:
-            return self._refusal(json.loads(body)["error"])
+            return self._refusal(json.loads(response.content)["error"])
         except (ValueError, KeyError, TypeError, RecursionError):
             if status == 413:
                 return self._refusal("request too large")
@@ -242,20 +236,6 @@ def printable(text: str, limit: int) -> str:
     """Makes one short line of a stranger's text, and marks whatever is invisible in it."""
     line = "".join(letter if letter.isprintable() else "\ufffd" for letter in " ".join(text[:4096].split()))
     return line if len(line) <= limit else f"{line[: limit - 1]}…"
-
-
-def _enough(state: RetryCallState) -> bool:
-    error = state.outcome and state.outcome.exception()
-    if isinstance(error, _Throttled):
-        return error.wait > LONGEST_WAIT_SECONDS or stop_after_attempt(ATTEMPTS)(state)
-    return state.attempt_number > 1
-
-
-def _back_off(state: RetryCallState) -> float:
-    error = state.outcome and state.outcome.exception()
-    if isinstance(error, _Throttled):
-        return max(error.wait, BACK_OFF_SECONDS * 2 ** (state.attempt_number - 1))
-    return BACK_OFF_SECONDS / 5
 
 
 def check_rpc_url(url: str) -> str:
@@ -318,15 +298,3 @@ def default_rpc_url(network: Network, home: Home) -> str:
         return check_rpc_url(devnet_url_file(home).read_text())
     except FileNotFoundError:
         raise ChainFailed("The devnet is not running.", "Start it with `bide devnet`.") from None
-
-
-@cache
-def keep_recursion_limit() -> None:
-    """Has to run before web3 or eth_account is imported.
-
-    Both import py_ecc, which raises the recursion limit so far that deeply nested JSON would crash the
-    process. It does so only once, so this imports it first and puts the limit back.
-    """
-    before = sys.getrecursionlimit()
-    importlib.import_module("py_ecc")
-    sys.setrecursionlimit(_USUAL_RECURSION if before == _RAISED_RECURSION else before)

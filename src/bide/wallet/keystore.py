@@ -4,16 +4,18 @@ A key is stored as a Web3 Secret Storage document in the database. Its passphras
 file, so neither a copy of the database nor a copy of that file is enough.
 """
 
+import importlib
 import os
 import secrets
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from bide.chain.node import keep_recursion_limit
 from bide.chain.transactions import Draft
 from bide.database import Database
 from bide.errors import Conflict
@@ -31,15 +33,19 @@ SCRYPT_COST = 2**18
 """For a passphrase that a person chose: about a second and 256 MB for each guess."""
 # Stretching slows down guessing, and nobody guesses 256 random bits.
 _STORED_ROUNDS = 256
+_RAISED_RECURSION, _USUAL_RECURSION = 100_000, 1000
 
 
-def load_library() -> None:
-    """Takes most of a second the first time, which is better spent before a write than in one."""
-    _accounts()
+@cache
+def load_library() -> "type[Account]":
+    """Takes most of a second the first time, which is better spent before a write than in one.
 
-
-def _accounts() -> "type[Account]":
-    keep_recursion_limit()
+    eth_account imports py_ecc, which raises the recursion limit so far that deeply nested JSON would crash
+    the process. It does so only once, so this imports it first and puts the limit back.
+    """
+    before = sys.getrecursionlimit()
+    importlib.import_module("py_ecc")
+    sys.setrecursionlimit(_USUAL_RECURSION if before == _RAISED_RECURSION else before)
     from eth_account import Account
 
     return Account
@@ -86,7 +92,7 @@ def lost_keys(
         Lost(address, folder / id / address)
         for id, address, stored in rows
         if not (key := _opened(stored, read(folder / id / address)))
-        or _accounts().from_key(key).address != address
+        or load_library().from_key(key).address != address
     ]
 
 
@@ -94,7 +100,7 @@ def _opened(stored: Document, passphrase: bytes | None) -> bytes | None:
     if passphrase is None:
         return None
     try:
-        return _accounts().decrypt(stored, passphrase.decode().strip())
+        return load_library().decrypt(stored, passphrase.decode().strip())
     except (ValueError, KeyError, TypeError):
         return None
 
@@ -109,7 +115,7 @@ class Keystore:
 
     def create(self, ref: str | None = None) -> str:
         """Makes a key in the caller's write, and returns its address."""
-        account = _accounts().create()
+        account = load_library().create()
         with self._database.write() as connection:
             number = connection.scalar(
                 sa.select(sa.func.count()).where(keys.c.presence_id == self._presence_id)
@@ -132,7 +138,7 @@ class Keystore:
             "maxFeePerGas": draft.fees.max_fee,
             "maxPriorityFeePerGas": draft.fees.priority_fee,
         }
-        signed = _accounts().sign_transaction(fields, self._open(address))
+        signed = load_library().sign_transaction(fields, self._open(address))
         return signed.hash.to_0x_hex(), bytes(signed.raw_transaction).hex()
 
     def sign_text(self, address: str, text: str) -> str:
@@ -140,12 +146,12 @@ class Keystore:
         key = self._open(address)
         from eth_account.messages import encode_defunct
 
-        return _accounts().sign_message(encode_defunct(text=text), key).signature.to_0x_hex()
+        return load_library().sign_message(encode_defunct(text=text), key).signature.to_0x_hex()
 
     def export(self, address: str, passphrase: str) -> Document:
         """A keystore that opens anywhere, with nothing but this passphrase."""
         check_passphrase(passphrase)
-        return _accounts().encrypt(self._open(address), passphrase, kdf="scrypt", iterations=SCRYPT_COST)
+        return load_library().encrypt(self._open(address), passphrase, kdf="scrypt", iterations=SCRYPT_COST)
 
     def lost(self) -> list[Lost]:
         return lost_keys(self._database, self.folder.parent, presence_id=self._presence_id)
@@ -159,7 +165,7 @@ class Keystore:
                 os.fsync(descriptor)
             finally:
                 os.close(descriptor)
-        return _accounts().encrypt(key, passphrase, kdf="pbkdf2", iterations=_STORED_ROUNDS)
+        return load_library().encrypt(key, passphrase, kdf="pbkdf2", iterations=_STORED_ROUNDS)
 
     def _open(self, address: str) -> bytes:
         own = (keys.c.presence_id == self._presence_id) & (keys.c.address == address)
