@@ -64,7 +64,7 @@ def test_the_devnet_outlives_a_kill_and_leaves_no_process(home, lasting_devnet, 
     eventually(lambda: all(map(is_gone, children)))
 
     assert while_served(home, kit, friends_money) == ["2 ETH", "5 USDC"]
-    assert while_served(home, kit, lambda node: eth_price(node, clock()).usd) == 2500
+    assert while_served(home, kit, lambda node: eth_price(node, clock())) == 2500
 
 
 def test_a_stop_saves_the_last_change_and_a_reset_discards_it(home, lasting_devnet):

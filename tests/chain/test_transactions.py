@@ -162,7 +162,7 @@ def test_a_contract_that_calls_itself_usdc_is_known_only_by_its_address(devnet):
     ],
 )
 def test_a_price_that_cannot_be_relied_on_is_not_given(devnet, clock, spoil, cause):
-    assert eth_price(devnet.node, clock()).usd == Decimal(3000)
+    assert eth_price(devnet.node, clock()) == Decimal(3000)
     spoil(devnet)
     with pytest.raises(StalePrice, match=cause):
         eth_price(devnet.node, clock())
@@ -170,6 +170,6 @@ def test_a_price_that_cannot_be_relied_on_is_not_given(devnet, clock, spoil, cau
 
 def test_an_idle_devnet_stays_fresh_but_a_stalled_node_does_not(devnet):
     later = datetime.now(UTC) + timedelta(days=9)
-    assert eth_price(devnet.node, later).usd == 3000
+    assert eth_price(devnet.node, later) == 3000
     with pytest.raises(StalePrice, match="stale"):
         eth_price(Node(replace(DEVNET, mines_on_demand=False), devnet.url), later)

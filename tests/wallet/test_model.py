@@ -243,3 +243,10 @@ def test_a_voice_note_neither_pays_nor_says_yes(funded, model):
     funded.say(attachments=voice, allow_act=True)
 
     assert (heard, funded.paid(), len(funded.wallet.holds())) == ([], 0, 1)
+
+
+def test_without_a_wallet_the_model_is_told_so_only_when_it_is_asked_to_pay(ada, model):
+    for message, is_told in (("Please send 5 USDC to Bo", True), ("I saw a sign today.", False)):
+        model.script("I see.")
+        ada.say(message, allow_act=True)
+        assert ("You have no wallet" in model.requests[-1].last) == is_told

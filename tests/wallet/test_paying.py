@@ -11,6 +11,7 @@ from eth_account.messages import encode_defunct
 
 from bide.chain.contracts import allowance
 from bide.errors import Conflict, InvalidRequest, PolicyBlock
+from bide.memory.embedder import shared_embedder
 from support.scripted import Call, Reply
 from support.wallet import ETH, USDC
 
@@ -301,3 +302,16 @@ def test_the_status_codes_of_a_request(funded, daemon):
     assert {"tx", "block"} <= done.json().keys()
     assert held.json()["confirm_id"] == funded.logged("needs_confirm")[0]["confirm_id"]
     assert refused.json()["type"] == "policy_block"
+
+
+def test_the_note_of_a_payment_is_embedded_outside_the_lock(funded, daemon, monkeypatch):
+    database, session, locked = daemon.runtime.database, shared_embedder()._session, []
+    run = session.run
+    monkeypatch.setattr(session, "run", lambda *given: locked.append(database.writing) or run(*given))
+
+    funded.wallet.do("send 7 USDC to my safe for bread")
+    funded.wallet.do("swap 7.25 USDC to ETH")
+    funded.wallet.confirm(funded.wallet.do("send 60 USDC to my safe")["confirm_id"], approve=True)
+
+    assert set(locked) == {False}
+    assert len(locked) >= 4, "three notes, and the word to the owner about the hold"

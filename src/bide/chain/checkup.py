@@ -33,7 +33,7 @@ def check_up(node: Node, now: datetime) -> list[Finding]:
         findings.append(_logs(node, reading.block))
         if not network.mines_on_demand:
             findings += _progress(node, now)
-        findings.append(finding("ETH price", f"{rounded(eth_price(node, now).usd, 2)} dollars."))
+        findings.append(finding("ETH price", f"{rounded(eth_price(node, now), 2)} dollars."))
     except StalePrice as stale:
         findings.append(finding("ETH price", stale.cause, stale.fix, "warning"))
     except ChainFailed as error:

@@ -1,6 +1,6 @@
 """Calling contracts: encoding by signature, and many reads in one round trip through Multicall3."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, cast
@@ -91,11 +91,22 @@ def balance_read(owner: str, token: Token) -> Read:
     return Read(token.address, "balanceOf(address)", "uint256", (owner,))
 
 
-def balances(node: Node, owner: str, tokens: Iterable[Token]) -> list[Amount]:
-    """Reads them all from one block, in the order of `tokens`."""
+def known_balances(node: Node, owner: str, tokens: Iterable[Token]) -> list[Amount]:
+    """Reads them all from one block, and passes over a token whose contract does not answer."""
     tokens = [*tokens]
     values = read_all(node, [balance_read(owner, token) for token in tokens]).values
-    return [_told(units, token) for units, token in zip(values, tokens, strict=True)]
+    return [Amount(units, token) for units, token in zip(values, tokens, strict=True) if units is not None]
+
+
+def balances(node: Node, owner: str, tokens: Collection[Token]) -> list[Amount]:
+    """Returns one for each of the tokens, in their order."""
+    known = known_balances(node, owner, tokens)
+    if silent := next((token for token in tokens if token not in [each.token for each in known]), None):
+        raise ChainFailed(
+            f"The contract of {silent.symbol} does not tell the balance.",
+            f"Look at it with `bide chain safety {silent.contract}`.",
+        )
+    return known
 
 
 def allowance_read(token: Token, owner: str, spender: str) -> Read:
@@ -106,15 +117,6 @@ def allowance(node: Node, token: Token, owner: str, spender: str) -> Amount | No
     """Returns None if the contract does not answer."""
     units = read_one(node, allowance_read(token, owner, spender))
     return None if units is None else Amount(units, token)
-
-
-def _told(units: int | None, token: Token) -> Amount:
-    if units is None:
-        raise ChainFailed(
-            f"The contract of {token.symbol} does not tell the balance.",
-            f"Look at it with `bide chain safety {token.contract}`.",
-        )
-    return Amount(units, token)
 
 
 def _aggregate(node: Node, reads: Sequence[Read]) -> Reading | None:

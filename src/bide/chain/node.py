@@ -138,13 +138,19 @@ class Node:
 
     def _patiently(self, method: str, params: tuple[object, ...]) -> Any:
         is_read = method.startswith("eth_") and not method.startswith("eth_send")
-        for attempt in count(1):
+        attempt = 0
+        while True:
+            attempt += 1
             try:
                 return self._once(method, params)
             except NodeRefused:
                 raise
             except ChainFailed as error:
-                if isinstance(error, _Throttled) and error.wait <= LONGEST_WAIT_SECONDS and attempt < ATTEMPTS:
+                if (
+                    isinstance(error, _Throttled)
+                    and error.wait <= LONGEST_WAIT_SECONDS
+                    and attempt < ATTEMPTS
+                ):
                     time.sleep(max(error.wait, BACK_OFF_SECONDS * 2 ** (attempt - 1)))
                 elif isinstance(error, _Interrupted) and is_read and attempt == 1:
                     time.sleep(BACK_OFF_SECONDS / 5)

@@ -1,8 +1,7 @@
 """The price of ETH in dollars, from Chainlink's feed. USDC counts as one dollar."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
@@ -24,14 +23,7 @@ class StalePrice(ChainFailed):
     """The node works, but the feed cannot be relied on just now."""
 
 
-@dataclass(frozen=True)
-class Price:
-    usd: Decimal
-    updated_at: datetime
-    block: int
-
-
-def eth_price(node: Node, now: datetime) -> Price:
+def eth_price(node: Node, now: datetime) -> Decimal:
     reading = read_all(node, price_reads(node.network))
     return price_from(node.network, reading, reading.values, now)
 
@@ -42,7 +34,7 @@ def price_reads(network: Network) -> list[Read]:
     return [Read(network.price_feed, "decimals()", "uint8"), *(Read(feed, *ROUND) for feed in feeds)]
 
 
-def price_from(network: Network, reading: Reading, values: Sequence[Any], now: datetime) -> Price:
+def price_from(network: Network, reading: Reading, values: Sequence[Any], now: datetime) -> Decimal:
     if None in values:
         raise StalePrice("The ETH price feed cannot be read.", "Run `bide doctor` to check its address.")
     decimals, (_, answer, _, updated, _), *sequencer = values
@@ -64,7 +56,7 @@ def price_from(network: Network, reading: Reading, values: Sequence[Any], now: d
             f"and {MAX_AGE_SECONDS // 60} is the limit.",
             "Try again later. If it lasts, check this machine's clock, and that the node is up to date.",
         )
-    return Price(Decimal(answer).scaleb(-decimals), datetime.fromtimestamp(updated, UTC), reading.block)
+    return Decimal(answer).scaleb(-decimals)
 
 
 def usd_value(amount: Amount, network: Network, eth_usd: Decimal | None) -> Decimal | None:

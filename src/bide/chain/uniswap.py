@@ -54,7 +54,6 @@ class Quote:
     fees: tuple[int, ...]
     impact: Decimal
     """The share of the output that the trade's own size costs, the pools' fees aside."""
-    block: int
 
 
 Pair = tuple[str, str]
@@ -111,7 +110,7 @@ def quote(node: Node, amount_in: Amount, token_out: Token) -> Quote | None:
     check_pair(amount_in.token, token_out)
     sold, bought = amount_in.token.contract, token_out.contract
     legs = [] if WETH in (sold, bought) else [(sold, WETH), (WETH, bought)]
-    block, pools = live_pools(node, [(sold, bought), *legs])
+    pools = live_pools(node, [(sold, bought), *legs])[1]
     routes = [_Route((sold, bought), (pool,)) for pool in pools[sold, bought]]
     if legs:
         routes += [_Route((sold, WETH, bought), (a, b)) for a in pools[legs[0]] for b in pools[legs[1]]]
@@ -122,7 +121,7 @@ def quote(node: Node, amount_in: Amount, token_out: Token) -> Quote | None:
         return None
     impact = max(1 - units / route.estimate(amount_in.units, moving=False), Decimal(0))
     fees = tuple(pool.fee for pool in route.pools)
-    return Quote(amount_in, Amount(units, token_out), route.path, fees, impact, block)
+    return Quote(amount_in, Amount(units, token_out), route.path, fees, impact)
 
 
 def swap_call(

@@ -163,7 +163,7 @@ class Chains(Faculty):
             if self._usual_network(presence) is None:
                 return Output(_NO_NETWORK, reply=_NO_NETWORK)
             node = self.node(presence)
-            usd = rounded(eth_price(node, self.clock()).usd, 2)
+            usd = rounded(eth_price(node, self.clock()), 2)
             reply = f"ETH is at {usd} dollars, by the price feed on {node.network.name}."
         except (ChainFailed, InvalidRequest) as error:
             reply = f"I cannot tell the price just now. {error}"

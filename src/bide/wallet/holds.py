@@ -34,7 +34,7 @@ STANDINGS: dict[PaymentStatus, Standing] = {
 
 
 def open_holds(wallet: Wallet) -> list[Payment]:
-    now, held = wallet.clock(), wallet.ledger.with_status("held") if wallet.find() else []
+    now, held = wallet.clock(), wallet.ledger.with_status("held")
     return [hold for hold in held if hold.expires_at and hold.expires_at > now]
 
 
@@ -82,12 +82,6 @@ def answer(wallet: Wallet, id: str, *, approve: bool, ref: str | None, announce:
     return payment
 
 
-def void(wallet: Wallet, payments: Sequence[Payment], reason: str) -> None:
-    """Ends holds or permissions. The caller holds the wallet's lock."""
-    for payment in payments:
-        wallet.change(payment, status="void", reason=reason, announce=False)
-
-
 def _answerable(wallet: Wallet, id: str, approve: bool, ref: str | None) -> Payment:
     """Returns the open hold, or what this same answer has already made of it."""
     hold = wallet.ledger.get(id)
@@ -108,14 +102,12 @@ def _carry_out(
     verdict = preflight.verdict(wallet.policy(state))
     if verdict.effect == "refuse":
         return wallet.change(hold, **_refused(verdict), **given)
-    pending = wallet.ledger.with_status("pending")
+    pending = wallet.ledger.pending()
     if obstacle := preflight.find_obstacle(state, pending):
         return wallet.change(hold, status="failed", reason=obstacle.cause, **given)
     changes, signed = preflight.sign(state, replace(hold, sender=preflight.sender), pending)
-    payment = wallet.change(hold, sender=preflight.sender, **preflight.reservation(state), **changes, **given)
-    if signed:
-        wallet.ledger.add_signed(signed)
-    return payment
+    changes |= preflight.reservation(state)
+    return wallet.change(hold, signed, sender=preflight.sender, **changes, **given)
 
 
 def _refused(verdict: Verdict) -> dict[str, Any]:
@@ -135,11 +127,8 @@ def ask_permission(
     policy = wallet.policy(state)
     resolver = Resolver(wallet, state, policy)
     action, terms = resolver.action(request), Terms(tidy_purpose(name) or "", resolver.amount(total), every)
-    if (
-        not action.amount
-        or terms.total.token != action.amount.token
-        or terms.total.units < action.amount.units
-    ):
+    most = action.amount
+    if not most or terms.total.token != most.token or terms.total.units < most.units:
         raise InvalidRequest(
             f"A total of {terms.total} does not cover one run of {action.amount}.",
             "Give a total in the same token, and at least as large.",
@@ -178,7 +167,10 @@ def withdraw_permission(wallet: Wallet, intent_id: str) -> None:
             return
         held = [hold for hold in wallet.ledger.with_status("held") if hold.intent_id == intent_id]
         granted = [each for each in [_latest(wallet, intent_id)] if each and each.status == "done"]
-        void(wallet, [*held, *granted], "The intent's permission was withdrawn.")
+        for each in (*held, *granted):
+            wallet.change(
+                each, status="void", reason="The intent's permission was withdrawn.", announce=False
+            )
 
 
 def covering(wallet: Wallet, payment: Payment) -> Payment | Verdict:

@@ -4,7 +4,6 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -34,8 +33,8 @@ class Signed:
 
     payment_id: str
     step: Step
-    attempt: int
-    cancels: bool
+    attempt: int = 0
+    cancels: bool = False
     """It does nothing but use up the nonce."""
     nonce: int
     draft: Draft
@@ -138,10 +137,6 @@ class Ledger:
         self._database = database
         self._presence_id = presence_id
 
-    @cached_property
-    def _mine(self) -> sa.ColumnElement[bool]:
-        return ROW.presence_id == self._presence_id
-
     def add(self, payment: Payment) -> None:
         row = {**_stored(vars(payment)), "presence_id": self._presence_id, "kind": payment.kind}
         self._database.execute(payments.insert(), row)
@@ -163,26 +158,28 @@ class Ledger:
 
     def where(self, *conditions: sa.ColumnElement[bool]) -> list[Payment]:
         """Oldest first."""
-        return _in_order(self._database.rows(payments.select().where(self._mine, *conditions)))
+        return self._select(_MINE.where(*conditions))
 
     def with_status(self, status: PaymentStatus) -> list[Payment]:
-        return self.where(ROW.status == status, ROW.settled_at.is_(None))
+        return self._select(_UNSETTLED, status=status)
+
+    def pending(self, sender: str | None = None) -> list[Payment]:
+        return [payment for payment in self.with_status("pending") if sender in (None, payment.sender)]
 
     def watched(self, sender: str | None = None) -> list[Payment]:
         """Returns the payments that are mined and not final."""
-        rows = self._database.rows(_WATCHED, {"presence": self._presence_id})
-        return [payment for payment in _in_order(rows) if sender in (None, payment.sender)]
+        return [payment for payment in self._select(_WATCHED) if sender in (None, payment.sender)]
 
     def latest(
         self, limit: int, *conditions: sa.ColumnElement[bool], before: str | None = None
     ) -> list[Payment]:
         """Newest first."""
-        query = payments.select().where(self._mine, *conditions).order_by(ROW.position.desc()).limit(limit)
+        query = _MINE.where(*conditions).order_by(ROW.position.desc()).limit(limit)
         with self._database.read() as connection:
             if before is not None:
                 position = connection.scalar(sa.select(ROW.position).where(ROW.id == self.get(before).id))
                 query = query.where(ROW.position < position)
-            return [_payment(row) for row in connection.execute(query)]
+            return [_payment(row) for row in connection.execute(query, {"presence": self._presence_id})]
 
     def spent(self, now: datetime, *, but: str | None = None, days: int = 1) -> list[Spend]:
         """Returns what counts against the caps. The owner's own withdrawals do not."""
@@ -206,13 +203,15 @@ class Ledger:
     def attempts(self, payment: Payment, step: Step | None = None) -> list[Signed]:
         """Returns what was signed for that step, or else for the present one, newest first."""
         this = (transactions.c.payment_id == payment.id) & (transactions.c.step == (step or payment.step))
-        with self._database.read() as connection:
-            rows = connection.execute(
-                transactions.select().where(this).order_by(transactions.c.attempt.desc())
-            )
-            return [
-                Signed(**dict[str, Any](row, draft=Draft.from_json(row["draft"]))) for row in rows.mappings()
-            ]
+        query = transactions.select().where(this).order_by(transactions.c.attempt.desc())
+        with self._database.read(single=True) as connection:
+            rows = connection.execute(query).mappings()
+            return [Signed(**dict[str, Any](row, draft=Draft.from_json(row["draft"]))) for row in rows]
+
+    def _select(self, query: sa.Executable, **values: object) -> list[Payment]:
+        rows = self._database.rows(query, {"presence": self._presence_id, **values})
+        # Asked to sort, SQLite would go through the whole ledger in order.
+        return [_payment(row) for row in sorted(rows, key=lambda row: row.position)]
 
 
 def presences_due() -> sa.CompoundSelect[Any]:
@@ -236,6 +235,8 @@ def prune_refusals(database: Database, before: datetime) -> None:
     database.execute(payments.delete().where(ROW.status == "refused", ROW.settled_at < before))
 
 
+_MINE = payments.select().where(ROW.presence_id == sa.bindparam("presence"))
+_UNSETTLED = _MINE.where(ROW.status == sa.bindparam("status"), ROW.settled_at.is_(None))
 _COUNTED = sa.select(
     *(ROW.id, ROW.kind, ROW.status, ROW.rule, ROW.wei, ROW.usdc, ROW.fee, ROW.fee_bound, ROW.settled_at),
     *(ROW.source, ROW.approved, ROW.permission_id),
@@ -260,11 +261,6 @@ def _stored(values: dict[str, Any]) -> dict[str, Any]:
     if mined := row.get("mined"):
         row["mined"] = vars(mined)
     return row
-
-
-def _in_order(rows: Sequence[Row]) -> list[Payment]:
-    # Asked to sort, SQLite would go through the whole ledger in order.
-    return [_payment(row) for row in sorted(rows, key=lambda row: row.position)]
 
 
 def _payment(row: Row) -> Payment:

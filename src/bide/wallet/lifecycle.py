@@ -8,15 +8,16 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.exc import IntegrityError
 
-from bide.chain.networks import Network
-from bide.chain.node import check_rpc_url, node_at
+from bide.chain.amounts import Amount
+from bide.chain.contracts import known_balances
+from bide.chain.networks import Network, Token
+from bide.chain.node import Node, check_rpc_url, node_at
 from bide.database import Database
 from bide.errors import ChainFailed, Conflict
 from bide.shapes.wallet import Keystores, LostKey
 from bide.wallet.keystore import load_library, lost_keys
 from bide.wallet.ledger import ROW
 from bide.wallet.policy import parse_policy
-from bide.wallet.preflight import holdings
 from bide.wallet.tables import keys, payments, wallets
 from bide.wallet.wallet import FOLDER, Wallet
 from bide.wallet.withdrawals import known_tokens
@@ -68,7 +69,7 @@ def check_empty(wallet: Wallet) -> None:
         return
     anyway = "export the key and use `bide presences rm NAME --force`"
     fix = f"Move them with `bide wallet withdraw everything --to ADDRESS`, or {anyway}."
-    if wallet.ledger.with_status("pending"):
+    if wallet.ledger.pending():
         raise Conflict("Its wallet has funds on their way.", "Wait until they are mined.")
     if state.network.real and wallet.ledger.watched():
         raise Conflict(
@@ -77,20 +78,22 @@ def check_empty(wallet: Wallet) -> None:
         )
     try:
         node, tokens = wallet.node(state), known_tokens(wallet, state)
-        held = [
-            (key.address, amount)
-            for key in wallet.key_rows()
-            for amount in holdings(node, key.address, tokens)
-        ]
+        addresses = [key.address for key in wallet.key_rows()]
+        funds = [f"{amount} at {at}" for at in addresses for amount in funds_at(node, at, tokens)]
     except ChainFailed as error:
         raise Conflict(f"Its wallet may hold funds. {error.cause}", fix) from None
-    if funds := [f"{amount} at {at}" for at, amount in held if amount.units > DUST * amount.token.is_ether]:
+    if funds:
         raise Conflict(f"Its wallet holds funds: {', '.join(funds)}.", fix)
     if state.network.real and not all(key.exported for key in wallet.key_rows()):
         raise Conflict(
             "Its wallet's key has no copy, so unlisted tokens, NFTs and later deposits would be lost.",
             "Keep a copy first, with `bide wallet export` (on the command line, --force deletes it anyway).",
         )
+
+
+def funds_at(node: Node, address: str, tokens: Sequence[Token]) -> list[Amount]:
+    """Returns the balances that are more than dust."""
+    return [each for each in known_balances(node, address, tokens) if each.units > DUST * each.token.is_ether]
 
 
 def _checked(network: Network, rpc_url: str | None) -> str | None:

@@ -3,7 +3,7 @@
 That happens before the wallet is locked, so that the decision itself waits for no node.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from fractions import Fraction
@@ -11,7 +11,7 @@ from math import ceil
 from typing import Any, Self
 
 from bide.chain.amounts import Amount
-from bide.chain.contracts import balance_read, balances, encode, read_all
+from bide.chain.contracts import balances, encode
 from bide.chain.networks import WETH, Token
 from bide.chain.node import Node, NodeRefused
 from bide.chain.prices import StalePrice, eth_price
@@ -32,21 +32,12 @@ from bide.wallet.keystore import load_library
 from bide.wallet.ledger import ROW, Payment, Signed, Step
 from bide.wallet.policy import Policy
 from bide.wallet.rules import STALE_PRICE, Verdict, decide, screen
-from bide.wallet.wallet import State, Wallet
+from bide.wallet.wallet import SentCount, State, Wallet
 
 SWAP_SECONDS = 600
 """From its signature to its deadline."""
 
 _LONGEST_LAG = timedelta(minutes=10)
-
-
-@dataclass(frozen=True)
-class SentCount:
-    """An address's transactions, as the node counts them. A node may lag, so our own count is a floor."""
-
-    sent: int = 0
-    undone: int | None = None
-    """Our own count, if the chain no longer has the transactions behind it."""
 
 
 @dataclass(frozen=True)
@@ -80,12 +71,9 @@ def prepare(node: Node, sender: str, action: Action) -> Prepared:
     action, call = _traded(node, sender, action) if action.token_out else (action, _plain(action, amount))
     action = replace(action, quoted=_sale(node, action, amount))
     if call is None:
-        moved = (
-            f"The price has moved: the pool now gives {action.expected}, under the {action.minimum} shown."
-        )
-        return Prepared(
-            action, obstacle=Conflict(moved if action.expected else "No pool can take it.", "Ask again.")
-        )
+        moved = f"the pool now gives {action.expected}, under the {action.minimum} shown"
+        cause = f"The price has moved: {moved}." if action.expected else "No pool can take it."
+        return Prepared(action, obstacle=Conflict(cause, "Ask again."))
     funds = {held.token: held.units for held in balances(node, sender, dict.fromkeys([amount.token, eth]))}
     if _taken(action, amount.token) > funds[amount.token]:
         return Prepared(
@@ -105,13 +93,6 @@ def allowed_swap(node: Node, sender: str, action: Action) -> Draft | None:
     """Drafts the swap itself, once its allowance is mined. Returns None if the price has moved too far."""
     call = _traded(node, sender, action)[1]
     return call and Draft.simulated(node, sender, call)
-
-
-def holdings(node: Node, address: str, tokens: Iterable[Token]) -> list[Amount]:
-    """Unlike `balances`, it passes over a token whose contract does not answer."""
-    tokens = [*tokens]
-    values = read_all(node, [balance_read(address, token) for token in tokens]).values
-    return [Amount(units, token) for units, token in zip(values, tokens, strict=True) if units is not None]
 
 
 def outflow(token: Token, sender: str, pending: Sequence[Payment]) -> int:
@@ -213,7 +194,7 @@ class Preflight:
         if preflight.verdict(policy).rule != STALE_PRICE:
             return preflight
         try:
-            return replace(preflight, prices=Prices(eth_price(node, wallet.clock()).usd))
+            return replace(preflight, prices=Prices(eth_price(node, wallet.clock())))
         except StalePrice as error:
             return replace(preflight, stale=error.cause)
 
@@ -246,17 +227,15 @@ class Preflight:
         """Signs. Returns the payment's new fields, and the transaction to store with them."""
         action, draft = self.action, self.prepared.draft
         if action.message is not None:
-            return {
-                "status": "done",
-                "signature": self.wallet.keystore.sign_text(self.sender, action.message),
-            }, None
+            signature = self.wallet.keystore.sign_text(self.sender, action.message)
+            return {"status": "done", "signature": signature}, None
         assert draft
         if any(_share_an_allowance(action, other.action) for other in pending if other.sender == self.sender):
             raise Conflict(
                 "An earlier swap or approval of this token is not mined yet, and needs its allowance.",
                 "Try again once it is.",
             )
-        signed = sign_step(self.wallet, state, payment, self.prepared.step, draft, self.count)
+        signed = self.wallet.sign_next(state, payment, self.prepared.step, draft, self.count)
         return {"status": "pending", "step": signed.step, "tx": signed.hash}, signed
 
 
@@ -269,11 +248,11 @@ def _share_an_allowance(one: Action, other: Action) -> bool:
 def count_sent(wallet: Wallet, node: Node, address: str) -> SentCount:
     load_library()
     sent = nonce(node, address, pending=True)
-    key = next(key for key in wallet.key_rows() if key.address == address)
+    key = wallet.key_row(address)
     # A payment that the chain has dropped keeps its nonce, since it will be sent again.
     if sent >= key.next_nonce or wallet.ledger.watched(address):
         return SentCount(sent)
-    if _pending(wallet, address):
+    if wallet.ledger.pending(address):
         if is_stranded(wallet, node, address):
             raise Conflict(
                 "The devnet was reset, and a payment from before that is still pending.",
@@ -285,6 +264,13 @@ def count_sent(wallet: Wallet, node: Node, address: str) -> SentCount:
     return SentCount(sent, key.next_nonce if caught_up and not is_known(node, key.last_tx) else None)
 
 
+def was_reset(node: Node, address: str) -> bool:
+    """Says whether this is a devnet that knows nothing of the address any more."""
+    if not node.network.mines_on_demand or nonce(node, address):
+        return False
+    return not node.number(node.request("eth_getBalance", address, "latest"))
+
+
 def is_stranded(wallet: Wallet, node: Node, address: str) -> bool:
     """Says whether pending payments wait behind transactions that a reset has taken off the devnet."""
     if not node.network.mines_on_demand or wallet.ledger.watched(address):
@@ -292,49 +278,9 @@ def is_stranded(wallet: Wallet, node: Node, address: str) -> bool:
     # The ledger is read first, so that what is mined meanwhile cannot pass for a gap.
     nonces = [
         signed.nonce
-        for payment in _pending(wallet, address)
+        for payment in wallet.ledger.pending(address)
         for signed in (wallet.ledger.attempts(payment, "approve") or wallet.ledger.attempts(payment))
     ]
     mined = wallet.ledger.latest(1, ROW.sender == address, ROW.block.is_not(None))
     gap = nonce(node, address) < min(nonces, default=0)
     return gap and not any(is_known(node, payment.tx) for payment in mined if payment.tx)
-
-
-def _pending(wallet: Wallet, address: str) -> list[Payment]:
-    return [payment for payment in wallet.ledger.with_status("pending") if payment.sender == address]
-
-
-def sign_step(
-    wallet: Wallet, state: State, payment: Payment, step: Step, draft: Draft, count: SentCount
-) -> Signed:
-    """Signs with the next nonce. The caller holds the wallet's lock, and stores the result in that write."""
-    floor = next(key.next_nonce for key in wallet.key_rows() if key.address == payment.sender)
-    number = count.sent if floor == count.undone else max(count.sent, floor)
-    signed = sign(wallet, state, payment, step, draft, number)
-    wallet.update_key(payment.sender, next_nonce=number + 1, last_tx=signed.hash, last_tx_at=signed.signed_at)
-    return signed
-
-
-def sign(
-    wallet: Wallet,
-    state: State,
-    payment: Payment,
-    step: Step,
-    draft: Draft,
-    number: int,
-    *,
-    attempt: int = 0,
-    cancels: bool = False,
-) -> Signed:
-    hash, raw = wallet.keystore.sign_transaction(payment.sender, state.network.chain_id, number, draft)
-    return Signed(
-        payment_id=payment.id,
-        step=step,
-        attempt=attempt,
-        cancels=cancels,
-        nonce=number,
-        draft=draft,
-        hash=hash,
-        raw=raw,
-        signed_at=wallet.clock(),
-    )

@@ -35,16 +35,9 @@ from bide.chain.transactions import (
 )
 from bide.errors import ChainFailed
 from bide.wallet.actions import PriceNeeded, Prices
-from bide.wallet.ledger import MISSING, Mined, Payment, Signed, Step
-from bide.wallet.preflight import (
-    SWAP_SECONDS,
-    allowed_swap,
-    count_sent,
-    is_stranded,
-    sign,
-    sign_step,
-    would_fail,
-)
+from bide.wallet.keystore import load_library
+from bide.wallet.ledger import MISSING, Mined, Payment, Signed
+from bide.wallet.preflight import SWAP_SECONDS, allowed_swap, count_sent, is_stranded, was_reset, would_fail
 from bide.wallet.rules import over_fee_cap, screen
 from bide.wallet.wallet import Overtaken, State, Wallet
 
@@ -67,7 +60,6 @@ _DROPPED = "The chain dropped its block, and it was cancelled before it was mine
 _CHECK = "Check the address in a block explorer before you send it again."
 _TAKEN = f"A transaction that is not in this ledger took its nonce. {_CHECK}"
 _USED = f"Its allowance is gone, and a transaction that is not in this ledger may have used it. {_CHECK}"
-
 SHORTEST_PAUSE = timedelta(seconds=5)
 LONGEST_PAUSE = timedelta(minutes=1)
 UNTOLD_FINAL = timedelta(hours=1)
@@ -101,8 +93,8 @@ def wait(wallet: Wallet, payment: Payment, stopped: Callable[[float], bool]) -> 
 def advance_all(wallet: Wallet) -> None:
     with suppress(NodeRefused):
         # What is pending may be waiting behind a payment that was dropped.
-        watch(wallet, at_once=bool(wallet.ledger.with_status("pending")))
-    for payment in wallet.ledger.with_status("pending"):
+        watch(wallet, at_once=bool(wallet.ledger.pending()))
+    for payment in wallet.ledger.pending():
         with suppress(NodeRefused):
             advance(wallet, payment)
 
@@ -111,18 +103,17 @@ def advance(wallet: Wallet, payment: Payment, *, only_look: bool = False) -> Pay
     """Does the one thing that is due, if any, and returns the payment as it then stands."""
     if payment.status != "pending":
         return payment
-    state = wallet.state()
     try:
-        return _Pending(wallet, state, wallet.node(state), payment).advance(only_look)
+        return _Pending(wallet, payment).advance(only_look)
     except Overtaken:
         return wallet.ledger.get(payment.id)
 
 
 class _Pending:
-    def __init__(self, wallet: Wallet, state: State, node: Node, payment: Payment) -> None:
+    def __init__(self, wallet: Wallet, payment: Payment) -> None:
         self.wallet = wallet
-        self.state = state
-        self.node = node
+        self.state = wallet.state()
+        self.node = wallet.node(self.state)
         self.payment = payment
         self.attempts = wallet.ledger.attempts(payment)
         self._resent = False
@@ -214,22 +205,14 @@ class _Pending:
             draft = replace(draft, call=Call(payment.sender), gas=PLAIN_GAS)
         bound = payment.fee_bound + max(draft.cost - old.draft.cost, 0)
         prices = Prices() if cancel else self._prices()
+        load_library()
         with self.wallet.locked() as state:
             if not cancel and (self._halted(state) or self._too_dear(state, bound, prices)):
                 return payment
-            signed = sign(
-                self.wallet,
-                state,
-                payment,
-                old.step,
-                draft,
-                old.nonce,
-                attempt=old.attempt + 1,
-                cancels=cancel,
-            )
+            signed = self.wallet.sign(state, payment, old.step, draft, old.nonce)
+            signed = replace(signed, attempt=old.attempt + 1, cancels=cancel)
             shown = {} if cancel or old.step == "revoke" else {"tx": signed.hash}
-            payment = self.wallet.change(payment, fee_bound=bound, **shown)
-            self.wallet.ledger.add_signed(signed)
+            payment = self.wallet.change(payment, signed, fee_bound=bound, **shown)
         send(self.wallet, payment)
         return payment
 
@@ -266,12 +249,12 @@ class _Pending:
         payment, token = self.payment, self.payment.action.token_out
         for signed in self.wallet.ledger.attempts(payment, "act"):
             if token and not signed.cancels and (swap := receipt(self.node, signed.hash)) and swap.ok:
-                made = {
+                paid |= {
                     "tx": swap.hash,
                     "block": swap.block,
                     "received": swap.received(token, payment.sender),
                 }
-                return self._change(status="done", reason=None, announce=True, **made, **paid)
+                return self._change(status="done", reason=None, announce=True, **paid)
         return self._change(status="failed", **paid)
 
     def _trade(self, approval: Signed, paid: dict[str, Any]) -> Payment:
@@ -304,10 +287,9 @@ class _Pending:
             refused = screen(payment.action, wallet.policy(state))
             objection = refused.reason if refused else self._too_dear(state, bound, prices)
             if not objection:
-                signed = sign_step(wallet, state, payment, "act", draft, count)
-                payment = self._take(
-                    "act", signed, paid | {"tx": signed.hash, "block": None, "fee_bound": bound}
-                )
+                signed = wallet.sign_next(state, payment, "act", draft, count)
+                paid |= {"tx": signed.hash, "block": None, "mined": None, "fee_bound": bound}
+                payment = wallet.change(payment, signed, step="act", **paid)
         if objection:
             return self._undo(paid | {"reason": objection})
         send(wallet, payment)
@@ -316,41 +298,30 @@ class _Pending:
     def _undo(self, changes: dict[str, Any]) -> Payment:
         """It has failed. A swap first takes back the allowance that it did not use."""
         wallet, payment, action = self.wallet, self.payment, self.payment.action
-        token = action.amount and action.amount.token
-        if (
-            not (token and action.to and action.token_out)
-            or token.is_ether
-            or token.contract == action.token_out.contract
-        ):
-            return self._change(status="failed", **changes)
-        draft = None
-        with suppress(NodeRefused):
-            draft = Draft.simulated(self.node, payment.sender, approve_call(Amount(0, token), action.to))
+        sold, bought, draft = action.amount and action.amount.token, action.token_out, None
+        if sold and bought and action.to and not sold.is_ether and sold.contract != bought.contract:
+            with suppress(NodeRefused):
+                draft = Draft.simulated(self.node, payment.sender, approve_call(Amount(0, sold), action.to))
         if draft is None or draft.gas > _MOST_REVOKE_GAS:
             return self._change(status="failed", **changes)
         count = count_sent(wallet, self.node, payment.sender)
         with wallet.locked() as state:
-            signed = sign_step(wallet, state, payment, "revoke", draft, count)
-            payment = self._take("revoke", signed, changes | {"fee_bound": changes["fee"] + draft.cost})
+            signed = wallet.sign_next(state, payment, "revoke", draft, count)
+            changes |= {"mined": None, "fee_bound": changes["fee"] + draft.cost}
+            payment = wallet.change(payment, signed, step="revoke", **changes)
         send(wallet, payment)
-        return payment
-
-    def _take(self, step: Step, signed: Signed, changes: dict[str, Any]) -> Payment:
-        payment = self.wallet.change(self.payment, step=step, **changes | {"mined": None})
-        self.wallet.ledger.add_signed(signed)
         return payment
 
     def _change(self, **changes: Any) -> Payment:
         if "mined" in changes:
             changes["watch_at"] = self.wallet.clock() + SHORTEST_PAUSE
-        with self.wallet.locked():
-            return self.wallet.change(self.payment, **changes)
+        return self.wallet.change_alone(self.payment, **changes)
 
     def _prices(self) -> Prices:
         policy = self.wallet.policy(self.state)
         if policy and policy.daily_fee_cap.token == self.state.network.usdc:
             with suppress(StalePrice):
-                return Prices(eth_price(self.node, self.wallet.clock()).usd)
+                return Prices(eth_price(self.node, self.wallet.clock()))
         return Prices()
 
     def _too_dear(self, state: State, bound: int, prices: Prices) -> str | None:
@@ -396,23 +367,18 @@ class _Watcher:
         age = now - payment.settled_at
         pause = SHORTEST_PAUSE if self.is_devnet else min(max(age / 10, SHORTEST_PAUSE), LONGEST_PAUSE)
         # The next look is set first, so that a node that fails is not asked without a pause.
-        payment = self._change(payment, watch_at=now + pause)
+        payment = self.wallet.change_alone(payment, watch_at=now + pause)
         # Finality is read before the block, which could otherwise be dropped between the two answers.
         is_final = age >= UNTOLD_FINAL if self.final is None else mined.block <= self.final
         found = block_hash(self.node, mined.block)
         if found == mined.block_hash:
             if is_final:
-                self._change(payment, watch_at=None)
-        elif self._was_reset(payment.sender):
-            self._change(payment, watch_at=None)
+                self.wallet.change_alone(payment, watch_at=None)
+        elif was_reset(self.node, payment.sender):
+            self.wallet.change_alone(payment, watch_at=None)
         # A node that lags has no such block yet. The devnet alone does not grow by itself.
         elif found or self.is_devnet:
             self._reopen(payment, mined)
-
-    def _was_reset(self, address: str) -> bool:
-        if not self.is_devnet or nonce(self.node, address):
-            return False
-        return not self.node.number(self.node.request("eth_getBalance", address, "latest"))
 
     def _reopen(self, payment: Payment, mined: Mined) -> None:
         again = receipt(self.node, mined.hash)
@@ -421,16 +387,12 @@ class _Watcher:
             return
         # The owner is not troubled with a transaction that has only moved to another block.
         moved = again is not None and again.ok == mined.ok
-        changes: dict[str, Any] = {
-            "status": "pending",
-            "mined": replace(mined, gave_up=payment.status == "failed"),
-            "fee": payment.fee - mined.fee,
-            "dropped_at": payment.dropped_at if moved else self.wallet.clock(),
-            "announce": not moved,
+        self.wallet.change_alone(
+            payment,
+            status="pending",
+            mined=replace(mined, gave_up=payment.status == "failed"),
+            fee=payment.fee - mined.fee,
+            dropped_at=payment.dropped_at if moved else self.wallet.clock(),
+            announce=not moved,
             **dict.fromkeys(("block", "received", "settled_at", "watch_at", "resume_scopes")),
-        }
-        self._change(payment, **changes)
-
-    def _change(self, payment: Payment, **changes: Any) -> Payment:
-        with self.wallet.locked():
-            return self.wallet.change(payment, **changes)
+        )

@@ -30,6 +30,8 @@ _FORMS: dict[ActionKind, str] = {
     "approve": rf"approve {_AMOUNT} for (?P<to>.+)",
 }
 _SIGN = r"(?:please )?sign (?:[\"“](.+)[\"”]|'(.+)')\.?"
+VERBS = re.compile(r"\b(?:send|pay|transfer|swap|approve|sign)\b", re.I)
+"""Every form has one of these, so a text with none is no request."""
 _PRONOUNS = ("me", "you", "him", "her", "it", "us", "them")
 
 LONGEST_MESSAGE = 2_000

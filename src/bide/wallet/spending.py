@@ -54,21 +54,14 @@ def dry_run(
     """Tells what `spend` would do under the stored policy or a draft of one, and changes nothing."""
     state = wallet.state()
     policy = wallet.policy(state if draft is None else replace(state, policy=dict(draft)))
-    preflight = Preflight.gather(
-        wallet, state, policy, Resolver(wallet, state, policy).action(request), by_model=by_model
-    )
-    verdict, pending, action = (
-        preflight.verdict(policy),
-        wallet.ledger.with_status("pending"),
-        preflight.action,
-    )
+    asked = Resolver(wallet, state, policy).action(request)
+    preflight = Preflight.gather(wallet, state, policy, asked, by_model=by_model)
+    verdict, pending, action = preflight.verdict(policy), wallet.ledger.pending(), preflight.action
     if verdict.effect != "refuse":
-        obstacle = preflight.find_obstacle(state, pending)
-        verdict = (
-            Verdict("refuse", None, str(obstacle))
-            if obstacle
-            else _with_other_holds(verdict, action, pending, None)
-        )
+        if obstacle := preflight.find_obstacle(state, pending):
+            verdict = Verdict("refuse", None, str(obstacle))
+        else:
+            verdict = _with_other_holds(verdict, action, pending, None)
     return {
         "verdict": verdict.effect,
         "rule": verdict.rule,
@@ -85,16 +78,13 @@ def _decide(
     holds, policy = expire(wallet), wallet.policy(state)
     verdict, payment = _judged(wallet, preflight, policy, payment)
     if verdict.effect != "refuse":
-        pending = wallet.ledger.with_status("pending")
+        pending = wallet.ledger.pending()
         if obstacle := preflight.find_obstacle(state, pending):
             raise obstacle
         verdict = _with_other_holds(verdict, preflight.action, pending, caution)
         if verdict.effect == "allow":
             changes, signed = preflight.sign(state, payment, pending)
-            payment = wallet.add(replace(payment, **preflight.reservation(state), **changes))
-            if signed:
-                wallet.ledger.add_signed(signed)
-            return payment
+            return wallet.add(replace(payment, **preflight.reservation(state), **changes), signed)
         verdict = too_many(holds) or verdict
     payment = replace(payment, rule=verdict.rule, reason=verdict.reason)
     if policy and verdict.effect == "hold":
@@ -126,11 +116,9 @@ def _judged(
     if verdict.effect == "refuse":
         return verdict, payment
     found = covering(wallet, payment)
-    return (
-        (found, payment)
-        if isinstance(found, Verdict)
-        else (verdict, replace(payment, permission_id=found.id))
-    )
+    if isinstance(found, Verdict):
+        return found, payment
+    return verdict, replace(payment, permission_id=found.id)
 
 
 def _with_other_holds(

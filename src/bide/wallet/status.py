@@ -6,27 +6,20 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from bide.chain.amounts import Amount
+from bide.chain.contracts import known_balances
 from bide.chain.networks import DEVNET
 from bide.chain.node import Node
 from bide.chain.prices import eth_price
 from bide.chain.transactions import nonce
 from bide.clock import stamp
 from bide.errors import ChainFailed
-from bide.shapes.wallet import (
-    Approval,
-    PaymentInfo,
-    PolicyInfo,
-    Spending,
-    WalletInfo,
-    WalletSummary,
-)
+from bide.shapes.wallet import Approval, PaymentInfo, PolicyInfo, Spending, WalletInfo, WalletSummary
 from bide.wallet.actions import Action, PriceNeeded, Prices, Worth, total
 from bide.wallet.descriptions import amount_of, ether, shown
 from bide.wallet.holds import open_holds
 from bide.wallet.ledger import ROW, UNSENT
-from bide.wallet.lifecycle import DUST
+from bide.wallet.lifecycle import funds_at
 from bide.wallet.policy import Policy
-from bide.wallet.preflight import holdings
 from bide.wallet.standing import rules_in
 from bide.wallet.wallet import State, Wallet
 from bide.wallet.withdrawals import allowances, known_tokens
@@ -79,7 +72,7 @@ def wallet_info(wallet: Wallet, *, ask_node: bool = True) -> WalletInfo:
         **policy_info(wallet),
         "spending": None,
         "holds": len(open_holds(wallet)),
-        "pending": len(wallet.ledger.with_status("pending")),
+        "pending": len(wallet.ledger.pending()),
         "retired": [key.address for key in keys[:-1]],
         "lost_keys": [key.shown() for key in lost],
         "notices": [*(str(key.error) for key in lost), *export_notices(wallet)],
@@ -142,24 +135,16 @@ def approvals(wallet: Wallet) -> list[Approval]:
 
 
 def _read_chain(wallet: Wallet, state: State, node: Node, info: WalletInfo) -> None:
-    tokens = wallet.tokens(state)
-    info["balances"] = [
-        {"amount": str(a), "token": a.token.address} for a in holdings(node, state.address, tokens)
-    ]
+    held = known_balances(node, state.address, wallet.tokens(state))
+    info["balances"] = [{"amount": str(amount), "token": amount.token.address} for amount in held]
     if (unknown := nonce(node, state.address) - wallet.key_rows()[-1].next_nonce) > 0:
         info["notices"].append(
             f"The chain has {unknown} from this address that the ledger lacks: its key is in use elsewhere, "
             "or was since a backup. The caps do not count those transactions."
         )
     for address in info["retired"]:
-        if late := [
-            str(a)
-            for a in holdings(node, address, known_tokens(wallet, state))
-            if a.units > DUST * a.token.is_ether
-        ]:
-            info["notices"].append(
-                f"{', '.join(late)} is at the retired {address}. `bide wallet sweep` brings it in."
-            )
+        if late := ", ".join(map(str, funds_at(node, address, known_tokens(wallet, state)))):
+            info["notices"].append(f"{late} is at the retired {address}. `bide wallet sweep` brings it in.")
 
 
 def _spending(wallet: Wallet, state: State, policy: Policy, node: Node | None) -> Spending:
@@ -169,7 +154,7 @@ def _spending(wallet: Wallet, state: State, policy: Policy, node: Node | None) -
         total([spend.worth for spend in spent], cap.token, state.network, prices)
     except PriceNeeded:
         with suppress(ChainFailed):
-            prices = Prices(node and eth_price(node, now).usd)
+            prices = Prices(node and eth_price(node, now))
 
     def counted(*worths: Worth) -> Amount | None:
         with suppress(PriceNeeded):

@@ -5,10 +5,9 @@ import secrets
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count
 
 from bide.chain.amounts import Amount
-from bide.chain.contracts import allowance_read, read_all
+from bide.chain.contracts import allowance_read, known_balances, read_all
 from bide.chain.networks import Token, checksummed
 from bide.chain.node import LAG_PAUSES, Node, NodeRefused, Reverted
 from bide.chain.transactions import PLAIN_GAS, Call, Draft, approve_call, transfer_call
@@ -17,10 +16,10 @@ from bide.wallet.actions import Action
 from bide.wallet.descriptions import describe, told
 from bide.wallet.keystore import load_library
 from bide.wallet.ledger import ROW, Origin, Payment
-from bide.wallet.preflight import SentCount, count_sent, holdings, outflow, prepare, sign_step, would_fail
+from bide.wallet.preflight import count_sent, outflow, prepare, would_fail
 from bide.wallet.receipts import advance_all, send
 from bide.wallet.requests import Resolver
-from bide.wallet.wallet import State, Wallet
+from bide.wallet.wallet import SentCount, State, Wallet
 
 Settled = Callable[[Payment], Payment]
 """Waits a while for a pending payment."""
@@ -90,10 +89,10 @@ def revoke(wallet: Wallet, token: str, spender: str, origin: Origin) -> Moved:
 
 def rotate(wallet: Wallet, origin: Origin) -> Moved:
     """The new key and the signed sweep of the old one are one write, so a crash cannot part them."""
-    if (earlier := _earlier(wallet, origin)) or (
-        origin.ref and any(key.ref == origin.ref for key in wallet.key_rows())
-    ):
-        return earlier or Moved()
+    if earlier := _earlier(wallet, origin):
+        return earlier
+    if origin.ref and any(key.ref == origin.ref for key in wallet.key_rows()):
+        return Moved()
     before = wallet.state()
     advance_all(wallet)
     load_library()
@@ -178,7 +177,7 @@ def _pay_gas(
     node, eth, short = wallet.node(state), state.network.eth, {each.sender for each in needy}
     if coming := [
         payment
-        for payment in wallet.ledger.with_status("pending")
+        for payment in wallet.ledger.pending()
         if payment.action.to in short and payment.action.tokens == [eth]
     ]:
         return coming
@@ -226,7 +225,7 @@ def _single(wallet: Wallet, state: State, action: Action, origin: Origin) -> Mov
     prepared, sent = prepare(node, state.address, action), count_sent(wallet, node, state.address)
 
     def checked(_: State) -> list[Move]:
-        if obstacle := prepared.find_obstacle(state.address, wallet.ledger.with_status("pending")):
+        if obstacle := prepared.find_obstacle(state.address, wallet.ledger.pending()):
             raise obstacle
         assert prepared.draft
         return [Move(state.address, prepared.action, prepared.draft, sent)]
@@ -252,9 +251,8 @@ def _commit(
                 step="act",
                 created_at=wallet.clock(),
             )
-            signed = sign_step(wallet, state, payment, "act", move.draft, move.count)
-            payments.append(wallet.add(replace(payment, tx=signed.hash)))
-            wallet.ledger.add_signed(signed)
+            signed = wallet.sign_next(state, payment, "act", move.draft, move.count)
+            payments.append(wallet.add(replace(payment, tx=signed.hash), signed))
     for payment in payments:
         send(wallet, payment)
     return Moved(payments)
@@ -275,20 +273,18 @@ def _earlier(wallet: Wallet, origin: Origin) -> Moved | None:
 
 def _made(wallet: Wallet, origin: Origin) -> list[Payment]:
     payments: list[Payment] = []
-    for number in count():
-        if (payment := wallet.earlier(_numbered(origin, number))) is None:
-            break
+    while payment := wallet.earlier(_numbered(origin, len(payments))):
         payments.append(payment)
     return payments
 
 
 def plan(wallet: Wallet, state: State, sender: str, actions: Sequence[Action]) -> Plan:
     """Each transfer is for the whole balance. ETH goes last, less the most that all the fees can be."""
-    node, eth, pending = wallet.node(state), state.network.eth, wallet.ledger.with_status("pending")
+    node, eth, pending = wallet.node(state), state.network.eth, wallet.ledger.pending()
     wanted = [(action, action.amount.token) for action in actions if action.amount]
     free = {
         held.token: held.units - outflow(held.token, sender, pending)
-        for held in holdings(node, sender, {eth, *(token for _, token in wanted)})
+        for held in known_balances(node, sender, {eth, *(token for _, token in wanted)})
     }
     result, sent = Plan(sender, max(free.get(eth, 0), 0)), count_sent(wallet, node, sender)
     for action, token in sorted(wanted, key=lambda each: each[1].is_ether):
@@ -350,7 +346,7 @@ def allowances(wallet: Wallet, state: State, owner: str) -> list[tuple[Amount, s
 
 def revocations(wallet: Wallet, state: State, owner: str) -> list[Action]:
     """A swap that is under way keeps its allowance, which it will use or take back."""
-    pending = [each.action for each in wallet.ledger.with_status("pending") if each.sender == owner]
+    pending = [each.action for each in wallet.ledger.pending(owner)]
     in_use = {(each.amount.token, each.to) for each in pending if each.amount and each.kind != "transfer"}
     return [
         Action(kind="approve", amount=Amount(0, amount.token), to=spender)

@@ -105,7 +105,7 @@ def read_holdings(node: Node, owner: str, tokens: Iterable[Token], now: datetime
     reading = read_all(node, [*first, *(balance_read(owner, token) for token in tokens)])
     holdings = Holdings(reading.block, dict(zip(tokens, reading.values[len(first) :], strict=True)), None)
     try:
-        holdings.eth_usd = price_from(node.network, reading, reading.values[: len(first)], now).usd
+        holdings.eth_usd = price_from(node.network, reading, reading.values[: len(first)], now)
     except StalePrice as stale:
         holdings.notes.append(stale.cause)
     silent = [token for token, units in holdings.units.items() if units is None]

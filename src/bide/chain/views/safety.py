@@ -42,7 +42,7 @@ def safety_view(node: Node, tokens: Tokens, token: str, now: datetime) -> Safety
     reading = read_all(node, [*price_reads(network), Read(address, "owner()", "address")])
     *prices, owner = reading.values
     try:
-        eth_usd = price_from(network, reading, prices, now).usd
+        eth_usd = price_from(network, reading, prices, now)
     except StalePrice:
         eth_usd = None
     code, (claims,) = _code(node, address), claims_of(node, [address])

@@ -19,6 +19,7 @@ from bide.loop.listen import Cue
 from bide.loop.outside import OUTSIDE_REASON
 from bide.loop.tools import Occasion, Output, Tool
 from bide.memory import ForgetPreview, Forgotten, Tier
+from bide.memory.embedder import embed_ahead
 from bide.memory.notes import FROM_OUTSIDE
 from bide.presence.faculty import Faculty, Reading
 from bide.presence.holds.faculty import Holds
@@ -32,8 +33,8 @@ from bide.wallet import holds, lifecycle, receipts, status
 from bide.wallet.descriptions import note_of, outcome, shown, summary, told
 from bide.wallet.holds import Standing, expire
 from bide.wallet.ledger import ROW, Payment, count_all, presences_due, prune_refusals
-from bide.wallet.requests import Request
-from bide.wallet.wallet import FOLDER, Wallet
+from bide.wallet.requests import VERBS, Request, parse
+from bide.wallet.wallet import FOLDER, OWN, Wallet
 from bide.work.engine import Engine
 from bide.work.events import Event
 from bide.work.inbox import Stimulus
@@ -41,6 +42,7 @@ from bide.work.lane import Due
 
 FOLLOW_SECONDS = 2
 REFUSALS_KEPT = timedelta(days=30)
+_NO_WALLET = "You have no wallet, so you cannot pay, trade or sign. `bide wallet create` makes one."
 _WORDY = ROW.purpose.is_not(None) | ROW.kind.in_(("sign", "permission")) | ROW.reason.contains(OUTSIDE_REASON)
 
 log = logging.getLogger(__name__)
@@ -73,7 +75,13 @@ class Payments(Faculty):
             return [note.content for note in presence.memory.notes(Tier.STANDING)]
 
         on_status = partial(self._status_changed, presence)
-        return Wallet(self.database, self.home, self.clock, presence.id, instructions, on_status)
+        return Wallet(
+            self.database, self.home, self.clock, presence.id, instructions, on_status, _embed_ahead
+        )
+
+    def has_wallet(self, presence: Presence) -> bool:
+        """Every turn asks this, and a presence without one then pays for nothing more."""
+        return self.database.row(OWN, {"presence": presence.id}) is not None
 
     def settled(self, wallet: Wallet, payment: Payment) -> Payment:
         """Waits a while for it. If it is still pending then, the owner will be told how it ends."""
@@ -93,7 +101,7 @@ class Payments(Faculty):
     def freeze(self, presence: Presence, frozen: bool) -> None:
         wallet = self.wallet(presence)
         wallet.update(frozen=frozen)
-        if frozen and wallet.ledger.with_status("pending"):
+        if frozen and wallet.ledger.pending():
             self.database.after_commit(lambda: self._lane(presence.id))
 
     def is_exact(self, presence: Presence, do: str) -> bool:
@@ -112,9 +120,9 @@ class Payments(Faculty):
         return [Reading("transactions_pending", "Payments that are signed and not mined", pending)]
 
     def tools(self, presence: Presence, occasion: Occasion) -> Sequence[Tool]:
-        chat = self._chat(presence)
-        if chat.wallet.find() is None:
+        if not self.has_wallet(presence):
             return ()
+        chat = self._chat(presence)
 
         def spend(request: Request, occasion: Occasion) -> Output:
             late = self._lateness(chat.root_of(occasion)) if occasion.intent_id else None
@@ -123,10 +131,14 @@ class Payments(Faculty):
         return [*reading_tools(chat.wallet), *(spending_tools(spend) if occasion.allow_act else ())]
 
     def briefing(self, presence: Presence, occasion: Occasion) -> Sequence[str]:
-        return self._chat(presence).briefing(occasion)
+        if not occasion.may("wallet:read"):
+            return ()
+        if self.has_wallet(presence):
+            return self._chat(presence).briefing(occasion)
+        return [_NO_WALLET] if VERBS.search(occasion.message) and parse(occasion.message) else ()
 
     def reflex(self, presence: Presence, occasion: Occasion) -> Output | None:
-        return self._chat(presence).reflex(occasion)
+        return self._chat(presence).reflex(occasion) if VERBS.search(occasion.message) else None
 
     def cue(self, presence: Presence, stimulus: Stimulus) -> Cue:
         payment = self.wallet(presence).ledger.get(stimulus.turn_id)
@@ -162,8 +174,6 @@ class Payments(Faculty):
 
     def forgotten(self, presence: Presence, forgotten: Forgotten) -> None:
         wallet = self.wallet(presence)
-        if wallet.find() is None:
-            return
         if any(_scrubbed(payment, forgotten) for payment in wallet.ledger.where(_WORDY)):
             with wallet.locked():
                 for payment in wallet.ledger.where(_WORDY):
@@ -228,6 +238,8 @@ class PaymentHolds(Kind):
         self._payments = payments
 
     def open(self, presence: Presence) -> Sequence[Hold]:
+        if not self._payments.has_wallet(presence):
+            return ()
         return [*map(self._hold, holds.open_holds(self._payments.wallet(presence)))]
 
     def find(self, presence: Presence, by: By, value: str) -> Hold | None:
@@ -256,18 +268,32 @@ class PaymentHolds(Kind):
         )
 
 
+def _note(payment: Payment) -> str | None:
+    """Returns what memory keeps of a payment that has just got its status, if anything."""
+    ended = payment.status == "done" or (payment.status == "failed" and payment.dropped_at)
+    if not (ended and payment.tx) or payment.source == "owner":
+        return None
+    # The yes was to the payment, and not to a note of words that a stranger may have chosen.
+    return note_of(replace(payment, purpose=None) if FROM_OUTSIDE in (payment.purpose or "") else payment)
+
+
+def _embed_ahead(payment: Payment) -> None:
+    """Keeps the model out of the write in which `_report` stores these words. On SQLite all wait for that."""
+    embed_ahead(_note(payment) or "")
+    if payment.announce:
+        embed_ahead(told(payment))
+
+
 def _report(presence: Presence, payment: Payment, was: PaymentStatus | None) -> None:
     """Writes what follows from a change of status. It commits with the change, so it happens once."""
     status, ended = payment.status, payment.status in ("done", "failed")
-    # Rotating or emptying the wallet leaves the thread and memory as they were, unless it fails.
+    # Rotating or emptying the wallet leaves the thread as it was, unless it fails.
     by_owner = payment.source == "owner"
     # Memory is written before the events, the order in which every other write locks the two.
-    if (status == "done" or (ended and payment.dropped_at)) and payment.tx and not by_owner:
+    if note := _note(payment):
         # An intent's routine payments share one note.
         key = f"payment.{payment.intent_id or payment.id}"
-        # The yes was to the payment, and not to a note of words that a stranger may have chosen.
-        noted = replace(payment, purpose=None) if FROM_OUTSIDE in (payment.purpose or "") else payment
-        presence.memory.add(note_of(noted), "episodic", 0.3, ["payment"], key=key, origin=PRESENCE)
+        presence.memory.add(note, "episodic", 0.3, ["payment"], key=key, origin=PRESENCE)
     if status == "held" and payment.turn_id is None:
         presence.tell(told(payment), "hold", id=f"{payment.id}-held")
     elif payment.announce and payment.dropped_at:

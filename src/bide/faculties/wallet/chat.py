@@ -29,9 +29,7 @@ from bide.wallet.wallet import Wallet
 NO_SCOPE = "Nothing was sent: this key does not have the scope wallet:act."
 MAY_NOT_ACT = "Nothing was sent: this message may not act. Send it with allow_act, or --allow-act."
 _SMALL_MODEL = Verdict("hold", "local_route", "Whatever the small local model proposes is held.")
-_NO_WALLET = "You have no wallet, so you cannot pay, trade or sign. `bide wallet create` makes one."
 _MOST_BRIEFED = 5
-
 _PAYMENTS_SHOWN = 10
 _BIDS = r"(?:^|[.!?,;:\n]|\b(?:please|you|you to|and|then|now|just))\s{0,3}"
 _OF_MONEY = r"[^.!?\n]{0,80}?(?:\$|\b(?:w?eth|ether|usdc?|dollars?)\b|\d(?:eth|usdc)\b|0x)"
@@ -104,18 +102,14 @@ class Chat:
         return (occasion.kind == "resume" and self.wallet.ledger.get(occasion.id).root_id) or occasion.id
 
     def briefing(self, occasion: Occasion) -> list[str]:
-        if not occasion.may("wallet:read"):
+        if (since := occasion.previous_at) is None:
             return []
-        if self.wallet.find() is None:
-            return [_NO_WALLET] if parse(occasion.message) else []
-        lines: list[str] = []
-        if since := occasion.previous_at:
-            ended = self.wallet.ledger.where(ROW.status.in_(("done", "failed")), ROW.settled_at > since)
-            # The thread has what the owner's own messages brought about.
-            news = [payment for payment in ended if payment.turn_id is None]
-            lines += [f"Wallet: {told(payment)}" for payment in news[-_MOST_BRIEFED:]]
-            lines += [f"Wallet: {more} earlier payments."] if (more := len(news) - _MOST_BRIEFED) > 0 else []
-        return lines
+        ended = self.wallet.ledger.where(ROW.status.in_(("done", "failed")), ROW.settled_at > since)
+        # The thread has what the owner's own messages brought about.
+        news = [payment for payment in ended if payment.turn_id is None]
+        lines = [f"Wallet: {told(payment)}" for payment in news[-_MOST_BRIEFED:]]
+        more = len(news) - _MOST_BRIEFED
+        return [*lines, f"Wallet: {more} earlier payments."] if more > 0 else lines
 
     def _replied(self, payment: Payment, occasion: Occasion) -> str:
         bare = payment.status == "held" and self.holds.takes_bare_answer(self.presence, payment.id, occasion)
