@@ -306,12 +306,12 @@ def test_the_status_codes_of_a_request(funded, daemon):
 
 def test_the_note_of_a_payment_is_embedded_outside_the_lock(funded, daemon, monkeypatch):
     database, session, locked = daemon.runtime.database, shared_embedder()._session, []
-    run = session.run
+    run, hold = session.run, funded.wallet.do("send 60 USDC to my safe")["confirm_id"]
     monkeypatch.setattr(session, "run", lambda *given: locked.append(database.writing) or run(*given))
 
     funded.wallet.do("send 7 USDC to my safe for bread")
     funded.wallet.do("swap 7.25 USDC to ETH")
-    funded.wallet.confirm(funded.wallet.do("send 60 USDC to my safe")["confirm_id"], approve=True)
+    funded.wallet.confirm(hold, approve=True)
 
     assert set(locked) == {False}
-    assert len(locked) >= 4, "three notes, and the word to the owner about the hold"
+    assert len(locked) >= 4, "three notes, and the word to the owner on how the hold ended"
