@@ -156,13 +156,14 @@ def test_a_yes_to_a_hold_that_the_first_release_left_open_pays_once(home, clock,
     assert [devnet.balance(each, "USDC") for each in (hold["to"], account.address)] == [60 * USDC, 40 * USDC]
 
 
-def test_a_newer_store_is_refused(database_url):
+@pytest.mark.parametrize(("format", "fix"), [("9999", "Upgrade bide"), ("0012", "no release of bide")])
+def test_a_store_of_an_unknown_format_is_refused(database_url, format, fix):
     with closing(Database(database_url)) as database:
         migrations.upgrade(database)
         with database.write() as connection:
-            connection.execute(sa.text(f"UPDATE {VERSION_TABLE} SET version_num = '9999'"))
+            connection.execute(sa.text(f"UPDATE {VERSION_TABLE} SET version_num = '{format}'"))
 
-        with pytest.raises(StorageFailed, match="Upgrade bide"):
+        with pytest.raises(StorageFailed, match=fix):
             migrations.upgrade(database)
 
 

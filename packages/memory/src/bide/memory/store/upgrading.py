@@ -83,12 +83,18 @@ def copies_with(database: Database, ids: Sequence[str]) -> list[Path]:
 def _behind(connection: sa.Connection, parts: Sequence[Part]) -> list[Part]:
     found = [(part, part.format_of(connection)) for part in parts]
     for part, format in found:
-        if format is not None and format not in part.formats:
+        if format is None or format in part.formats:
+            continue
+        if format > part.formats[-1]:
             raise StorageFailed(
                 f"A newer bide wrote this store. It has format {part.label}{format}, "
                 f"and this one reads formats up to {part.label}{part.formats[-1]}.",
                 "Upgrade bide. The store is unchanged.",
             )
+        raise StorageFailed(
+            f"This store has format {part.label}{format}, which no release of bide has written.",
+            "Start bide at commit 20746fd once, which upgrades it. The store is unchanged.",
+        )
     return [part for part, format in found if format != part.formats[-1]]
 
 
