@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from bide.errors import InvalidRequest, TooLarge
 from bide.pdf import MOST_CHARACTERS, is_pdf, read_pdf
-from bide.shapes.attachments import MOST_BYTES, MOST_FILES, AttachmentKind
+from bide.shapes import MOST_BYTES, MOST_FILES, AttachmentKind
 from bide.text.decode import decode
 from bide.text.secrets import mask
 

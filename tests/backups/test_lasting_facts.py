@@ -16,8 +16,8 @@ from bide import migrations
 from bide.database import Database
 from bide.memory import Memory
 from bide.memory.store import formats
-from bide.memory.store.copying import copy_rows
 from bide.memory.store.scope import SCOPES_WITH_WORK
+from bide.memory.store.upgrading import copy_rows
 from support.daemon import DaemonThread, eventually
 
 STORE = Path(__file__).parent / "stores" / "0007-faded.sql"

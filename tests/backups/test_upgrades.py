@@ -15,7 +15,7 @@ from bide.errors import Conflict, StorageFailed
 from bide.intents.store import intents
 from bide.memory import Memory
 from bide.memory.store import formats
-from bide.memory.store.copying import copy_rows
+from bide.memory.store.upgrading import copy_rows
 from bide.migrations import VERSION_TABLE
 from bide.presence.profiles import Profiles
 from bide.settings import Home, write_private

@@ -23,7 +23,7 @@ from bide.routes import (
     ToolResult,
     ToolSpec,
 )
-from bide.routes.local import convert, weights
+from bide.routes.local import weights
 
 pytestmark = pytest.mark.anyio
 
@@ -201,7 +201,7 @@ async def test_a_first_start_without_a_network_is_a_failed_download(routes, tmp_
 
 @pytest.fixture
 def sources():
-    return {name: fetch(TINY, name) for name in convert.SOURCES}
+    return {name: fetch(TINY, name) for name in weights.SOURCES}
 
 
 def test_the_default_falls_back_says_so_and_remembers(sources, hub, home):
@@ -229,7 +229,7 @@ def test_an_interrupted_conversion_leaves_nothing(sources, tmp_path, monkeypatch
 
     monkeypatch.setattr("os.fsync", full)
     with pytest.raises(OSError):  # noqa: PT011
-        convert.convert(sources, tmp_path / "a.gguf", convert.Kind.F16, lambda *_: None)
+        weights.convert(sources, tmp_path / "a.gguf", weights.Kind.F16, lambda *_: None)
     assert list(tmp_path.iterdir()) == []
 
 

@@ -3,7 +3,7 @@
 import json
 
 from bide import providers
-from bide.presence.compactor import LONGEST_ANSWER
+from bide.presence.models import LONGEST_ANSWER
 from bide.providers import PROVIDERS
 from bide.tokens import count_tokens
 from support.daemon import eventually

@@ -15,7 +15,7 @@ from dbos import DBOS
 from bide import migrations
 from bide.database import Database
 from bide.memory import Memory
-from bide.memory.store.copying import copy_rows
+from bide.memory.store.upgrading import copy_rows
 from bide.runtime.runtime import COMPACTORS
 from bide.settings import Home
 from bide.work.engine import RUSH_MESSAGES, RUSH_SECONDS, Engine

@@ -15,8 +15,7 @@ from urllib.parse import quote
 import httpx2
 
 from bide.errors import BideError, InvalidRequest, RateLimited, TooLarge, Unavailable, error_from_problem
-from bide.shapes import etag
-from bide.shapes.attachments import MOST_BYTES
+from bide.shapes import MOST_BYTES, etag
 
 PRESENCE_HEADER = "Bide-Presence"
 QUICK_SECONDS = 15

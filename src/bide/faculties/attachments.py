@@ -15,7 +15,7 @@ from bide.pdf import MOST_CHARACTERS
 from bide.presence.faculty import Faculty
 from bide.presence.presence import LoadPresence, Presence
 from bide.settings import Home
-from bide.shapes.attachments import AttachmentInfo
+from bide.shapes import AttachmentInfo
 from bide.shapes.holds import Item
 
 _MOST_LISTED = 50

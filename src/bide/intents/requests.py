@@ -13,7 +13,7 @@ from bide.intents.plans import Plan
 from bide.intents.schedule_parser import Unreadable
 from bide.intents.schedules import Schedule, duration_in
 from bide.intents.watches import page_watch_in, watch_in
-from bide.text.qualifiers import is_plain
+from bide.text.forms import is_plain
 
 THAT = "that"
 """In place of a name, it means the intent that the presence has just spoken of."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from bide.memory import Turn
 from bide.routes.messages import Image, Message, Prompt
-from bide.shapes.attachments import AttachmentInfo
+from bide.shapes import AttachmentInfo
 from bide.tokens import count_tokens
 
 FOLDER = "attachments"

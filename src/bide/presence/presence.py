@@ -25,10 +25,9 @@ from bide.memory.embedder import embed_ahead
 from bide.memory.model_compactor import ModelCompactor
 from bide.memory.notes import OUTSIDE, OWNER
 from bide.presence.attachments import Attachments, to_payload
-from bide.presence.compactor import complete
 from bide.presence.holds.store import ROW as HOLD
 from bide.presence.holds.store import HoldStore, listed
-from bide.presence.models import Models
+from bide.presence.models import Models, complete
 from bide.presence.profiles import Preferences, Profile, Profiles
 from bide.presence.usage import Meter
 from bide.routes import Route

@@ -19,8 +19,8 @@ from bide import migrations, sealing
 from bide.channels.store import ChannelStore
 from bide.database import Database
 from bide.errors import Conflict, InvalidRequest, StorageFailed
-from bide.memory.store.copying import copy_rows, holds_rows
 from bide.memory.store.scope import renew_epochs
+from bide.memory.store.upgrading import copy_rows, holds_rows
 from bide.presence.profiles import Profiles
 from bide.runtime.runtime import Runtime
 from bide.settings import write_private

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import Receive, Scope, Send
 
 from bide.errors import BideError, InvalidRequest, NotFound, RateLimited, TooLarge, problem_from_error
-from bide.shapes.attachments import MOST_BYTES
+from bide.shapes import MOST_BYTES
 
 MAX_BODY_BYTES = 2 * 1024 * 1024
 MAX_UPLOAD_BYTES = 4 * 2**30

@@ -4,10 +4,9 @@ import hashlib
 import json
 from typing import Any, Literal, NotRequired
 
+# Before Python 3.12 pydantic, which describes these in the OpenAPI document, cannot read typing's own.
 from typing_extensions import TypedDict
 
-# Before Python 3.12 pydantic, which describes these in the OpenAPI document, cannot read typing's own.
-from bide.shapes.attachments import AttachmentInfo
 from bide.shapes.channels import ChannelsSummary
 from bide.shapes.intents import IntentsSummary
 from bide.shapes.space import PushSummary, SpaceSummary
@@ -371,6 +370,19 @@ class TakenBack(TypedDict):
     turn_id: str
     text: str
     """What came of it, for the owner."""
+
+
+MOST_FILES = 10
+MOST_BYTES = 20 * 2**20
+"""For all the files of one message together."""
+
+AttachmentKind = Literal["image", "pdf", "text", "forwarded", "recording", "voice"]
+
+
+class AttachmentInfo(TypedDict):
+    name: str
+    kind: AttachmentKind
+    """Of a `recording` only the transcript is kept. That of a `voice` note is the message's text."""
 
 
 class TurnInfo(TypedDict):

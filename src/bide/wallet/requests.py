@@ -12,7 +12,7 @@ from bide.chain.amounts import Amount, parse_percent, parse_units, split_amount
 from bide.chain.networks import ZERO, Token, looks_like_address, parse_address
 from bide.chain.tokens import Tokens, find_token
 from bide.errors import InvalidRequest, PolicyBlock
-from bide.text.qualifiers import is_plain
+from bide.text.forms import is_plain
 from bide.wallet.actions import UNLIMITED, Action, ActionKind
 from bide.wallet.descriptions import refusal
 from bide.wallet.policy import UNISWAP, Policy, folded

@@ -30,7 +30,7 @@ from bide.cli.terminal import Page, complain, counted, inert, shorten, tell
 from bide.client import Event
 from bide.errors import BideError, StorageFailed, Unavailable
 from bide.settings import write_private
-from bide.text.answers import read_answer
+from bide.text.forms import read_answer
 
 _TURNS_SHOWN = 6
 _TURNS_IN_HISTORY = 200

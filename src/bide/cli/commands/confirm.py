@@ -13,7 +13,7 @@ from bide.client import Client
 from bide.errors import InvalidRequest
 from bide.shapes.holds import AnyHold, Item, choices_heading
 from bide.shapes.wallet import Outcome
-from bide.text.answers import read_answer
+from bide.text.forms import read_answer
 
 
 def confirm(

@@ -24,8 +24,8 @@ from bide.errors import (
 from bide.faculties.channels.session import Ended, Session, code_digest
 from bide.memory.notes import OWNER
 from bide.presence.holds.kinds import Answer
-from bide.shapes.attachments import MOST_BYTES
-from bide.text.answers import read_answer
+from bide.shapes import MOST_BYTES
+from bide.text.forms import read_answer
 from bide.work.progress import OWN_FAULT
 
 FRESH = timedelta(hours=1)

@@ -19,7 +19,7 @@ from bide.presence.holds.store import ROW, HoldStore, Record, listed, told
 from bide.presence.presence import LoadPresence, Presence
 from bide.shapes import Scope
 from bide.shapes.wallet import Outcome
-from bide.text.answers import read_answer
+from bide.text.forms import read_answer
 from bide.work.engine import Engine
 from bide.work.events import Event
 from bide.work.journal import has_step, thought

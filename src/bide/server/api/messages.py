@@ -22,8 +22,7 @@ from bide.server.api import FILE, Body, subject
 from bide.server.idempotency import Ticket, atomic
 from bide.server.keys import Caller
 from bide.server.problems import MAX_BODY_BYTES
-from bide.shapes import MessageResult, Noted, Problem, TakenBack, TurnInfo
-from bide.shapes.attachments import MOST_BYTES
+from bide.shapes import MOST_BYTES, MessageResult, Noted, Problem, TakenBack, TurnInfo
 from bide.work.inbox import Stimulus
 from bide.work.worker import orders
 
