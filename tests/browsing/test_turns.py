@@ -5,7 +5,7 @@ from urllib.parse import parse_qs, quote, urlsplit
 
 import pytest
 
-from bide.errors import DownloadFailed, InvalidRequest, ScopeMissing
+from bide.errors import Conflict, DownloadFailed, InvalidRequest, ScopeMissing
 from bide.faculties.web.faculty import MOST_IN_A_TURN
 from support.commands import Commands
 from support.daemon import files_holding
@@ -187,3 +187,14 @@ def test_damaged_settings_turn_the_web_off_and_stop_no_turn(ada, model, home, da
     assert ada.say("hello")["reply"] == "Noted."
     assert "web_fetch" not in model.requests[-1].tools
     assert ada.web.switch(on=True)["on"]
+
+
+def test_settings_that_cannot_be_opened_are_not_replaced(ada, home):
+    ada.web.switch(on=True)
+    [file] = (home / "secrets" / "web").glob("*.json")
+    file.unlink()
+    file.symlink_to(file)
+
+    with pytest.raises(Conflict, match="cannot be read"):
+        ada.web.switch(on=False)
+    assert file.is_symlink()

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from bide.errors import Conflict, InvalidRequest, NotFound, Unavailable
-from bide.faculties.space import ASKS_FOR_THE_SHELL
+from bide.loop.tools import Occasion, offered
 from support.daemon import DaemonProcess, DaemonThread, eventually
 from support.scripted import Call, Reply
 
@@ -161,16 +161,12 @@ def test_a_call_that_a_kill_cut_short_is_not_run_again(home, model):
         assert ada.space.text("log")["text"] == "once\n"
 
 
-@pytest.mark.parametrize(
-    ("message", "offered"),
-    [
-        ("Run `uname -a` for me", True),
-        ("What is in your space?", True),
-        ("Use the shell to count the lines", True),
-        ("I run every morning", False),
-        ("I need more space in my flat", False),
-        ("We found a shell on the beach", False),
-    ],
-)
-def test_a_small_model_sees_the_tool_only_when_asked(message, offered):
-    assert bool(ASKS_FOR_THE_SHELL.search(message)) == offered
+def test_a_small_model_sees_the_tool_only_when_asked(daemon, ada):
+    asking = ["Run `uname -a` for me", "What is in your space?", "Use the shell to count the lines"]
+    others = ["I run every morning", "I need more space in my flat", "We found a shell on the beach"]
+    occasion = Occasion(
+        id="", kind="message", message="", scopes=["admin"], allow_act=False, small_model=True
+    )
+    tools = daemon.runtime.spaces.tools(daemon.runtime.named("Ada"), occasion)
+
+    assert [message for message in asking + others if offered(tools, occasion, message)] == asking

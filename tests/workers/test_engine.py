@@ -140,8 +140,22 @@ def test_the_compactor_stays_with_a_conversation_but_leaves_room_for_others(daem
         have_read(ada)
     assert [each.status for each in DBOS.list_workflows(queue_name="bide_compactor")].count("SUCCESS") == 0
 
-    for number in range(COMPACTORS):
+    for number in range(COMPACTORS - 2):
         have_read(daemon.raise_presence(model, f"Bo{number}"))
+    settle, begun, gate = Memory.settle, threading.Event(), threading.Event()
+
+    def sometimes_slow(memory, **options):
+        if any("slow" in turn.text for turn in memory.thread.page()):
+            begun.set()
+            gate.wait(120)
+        return settle(memory, **options)
+
+    monkeypatch.setattr(Memory, "settle", sometimes_slow)
+    with ExitStack() as stack:
+        stack.callback(gate.set)
+        daemon.raise_presence(model, "Cy").say("My compactor is slow.")
+        assert begun.wait(60)
+        have_read(daemon.raise_presence(model, "Di"))
 
 
 @pytest.mark.database("sqlite")

@@ -6,6 +6,7 @@ import re
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -73,7 +74,7 @@ def expanded(path: str) -> Path:
 def read_start(path: str, size: int) -> bytes:
     """From a file, or with "-" from standard input."""
     try:
-        with sys.stdin.buffer if path == "-" else expanded(path).open("rb") as file:
+        with nullcontext(sys.stdin.buffer) if path == "-" else expanded(path).open("rb") as file:
             return file.read(size)
     except OSError as error:
         raise InvalidRequest(f"{path} cannot be read: {error.strerror}.", "Check the path.") from None

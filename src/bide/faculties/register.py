@@ -16,6 +16,10 @@ from bide.settings import locked, write_private
 T = TypeVar("T")
 
 
+class Damaged(Conflict):
+    """The file holds no record, so nothing is lost by replacing it."""
+
+
 class Register(Generic[T]):
     """`kind()` is the record of a presence that has no file."""
 
@@ -38,8 +42,10 @@ class Register(Generic[T]):
                 known = self._parsed[presence_id] = (content, self._adapter.validate_json(content))
         except FileNotFoundError:
             return self._kind()
-        except (OSError, ValidationError):
-            raise Conflict(f"{file} cannot be read.", "Put it back from a backup, or delete it.") from None
+        except OSError as error:
+            raise Conflict(f"{file} cannot be read: {error.strerror}.", "Check who owns it.") from None
+        except ValidationError:
+            raise Damaged(f"{file} cannot be read.", "Put it back from a backup, or delete it.") from None
         return known[1]
 
     def readable(self, presence_id: str) -> T:
@@ -53,7 +59,12 @@ class Register(Generic[T]):
     def changing(self, presence_id: str, *, even_if_damaged: bool = False) -> Generator[T]:
         """Gives a shallow copy, which is saved at the end. Records that have names are kept in order."""
         with locked(self._root):
-            before = self.readable(presence_id) if even_if_damaged else self.all(presence_id)
+            try:
+                before = self.all(presence_id)
+            except Damaged:
+                if not even_if_damaged:
+                    raise
+                before = self._kind()
             yield (record := copy(before))
             if record != before or even_if_damaged:
                 if isinstance(record, dict):

@@ -347,10 +347,19 @@ class Runtime:
 
     def _settle(self, id: str) -> None:
         """Stays for the presence's next turn, as long as that leaves a compactor free for the others."""
+
+        def all_taken() -> bool:
+            return len(self._compactor.running) >= COMPACTORS
+
+        if all_taken():
+            self._settling.ring_all()
         with suppress(NotFound), self._settling.attending(id) as called:
             while self._catch_up(id):
-                if len(self._compactor.running) >= COMPACTORS or not called(True):
+                stay = not all_taken()
+                if not called(stay):
                     return
+                if not stay:
+                    break
             self._compactor.soon(id)
 
     def _catch_up(self, id: str) -> bool:

@@ -2,7 +2,7 @@
 
 A workflow carries its key and nothing else. What it is to do, and has done so far, is in bide's own tables,
 where `forget` and backups reach it. So a lost workflow loses nothing: its rows are still due, and the
-engine's sweep queues it again.
+engine's sweep queues it again. With a `Standby`, a workflow that is done waits a while for more.
 """
 
 import contextvars
@@ -208,11 +208,14 @@ class Standby:
             self._bus.publish(self._topic(key), "ring")
         return here
 
-    def end(self) -> None:
+    def ring_all(self) -> None:
         with self._lock:
-            self._ended = True
             for bell in self._bells.values():
                 bell.set()
+
+    def end(self) -> None:
+        self._ended = True
+        self.ring_all()
 
     @contextmanager
     def attending(self, key: str) -> Generator[Callable[[bool], bool]]:

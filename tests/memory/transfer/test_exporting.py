@@ -215,6 +215,8 @@ def test_what_was_to_leave_no_note_leaves_none_after_an_export(open_memory, cloc
     source, copy = open_memory(clock=clock), open_memory(clock=clock)
     source.observe("My therapist is called Sabine.", private=True)
     source.observe("Sabine sounds kind.", "assistant")
+    source.observe("Sabine is free on Monday.", "assistant")
+    assert source.thread.recent(private=False) == []
     undone = source.observe("My locker is 318.")
     source.observe("I live in Lisbon.")
     source.settle()

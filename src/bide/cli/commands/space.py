@@ -7,7 +7,7 @@ from typing import Annotated, TextIO
 
 import typer
 
-from bide.cli.files import read_start
+from bide.cli.files import expanded, read_start
 from bide.cli.questions import confirm
 from bide.cli.run import Run, Yes, argument, group, option
 from bide.cli.terminal import Cell, Page, counted, inert, local_time, remark
@@ -84,7 +84,7 @@ def put(
     yes: Yes = False,
 ) -> None:
     """Copy a file into the space. It asks before it replaces one."""
-    content = read_start(file, _LARGEST_UPLOAD + 1)
+    content = read_start(str(expanded(file).absolute()), _LARGEST_UPLOAD + 1)
     if len(content) > _LARGEST_UPLOAD:
         raise TooLarge(
             f"{file} is larger than 2 MB.", "Split it, or have the space fetch it from an allowed host."

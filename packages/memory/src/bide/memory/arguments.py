@@ -1,4 +1,4 @@
-"""Checks what callers pass, and masks the secrets in it, before anything is stored."""
+"""Reads and checks what callers pass, chat messages included, and masks its secrets before it is stored."""
 
 import difflib
 import math

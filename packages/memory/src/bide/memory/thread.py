@@ -233,9 +233,12 @@ def _append(tx: Transaction, turn: TurnRecord) -> None:
     seq = tx.next_seq()
     before = tx.before(THREAD, seq, seq, _LOOK_BACK)
     turn = replace(turn, seq=seq, exchange=seq)
-    if turn.role == "assistant" and before and before[-1].role == "user" and before[-1].stage in RECENT:
-        turn = replace(turn, exchange=before[-1].exchange, reply_to=before[-1].id)
-        turn = turn.struck() if before[-1].off_record else turn
+    if turn.role == "assistant" and before and (last := before[-1]).stage in RECENT:
+        if last.role == "user":
+            turn = replace(turn, exchange=last.exchange, reply_to=last.id)
+        elif last.off_record:  # A further reply to a private message is as private as the first.
+            turn = replace(turn, exchange=last.exchange, reply_to=last.reply_to)
+        turn = turn.struck() if last.off_record else turn
     tx.insert_turns([_answering(turn, before)])
 
 

@@ -1,4 +1,4 @@
-"""What time does: timers run out, duplicates merge and the bin empties.
+"""What time does: timers run out, duplicates merge, the bin empties, and notes of old formats are read again.
 
 `losses_of` tells beforehand how much of that would happen at once under tighter settings.
 """

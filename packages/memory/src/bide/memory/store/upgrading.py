@@ -93,7 +93,7 @@ def _behind(connection: sa.Connection, parts: Sequence[Part]) -> list[Part]:
             )
         raise StorageFailed(
             f"This store has format {part.label}{format}, which no release of bide has written.",
-            "Start bide at commit 20746fd once, which upgrades it. The store is unchanged.",
+            "Open or restore it once with bide at commit 20746fd, which upgrades it. It is unchanged.",
         )
     return [part for part, format in found if format != part.formats[-1]]
 
