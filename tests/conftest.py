@@ -42,6 +42,14 @@ settings.load_profile("seeded")
 gc.set_threshold(20_000, 20, 20)
 
 
+def pytest_configure(config):
+    """Where no core is spare, each process keeps to one, since Python's threads are slow to change cores."""
+    if (worker := getattr(config, "workerinput", None)) and hasattr(os, "sched_getaffinity"):
+        cores = sorted(os.sched_getaffinity(0))
+        if worker["workercount"] % len(cores) == 0:
+            os.sched_setaffinity(0, [cores[int(worker["workerid"].removeprefix("gw")) % len(cores)]])
+
+
 @pytest.fixture(scope="session", autouse=True)
 def clean_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

@@ -4,6 +4,8 @@ import pytest
 
 from support.daemon import DaemonProcess, eventually
 
+pytestmark = pytest.mark.usefixtures("prepared_home")
+
 PRELUDE = """
 import os, pathlib
 from bide.faculties.channels import receiving

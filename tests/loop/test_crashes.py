@@ -11,6 +11,8 @@ from bide.errors import StorageFailed, Unavailable
 from support.daemon import DaemonProcess, eventually
 from support.scripted import Call, Reply
 
+pytestmark = pytest.mark.usefixtures("prepared_home")
+
 DIE_AFTER = """
 import os, pathlib, signal
 from {module} import {cls} as Class

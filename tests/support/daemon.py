@@ -172,13 +172,19 @@ def model():
 
 
 @pytest.fixture
-def daemon(home, clock, started_home):
+def prepared_home(home, started_home):
+    """With its tables made already, which saves a daemon most of its start."""
     if not (place := Home(home)).on_postgres and not place.engine_file.exists():
         place.create()
         shutil.copy(started_home.engine_file, place.engine_file)
         if not Path(place.database).exists() and "BIDE_DATABASE_URL" not in os.environ:
             shutil.copy(started_home.database, place.database)
-    with DaemonThread(home, clock) as started:
+    return home
+
+
+@pytest.fixture
+def daemon(prepared_home, clock):
+    with DaemonThread(prepared_home, clock) as started:
         yield started
 
 

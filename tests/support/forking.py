@@ -42,6 +42,9 @@ class Forked:
 
 
 def _run(code, environment, ends, arguments):
+    # Daemons that share a database must really run at the same time.
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, range(os.cpu_count()))
     os.environ.clear()
     os.environ.update(environment)
     time.tzset()

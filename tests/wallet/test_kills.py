@@ -7,6 +7,8 @@ from support.daemon import DaemonProcess
 from support.scripted import Call, Reply
 from support.wallet import USDC, Funded
 
+pytestmark = pytest.mark.usefixtures("prepared_home")
+
 # Each write that changes a payment has a point before and after its commit, and so has each broadcast.
 PRELUDE = """
 import os, pathlib

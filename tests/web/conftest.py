@@ -23,19 +23,17 @@ class DaemonAside(DaemonThread):
 
 
 @pytest.fixture
-def daemon(home, clock):
-    with DaemonAside(home, clock) as started:
+def daemon(prepared_home, clock):
+    with DaemonAside(prepared_home, clock) as started:
         yield started
 
 
 # No longer than a module, so that its event loop is gone before other tests run.
 @pytest.fixture(scope="module")
-def tab():
+def browser():
     expect.set_options(timeout=PATIENCE)
     with chromium() as browser:
-        page = browser.new_page(reduced_motion="reduce", locale="en-US", timezone_id="UTC")
-        page.set_default_timeout(PATIENCE)
-        yield page
+        yield browser
 
 
 @pytest.fixture
@@ -45,9 +43,13 @@ def tolerated():
 
 
 @pytest.fixture
-def blank(tab, daemon, tolerated):
+def blank(browser, daemon, tolerated):
     """A tab that fails its test on any console error, and on any request that is not to the daemon."""
-    tab.set_viewport_size({"width": 1280, "height": 800})
+    # A new one, since the last test's page may still be about to reload itself.
+    tab = browser.new_page(
+        viewport={"width": 1280, "height": 800}, reduced_motion="reduce", locale="en-US", timezone_id="UTC"
+    )
+    tab.set_default_timeout(PATIENCE)
     errors, requests = [], []
     listeners = {
         "console": lambda said: said.type == "error" and errors.append(f"{said.text} {said.location['url']}"),
@@ -59,9 +61,7 @@ def blank(tab, daemon, tolerated):
     yield tab
     for event, listener in listeners.items():
         tab.remove_listener(event, listener)
-    # A later daemon may get the same port.
-    tab.evaluate("() => origin !== 'null' && [localStorage, sessionStorage].forEach((kept) => kept.clear())")
-    tab.goto("about:blank")
+    tab.close()
 
     assert [text for text in errors if not any(part in text for part in tolerated)] == []
     assert [url for url in requests if not url.removeprefix("blob:").startswith(f"{daemon.url}/")] == []
