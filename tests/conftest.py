@@ -87,5 +87,5 @@ def clock():
 
 
 def pytest_collection_modifyitems(items):
-    """The soaks take longest, so they start first, while the other processes have work."""
-    items.sort(key=lambda item: item.path.name != "test_soak.py")
+    """What is slow comes first. At the end, processes share out what is left and each starts a browser."""
+    items.sort(key=lambda item: (item.path.name != "test_soak.py", item.path.parent.name != "web"))

@@ -1,5 +1,6 @@
 """The lanes and their sweep."""
 
+import json
 import sqlite3
 import threading
 from contextlib import ExitStack, closing
@@ -18,7 +19,7 @@ from bide.memory import Memory
 from bide.memory.store.upgrading import copy_rows
 from bide.runtime.runtime import COMPACTORS
 from bide.settings import Home
-from bide.work.engine import RUSH_MESSAGES, RUSH_SECONDS, Engine
+from bide.work.engine import FEW_MESSAGES, HEAD_START_SECONDS, RUSH_MESSAGES, RUSH_SECONDS, Engine
 from bide.work.lane import Due
 from support.daemon import DaemonThread, eventually
 
@@ -125,6 +126,40 @@ def test_long_work_waits_for_a_pause_between_messages_but_not_for_ever(gated):
         engine.make_way()
         assert engine.give_way(5) is True
         assert now[0] == pytest.approx(start + 5)
+
+
+def test_a_step_waits_for_a_message_but_not_in_a_write_or_among_many(gated, monkeypatch):
+    engine, waits = gated[0], []
+    with monkeypatch.context() as patch:
+        patch.setattr("bide.work.engine.time", SimpleNamespace(monotonic=lambda: 100))
+        patch.setattr(engine, "_halted", SimpleNamespace(wait=waits.append))
+        engine.make_way()
+        engine.step_aside()
+        with engine._database.write():
+            engine.step_aside()
+        for _ in range(FEW_MESSAGES):
+            engine.make_way()
+        engine.step_aside()
+
+    assert waits == [pytest.approx(HEAD_START_SECONDS)]
+
+
+@pytest.mark.database("sqlite")
+def test_the_compactor_and_an_import_step_aside_while_they_read(daemon, model, monkeypatch):
+    """No other test says these sentences, or the reader's shared results would serve."""
+    threads = set()
+    monkeypatch.setattr(
+        Engine, "step_aside", lambda _: threads.add(threading.current_thread().name.partition("_")[0])
+    )
+    daemon.restart()
+    ada = daemon.raise_presence(model)
+
+    ada.say("My locker at the Zvolen baths is number 4417.")
+    eventually(lambda: not ada.me()["memory"]["backlog"])
+    chat = json.dumps([{"role": "user", "content": "My tandem is parked in Zvolen."}])
+    [*ada.import_memory([chat.encode()], "chat.json")]
+
+    assert threads == {"dbos-executor-", "import"}
 
 
 @pytest.mark.database("sqlite")

@@ -5,7 +5,6 @@ makes the work due, and is in no backup. A schedule replays every tick that a sl
 """
 
 import logging
-import math
 import threading
 import time
 from collections import deque
@@ -31,6 +30,7 @@ HEAD_START_SECONDS = 0.15
 """Enough for a message to get from the socket to its route."""
 RUSH_MESSAGES, RUSH_SECONDS = 10, 1
 """With that many messages in that time, only a pause of that length counts as one."""
+FEW_MESSAGES = 4
 
 
 class Engine:
@@ -65,7 +65,7 @@ class Engine:
         self._wanted = threading.Event()
         self._halted = threading.Event()
         self._quiet_until = 0.0
-        self._arrivals = deque([-math.inf], maxlen=RUSH_MESSAGES)
+        self._arrivals = deque([-float(RUSH_SECONDS)] * RUSH_MESSAGES, maxlen=RUSH_MESSAGES)
 
     def lane(
         self, name: str, work: Callable[[str], object], due: Due, *, concurrency: int | None = None
@@ -132,6 +132,15 @@ class Engine:
             if (now := time.monotonic()) >= min(self._quiet_until, deadline):
                 return now < self._quiet_until
         raise Unavailable("The daemon is stopping.", "Start it and try again.")
+
+    def step_aside(self) -> None:
+        """Waits out a message's head start in the middle of a step, unless that would hold up more.
+
+        It would with a write open, and among so many messages that no step would ever end.
+        """
+        now = time.monotonic()
+        if not self._database.writing and now - self._arrivals[-FEW_MESSAGES] > RUSH_SECONDS:
+            self._halted.wait(self._arrivals[-1] + HEAD_START_SECONDS - now)
 
     # Other workers, and old records
 

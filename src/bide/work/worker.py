@@ -144,7 +144,7 @@ class Worker:
             progress.halt()
         # A thread that wakes waits this long for one that computes. Python's 5 ms adds up along a reply, but
         # among many turns at once, switching more often costs a quarter of the throughput.
-        sys.setswitchinterval(0.001 if len(self.running) < CROWD else 0.005)
+        sys.setswitchinterval(0.0002 if len(self.running) < CROWD else 0.005)
         try:
             with self.bus.listening(orders(stimulus.id), progress.obey):
                 if stimulus.lease > 1:
