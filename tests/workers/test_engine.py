@@ -146,7 +146,6 @@ def test_a_step_waits_for_a_message_but_not_in_a_write_or_among_many(gated, monk
 
 @pytest.mark.database("sqlite")
 def test_the_compactor_and_an_import_step_aside_while_they_read(daemon, model, monkeypatch):
-    """No other test says these sentences, or the reader's shared results would serve."""
     threads = set()
     monkeypatch.setattr(
         Engine, "step_aside", lambda _: threads.add(threading.current_thread().name.partition("_")[0])

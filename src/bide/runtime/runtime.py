@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from bide.clock import Clock
+from bide.clock import Clock, stepping_aside
 from bide.database import Database
 from bide.errors import BideError, InvalidRequest, NotFound
 from bide.faculties.approvals import Approvals
@@ -31,7 +31,6 @@ from bide.faculties.wallet import Payments
 from bide.faculties.web.faculty import Web
 from bide.intents.store import Store
 from bide.memory import Forgotten, Memory
-from bide.memory.embedded.reader import before_each_run
 from bide.memory.embedder import shared_embedder
 from bide.memory.store.scope import SCOPES_WITH_WORK, total_backlog
 from bide.migrations import upgrade
@@ -112,7 +111,7 @@ class Runtime:
         self.metrics = Metrics()
         self.models = Models(RouteKeys(self.home.route_keys))
         self.engine = Engine(self.database, self.home.engine_file, self.worker_id, self.clock)
-        self.imports = ThreadPoolExecutor(1, "import", before_each_run.set, (self.engine.step_aside,))
+        self.imports = ThreadPoolExecutor(1, "import", stepping_aside.set, (self.engine.step_aside,))
         # Users of the library may have scopes of their own in this database.
         ours = SCOPES_WITH_WORK.join(presences, presences.c.id == SCOPES_WITH_WORK.selected_columns.scope)
         self._settling = Standby(self.bus, "compactor")
@@ -352,7 +351,7 @@ class Runtime:
         def all_taken() -> bool:
             return len(self._compactor.running) >= COMPACTORS
 
-        before_each_run.set(self.engine.step_aside)
+        stepping_aside.set(self.engine.step_aside)
         if all_taken():
             self._settling.ring_all()
         with suppress(NotFound), self._settling.attending(id) as called:

@@ -1,12 +1,15 @@
 """Time. Everything that depends on it takes a `Clock`, so that a test can move it."""
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from bide.errors import InvalidRequest
 
 Clock = Callable[[], datetime]
+stepping_aside: ContextVar[Callable[[], object] | None] = ContextVar("stepping_aside", default=None)
+"""Background work sets this to a function that waits for as long as something is more urgent."""
 
 
 def utc_now() -> datetime:
@@ -48,3 +51,9 @@ def spelled(length: timedelta) -> str:
 def stamp(moment: datetime) -> str:
     """RFC 3339, in UTC, to the second."""
     return f"{moment.astimezone(UTC).isoformat()[:19]}Z"
+
+
+def let_others_pass() -> None:
+    """Comes before each slow piece of work. It waits only in a thread that has set `stepping_aside`."""
+    if wait := stepping_aside.get():
+        wait()

@@ -2,8 +2,7 @@
 
 import re
 import threading
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextvars import ContextVar
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -12,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from bide.clock import let_others_pass
 from bide.memory.embedded.encoding import (
     FOLDER,
     MOST_PIECES,
@@ -68,8 +68,6 @@ _STARTS = len(Kind) + Mark.STARTS
 
 Logits = NDArray[np.float32]
 _loading = threading.Lock()
-before_each_run: ContextVar[Callable[[], object] | None] = ContextVar("before_each_run", default=None)
-"""One message takes many runs. Background work sets this, to let more urgent work pass between them."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -160,8 +158,7 @@ class Reader:
         return self._run(given)[0][given.places]
 
     def _run(self, given: Input) -> tuple[Logits, Logits]:
-        if wait := before_each_run.get():
-            wait()
+        let_others_pass()
         inputs = {"pieces": np.array([given.pieces], np.int64), "parts": np.array([given.parts], np.int64)}
         labels, relations = self._session.run(None, inputs)
         return labels[0], relations[0]

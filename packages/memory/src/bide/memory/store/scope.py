@@ -16,7 +16,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.schema import CreateIndex, CreateTable
 
-from bide.clock import Clock, as_utc
+from bide.clock import Clock, as_utc, let_others_pass
 from bide.database import Database
 from bide.errors import Conflict
 from bide.memory.arguments import refusal
@@ -160,6 +160,7 @@ class Scope:
 
         That takes a savepoint, unless the block `checks_first` and refuses nothing once it has written.
         """
+        let_others_pass()
         store = self.store
         nested = store.database.writing and not checks_first
         with store.database.write() as connection, connection.begin_nested() if nested else nullcontext():
