@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
+from bide.clock import let_others_pass
 from bide.memory.compaction.merging import fingerprint
 from bide.memory.embedder import Vectors, shared_embedder
 from bide.memory.notes import MemoryType, Note, Role, Tier, Turn
@@ -358,6 +359,7 @@ class Embeddings:
 
     def of_text(self, text: str) -> bytes | None:
         if text not in self._made:
+            let_others_pass()
             embedder = shared_embedder()
             self._made[text] = embedder and embedder.embed([text])[0].astype(_STORED).tobytes()
         return self._made[text]

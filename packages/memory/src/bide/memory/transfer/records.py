@@ -13,6 +13,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, WrapValidator
 from pydantic_core import PydanticUseDefault
 
+from bide.clock import let_others_pass
 from bide.errors import StorageFailed, TooLarge
 from bide.memory.arguments import storable
 from bide.memory.notes import MemoryType, Role
@@ -144,6 +145,7 @@ class Spool:
         return None
 
     def put(self, value: object) -> int:
+        let_others_pass()
         self._records += 1
         if self._records > RECORDS:
             raise TooLarge(f"There are more than {RECORDS:,} messages and notes.", "Import it in parts.")
