@@ -29,8 +29,9 @@ SWEEP_SECONDS = 1
 HEAD_START_SECONDS = 0.15
 """Enough for a message to get from the socket to its route."""
 RUSH_MESSAGES, RUSH_SECONDS = 10, 1
-"""With that many messages in that time, only a pause of that length counts as one."""
+"""So many messages in that time are a rush, which is not over until none has come for as long."""
 FEW_MESSAGES = 4
+"""With this many in that time, long work no longer stops for each of them in the middle of a step."""
 
 
 class Engine:
