@@ -1,5 +1,7 @@
 """Work that every test would do alike is done once in a process. The parts that do it stay real."""
 
+import sys
+
 import pytest
 import sqlalchemy as sa
 
@@ -41,4 +43,13 @@ def read_once():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Reader, "_run", shared)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def fewer_thread_switches():
+    """A daemon switches threads very often for a quick first token, which slows the tests in its process."""
+    switch_after = sys.setswitchinterval
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "setswitchinterval", lambda seconds: switch_after(max(seconds, 0.001)))
         yield
